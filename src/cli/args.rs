@@ -1,0 +1,145 @@
+//! The command line. Doc comments here are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::flow;
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 passes, 1 could not check, 2 usage, 3 blocked by policy, 4 stale.";
+
+/// Stands between a Terraform or OpenTofu pull request and production.
+#[derive(Parser)]
+#[command(name = "plangate", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The configuration [default: .plangate.yml at the repository root]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Common options")]
+    pub config: Option<PathBuf>,
+    /// tofu, terraform, or a path [default: detected from the repository, then PATH]
+    #[arg(long, global = true, help_heading = "Common options")]
+    pub engine: Option<String>,
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Common options")]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Plan to a saved file, check it against the state, and apply the policy
+    #[command(
+        after_help = "Example:\n  plangate plan envs/prod --var-file prod.tfvars -- -parallelism=20"
+    )]
+    Plan(Plan),
+    /// Judge a plan that was made elsewhere
+    #[command(after_help = "Example:\n  tofu show -json tfplan | plangate check -")]
+    Check(Check),
+    /// Say whether a saved plan is still fresh, changing nothing
+    #[command(after_help = "Example:\n  plangate verify envs/prod --from .plangate")]
+    Verify(Verify),
+    /// Write the pull request's comment and status from the reports of `plan`
+    #[command(after_help = "Example:\n  plangate publish --from .plangate")]
+    Publish(Publish),
+}
+
+#[derive(Args)]
+pub struct Plan {
+    /// The stack's folder [default: every stack of the repository]
+    dir: Option<PathBuf>,
+    /// Only the stack with this name; may be repeated
+    #[arg(long = "stack", value_name = "NAME")]
+    stacks: Vec<String>,
+    /// The workspace [default: the stack's own, else the selected one]
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// A variable file, relative to the stack's folder; may be repeated
+    #[arg(long = "var-file", value_name = "FILE")]
+    var_files: Vec<String>,
+    /// A backend setting (KEY=VALUE) or a file of them; may be repeated
+    #[arg(long, value_name = "SETTING")]
+    backend_config: Vec<String>,
+    /// Where to write the report and the bundles
+    #[arg(long, value_name = "DIR", default_value = ".plangate")]
+    out: PathBuf,
+    /// Write the pull request's comment and status too
+    #[arg(long)]
+    publish: bool,
+    /// More arguments for the engine's `plan`
+    #[arg(last = true, value_name = "ENGINE ARGS")]
+    engine_args: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// `show -json` output, `-` for standard input, or a saved plan
+    plan: PathBuf,
+    /// The stack's folder; for a saved plan it must be initialised [default: .]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Compare a saved plan with this state, as `state pull` prints it
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// The stack's folder [default: every stack of the last plan]
+    dir: Option<PathBuf>,
+    /// The folder that `plan --out` wrote
+    #[arg(long, value_name = "DIR", default_value = ".plangate")]
+    from: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Publish {
+    /// The folder with the reports; subfolders are read too
+    #[arg(long, value_name = "DIR", default_value = ".plangate")]
+    from: PathBuf,
+    /// Only set the status to pending, before planning starts
+    #[arg(long, conflicts_with_all = ["from", "failure"])]
+    pending: bool,
+    /// Publish the run as failed for this reason, whatever the reports say
+    #[arg(long, value_name = "REASON")]
+    failure: Option<String>,
+}
+
+impl From<Command> for flow::Command {
+    fn from(command: Command) -> Self {
+        match command {
+            Command::Plan(Plan {
+                dir,
+                stacks,
+                workspace,
+                var_files,
+                backend_config,
+                out,
+                publish,
+                engine_args,
+            }) => {
+                let selection =
+                    flow::Selection { dir, names: stacks, workspace, var_files, backend_config };
+                Self::Plan(flow::plan::Options { selection, out, publish, engine_args })
+            }
+            Command::Check(Check { plan, dir, state }) => {
+                Self::Check(flow::check::Options { plan, dir, state })
+            }
+            Command::Verify(Verify { dir, from }) => {
+                Self::Verify(flow::verify::Options { dir, from })
+            }
+            Command::Publish(Publish { pending: true, .. }) => Self::Pending,
+            Command::Publish(Publish { from, failure, .. }) => {
+                Self::Publish(flow::publish::Options { from, failure })
+            }
+        }
+    }
+}

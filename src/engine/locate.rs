@@ -1,0 +1,130 @@
+//! Finds the engine's real binary.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::{Cancel, process};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Tofu,
+    Terraform,
+}
+
+#[derive(Clone)]
+pub struct Engine {
+    pub(super) program: PathBuf,
+    pub flavor: Flavor,
+}
+
+impl Flavor {
+    const ALL: [Self; 2] = [Self::Tofu, Self::Terraform];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tofu => "tofu",
+            Self::Terraform => "terraform",
+        }
+    }
+
+    /// Where the setup action keeps the real binary, when it has installed its wrapper.
+    fn set_up_binary(self) -> Option<PathBuf> {
+        let folder = std::env::var_os(format!("{}_CLI_PATH", self.name().to_uppercase()))?;
+        which::which(Path::new(&folder).join(format!("{}-bin", self.name()))).ok()
+    }
+
+    /// What the files in `dir` say, or else those in a folder above it, up to `root`.
+    fn used_in(dir: &Path, root: &Path) -> Option<Self> {
+        let pinned = |dir: &Path| {
+            let read = |name: &str| std::fs::read_to_string(dir.join(name)).unwrap_or_default();
+            let (lock, tools) = (read(".terraform.lock.hcl"), read(".tool-versions"));
+            let has = |file: &str, tool: &str| {
+                dir.join(file).exists()
+                    || tools.lines().any(|line| line.split_whitespace().next() == Some(tool))
+            };
+            [
+                (has(".opentofu-version", "opentofu"), Self::Tofu),
+                (has(".terraform-version", "terraform"), Self::Terraform),
+                (lock.contains("\"registry.opentofu.org/"), Self::Tofu),
+                (lock.contains("\"registry.terraform.io/"), Self::Terraform),
+            ]
+            .into_iter()
+            .find_map(|(says, flavor)| says.then_some(flavor))
+        };
+        dir.ancestors().take_while(|dir| dir.starts_with(root)).find_map(pinned)
+    }
+}
+
+impl Engine {
+    /// The engine that the repository uses, else one that a setup action installed, else one on PATH.
+    pub fn detect(dir: &Path, root: &Path, has_tofu_files: bool) -> Result<Self> {
+        if let Some(flavor) =
+            has_tofu_files.then_some(Flavor::Tofu).or_else(|| Flavor::used_in(dir, root))
+        {
+            return Self::of(flavor)
+                .with_context(|| format!("the stack's files are for `{}`", flavor.name()));
+        }
+        let set_up = Flavor::ALL.into_iter().filter(|flavor| flavor.set_up_binary().is_some());
+        set_up.chain(Flavor::ALL).find_map(|flavor| Self::of(flavor).ok()).ok_or_else(|| {
+            anyhow!(
+                "neither `tofu` nor `terraform` is on PATH. Install one (in a workflow, with \
+                 opentofu/setup-opentofu or hashicorp/setup-terraform), or pass `--engine PATH`"
+            )
+        })
+    }
+
+    /// `choice` is `tofu`, `terraform`, another program's name, or a path from `base`.
+    pub async fn chosen(choice: &str, base: &Path, cancel: &Cancel) -> Result<Self> {
+        if let Some(flavor) = Flavor::ALL.into_iter().find(|flavor| flavor.name() == choice) {
+            return Self::of(flavor);
+        }
+        let program = behind_wrapper(find(choice, base)?);
+        let name = program.file_stem().unwrap_or_default().to_string_lossy();
+        let named =
+            Flavor::ALL.into_iter().find(|flavor| name.trim_end_matches("-bin") == flavor.name());
+        let flavor = match named {
+            Some(flavor) => flavor,
+            None => ask_flavor(&program, cancel).await?,
+        };
+        Ok(Self { program, flavor })
+    }
+
+    pub fn of(flavor: Flavor) -> Result<Self> {
+        let on_path = || find(flavor.name(), Path::new(".")).map(behind_wrapper);
+        Ok(Self { program: flavor.set_up_binary().map_or_else(on_path, Ok)?, flavor })
+    }
+}
+
+fn find(program: &str, base: &Path) -> Result<PathBuf> {
+    let found = which::which_in(program, std::env::var_os("PATH"), base).map_err(|_| {
+        anyhow!("the engine `{program}` is not found. Install it, or name another with `--engine`")
+    })?;
+    Ok(std::path::absolute(found)?)
+}
+
+/// The setup actions' wrappers copy secrets to `GITHUB_OUTPUT` and forward no signals. They keep the
+/// real binary beside them, as `NAME-bin`.
+fn behind_wrapper(program: PathBuf) -> PathBuf {
+    let name = program.file_stem().unwrap_or_default().to_string_lossy();
+    which::which(program.with_file_name(format!("{name}-bin"))).unwrap_or(program)
+}
+
+async fn ask_flavor(program: &Path, cancel: &Cancel) -> Result<Flavor> {
+    let mut command = process::command(program);
+    command.arg("version");
+    let output = process::run(command, cancel, |_| true).await?;
+    let says = |name: &str| {
+        String::from_utf8_lossy(&output.stdout).lines().any(|line| line.starts_with(name))
+    };
+    if says("OpenTofu v") {
+        Ok(Flavor::Tofu)
+    } else if says("Terraform v") {
+        Ok(Flavor::Terraform)
+    } else {
+        bail!(
+            "`{} version` names neither OpenTofu nor Terraform; check `--engine`",
+            program.display()
+        )
+    }
+}

@@ -1,0 +1,43 @@
+//! Drives OpenTofu and Terraform. The engine never prompts, never locks the state, and its own
+//! plan text, which leaks secrets, is never asked for.
+
+mod arguments;
+mod cancel;
+mod locate;
+mod process;
+mod workdir;
+
+pub use arguments::Arguments;
+pub use cancel::Cancel;
+pub use locate::{Engine, Flavor};
+pub use workdir::{Workdir, selected_workspace};
+
+use crate::plan::events::Diagnostic;
+
+/// An engine command that did not succeed. The diagnostics may quote secrets.
+#[derive(thiserror::Error)]
+#[error("`{command}` failed ({ending}). Run it in the stack's folder to see all that it says")]
+pub struct Failure {
+    command: String,
+    ending: String,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl std::fmt::Debug for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+/// `cloud` and `remote` run the plan on a server and save none here.
+pub fn refuse_remote_backend(kind: &str) -> anyhow::Result<()> {
+    if matches!(kind, "cloud" | "remote") { Err(saves_no_plan(kind)) } else { Ok(()) }
+}
+
+pub fn saves_no_plan(kind: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "the `{kind}` backend plans on a server and saves no local plan, so plangate cannot check \
+         or apply one. Use a backend that only stores state, such as `s3`, or download that run's \
+         JSON plan and give it to `plangate check`"
+    )
+}

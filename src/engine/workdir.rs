@@ -1,0 +1,180 @@
+//! The engine's commands, run in one stack's folder.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use tokio::process::Command;
+
+use super::process::{self, Output};
+use super::{Arguments, Cancel, Engine, Failure, Flavor};
+use crate::freshness::Backend;
+use crate::plan::StateVersion;
+use crate::plan::events::{Diagnostic, Event};
+use crate::{digest, files};
+
+pub struct Workdir<'a> {
+    pub engine: &'a Engine,
+    pub dir: PathBuf,
+    pub workspace: &'a str,
+    pub arguments: &'a Arguments,
+    pub cancel: &'a Cancel,
+}
+
+/// A run of `plan`. One that failed may still have saved a partial plan.
+pub struct Planned {
+    pub diagnostics: Vec<Diagnostic>,
+    pub failure: Option<Failure>,
+}
+
+/// The workspace that the engine would use in `dir`, if anyone has chosen one.
+pub fn selected_workspace(dir: &Path) -> Option<String> {
+    let named = |name: String| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
+    let from_file =
+        || std::fs::read_to_string(data_dir(dir).join("environment")).ok().and_then(named);
+    std::env::var("TF_WORKSPACE").ok().and_then(named).or_else(from_file)
+}
+
+fn data_dir(dir: &Path) -> PathBuf {
+    let moved = std::env::var_os("TF_DATA_DIR").filter(|path| !path.is_empty());
+    dir.join(moved.unwrap_or_else(|| ".terraform".into()))
+}
+
+impl Workdir<'_> {
+    pub async fn init(
+        &self,
+        backend_config: &[String],
+        mut progress: impl FnMut(&str),
+    ) -> Result<()> {
+        // In the stack's own workspace, `init` would create it or fail without it.
+        let mut command = self.command(&["init", "-input=false", "-no-color"], "default");
+        command.args(self.arguments.variables());
+        // Without settings of our own, those of an earlier `init` by hand must stay.
+        if !backend_config.is_empty() {
+            command.arg("-reconfigure");
+            command.args(backend_config.iter().map(|setting| format!("-backend-config={setting}")));
+        }
+        let output = process::run(command, self.cancel, |line| {
+            // Lines about downloading a module are left out: its URL can hold credentials.
+            let line = String::from_utf8_lossy(line);
+            if line.starts_with("Initializing ") || line.starts_with("- Install") {
+                progress(line.trim_end());
+            }
+            true
+        });
+        self.succeeded("init", output.await?).map(drop)
+    }
+
+    /// The backend that the folder is initialised for.
+    pub fn backend(&self) -> Result<Backend> {
+        #[derive(Default, Deserialize)]
+        struct Initialised {
+            backend: Option<Settings>,
+        }
+        #[derive(Deserialize)]
+        struct Settings {
+            #[serde(rename = "type")]
+            kind: String,
+            #[serde(default)]
+            config: BTreeMap<String, serde_json::Value>,
+        }
+        let path = data_dir(&self.dir).join("terraform.tfstate");
+        let initialised: Initialised = match path.exists() {
+            true => serde_json::from_slice(&files::read(&path, 16 * files::MIB)?)
+                .ok()
+                .with_context(|| format!("{} is damaged; remove its folder", path.display()))?,
+            false => Initialised::default(),
+        };
+        let local = || Settings { kind: "local".to_owned(), config: BTreeMap::new() };
+        let Settings { kind, config } = initialised.backend.unwrap_or_else(local);
+        let set = config.into_iter().filter(|(_, value)| !value.is_null());
+        let settings =
+            set.map(|(name, value)| (name, digest::of_parts([value.to_string()]))).collect();
+        Ok(Backend { kind, settings })
+    }
+
+    /// On S3, `plan` and `state pull` create a workspace that does not exist, so ask first.
+    pub async fn has_workspace(&self, backend: &Backend) -> Result<bool> {
+        if self.workspace == "default" || backend.kind == "local" {
+            return Ok(true);
+        }
+        let listed = self.ask(&["workspace", "list"], None, "default").await?;
+        let is_ours = |line: &str| line.trim_start_matches('*').trim() == self.workspace;
+        Ok(String::from_utf8_lossy(&listed).lines().any(is_ours))
+    }
+
+    /// `out` must not exist yet: a failed run leaves an old file in place.
+    pub async fn plan(&self, out: &Path, mut progress: impl FnMut(&str, &str)) -> Result<Planned> {
+        let mut command = self.command(&["plan", "-lock=false"], self.workspace);
+        command.args(self.arguments.all());
+        command
+            .args(["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"])
+            .arg(out);
+        let mut diagnostics = Vec::new();
+        let output = process::run(command, self.cancel, |line| {
+            match Event::parse(&String::from_utf8_lossy(line)) {
+                Some(Event::Progress { address, doing }) => progress(&address, doing),
+                Some(Event::Diagnostic(diagnostic)) => diagnostics.push(diagnostic),
+                None => return !line.starts_with(b"{"),
+            }
+            false
+        })
+        .await?;
+        // A wrapper script may have swallowed the exit code.
+        let failed = !output.status.success() || diagnostics.iter().any(Diagnostic::is_error);
+        Ok(Planned { failure: failed.then(|| self.failure("plan", &output)), diagnostics })
+    }
+
+    pub async fn show(&self, plan: &Path) -> Result<Vec<u8>> {
+        self.ask(&["show", "-no-color", "-json"], Some(plan), self.workspace).await
+    }
+
+    pub async fn state(&self) -> Result<StateVersion> {
+        let printed = self.ask(&["state", "pull", "-no-color"], None, self.workspace).await?;
+        match StateVersion::parse(&files::decode(&printed)?) {
+            Ok(state) => Ok(state),
+            Err(_) => bail!(
+                "`{} state pull` printed something other than a state. If that program is a wrapper \
+                 script, turn the wrapper off or point `--engine` at the real binary",
+                self.engine.program.display()
+            ),
+        }
+    }
+
+    async fn ask(&self, words: &[&str], file: Option<&Path>, workspace: &str) -> Result<Vec<u8>> {
+        let mut command = self.command(words, workspace);
+        if self.engine.flavor == Flavor::Tofu {
+            command.args(self.arguments.variables());
+        }
+        command.args(file);
+        let name: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
+        self.succeeded(&name.join(" "), process::run(command, self.cancel, |_| true).await?)
+    }
+
+    fn command(&self, words: &[&str], workspace: &str) -> Command {
+        let mut command = process::command(&self.engine.program);
+        command.current_dir(&self.dir).args(words).env("TF_WORKSPACE", workspace);
+        for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_show"] {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    fn succeeded(&self, name: &str, output: Output) -> Result<Vec<u8>> {
+        if output.status.success() {
+            Ok(output.stdout)
+        } else {
+            Err(self.failure(name, &output).into())
+        }
+    }
+
+    fn failure(&self, name: &str, output: &Output) -> Failure {
+        let printed = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
+        Failure {
+            command: format!("{} {name}", self.engine.flavor.name()),
+            ending: output.status.to_string(),
+            diagnostics: printed.iter().flat_map(|text| Diagnostic::errors_in(text)).collect(),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Reading and writing files: bounded reads, text as people save it, and private atomic writes.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+pub const MIB: u64 = 1 << 20;
+
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let read = || {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        within(size, limit)?;
+        read_from(file, size, limit)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_stdin(limit: u64) -> Result<Vec<u8>> {
+    read_from(std::io::stdin().lock(), 0, limit).context("cannot read standard input")
+}
+
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let bytes = read(path, limit)?;
+    let text = decode(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.into_owned())
+}
+
+/// UTF-8, or UTF-16 with a byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!malformed, "it is not UTF-8 text; save it as UTF-8");
+    Ok(text)
+}
+
+/// Writes a file that only its owner can read. A reader sees all of it or none.
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot remove {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A new folder that only its owner can enter, removed when dropped.
+pub fn private_scratch() -> Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("plangate-");
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.tempdir().context("cannot create a temporary folder; check TMPDIR")
+}
+
+pub fn read_from(source: impl Read, expected: u64, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(usize::try_from(expected.min(limit))? + 1);
+    source.take(limit + 1).read_to_end(&mut bytes)?;
+    within(bytes.len() as u64, limit)?;
+    Ok(bytes)
+}
+
+fn within(size: u64, limit: u64) -> Result<()> {
+    ensure!(size <= limit, "it is larger than the limit of {} MiB", limit / MIB);
+    Ok(())
+}

@@ -1,0 +1,161 @@
+//! The repository that a command works on: its configuration, its stacks and its engine.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Common;
+use crate::config::{self, Config, StackConfig};
+use crate::engine::{self, Cancel, Engine};
+use crate::git;
+use crate::report::prose::code;
+use crate::stack::{self, DEFAULT_WORKSPACE, Module, Stack};
+
+pub struct Project<'a> {
+    pub root: PathBuf,
+    pub config: Config,
+    common: &'a Common,
+}
+
+/// Which stacks to work on, and settings from the command line that add to theirs.
+#[derive(Default)]
+pub struct Selection {
+    pub dir: Option<PathBuf>,
+    pub names: Vec<String>,
+    pub workspace: Option<String>,
+    pub var_files: Vec<String>,
+    pub backend_config: Vec<String>,
+}
+
+impl<'a> Project<'a> {
+    /// The root is the git repository around `dir`; without one, the working directory.
+    pub fn open(dir: Option<&Path>, common: &'a Common) -> Result<Self> {
+        let here = existing(Path::new("."))?;
+        let dir = dir.map_or_else(|| Ok(here.clone()), existing)?;
+        let outside_git = if dir.starts_with(&here) { &here } else { &dir };
+        let root = git::root_of(&dir).unwrap_or(outside_git).to_owned();
+        Ok(Self { config: config::load(common.config.as_deref(), &root)?, root, common })
+    }
+
+    /// A folder in the form of [`Stack::dir`].
+    pub fn relative(&self, dir: &Path) -> Result<String> {
+        Ok(stack::portable(existing(dir)?.strip_prefix(&self.root)?))
+    }
+
+    pub fn stacks(&self, selection: &Selection) -> Result<Vec<Stack>> {
+        let dir = selection.dir.as_deref().map(|dir| self.relative(dir)).transpose()?;
+        let mut declared: Vec<_> = self.config.stacks.iter().map(|stack| &stack.value).collect();
+        declared.retain(|stack| {
+            dir.as_ref().is_none_or(|dir| stack::portable(Path::new(&stack.dir)) == *dir)
+        });
+        let mut stacks: Vec<_> = match dir {
+            _ if !declared.is_empty() => {
+                declared.into_iter().map(|stack| self.stack(stack, selection)).collect()
+            }
+            Some(dir) => vec![self.stack(&StackConfig::bare(dir), selection)],
+            None => self
+                .discover()?
+                .into_iter()
+                .map(|dir| self.stack(&StackConfig::bare(dir), selection))
+                .collect(),
+        };
+        let mut known = BTreeSet::new();
+        if let Some(twice) = stacks.iter().find(|stack| !known.insert(stack.name.clone())) {
+            bail!("two stacks are called {}; give each its own `name`", code(&twice.name));
+        }
+        if let Some(unknown) = selection.names.iter().find(|name| !known.contains(*name)) {
+            bail!("there is no stack {}. The stacks are: {}", code(unknown), listed(&known));
+        }
+        stacks.retain(|stack| selection.names.is_empty() || selection.names.contains(&stack.name));
+        if let Some(workspace) = &selection.workspace {
+            stacks.retain(|stack| stack.workspace == *workspace);
+            ensure!(
+                !stacks.is_empty(),
+                "no configured stack here has the workspace {}; add one to `stacks`",
+                code(workspace)
+            );
+        }
+        Ok(stacks)
+    }
+
+    /// The stack that a plan from `selection.dir` belongs to. It is named after the folder unless
+    /// the configuration has exactly one stack that fits.
+    pub fn only_stack(&self, selection: Selection) -> Result<Stack> {
+        let dir = self.relative(selection.dir.as_deref().unwrap_or(Path::new(".")))?;
+        Ok(match self.stacks(&selection).as_deref() {
+            Ok([only]) => only.clone(),
+            Ok(_) | Err(_) => self.stack(&StackConfig::bare(dir), &selection),
+        })
+    }
+
+    /// The names of the stacks that the configuration lists.
+    pub fn declared_names(&self) -> Vec<String> {
+        self.config
+            .stacks
+            .iter()
+            .map(|stack| self.stack(&stack.value, &Selection::default()).name)
+            .collect()
+    }
+
+    pub fn declared_workspace(&self, name: &str) -> Option<String> {
+        let mut declared = self.config.stacks.iter().map(|stack| &stack.value);
+        declared
+            .find(|stack| self.stack(stack, &Selection::default()).name == name)?
+            .workspace
+            .clone()
+    }
+
+    fn discover(&self) -> Result<Vec<String>> {
+        let dirs = stack::root_modules(&self.root)?;
+        ensure!(
+            !dirs.is_empty(),
+            "found no root module in {}. Name its folder (`plangate plan DIR`), or list it under \
+             `stacks` in .plangate.yml",
+            self.root.display()
+        );
+        Ok(dirs)
+    }
+
+    fn stack(&self, declared: &StackConfig, selection: &Selection) -> Stack {
+        let dir = stack::portable(Path::new(&declared.dir));
+        let workspace = (declared.workspace.clone())
+            .or_else(|| selection.workspace.clone())
+            .or_else(|| engine::selected_workspace(&self.root.join(&dir)))
+            .unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
+        Stack {
+            name: declared.name.clone().unwrap_or_else(|| stack::default_name(&dir, &workspace)),
+            dir,
+            workspace,
+            var_files: [&declared.var_files[..], &selection.var_files].concat(),
+            backend_config: [&declared.backend_config[..], &selection.backend_config].concat(),
+        }
+    }
+
+    /// The flag's choice, else the configuration's, else `usual`, else a detected one.
+    pub async fn engine(
+        &self,
+        dir: &Path,
+        module: &Module,
+        usual: Option<&str>,
+        cancel: &Cancel,
+    ) -> Result<Engine> {
+        match (&self.common.engine, self.config.engine.as_deref().or(usual)) {
+            (Some(choice), _) => Engine::chosen(choice, Path::new("."), cancel).await,
+            (None, Some(choice)) => Engine::chosen(choice, &self.root, cancel).await,
+            (None, None) => Engine::detect(dir, &self.root, module.has_tofu_files),
+        }
+    }
+}
+
+fn existing(dir: &Path) -> Result<PathBuf> {
+    let found =
+        dir.canonicalize().with_context(|| format!("cannot open the folder {}", dir.display()))?;
+    ensure!(found.is_dir(), "{} is a file; give the stack's folder", dir.display());
+    Ok(found)
+}
+
+fn listed(names: &BTreeSet<String>) -> String {
+    let shown: Vec<_> = names.iter().take(20).map(|name| code(name)).collect();
+    format!("{}{}", shown.join(", "), if names.len() > shown.len() { ", …" } else { "" })
+}

@@ -1,0 +1,73 @@
+//! `plangate publish`: merges the reports of one commit and puts them on its pull request.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::Common;
+use super::project::Project;
+use super::publisher::Publisher;
+use crate::bundle::Folder;
+use crate::engine::Cancel;
+use crate::github::Event;
+use crate::report::prose::code;
+use crate::report::{Origin, Question, Report};
+
+pub struct Options {
+    pub from: PathBuf,
+    pub failure: Option<String>,
+}
+
+pub async fn pending() -> Result<()> {
+    Publisher::new(Event::current()?.as_ref(), &Cancel::listen()?)?.pending().await
+}
+
+pub async fn run(options: &Options, common: &Common) -> Result<Report> {
+    let cancel = Cancel::listen()?;
+    let publisher = Publisher::new(Event::current()?.as_ref(), &cancel)?;
+    let merged = merge(&Folder(options.from.clone()), &publisher.origin);
+    let mut report = merged.unwrap_or_else(|error| Report::failed(Question::Gate, &error));
+    if let Some(reason) = &options.failure {
+        report.fail(&anyhow!("{reason}"));
+    }
+    let declared = Project::open(None, common).map(|project| project.declared_names());
+    let declared = declared.unwrap_or_else(|error| {
+        report.fail(&error);
+        Vec::new()
+    });
+    Ok(publisher.publish(report, &declared).await)
+}
+
+fn merge(folder: &Folder, origin: &Origin) -> Result<Report> {
+    let reports = folder.reports()?;
+    let from = folder.0.display();
+    ensure!(
+        !reports.is_empty(),
+        "planning left no report in {from}. See the log of the plan step, or check `--from`"
+    );
+    let mut merged = Report::new(Question::Gate, Vec::new());
+    for report in reports {
+        ensure!(
+            report.question == Question::Gate,
+            "{from} has a report of `verify`, which judges no policy; run `plangate plan`"
+        );
+        if let Some(made_for) = report.origin.filter(|made_for| !made_for.is_same_head(origin)) {
+            let Origin { commit, pull_request, .. } = made_for;
+            bail!(
+                "{from} has a report for commit {commit:.7} of pull request {pull_request}, not for this one; plan again"
+            );
+        }
+        merged.stacks.extend(report.stacks);
+        merged.diagnostics.extend(report.diagnostics);
+    }
+    merged.stacks.sort_by(|one, other| one.name.cmp(&other.name));
+    if let Some(pair) = merged.stacks.windows(2).find(|pair| pair[0].name == pair[1].name) {
+        bail!("{from} has two reports for the stack {}; keep the newer one", code(&pair[0].name));
+    }
+    ensure!(
+        !merged.stacks.is_empty() || !merged.diagnostics.is_empty(),
+        "the report in {from} has no stack; plan again"
+    );
+    merged.decide();
+    Ok(merged)
+}

@@ -1,0 +1,291 @@
+//! Requests to GitHub, one at a time: time-outs, paging, rate limits, and retries that never create
+//! anything twice. octocrab is the transport only, since its own retries repeat a POST.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use http::{HeaderMap, Method, StatusCode};
+use http_body_util::{BodyExt, Limited};
+use octocrab::Octocrab;
+use reqwest::Url;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{retry, variable};
+
+const MAX_REPLY_BYTES: usize = 64 << 20;
+const MAX_PAGES: usize = 200;
+
+pub struct Client {
+    octocrab: Octocrab,
+    api: Url,
+    graphql: Url,
+    repository: String,
+    notify: fn(&str),
+}
+
+pub(super) struct Request {
+    method: Method,
+    /// From the API's origin, with the query.
+    path: String,
+    body: Option<Value>,
+    /// What the workflow must grant for this request to succeed.
+    permission: &'static str,
+}
+
+pub(super) struct Reply {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Vec<u8>,
+}
+
+/// GitHub answered, and said no.
+#[derive(Debug, thiserror::Error)]
+#[error("{explanation}")]
+pub(super) struct Refusal {
+    pub status: StatusCode,
+    explanation: String,
+}
+
+/// A try that may succeed when repeated.
+struct Setback {
+    what: String,
+    wait: Option<Duration>,
+    /// A time-out or a 5xx leaves open whether a write was carried out.
+    may_have_happened: bool,
+}
+
+impl Request {
+    pub fn get(path: String, permission: &'static str) -> Self {
+        Self { method: Method::GET, path, body: None, permission }
+    }
+
+    pub fn write(
+        method: Method,
+        path: String,
+        body: Option<Value>,
+        permission: &'static str,
+    ) -> Self {
+        Self { method, path, body, permission }
+    }
+}
+
+impl std::fmt::Display for Request {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`{} {}`", self.method, self.path.split('?').next().unwrap_or_default())
+    }
+}
+
+impl Reply {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.body)
+            .context("GitHub's reply is not what its API promises; check GITHUB_API_URL")
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    fn message(&self) -> String {
+        let body: Value = self.json().unwrap_or_default();
+        let details = body["errors"].as_array().into_iter().flatten();
+        let all = [&body].into_iter().chain(details).filter_map(|one| one["message"].as_str());
+        format!("{:.300}", all.collect::<Vec<_>>().join(": "))
+    }
+
+    fn next_page(&self) -> Option<&str> {
+        let link = self.header("link")?.split(',').find(|link| link.contains("rel=\"next\""))?;
+        Some(link.split_once('<')?.1.split_once('>')?.0)
+    }
+}
+
+impl Client {
+    /// `notify` is told about each wait.
+    pub fn new(repository: &str, notify: fn(&str)) -> Result<Self> {
+        let token = variable("PLANGATE_TOKEN").or_else(|| variable("GITHUB_TOKEN"));
+        let token =
+            token.context("there is no GitHub token; set PLANGATE_TOKEN or GITHUB_TOKEN")?;
+        ensure!(
+            token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "the GitHub token has characters that no token has"
+        );
+        let url = |name: &str, default: String| {
+            Url::parse(&variable(name).unwrap_or(default))
+                .with_context(|| format!("{name} is not a URL"))
+        };
+        let api = url("GITHUB_API_URL", "https://api.github.com".to_owned())?;
+        let beside_api = api.as_str().trim_end_matches('/').trim_end_matches("/v3");
+        let graphql = url("GITHUB_GRAPHQL_URL", format!("{beside_api}/graphql"))?;
+        let seconds = variable("PLANGATE_HTTP_TIMEOUT").map_or(Ok(30), |text| text.parse::<u32>());
+        let timeout = Duration::from_secs(
+            seconds.context("PLANGATE_HTTP_TIMEOUT is not a number of seconds")?.into(),
+        );
+        let http =
+            reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
+        // octocrab would put a base path such as /api/v3 before every path, GraphQL's too.
+        let octocrab = Octocrab::builder()
+            .base_uri(api.origin().ascii_serialization())?
+            .personal_token(token)
+            .build_with_reqwest(http.build().context("cannot set up HTTPS")?)?;
+        Ok(Self { octocrab, api, graphql, repository: repository.to_owned(), notify })
+    }
+
+    pub(super) fn path(&self, in_repository: &str) -> String {
+        format!(
+            "{}/repos/{}/{in_repository}",
+            self.api.path().trim_end_matches('/'),
+            self.repository
+        )
+    }
+
+    /// For a request that does no harm when it arrives twice.
+    pub(super) async fn send(&self, request: &Request) -> Result<Reply> {
+        let reply = self.send_unless(request, async || Ok(false)).await?;
+        reply.context("GitHub gave no reply")
+    }
+
+    /// After a try that may have been carried out, asks `has_happened` before trying again.
+    pub(super) async fn send_unless(
+        &self,
+        request: &Request,
+        has_happened: impl AsyncFn() -> Result<bool>,
+    ) -> Result<Option<Reply>> {
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let setback = match self.try_once(request).await? {
+                Ok(reply) => return Ok(Some(reply)),
+                Err(setback) => setback,
+            };
+            let (what, wait) = (&setback.what, setback.wait.unwrap_or(retry::backoff(attempt)));
+            let seconds = wait.as_secs_f32();
+            ensure!(
+                wait <= retry::LONGEST_WAIT,
+                "{request}: {what}, and asks for a wait of {seconds} s. Re-run the job after that"
+            );
+            if attempt < retry::ATTEMPTS {
+                (self.notify)(&format!("{request}: {what}; trying again in {seconds} s"));
+                tokio::time::sleep(wait).await;
+            }
+            if setback.may_have_happened && has_happened().await? {
+                return Ok(None);
+            }
+            ensure!(
+                attempt < retry::ATTEMPTS,
+                "{request} failed {attempt} times: {what}. Re-run the job"
+            );
+        }
+    }
+
+    /// Every page of a list.
+    pub(super) async fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        permission: &'static str,
+    ) -> Result<Vec<T>> {
+        let mut request = Request::get(format!("{}?per_page=100", self.path(path)), permission);
+        let mut items = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let reply = self.send(&request).await?;
+            items.extend(reply.json::<Vec<T>>()?);
+            let Some(next) = reply.next_page() else { return Ok(items) };
+            request.path = self.on_api_origin(next)?;
+        }
+        bail!("{request} has more than the limit of {MAX_PAGES} pages")
+    }
+
+    /// The reply's `data`, which is null when GitHub will not run the query.
+    pub(super) async fn query(&self, query: &str) -> Result<Value> {
+        let path = self.on_api_origin(self.graphql.as_str())?;
+        let request = Request::write(
+            Method::POST,
+            path,
+            Some(serde_json::json!({ "query": query })),
+            "contents: read",
+        );
+        let mut reply: Value = self.send(&request).await?.json()?;
+        Ok(reply.get_mut("data").map(Value::take).unwrap_or_default())
+    }
+
+    async fn try_once(&self, request: &Request) -> Result<Result<Reply, Setback>> {
+        let mut path = request.path.clone();
+        // A renamed repository redirects.
+        for _ in 0..4 {
+            let reply = match self.exchange(request, &path).await {
+                Ok(reply) => reply,
+                Err(error) => {
+                    let what = format!("no reply from GitHub ({})", error.root_cause());
+                    return Ok(Err(Setback { what, wait: None, may_have_happened: true }));
+                }
+            };
+            match reply
+                .header("location")
+                .filter(|_| matches!(reply.status.as_u16(), 301 | 307 | 308))
+            {
+                Some(location) => path = self.on_api_origin(location)?,
+                None => return judge(request, reply),
+            }
+        }
+        bail!("{request} is redirected too often; check GITHUB_API_URL")
+    }
+
+    async fn exchange(&self, request: &Request, path: &str) -> Result<Reply> {
+        let builder = http::Request::builder().method(&request.method).uri(path);
+        let builder = builder.header("accept", "application/vnd.github+json");
+        let built = self.octocrab.build_request(builder, request.body.as_ref())?;
+        let (head, body) = self.octocrab.execute(built).await?.into_parts();
+        let body =
+            Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| anyhow!(error))?;
+        Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes().into() })
+    }
+
+    /// The token goes nowhere else.
+    fn on_api_origin(&self, link: &str) -> Result<String> {
+        let url = self.api.join(link).ok().filter(|url| url.origin() == self.api.origin());
+        let url = url.context(
+            "GitHub points to another host than GITHUB_API_URL, which plangate does not follow",
+        )?;
+        Ok(format!(
+            "{}{}",
+            url.path(),
+            url.query().map(|query| format!("?{query}")).unwrap_or_default()
+        ))
+    }
+}
+
+fn judge(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {
+    let status = reply.status;
+    if status.is_success() {
+        return Ok(Ok(reply));
+    }
+    let message = reply.message();
+    let now = jiff::Timestamp::now().as_second().unsigned_abs();
+    if let Some(wait) = retry::rate_limit(status, &reply.headers, &message, now) {
+        let what = "GitHub's rate limit is reached".to_owned();
+        return Ok(Err(Setback { what, wait: Some(wait), may_have_happened: false }));
+    }
+    if status.is_server_error() {
+        let (what, wait) =
+            (format!("GitHub answered {status}"), retry::retry_after(&reply.headers));
+        return Ok(Err(Setback { what, wait, may_have_happened: true }));
+    }
+    let advice = match status {
+        StatusCode::UNAUTHORIZED => "The token is wrong or has expired".to_owned(),
+        StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
+            format!("The token needs `{}` in the workflow's `permissions`", request.permission)
+        }
+        _ => "Re-run the job, and report this if it happens again".to_owned(),
+    };
+    let explanation =
+        format!("GitHub refused {request} with {} ({message}). {advice}", status.as_u16());
+    Err(Refusal { status, explanation }.into())
+}
+
+/// `None` when GitHub refused with one of `statuses`.
+pub(super) fn unless_refused<T>(result: Result<T>, statuses: &[u16]) -> Result<Option<T>> {
+    let expected = |refusal: &Refusal| statuses.contains(&refusal.status.as_u16());
+    match result {
+        Err(error) if error.downcast_ref().is_some_and(expected) => Ok(None),
+        other => other.map(Some),
+    }
+}

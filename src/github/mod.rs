@@ -1,0 +1,19 @@
+//! GitHub: its API, the event that started the run, and the runner's files. No other module knows
+//! their shapes.
+
+mod client;
+mod comments;
+mod event;
+mod pulls;
+mod retry;
+pub mod runner;
+mod status;
+
+pub use client::Client;
+pub use event::Event;
+pub use status::{State, Status};
+
+/// A non-empty environment variable. Actions sets an input that was not given to "".
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}

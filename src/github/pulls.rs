@@ -1,0 +1,42 @@
+//! Pull requests, in an event and from the API.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::Client;
+use super::client::Request;
+
+#[derive(Clone, Deserialize)]
+pub struct PullRequest {
+    pub number: u64,
+    pub head: Branch,
+    pub base: Branch,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Branch {
+    pub sha: String,
+    /// Null once a fork is deleted.
+    repo: Option<Repository>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Repository {
+    id: u64,
+}
+
+impl PullRequest {
+    pub fn is_from_fork(&self) -> bool {
+        match (&self.head.repo, &self.base.repo) {
+            (Some(head), Some(base)) => head.id != base.id,
+            _ => true,
+        }
+    }
+}
+
+impl Client {
+    pub async fn pull_request(&self, number: u64) -> Result<PullRequest> {
+        let request = Request::get(self.path(&format!("pulls/{number}")), "pull-requests: write");
+        self.send(&request).await?.json()
+    }
+}

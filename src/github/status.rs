@@ -1,0 +1,70 @@
+//! The commit status that branch protection requires.
+
+use anyhow::{Result, ensure};
+use http::Method;
+use serde::{Deserialize, Serialize};
+
+use super::Client;
+use super::client::Request;
+
+const CONTEXT: &str = "plangate";
+const PERMISSION: &str = "statuses: write";
+const MAX_DESCRIPTION: usize = 140;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Pending,
+    Success,
+    Failure,
+    Error,
+}
+
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    context: String,
+    state: State,
+    description: Option<String>,
+    target_url: Option<String>,
+}
+
+impl Status {
+    pub fn new(state: State, description: &str, target_url: Option<&str>) -> Self {
+        // GitHub answers 422 to a longer description, and to a character of four bytes.
+        let mut kept: Vec<char> =
+            description.chars().filter(|c| c.len_utf8() < 4 && !c.is_control()).collect();
+        if kept.len() > MAX_DESCRIPTION {
+            kept.truncate(MAX_DESCRIPTION - 1);
+            kept.push('…');
+        }
+        Self {
+            context: CONTEXT.to_owned(),
+            state,
+            description: Some(kept.into_iter().collect()),
+            target_url: target_url.map(str::to_owned),
+        }
+    }
+}
+
+impl Client {
+    pub async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
+        let path = self.path(&format!("statuses/{}", checked(commit)?));
+        let request =
+            Request::write(Method::POST, path, Some(serde_json::to_value(status)?), PERMISSION);
+        self.send_unless(&request, async || self.has_status(commit, status).await).await.map(drop)
+    }
+
+    /// A commit takes only 1,000 statuses of one context, so a repeat is worth a look first.
+    pub async fn has_status(&self, commit: &str, status: &Status) -> Result<bool> {
+        let path = format!("commits/{}/statuses", checked(commit)?);
+        let newest_first: Vec<Status> = self.list(&path, PERMISSION).await?;
+        Ok(newest_first.iter().find(|old| old.context.eq_ignore_ascii_case(CONTEXT))
+            == Some(status))
+    }
+}
+
+fn checked(commit: &str) -> Result<&str> {
+    let is_hash = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    ensure!(is_hash, "the event's head commit is not a commit hash");
+    Ok(commit)
+}

@@ -1,0 +1,36 @@
+//! A pull request gate for Terraform and OpenTofu. The command line is the only interface;
+//! `docs/architecture.md` describes the layers.
+
+mod cli;
+mod flow;
+
+// Core: values in, values out.
+mod digest;
+mod freshness;
+mod plan;
+mod policy;
+mod render;
+mod report;
+mod review;
+
+// Edges: one outside thing each.
+mod bundle;
+mod config;
+mod console;
+mod engine;
+mod files;
+mod git;
+mod github;
+mod stack;
+
+pub use cli::run;
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,70 @@
+//! What the engine will do with an entry, and why.
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub enum Action {
+    NoOp,
+    Read,
+    /// An ephemeral resource, in OpenTofu 1.11.
+    Open,
+    Create,
+    Update,
+    Delete,
+    Replace {
+        create_first: bool,
+    },
+    Forget,
+    /// A replacement under `lifecycle { destroy = false }`: the old object stays, unmanaged.
+    ForgetAndCreate,
+    Unknown(String),
+}
+
+impl From<Vec<String>> for Action {
+    fn from(actions: Vec<String>) -> Self {
+        let names: Vec<&str> = actions.iter().map(String::as_str).collect();
+        match names[..] {
+            ["no-op"] => Self::NoOp,
+            ["read"] => Self::Read,
+            ["open"] => Self::Open,
+            ["create"] => Self::Create,
+            ["update"] => Self::Update,
+            ["delete"] => Self::Delete,
+            ["delete", "create"] => Self::Replace { create_first: false },
+            ["create", "delete"] => Self::Replace { create_first: true },
+            ["forget"] => Self::Forget,
+            ["forget", "create"] | ["create", "forget"] => Self::ForgetAndCreate,
+            _ => Self::Unknown(names.join(", ")),
+        }
+    }
+}
+
+/// Only ever explains. A forget carries a "delete" reason too, so decisions come from [`Action`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Reason {
+    #[serde(rename = "replace_because_cannot_update")]
+    CannotUpdate,
+    #[serde(rename = "replace_because_tainted")]
+    Tainted,
+    #[serde(rename = "replace_by_request")]
+    Requested,
+    #[serde(rename = "replace_by_triggers")]
+    Triggered,
+    #[serde(rename = "delete_because_no_resource_config")]
+    NoResourceConfig,
+    #[serde(rename = "delete_because_no_module")]
+    NoModule,
+    #[serde(rename = "delete_because_count_index")]
+    CountIndex,
+    #[serde(rename = "delete_because_each_key")]
+    EachKey,
+    #[serde(rename = "delete_because_wrong_repetition")]
+    WrongRepetition,
+    #[serde(rename = "delete_because_no_move_target")]
+    NoMoveTarget,
+    #[serde(rename = "delete_because_enabled_false")]
+    EnabledFalse,
+    #[serde(other)]
+    Other,
+}

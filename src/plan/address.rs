@@ -1,0 +1,68 @@
+//! Resource addresses, such as `module.app["a"].aws_instance.web[0]`, split at their instance keys.
+
+/// `names` has one more element than `keys`; the address alternates between them.
+pub struct Parts<'a> {
+    pub names: Vec<&'a str>,
+    /// As written, without the brackets: `0` or `"a"`.
+    pub keys: Vec<&'a str>,
+}
+
+pub fn split(address: &str) -> Parts<'_> {
+    let mut parts = Parts { names: Vec::new(), keys: Vec::new() };
+    let mut rest = address;
+    while let Some((name, after)) = rest.split_once('[')
+        && let Some(end) = key_end(after)
+    {
+        parts.names.push(name);
+        parts.keys.push(&after[..end]);
+        rest = &after[end + 1..];
+    }
+    parts.names.push(rest);
+    parts
+}
+
+/// The closing bracket, skipping any inside a quoted key.
+fn key_end(text: &str) -> Option<usize> {
+    let (mut quoted, mut escaped) = (false, false);
+    text.bytes().position(|byte| {
+        let closes = byte == b']' && !quoted;
+        quoted ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        closes
+    })
+}
+
+impl Parts<'_> {
+    /// The address with each key replaced by `key(position, key)`.
+    pub fn join<K: AsRef<str>>(&self, mut key: impl FnMut(usize, &str) -> K) -> String {
+        let mut address = String::new();
+        for (position, name) in self.names.iter().enumerate() {
+            address.push_str(name);
+            if let Some(old) = self.keys.get(position) {
+                address.extend(["[", key(position, old).as_ref(), "]"]);
+            }
+        }
+        address
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn brackets_and_quotes_inside_a_key_stay_in_it() {
+        let parts = split(r#"module.a["x].y[\"\\"].t.n[3]"#);
+        assert_eq!(parts.names, ["module.a", ".t.n", ""]);
+        assert_eq!(parts.keys, [r#""x].y[\"\\""#, "3"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn splitting_loses_nothing(address in r#"[a.\[\]"\\é0]{0,24}"#) {
+            prop_assert_eq!(split(&address).join(|_, key| key.to_owned()), address);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What a running engine says: `-json` events, and the errors of commands that have no `-json`.
+//!
+//! An event's own message is never used, since it holds ids and values.
+
+use serde::Deserialize;
+
+pub enum Event {
+    Progress { address: String, doing: &'static str },
+    Diagnostic(Diagnostic),
+}
+
+/// An error or warning as the engine gave it. It may quote secrets.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Diagnostic {
+    severity: String,
+    pub summary: String,
+    pub address: Option<String>,
+    pub range: Option<Range>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Range {
+    pub filename: String,
+    pub start: Position,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Position {
+    pub line: u32,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    #[serde(rename = "type")]
+    kind: String,
+    diagnostic: Option<Diagnostic>,
+    #[serde(alias = "change")]
+    hook: Option<Hook>,
+}
+
+#[derive(Deserialize)]
+struct Hook {
+    resource: HookResource,
+    #[serde(default)]
+    action: String,
+}
+
+#[derive(Deserialize)]
+struct HookResource {
+    addr: String,
+}
+
+impl Event {
+    /// `None` for a line that is of no interest, or no event at all.
+    pub fn parse(line: &str) -> Option<Self> {
+        let line: Line = serde_json::from_str(line).ok()?;
+        if let Some(diagnostic) = line.diagnostic {
+            return Some(Self::Diagnostic(diagnostic));
+        }
+        let hook = line.hook?;
+        let doing = match (line.kind.as_str(), hook.action.as_str()) {
+            ("refresh_start", _) => "refreshing",
+            ("apply_start", "read") => "reading",
+            ("planned_change", "create") => "to create",
+            ("planned_change", "update") => "to update",
+            ("planned_change", "replace") => "to replace",
+            ("planned_change", "delete") => "to destroy",
+            ("planned_change", "remove" | "forget") => "to forget",
+            ("planned_change", "import") => "to import",
+            ("planned_change", "move") => "to move",
+            _ => return None,
+        };
+        Some(Self::Progress { address: hook.resource.addr, doing })
+    }
+}
+
+impl Diagnostic {
+    pub fn is_error(&self) -> bool {
+        self.severity != "warning"
+    }
+
+    /// The errors in the `-no-color` output of `init`, which has no `-json` in Terraform 1.5, and
+    /// of `show` and `state pull`. They only explain a failure; the exit code decides.
+    pub fn errors_in(text: &str) -> Vec<Self> {
+        let mut found: Vec<Self> = Vec::new();
+        for line in text.lines() {
+            let line = line.trim_start_matches(['│', '╷', '╵']).trim();
+            if let Some((severity, summary)) = heading(line) {
+                let (severity, summary) = (severity.to_owned(), summary.to_owned());
+                found.push(Self { severity, summary, ..Self::default() });
+            } else if let Some(last) = found.last_mut()
+                && last.range.is_none()
+            {
+                last.range = place(line);
+            }
+        }
+        found.retain(|diagnostic| diagnostic.is_error() && !diagnostic.is_preamble());
+        found
+    }
+
+    fn is_preamble(&self) -> bool {
+        self.summary.contains("encountered problems during initiali")
+    }
+}
+
+fn heading(line: &str) -> Option<(&'static str, &str)> {
+    let error = line.strip_prefix("Error: ").map(|summary| ("error", summary));
+    error.or_else(|| line.strip_prefix("Warning: ").map(|summary| ("warning", summary)))
+}
+
+/// `on main.tf line 2, in resource "a" "b":`
+fn place(line: &str) -> Option<Range> {
+    let (filename, rest) = line.strip_prefix("on ")?.split_once(" line ")?;
+    let line = rest.split([',', ':']).next()?.parse().ok()?;
+    Some(Range { filename: filename.to_owned(), start: Position { line } })
+}

@@ -1,0 +1,125 @@
+//! The engine's formats, read into one typed model. No other module knows them.
+//!
+//! The model holds secrets in clear, so nothing that carries a value implements `Debug`.
+
+mod action;
+pub mod address;
+pub mod events;
+mod json;
+mod saved;
+mod sniff;
+mod state;
+mod value;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+pub use action::{Action, Reason};
+pub use saved::{Saved, SavedPlan};
+pub use state::StateVersion;
+pub use value::Value;
+
+/// The largest plan, state or bundle that is read.
+pub const MAX_BYTES: u64 = 1 << 30;
+
+/// A plan, borrowing its values from the JSON text.
+pub struct Plan<'a> {
+    pub engine_version: Option<String>,
+    /// `None` before Terraform 1.6, whose JSON does not say.
+    pub errored: Option<bool>,
+    /// The engine says that it left changes out.
+    pub incomplete: bool,
+    /// Every entry, no-ops and data reads too.
+    pub resources: Vec<Resource<'a>>,
+    pub outputs: Vec<(String, Change<'a>)>,
+    pub invocations: Vec<Invocation>,
+    pub failed_checks: Vec<FailedCheck>,
+}
+
+#[derive(Deserialize)]
+pub struct Resource<'a> {
+    pub address: String,
+    previous_address: Option<String>,
+    #[serde(default)]
+    pub mode: Mode,
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Set for an object that a failed replacement left behind. It shares its address.
+    pub deposed: Option<String>,
+    #[serde(rename = "action_reason")]
+    pub reason: Option<Reason>,
+    #[serde(borrow)]
+    pub change: Change<'a>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Managed,
+    Data,
+    Ephemeral,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Deserialize)]
+pub struct Change<'a> {
+    #[serde(rename = "actions")]
+    pub action: Action,
+    #[serde(borrow)]
+    before: Option<&'a RawValue>,
+    #[serde(borrow)]
+    replace_paths: Option<&'a RawValue>,
+    importing: Option<serde::de::IgnoredAny>,
+}
+
+/// A provider action that apply will run.
+#[derive(Deserialize)]
+pub struct Invocation {
+    pub address: String,
+    #[serde(rename = "lifecycle_action_trigger")]
+    pub trigger: Option<Trigger>,
+}
+
+#[derive(Deserialize)]
+pub struct Trigger {
+    #[serde(rename = "triggering_resource_address", default)]
+    pub resource: String,
+}
+
+pub struct FailedCheck {
+    pub address: String,
+    /// A `check` block only warns; a failed condition elsewhere stops the plan.
+    pub stops_the_plan: bool,
+}
+
+impl Resource<'_> {
+    pub fn moved_from(&self) -> Option<&str> {
+        self.previous_address.as_deref().filter(|previous| *previous != self.address)
+    }
+
+    /// False when plangate cannot tell what apply would do with this entry.
+    pub fn is_understood(&self) -> bool {
+        match (self.mode, &self.change.action) {
+            (Mode::Unknown, _) | (_, Action::Unknown(_)) | (Mode::Managed, Action::Open) => false,
+            (Mode::Managed | Mode::Data | Mode::Ephemeral, _) => true,
+        }
+    }
+}
+
+impl<'a> Change<'a> {
+    pub fn imports(&self) -> bool {
+        self.importing.is_some()
+    }
+
+    pub fn before(&self) -> anyhow::Result<Value<'a>> {
+        Value::read(self.before)
+    }
+
+    /// The attributes that force a replacement, each a list of names and indexes.
+    pub fn replace_paths(&self) -> anyhow::Result<Vec<Vec<Value<'a>>>> {
+        let paths = Value::read(self.replace_paths)?.into_items();
+        Ok(paths.into_iter().map(Value::into_items).collect())
+    }
+}

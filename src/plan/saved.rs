@@ -1,0 +1,110 @@
+//! The file that `plan -out` writes: what it knows and the JSON does not.
+
+use std::io::{Cursor, Read};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use prost::Message;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{MAX_BYTES, StateVersion};
+
+pub enum Saved {
+    Readable(SavedPlan),
+    /// OpenTofu's plan encryption. Only the engine, with the key, can read it.
+    Encrypted,
+    /// The `cloud` backend saves only a pointer to a remote run.
+    RemotePointer,
+}
+
+pub struct SavedPlan {
+    pub state: StateVersion,
+    pub workspace: Option<String>,
+    pub errored: bool,
+    pub destroy_mode: bool,
+    pub targeted: bool,
+    pub excluded: bool,
+}
+
+/// The fields on which both engines agree. Others are skipped.
+#[derive(Message)]
+#[prost(skip_debug)]
+struct Header {
+    #[prost(string, repeated, tag = "5")]
+    targets: Vec<String>,
+    #[prost(string, repeated, tag = "6")]
+    excludes: Vec<String>,
+    #[prost(message, optional, tag = "13")]
+    backend: Option<Backend>,
+    #[prost(int32, tag = "17")]
+    mode: i32,
+    #[prost(bool, tag = "20")]
+    errored: bool,
+}
+
+#[derive(Message)]
+#[prost(skip_debug)]
+struct Backend {
+    #[prost(string, tag = "3")]
+    workspace: String,
+}
+
+const DESTROY_MODE: i32 = 1;
+
+/// Both JSON forms of a saved plan are flat and name themselves early.
+#[derive(Deserialize)]
+struct Envelope {
+    encrypted_data: Option<IgnoredAny>,
+    lineage: Option<IgnoredAny>,
+    remote_plan_format: Option<IgnoredAny>,
+}
+
+impl Saved {
+    /// `None` when the bytes are no kind of saved plan.
+    pub fn read(bytes: &[u8]) -> Result<Option<Self>> {
+        if bytes.starts_with(b"PK") {
+            let plan = read_zip(bytes).context(
+                "it is a zip file, but truncated or not a saved plan. \
+                 Make one with `tofu plan -out=tfplan` (or the same with `terraform`)",
+            )?;
+            return Ok(Some(Self::Readable(plan)));
+        }
+        // Spares a large `show -json` file a second pass.
+        if bytes.starts_with(b"{\"format_version\"") {
+            return Ok(None);
+        }
+        Ok(match serde_json::from_slice(bytes) {
+            Ok(Envelope { encrypted_data: Some(_), lineage: None, .. }) => Some(Self::Encrypted),
+            Ok(Envelope { remote_plan_format: Some(_), .. }) => Some(Self::RemotePointer),
+            Ok(_) | Err(_) => None,
+        })
+    }
+
+    pub fn readable(&self) -> Option<&SavedPlan> {
+        if let Self::Readable(plan) = self { Some(plan) } else { None }
+    }
+}
+
+fn read_zip(bytes: &[u8]) -> Result<SavedPlan> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
+    let mut member = |name: &str| -> Result<Vec<u8>> {
+        let file = archive.by_name(name).map_err(|_| anyhow!("it has no `{name}`"))?;
+        let size = file.size();
+        ensure!(size <= MAX_BYTES, "`{name}` expands past the limit of {} MiB", MAX_BYTES >> 20);
+        let mut content = Vec::new();
+        file.take(size + 1).read_to_end(&mut content)?;
+        ensure!(content.len() as u64 == size, "`{name}` is damaged");
+        Ok(content)
+    };
+    let header = Header::decode(&member("tfplan")?[..])?;
+    let state = serde_json::from_slice(&member("tfstate")?)
+        .map_err(|_| anyhow!("its state has no serial and lineage"))?;
+    Ok(SavedPlan {
+        state,
+        workspace: header.backend.map(|backend| backend.workspace),
+        errored: header.errored,
+        destroy_mode: header.mode == DESTROY_MODE,
+        targeted: !header.targets.is_empty(),
+        excluded: !header.excludes.is_empty(),
+    })
+}

@@ -1,0 +1,125 @@
+//! Phrases that every format shares, as report sentences.
+
+use crate::report::prose::{code, plural};
+use crate::report::{
+    Action, Change, Counts, Diagnostic, Freshness, FreshnessStatus, Question, Report, Stack,
+    Verdict,
+};
+
+pub fn headline(report: &Report) -> &'static str {
+    match (report.verdict, report.question) {
+        (Verdict::Pass, Question::Freshness) => "the saved plan is fresh",
+        (Verdict::Pass, Question::Gate) if !report.stacks.iter().any(Stack::has_changes) => {
+            "no changes"
+        }
+        (verdict, _) => self::verdict(verdict),
+    }
+}
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "passed",
+        Verdict::NeedsApproval => "blocked, approval needed",
+        Verdict::Denied => "blocked, denied by policy",
+        Verdict::Stale => "stale plan",
+        Verdict::Error => "could not check",
+    }
+}
+
+/// The description of the commit status.
+pub fn status(report: &Report) -> String {
+    let headline = headline(report);
+    let headline = headline[..1].to_uppercase() + &headline[1..];
+    match report.errors().next() {
+        Some(error) => format!("{headline}: {}", error.summary.replace('`', "")),
+        None if !report.stacks.iter().any(Stack::has_changes) => headline,
+        None => format!("{headline}: {}", counts(report.counts(), str::to_owned)),
+    }
+}
+
+/// The engine's `Plan:` line and what it leaves out. `stress` marks what is lost.
+pub fn counts(counts: Counts, stress: impl Fn(&str) -> String) -> String {
+    let mut destroy = format!("{} to destroy", counts.destroy);
+    if counts.destroy > 0 {
+        destroy = stress(&destroy);
+    }
+    match counts.replace {
+        0 => {}
+        1 => destroy.push_str(" (1 is a replacement)"),
+        many => destroy.push_str(&format!(" ({many} are replacements)")),
+    }
+    let mut parts =
+        vec![format!("{} to add", counts.add), format!("{} to change", counts.change), destroy];
+    parts.extend((counts.forget > 0).then(|| stress(&format!("{} to forget", counts.forget))));
+    parts.extend((counts.import > 0).then(|| format!("{} to import", counts.import)));
+    parts.extend((counts.moved > 0).then(|| format!("{} to move", counts.moved)));
+    parts.join(", ")
+}
+
+/// All that apply would do in a stack, and the state that this rests on.
+pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
+    if stack.fingerprint.is_none() {
+        return "no plan".to_owned();
+    }
+    let failed = stack.verdict == Verdict::Error;
+    let mut text = if stack.has_changes() || failed {
+        counts(stack.counts, &stress)
+    } else {
+        "no changes".to_owned()
+    };
+    if !stack.invocations.is_empty() {
+        text += &format!(
+            ", {}",
+            stress(&format!("{} to invoke", plural(stack.invocations.len(), "action")))
+        );
+    }
+    if !stack.outputs.is_empty() {
+        text += &format!(", {} to change", plural(stack.outputs.len(), "output"));
+    }
+    format!("{text} · {}", freshness(&stack.freshness, stress))
+}
+
+fn freshness(freshness: &Freshness, stress: impl Fn(&str) -> String) -> String {
+    let state = match freshness.serial {
+        None => return "state not checked".to_owned(),
+        Some(0) => "no state yet".to_owned(),
+        Some(serial) => format!("state serial {serial}"),
+    };
+    match freshness.status {
+        FreshnessStatus::Fresh => format!("{state}, fresh"),
+        FreshnessStatus::Stale => format!("{state}, {}", stress("stale")),
+        FreshnessStatus::Unchecked => format!("{state}, not checked"),
+    }
+}
+
+/// The engine's sign for a change, where it has one.
+pub fn sign(action: Action, create_before_destroy: bool) -> &'static str {
+    match action {
+        Action::Replace if create_before_destroy => "+/-",
+        Action::Replace => "-/+",
+        Action::Destroy => "-",
+        Action::Forget => ".",
+        Action::Update => "~",
+        Action::Create => "+",
+        Action::Import => "<-",
+        Action::Move => "->",
+    }
+}
+
+/// All that is true of a change beside its address and sign. One fact never hides another.
+pub fn facts(change: &Change) -> String {
+    let facts = [
+        change.deposed.as_ref().map(|key| format!("deposed object {}", code(key))),
+        change.why.clone(),
+        change.previous_address.as_ref().map(|previous| format!("moved from {}", code(previous))),
+        change.imported.then(|| "imported".to_owned()),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn one_line(diagnostic: &Diagnostic) -> String {
+    let place = diagnostic.location.as_ref().map(ToString::to_string);
+    let about: Vec<_> = diagnostic.address.iter().chain(&place).map(|text| code(text)).collect();
+    let summary = diagnostic.summary.split_whitespace().collect::<Vec<_>>().join(" ");
+    if about.is_empty() { summary } else { format!("{}: {summary}", about.join(" at ")) }
+}

@@ -1,0 +1,130 @@
+//! What apply would do.
+
+use serde::{Deserialize, Serialize};
+
+/// `add`, `change` and `destroy` equal the engine's `Plan:` line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub add: u32,
+    pub change: u32,
+    pub destroy: u32,
+    pub replace: u32,
+    pub import: u32,
+    #[serde(rename = "move")]
+    pub moved: u32,
+    pub forget: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub address: String,
+    pub action: Action,
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_address: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deposed: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub create_before_destroy: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// The cause of a destructive change, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    /// Stays the same from one plan to the next for as long as this is the same change.
+    pub digest: String,
+}
+
+/// In the order in which a reviewer should read them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Replace,
+    Destroy,
+    Forget,
+    Update,
+    Create,
+    Import,
+    Move,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    RemovedFromCode,
+    IndexOutOfRange,
+    KeyRemoved,
+    ForcedByAttribute,
+    Tainted,
+    Requested,
+    Triggered,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Output {
+    pub name: String,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Invocation {
+    pub address: String,
+    /// The resource whose change runs it; none for `-invoke`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub triggered_by: Option<String>,
+    pub digest: String,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Replace => "replace",
+            Self::Destroy => "destroy",
+            Self::Forget => "forget",
+            Self::Update => "update",
+            Self::Create => "create",
+            Self::Import => "import",
+            Self::Move => "move",
+        }
+    }
+
+    pub fn is_destructive(self) -> bool {
+        match self {
+            Self::Replace | Self::Destroy | Self::Forget => true,
+            Self::Update | Self::Create | Self::Import | Self::Move => false,
+        }
+    }
+}
+
+impl Counts {
+    pub fn named(self) -> [(&'static str, u32); 7] {
+        [
+            ("add", self.add),
+            ("change", self.change),
+            ("destroy", self.destroy),
+            ("replace", self.replace),
+            ("import", self.import),
+            ("move", self.moved),
+            ("forget", self.forget),
+        ]
+    }
+}
+
+impl std::ops::Add for Counts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            add: self.add.saturating_add(other.add),
+            change: self.change.saturating_add(other.change),
+            destroy: self.destroy.saturating_add(other.destroy),
+            replace: self.replace.saturating_add(other.replace),
+            import: self.import.saturating_add(other.import),
+            moved: self.moved.saturating_add(other.moved),
+            forget: self.forget.saturating_add(other.forget),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The one result type. Its JSON is a contract: fields may be added, never changed.
+//!
+//! A report holds no secret, and renderers see nothing else. Its sentences are plain text in which
+//! names and values are set off by backticks; see [`prose`].
+
+mod change;
+pub mod prose;
+mod stack;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use change::*;
+pub use stack::*;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub version: u32,
+    pub verdict: Verdict,
+    pub question: Question,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    pub stacks: Vec<Stack>,
+    /// Problems that belong to no one stack.
+    #[serde(default)]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// From mildest to worst: over several stacks the worst one wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Pass,
+    NeedsApproval,
+    Denied,
+    Stale,
+    #[default]
+    Error,
+}
+
+/// What the verdict answers. A fresh plan is not thereby an allowed one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Question {
+    Gate,
+    Freshness,
+}
+
+/// The pull request and head commit that a plan was made for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub repository: String,
+    pub pull_request: u64,
+    pub commit: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_url: Option<String>,
+}
+
+impl Origin {
+    pub fn is_same_head(&self, other: &Self) -> bool {
+        (&self.repository, self.pull_request, &self.commit)
+            == (&other.repository, other.pull_request, &other.commit)
+    }
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::NeedsApproval => "needs-approval",
+            Self::Denied => "denied",
+            Self::Stale => "stale",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Report {
+    pub fn new(question: Question, stacks: Vec<Stack>) -> Self {
+        let mut report = Self {
+            version: VERSION,
+            verdict: Verdict::Error,
+            question,
+            origin: None,
+            stacks,
+            diagnostics: Vec::new(),
+        };
+        report.decide();
+        report
+    }
+
+    pub fn failed(question: Question, error: &anyhow::Error) -> Self {
+        let mut report = Self::new(question, Vec::new());
+        report.fail(error);
+        report
+    }
+
+    pub fn fail(&mut self, error: &anyhow::Error) {
+        let diagnostic = Diagnostic::from(error);
+        if !self.diagnostics.contains(&diagnostic) {
+            self.diagnostics.push(diagnostic);
+        }
+        self.decide();
+    }
+
+    /// Derives every verdict from what the report holds. A stored verdict is never trusted.
+    pub fn decide(&mut self) {
+        self.stacks.iter_mut().for_each(Stack::decide);
+        let own = self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error);
+        let worst = self.stacks.iter().map(|stack| stack.verdict).chain(own).max();
+        self.verdict = worst.unwrap_or(Verdict::Pass);
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        // The other file that has a `version` is a state, and serde's messages quote values.
+        let place =
+            |e: serde_json::Error| anyhow::anyhow!("line {}, column {}", e.line(), e.column());
+        let not_a_report = "it is not a report of `plangate plan`";
+        let Versioned { version } =
+            serde_json::from_str(text).map_err(place).context(not_a_report)?;
+        ensure!(
+            version == VERSION,
+            "it has version {version}; this plangate reads report version {VERSION}"
+        );
+        let mut report: Self = serde_json::from_str(text).map_err(place).context(not_a_report)?;
+        report.decide();
+        Ok(report)
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.stacks.iter().fold(Counts::default(), |sum, stack| sum + stack.counts)
+    }
+
+    /// Apply would do nothing, and there is nothing to point out.
+    pub fn has_nothing_to_say(&self) -> bool {
+        self.verdict == Verdict::Pass
+            && self.stacks.iter().all(|stack| !stack.has_changes() && stack.findings.is_empty())
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        let of_stacks = self.stacks.iter().flat_map(|stack| &stack.diagnostics);
+        self.diagnostics.iter().chain(of_stacks).filter(|diagnostic| diagnostic.is_error())
+    }
+}

@@ -1,0 +1,69 @@
+//! Sentences in a report: plain text, with names and values between backticks.
+//!
+//! Nothing else is markup. A renderer splits a sentence with [`spans`] and escapes both kinds of
+//! span, so a sentence from anywhere is safe to show.
+
+pub enum Span<'a> {
+    Text(&'a str),
+    Code(&'a str),
+}
+
+/// Sets `text` off with more backticks than it holds in a row.
+pub fn code(text: &str) -> String {
+    let ticks = "`".repeat(longest_backtick_run(text) + 1);
+    let edge = |c| c == '`' || c == ' ';
+    let pad =
+        if text.is_empty() || text.starts_with(edge) || text.ends_with(edge) { " " } else { "" };
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+pub fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+pub fn spans(sentence: &str) -> Vec<Span<'_>> {
+    let mut spans = Vec::new();
+    let mut rest = sentence;
+    while let Some((open, ticks)) = next_run(rest, 0) {
+        let start = open + ticks;
+        let mut later =
+            std::iter::successors(next_run(rest, start), |(at, n)| next_run(rest, at + n));
+        let Some((close, _)) = later.find(|(_, length)| *length == ticks) else { break };
+        let inner = &rest[start..close];
+        let unpadded = inner.strip_prefix(' ').and_then(|inner| inner.strip_suffix(' '));
+        spans.extend([Span::Text(&rest[..open]), Span::Code(unpadded.unwrap_or(inner))]);
+        rest = &rest[close + ticks..];
+    }
+    spans.push(Span::Text(rest));
+    spans
+}
+
+/// The start and length of the first run of backticks at or after `from`.
+fn next_run(text: &str, from: usize) -> Option<(usize, usize)> {
+    let start = from + text[from..].find('`')?;
+    Some((start, text[start..].bytes().take_while(|byte| *byte == b'`').count()))
+}
+
+/// "1 output", "2 outputs".
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn code_comes_back_as_it_went_in(text in "[a `é]{0,12}") {
+            let sentence = format!("see {} here", code(&text));
+            let found = spans(&sentence);
+            prop_assert!(matches!(
+                found[..],
+                [Span::Text("see "), Span::Code(inner), Span::Text(" here")] if inner == text
+            ));
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! One stack's part of the report.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Counts, Invocation, Output, Verdict};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stack {
+    pub name: String,
+    pub verdict: Verdict,
+    pub counts: Counts,
+    /// Destructive changes first.
+    pub changes: Vec<Change>,
+    #[serde(default)]
+    pub outputs: Vec<Output>,
+    #[serde(default)]
+    pub invocations: Vec<Invocation>,
+    pub findings: Vec<Finding>,
+    pub hints: Vec<serde_json::Value>,
+    pub drift: Vec<Change>,
+    pub freshness: Freshness,
+    pub diagnostics: Vec<Diagnostic>,
+    pub fingerprint: Option<String>,
+    pub approval_code: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub effect: Effect,
+    pub address: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deposed: Option<String>,
+    pub message: String,
+}
+
+/// From mildest to strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Allow,
+    Warn,
+    Approve,
+    Deny,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Freshness {
+    pub status: FreshnessStatus,
+    pub reasons: Vec<StaleReason>,
+    /// Of the state that was planned against, when known. 0 is no state yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub serial: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FreshnessStatus {
+    Fresh,
+    Stale,
+    #[default]
+    Unchecked,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StaleReason {
+    pub kind: StaleKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StaleKind {
+    Lineage,
+    Serial,
+    Backend,
+    Workspace,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub summary: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    /// Relative to the repository root, with `/`.
+    pub file: String,
+    pub line: u32,
+}
+
+impl Stack {
+    pub fn failed(name: &str, diagnostics: Vec<Diagnostic>) -> Self {
+        Self { name: name.to_owned(), diagnostics, ..Self::default() }
+    }
+
+    pub fn decide(&mut self) {
+        let strictest = self.findings.iter().map(|finding| finding.effect).max();
+        self.verdict = if self.diagnostics.iter().any(Diagnostic::is_error) {
+            Verdict::Error
+        } else if self.freshness.status == FreshnessStatus::Stale {
+            Verdict::Stale
+        } else {
+            match strictest {
+                Some(Effect::Deny) => Verdict::Denied,
+                Some(Effect::Approve) => Verdict::NeedsApproval,
+                Some(Effect::Warn | Effect::Allow) | None => Verdict::Pass,
+            }
+        };
+    }
+
+    /// Apply has something to do.
+    pub fn has_changes(&self) -> bool {
+        !(self.changes.is_empty() && self.outputs.is_empty() && self.invocations.is_empty())
+    }
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, summary: impl Into<String>) -> Self {
+        Self { severity, summary: summary.into(), address: None, location: None }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl From<&anyhow::Error> for Diagnostic {
+    fn from(error: &anyhow::Error) -> Self {
+        Self::new(Severity::Error, format!("{error:#}"))
+    }
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
