@@ -1,5 +1,5 @@
 //! A pull request gate for Terraform and OpenTofu. The command line is the only interface;
-//! `docs/architecture.md` describes the layers.
+//! `docs/development.md` describes the layers.
 
 mod cli;
 mod flow;

@@ -44,7 +44,9 @@ impl<'a> Plan<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let not_a_plan = |error| anyhow!(sniff::explain(text, error));
         let document: Document = serde_json::from_str(text).map_err(|e| not_a_plan(Some(e)))?;
-        let has_a_plan = document.planned_values.is_some() || document.resource_changes.is_some();
+        // serde would also read a struct from a list.
+        let has_a_plan = text.trim_start().starts_with('{')
+            && (document.planned_values.is_some() || document.resource_changes.is_some());
         let Some(version) = document.format_version.filter(|_| has_a_plan) else {
             return Err(not_a_plan(None));
         };

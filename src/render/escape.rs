@@ -47,9 +47,14 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// Joins two code spans, and shows as nothing.
+const SEAM: &str = "<!-- -->";
+
 /// A Markdown code span.
 pub fn code(text: &str) -> String {
-    prose::code(&visible(text))
+    // In a table, parsers disagree on a backslash before an escaped pipe, so the two are kept apart.
+    let parted = visible(text).replace("\\|", "\\\n|");
+    parted.split('\n').map(prose::code).collect::<Vec<_>>().join(SEAM)
 }
 
 /// A report's sentence as inline Markdown.
@@ -153,6 +158,7 @@ mod tests {
                 }
                 NodeValue::Code(code) => text.push_str(&code.literal),
                 NodeValue::Document => {}
+                NodeValue::HtmlInline(html) if html == SEAM => {}
                 other => assert!(allowed(other), "{other:?} in {markdown}"),
             }
         }

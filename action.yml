@@ -1,0 +1,156 @@
+name: plangate
+description: Plans a Terraform or OpenTofu pull request, comments, and blocks destroys that nobody approved.
+branding:
+  icon: shield
+  color: red
+
+inputs:
+  dir:
+    description: The stack's folder. By default every stack of the repository is planned.
+  engine:
+    description: tofu, terraform or a path. By default it is detected.
+  config:
+    description: The configuration file. By default .plangate.yml at the repository root.
+  workspace:
+    description: The workspace.
+  var-files:
+    description: Variable files, one a line, relative to the stack's folder.
+  backend-config:
+    description: Backend settings (KEY=VALUE) or files of them, one a line.
+  engine-args:
+    description: More arguments for the engine's plan, one a line.
+  fail-on-block:
+    description: Whether a plan that policy blocks fails the job. The status is red either way.
+    default: "true"
+  retention-days:
+    description: How long the artifact is kept. By default the repository's setting.
+  binary:
+    description: A plangate binary to use, in place of the release or a build from source.
+  token:
+    description: The token for the comment and the status. The engine never sees it.
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: pass, needs-approval, denied, stale or error.
+    value: ${{ steps.publish.outputs.verdict }}
+  has-changes:
+    description: true when apply would do anything, even if only to an output.
+    value: ${{ steps.publish.outputs.has-changes }}
+  add:
+    description: Resources to add, replacements included.
+    value: ${{ steps.publish.outputs.add }}
+  change:
+    description: Resources to update in place.
+    value: ${{ steps.publish.outputs.change }}
+  destroy:
+    description: Resources to destroy, replacements included.
+    value: ${{ steps.publish.outputs.destroy }}
+  replace:
+    description: Resources to replace.
+    value: ${{ steps.publish.outputs.replace }}
+  import:
+    description: Resources to import.
+    value: ${{ steps.publish.outputs.import }}
+  move:
+    description: Resources to move.
+    value: ${{ steps.publish.outputs.move }}
+  forget:
+    description: Resources to remove from the state.
+    value: ${{ steps.publish.outputs.forget }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.plan.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Get plangate
+      id: get
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        INPUT_BINARY: ${{ inputs.binary }}
+      run: exec "$ACTION_PATH/scripts/action/get"
+
+    - name: Restore a build from source
+      if: steps.get.outputs.build-key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.get.outputs.binary }}
+        key: ${{ steps.get.outputs.build-key }}
+
+    - name: Build plangate
+      id: build
+      if: steps.get.outputs.build-key != ''
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        BINARY: ${{ steps.get.outputs.binary }}
+      run: exec "$ACTION_PATH/scripts/action/build"
+
+    # Saved now, since a blocked plan fails the job and code under review runs after this.
+    - name: Save the build
+      if: steps.build.outputs.built == 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.get.outputs.binary }}
+        key: ${{ steps.get.outputs.build-key }}
+
+    - name: Set the status to pending
+      id: pending
+      shell: bash
+      env:
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+      run: exec "$BINARY" publish --pending
+
+    - name: Plan
+      id: plan
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
+        PLANGATE_INPUT_DIR: ${{ inputs.dir }}
+        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+        PLANGATE_INPUT_WORKSPACE: ${{ inputs.workspace }}
+        PLANGATE_INPUT_VAR_FILES: ${{ inputs.var-files }}
+        PLANGATE_INPUT_BACKEND_CONFIG: ${{ inputs.backend-config }}
+        PLANGATE_INPUT_ENGINE_ARGS: ${{ inputs.engine-args }}
+      run: exec "$ACTION_PATH/scripts/action/plan"
+
+    # Only the report: a bundle holds every secret of the plan in clear.
+    - name: Upload the report
+      id: upload
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: plangate-report
+        path: ${{ steps.plan.outputs.report }}
+        if-no-files-found: error
+        overwrite: true
+        retention-days: ${{ inputs.retention-days }}
+
+    - name: Publish
+      id: publish
+      if: always() && steps.pending.outcome == 'success'
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+        PLANGATE_INPUT_FAIL_ON_BLOCK: ${{ inputs.fail-on-block }}
+        PLAN_OUTCOME: ${{ steps.plan.outcome }}
+        UPLOAD_OUTCOME: ${{ steps.upload.outcome }}
+      run: exec "$ACTION_PATH/scripts/action/publish"
+
+    - name: Remove the saved plans
+      if: always() && steps.get.outputs.out != ''
+      shell: bash
+      env:
+        OUT: ${{ steps.get.outputs.out }}
+      run: rm -f -- "$OUT"/*.bundle

@@ -1,0 +1,16 @@
+name: upload-artifact
+description: Stands in for actions/upload-artifact under act, which cannot fetch it. Uploads with the same library.
+inputs:
+  name:
+    description: The artifact's name.
+  path:
+    description: One file, or a folder whose files are uploaded.
+  if-no-files-found:
+    description: Ignored; finding nothing is always an error.
+  overwrite:
+    description: Ignored; each test run has a run id of its own.
+  retention-days:
+    description: Ignored.
+runs:
+  using: node20
+  main: upload.mjs

@@ -1,0 +1,94 @@
+//! The real `action.yml` and the example workflow, under act.
+
+use std::io::{Cursor, read_to_string};
+
+use crate::on_both_engines;
+use crate::support::github::{Fault, GitHub};
+use crate::support::{LANTERNS, Run, Sandbox, act, changed_lanterns, project};
+
+on_both_engines!(a_destroy_is_red_and_a_harmless_push_turns_it_green);
+
+const PRINT_OUTPUTS: &str = "
+      - if: always()
+        env:
+          OUTPUTS: ${{ steps.gate.outputs.verdict }} ${{ steps.gate.outputs.add }} ${{ steps.gate.outputs.destroy }}
+        run: echo \"outputs are $OUTPUTS\"
+";
+
+/// Lanterns, applied. Its state is outside the checkout, as a real one is.
+fn production(engine: &'static str) -> (Sandbox, GitHub) {
+    let sandbox = Sandbox::new(engine);
+    let state = sandbox.outside("production.tfstate");
+    sandbox.write(
+        "lanterns/backend.tf",
+        format!("terraform {{\n backend \"local\" {{ path = {state:?} }}\n}}"),
+    );
+    sandbox.apply("lanterns", LANTERNS);
+    sandbox.git(&["remote", "add", "origin", "https://github.com/acme/infra"]);
+    sandbox.commit();
+    (sandbox, GitHub::start())
+}
+
+fn push(sandbox: &Sandbox, github: &GitHub, code: &str, inputs: &str) -> Run {
+    sandbox.write("lanterns/main.tf", code);
+    github.push(1, &sandbox.commit());
+    let workflow = act::example("plan.yml", &format!("{inputs}{PRINT_OUTPUTS}"));
+    act::run(sandbox, github, &workflow, "pull_request", &github.pull_request_event(1))
+}
+
+fn a_destroy_is_red_and_a_harmless_push_turns_it_green(engine: &'static str) {
+    act::isolated(|| {
+        let (sandbox, github) = production(engine);
+        push(&sandbox, &github, &changed_lanterns(), "")
+            .exits(1)
+            .says("outputs are needs-approval 1 3");
+        let comment = github.only_comment();
+        assert!(comment.body.contains("**3 to destroy**"), "{}", comment.body);
+        assert_eq!(github.states(), ["pending", "failure"]);
+
+        let harmless = LANTERNS.replace("\"blue\"", "\"blue\", \"amber\"");
+        push(&sandbox, &github, &harmless, "").exits(0).says("outputs are pass 2 0");
+        assert_eq!((github.only_comment().id, github.only_comment().edits), (comment.id, 1));
+        assert!(github.only_comment().body.contains("2 to add"));
+        assert_eq!(github.states(), ["pending", "success"]);
+
+        let uploaded = github.requests("POST", "FinalizeArtifact").pop().unwrap();
+        assert!(uploaded.at < github.requests("POST", "/statuses/").pop().unwrap().at);
+        let mut zip =
+            zip::ZipArchive::new(Cursor::new(github.state().artifacts[1].zip.clone())).unwrap();
+        assert_eq!(zip.len(), 1, "a bundle is never uploaded unsealed");
+        assert!(read_to_string(zip.by_name("report.json").unwrap()).unwrap().contains("amber"));
+    });
+}
+
+#[test]
+fn inputs_stay_text_and_a_block_need_not_fail_the_job() {
+    act::isolated(|| {
+        let (sandbox, github) = production("tofu");
+        let marker = sandbox.outside("injected");
+        let inputs = format!(
+            "          dir: lanterns\n          fail-on-block: false\n          engine-args: |\n            -var\n            gate=$(touch {0}) \"; touch {0}\n",
+            marker.display()
+        );
+        push(&sandbox, &github, LANTERNS, &inputs).exits(0).says("outputs are needs-approval 1 1");
+        assert_eq!(github.states(), ["pending", "failure"]);
+        assert!(!marker.exists());
+    });
+}
+
+#[test]
+fn a_failed_upload_fails_the_job_and_the_status() {
+    act::isolated(|| {
+        let (sandbox, github) = production("tofu");
+        github.fail("POST", "CreateArtifact", 9, Fault::Status(403));
+        push(&sandbox, &github, LANTERNS, "          fail-on-block: false").exits(1);
+        assert_eq!(github.states(), ["pending", "error"]);
+        assert!(github.only_comment().body.contains("could not be uploaded"));
+    });
+}
+
+#[test]
+fn the_readme_has_the_workflow_that_is_tested() {
+    let read = |path| std::fs::read_to_string(project(path)).unwrap();
+    assert!(read("README.md").contains(&read("examples/workflows/plan.yml")));
+}

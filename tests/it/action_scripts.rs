@@ -1,0 +1,82 @@
+//! How the Action gets its binary, against a release server on loopback.
+
+use sha2::{Digest, Sha256};
+
+use crate::support::github::GitHub;
+use crate::support::{Run, Sandbox, project};
+
+const PROGRAM: &str = "#!/bin/sh\necho released\n";
+
+fn publish_release(github: &GitHub, content: &str) {
+    let folder = format!("/acme/plangate/releases/download/v{}", env!("CARGO_PKG_VERSION"));
+    let name = "plangate-x86_64-unknown-linux-musl";
+    let sums =
+        format!("{}  other\n{}  {name}\n", "0".repeat(64), hex::encode(Sha256::digest(PROGRAM)));
+    github.state().downloads = [
+        (format!("{folder}/SHA256SUMS"), sums.into()),
+        (format!("{folder}/{name}"), content.into()),
+    ]
+    .into();
+}
+
+fn runner(github: &GitHub) -> Sandbox {
+    let mut sandbox = Sandbox::without_engine();
+    sandbox.set("ACTION_PATH", project(""));
+    sandbox.set("ACTION_REPOSITORY", "acme/plangate");
+    sandbox.set("GITHUB_SERVER_URL", &github.url);
+    sandbox.set("GITHUB_OUTPUT", sandbox.outside("output"));
+    sandbox.set("RUNNER_TEMP", sandbox.outside("tmp"));
+    sandbox.set("RUNNER_OS", "Linux");
+    sandbox.set("RUNNER_ARCH", "X64");
+    sandbox
+}
+
+fn step(sandbox: &Sandbox, name: &str) -> Run {
+    Run::of(&mut sandbox.command(project("scripts/action").join(name)))
+}
+
+fn output(sandbox: &Sandbox, name: &str) -> Option<String> {
+    sandbox
+        .read("../output")
+        .lines()
+        .find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+}
+
+#[test]
+fn a_release_is_used_only_with_its_published_checksum() {
+    let github = GitHub::start();
+    let sandbox = runner(&github);
+    publish_release(&github, "#!/bin/sh\necho tampered\n");
+    step(&sandbox, "get").exits(1).says("checksum");
+    let binary = output(&sandbox, "binary").unwrap();
+    assert!(!std::path::Path::new(&binary).exists());
+
+    publish_release(&github, PROGRAM);
+    step(&sandbox, "get").exits(0);
+    Run::of(&mut sandbox.command(binary)).says("released");
+    assert_eq!(output(&sandbox, "build-key"), None);
+}
+
+#[test]
+fn without_a_release_the_actions_source_is_built_once() {
+    let github = GitHub::start();
+    let mut sandbox = runner(&github);
+    // A crate of one line keeps the test quick; the steps are those of the real one.
+    let package = "name = \"plangate\"\nversion = \"9.9.9\"\n";
+    sandbox.write("Cargo.toml", format!("[package]\n{package}edition = \"2024\"\n"));
+    sandbox.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}"));
+    sandbox.write("src/main.rs", "fn main() { println!(\"built\"); }");
+    sandbox.write("templates/comment.md.tera", "");
+    sandbox.set("ACTION_PATH", sandbox.repo.clone());
+    step(&sandbox, "get").exits(0);
+    assert!(output(&sandbox, "build-key").unwrap().starts_with("plangate-Linux-X64-"));
+
+    let binary = output(&sandbox, "binary").unwrap();
+    sandbox.set("BINARY", &binary);
+    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
+    sandbox.set("PATH", format!("{}:/usr/bin:/bin", toolchain.display()));
+    step(&sandbox, "build").exits(0);
+    Run::of(&mut sandbox.command(binary)).says("built");
+    step(&sandbox, "build").exits(0);
+    assert_eq!(sandbox.read("../output").matches("built=true").count(), 1);
+}

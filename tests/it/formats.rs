@@ -1,0 +1,42 @@
+//! Files that released versions wrote must keep opening. `tests/fixtures/stored` has one of each format.
+
+use crate::support::github::GitHub;
+use crate::support::job::Job;
+use crate::support::{Sandbox, changed_lanterns, project};
+
+fn stored(path: &str) -> Vec<u8> {
+    std::fs::read(project("tests/fixtures/stored").join(path)).unwrap()
+}
+
+#[test]
+fn a_version_1_bundle_is_verified() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.write("lanterns/main.tf", changed_lanterns());
+    sandbox.write("lanterns/terraform.tfstate", stored("v1/state.json"));
+    let from = project("tests/fixtures/stored/v1");
+    let verified = sandbox
+        .plangate(&format!("verify lanterns --format json --from {}", from.display()))
+        .exits(0)
+        .stack();
+    assert_eq!(verified["counts"]["destroy"], 3);
+}
+
+#[test]
+fn a_version_1_report_is_published_whole() {
+    let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
+    sandbox.write(".plangate/report.json", stored("v1/report.json"));
+    let published =
+        Job::for_push(&sandbox, &github).plangate("publish --format json").exits(3).json();
+    let original: serde_json::Value = serde_json::from_slice(&stored("v1/report.json")).unwrap();
+    for (field, value) in original["stacks"][0].as_object().unwrap() {
+        assert_eq!(&published["stacks"][0][field], value, "{field}");
+    }
+}
+
+#[test]
+fn a_report_from_a_later_version_is_refused() {
+    let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
+    sandbox.write(".plangate/report.json", r#"{"version": 2, "verdict": "pass", "stacks": []}"#);
+    Job::for_push(&sandbox, &github).plangate("publish").exits(1).says("has version 2");
+    assert_eq!(github.states(), ["error"]);
+}

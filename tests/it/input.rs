@@ -1,0 +1,104 @@
+//! Input that is not a plan, and plans as people really save them.
+
+use std::fs::File;
+
+use crate::support::{PLANGATE, Run, Sandbox, plans};
+
+fn lanterns() -> String {
+    plans::tofu("lanterns").to_string()
+}
+
+#[test]
+fn what_is_not_a_plan_is_named_with_the_command_that_makes_one() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.apply(".", "resource \"terraform_data\" \"a\" { input = \"FAKE_SECRET\" }");
+    let printed = |arguments| sandbox.in_engine(".", arguments).stdout.into_bytes();
+    printed("plan -destroy -out=saved");
+    let saved = std::fs::read(sandbox.repo.join("saved")).unwrap();
+    for (content, seems) in [
+        (Vec::new(), "it is empty"),
+        (b" \r\n".into(), "it is empty"),
+        (printed("show -json saved")[..400].into(), "it is truncated"),
+        (saved[..400].into(), "truncated or not a saved plan"),
+        (printed("state pull"), "a state file"),
+        (printed("show -json"), "it seems to be a state"),
+        (br#"{"format_version":"1.0"}"#.into(), "it seems to be a state"),
+        (printed("plan -json"), "the event stream"),
+        (printed("plan -destroy"), "human-readable"),
+        (printed("plan -no-color"), "human-readable"),
+        (printed("validate -json"), "not a plan"),
+        (b"[]".into(), "not a JSON object"),
+        (br#"["1.2",null,{},false,true,[],{},[],[],[]]"#.into(), "not a JSON object"),
+        (br#"{"format_version":"1.2","resource_changes":"FAKE_SECRET"}"#.into(), "shape of a plan"),
+        (lanterns().repeat(2).into(), "not valid JSON"),
+    ] {
+        sandbox.write("given", content);
+        let run = sandbox
+            .plangate("check given --format json")
+            .exits(1)
+            .says(seems)
+            .says("plan -out=tfplan");
+        assert_eq!(run.json()["verdict"], "error");
+        assert!(run.never_says("FAKE_SECRET").stderr.contains("given"));
+    }
+    sandbox.plangate("check missing.json").exits(1).says("cannot read missing.json");
+}
+
+#[test]
+fn c5_a_wrappers_lines_around_the_json_name_the_wrapper() {
+    let sandbox = Sandbox::without_engine();
+    let before = "[command]/opt/terraform-bin show -json tfplan\n";
+    let after = "\n::debug::Terraform exited with code 0.\n";
+    for (before, after) in [(before, after), (before, ""), ("", after)] {
+        sandbox.write("plan.json", format!("{before}{}{after}", lanterns()));
+        sandbox.plangate("check plan.json").exits(1).says("terraform_wrapper: false");
+    }
+}
+
+#[test]
+fn a_plan_gives_one_result_however_it_was_saved() {
+    let sandbox = Sandbox::without_engine();
+    let clean = sandbox.check(&plans::tofu("lanterns"), "json").stdout;
+    let pretty = format!("{:#}", plans::tofu("lanterns")).replace('\n', "\r\n");
+    let with_mark = format!("\u{feff}{pretty}");
+    let utf16 = |order: fn(u16) -> [u8; 2]| with_mark.encode_utf16().flat_map(order).collect();
+    for content in [
+        pretty.into_bytes(),
+        with_mark.clone().into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
+        let path = sandbox.write("мой plan.JSON", content);
+        assert_eq!(sandbox.check_file(&path, "json").exits(3).stdout, clean);
+        let piped = Run::of(
+            sandbox
+                .command(PLANGATE)
+                .args(["check", "-", "--format=json"])
+                .stdin(File::open(path).unwrap()),
+        );
+        assert_eq!(piped.exits(3).stdout, clean);
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let sandbox = Sandbox::without_engine();
+    File::create(sandbox.repo.join("huge.json")).unwrap().set_len((1 << 30) + 1).unwrap();
+    sandbox.plangate("check huge.json").exits(1).says("limit of 1024 MiB");
+    let deep = format!("{}{}", "[".repeat(50_000), "]".repeat(50_000));
+    sandbox.write("deep.json", lanterns().replace("\"green\",", &format!("{deep},")));
+    sandbox.plangate("check deep.json").exits(1).says("limit of 100 levels");
+}
+
+#[test]
+fn wrong_usage_exits_2_and_a_full_stdout_exits_1() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.plangate("check").exits(2);
+    sandbox.plangate("plan --format yaml").exits(2);
+    let mut command = sandbox.command(PLANGATE);
+    command
+        .arg("check")
+        .arg(&plans::of("no-changes")[0])
+        .stdout(File::create("/dev/full").unwrap());
+    assert!(Run::of(&mut command).exits(1).stderr.contains("cannot write the result"));
+}

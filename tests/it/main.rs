@@ -1,0 +1,16 @@
+//! Tests of the built binary, as a user runs it: real engines, providers, moto and act.
+//! Only GitHub is a fake. `scripts/test` installs the tools.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod support;
+
+mod action;
+mod action_scripts;
+mod check;
+mod engine;
+mod formats;
+mod input;
+mod publish;
+mod stacks;
+mod staleness;

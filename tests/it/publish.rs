@@ -1,0 +1,282 @@
+//! The comment and the status, against the fake GitHub, also when it fails.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::on_both_engines;
+use crate::support::github::{BOT, Fault, GitHub};
+use crate::support::job::Job;
+use crate::support::plans::{self, destroy};
+use crate::support::{LANTERNS, Sandbox, changed_lanterns, markdown};
+
+const MARKER: &str = "<!-- plangate -->";
+
+on_both_engines!(one_comment_and_the_status_follow_each_push);
+
+fn start() -> (Sandbox, GitHub) {
+    (Sandbox::without_engine(), GitHub::start())
+}
+
+fn blocked() -> Value {
+    plans::tofu("lanterns")
+}
+
+fn harmless() -> Value {
+    plans::tofu("ephemeral")
+}
+
+fn one_comment_and_the_status_follow_each_push(engine: &'static str) {
+    let (sandbox, github) = (Sandbox::new(engine), GitHub::start());
+    sandbox.apply("lanterns", LANTERNS);
+    Job::for_push(&sandbox, &github).plangate("plan --publish").exits(0);
+    assert_eq!(github.states(), ["pending", "success"]);
+    assert!(github.own_comments().is_empty(), "there has never been anything to say");
+
+    sandbox.write("lanterns/main.tf", changed_lanterns());
+    let job = Job::for_push(&sandbox, &github);
+    job.plangate("plan --publish").exits(3);
+    let (comment, status) = (github.only_comment(), github.statuses().remove(1));
+    assert!(
+        comment.body.contains(
+            "1 to add, 1 to change, **3 to destroy** (1 is a replacement) · state serial "
+        )
+    );
+    assert_eq!(markdown::read(&comment.body).rows[0][..2], ["-/+", "terraform_data.gate"]);
+    assert_eq!((status.context.as_str(), status.state.as_str()), ("plangate", "failure"));
+    assert!(status.description.contains("3 to destroy"));
+    assert!(
+        status
+            .target_url
+            .unwrap()
+            .ends_with(&format!("/actions/runs/{}", job.env["GITHUB_RUN_ID"]))
+    );
+    assert!(job.summary().contains("terraform_data.gate"));
+    assert_eq!(
+        ["verdict", "destroy", "replace"].map(|name| job.output(name)),
+        ["needs-approval", "3", "1"]
+    );
+
+    sandbox.write("lanterns/main.tf", "broken");
+    Job::for_push(&sandbox, &github).plangate("plan --publish").exits(1);
+    assert_eq!(github.states(), ["pending", "error"]);
+    assert!(github.only_comment().body.contains("lanterns/main.tf:1"));
+
+    sandbox.write("lanterns/main.tf", LANTERNS);
+    let earlier = github.requests("", "").len();
+    Job::for_push(&sandbox, &github).plangate("plan --publish").exits(0);
+    assert!(github.requests("", "").len() - earlier <= 8);
+    assert_eq!(github.states(), ["pending", "success"]);
+    assert_eq!(github.only_comment().id, comment.id);
+    assert!(github.only_comment().body.contains("no changes"));
+}
+
+#[test]
+fn publishing_the_same_again_writes_nothing_also_on_enterprise_server() {
+    let (sandbox, github) = (Sandbox::without_engine(), GitHub::under("/api/v3"));
+    let job = Job::for_push(&sandbox, &github);
+    job.publish(&blocked()).exits(3);
+    job.publish(&blocked()).exits(3);
+    assert_eq!((github.only_comment().edits, github.states().len()), (0, 1));
+}
+
+#[test]
+fn c12_our_comment_is_found_as_the_130th() {
+    let (sandbox, github) = start();
+    let job = Job::for_push(&sandbox, &github);
+    (1..130)
+        .for_each(|n| _ = github.comment_as(if n == 5 { "" } else { "reviewer" }, "looks fine"));
+    job.publish(&blocked()).exits(3);
+    job.publish(&harmless()).exits(0);
+    assert_eq!(github.only_comment().edits, 1);
+    assert_eq!(github.state().comments.len(), 130);
+}
+
+#[test]
+fn only_our_own_comment_with_the_marker_at_its_start_is_edited() {
+    let (sandbox, github) = start();
+    github.state().viewer = "gate-app[bot]";
+    let job = Job::for_push(&sandbox, &github);
+    let copied = format!("{MARKER}\n### plangate: passed");
+    github.comment_as("author", &copied);
+    github.comment_as(BOT, &copied);
+    github.comment_as("gate-app[bot]", &format!("> {copied}"));
+    job.publish(&blocked()).exits(3);
+    job.publish(&harmless()).exits(0);
+    assert_eq!(
+        github.state().comments.iter().map(|comment| comment.edits).collect::<Vec<_>>(),
+        [0, 0, 0, 1]
+    );
+}
+
+#[test]
+fn comments_left_by_two_runs_at_once_become_one_even_without_graphql() {
+    let (sandbox, github) = start();
+    let job = Job::for_push(&sandbox, &github);
+    let first = github.comment_as(BOT, MARKER);
+    github.comment_as(BOT, MARKER);
+    github.fail("POST", "graphql", 1, Fault::Status(403));
+    job.publish(&blocked()).exits(3);
+    assert_eq!(github.only_comment().id, first);
+}
+
+#[test]
+fn a_run_for_an_outdated_head_leaves_the_comment_and_the_new_head_alone() {
+    let (sandbox, github) = start();
+    let outdated = Job::for_push(&sandbox, &github);
+    Job::for_push(&sandbox, &github).publish(&blocked()).exits(3);
+    outdated.publish(&harmless()).exits(0);
+    assert_eq!((github.only_comment().edits, github.states()), (0, vec!["failure".to_owned()]));
+}
+
+#[test]
+fn c20_a_rejected_comment_is_never_green_and_says_why() {
+    let six_destroys = plans::with((0..6).map(|n| destroy(&format!("db.main[{n}]"))));
+    for plan in [six_destroys, harmless()] {
+        let (sandbox, github) = start();
+        github.fail("POST", "/comments", 1, Fault::Status(422));
+        let job = Job::for_push(&sandbox, &github);
+        job.publish(&plan).exits(1).says("422");
+        assert_eq!(github.states(), ["error"]);
+        assert!(github.statuses()[0].description.contains("cannot write the comment"));
+        assert!(job.summary().contains("cannot write the comment"));
+        assert_eq!(job.output("verdict"), "error");
+    }
+}
+
+#[test]
+fn c20_a_missing_result_is_never_green() {
+    let (sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
+    sandbox.write(".plangate.yml", "stacks: [{dir: dns}, {dir: mail}]");
+    sandbox.write("dns/main.tf", LANTERNS);
+    sandbox.write("mail/main.tf", LANTERNS);
+    let job = Job::for_push(&sandbox, &github);
+    job.plangate("publish --from ../out").exits(1).says("no report");
+    job.plangate("plan dns --out ../out/dns").exits(0);
+    job.plangate("publish --from ../out").exits(1).says("result is missing");
+    assert_eq!(github.states(), ["error", "error"]);
+    job.plangate("plan mail --out ../out/mail").exits(0);
+    job.plangate("publish --from ../out").exits(0);
+    job.plangate("publish --from ../out --failure upload-failed").exits(1).says("upload-failed");
+
+    Job::for_push(&sandbox, &github)
+        .plangate("publish --from ../out")
+        .exits(1)
+        .says("not for this one");
+    sandbox.write(
+        "../verified/report.json",
+        job.plangate("verify --from ../out/dns --format json").exits(0).stdout,
+    );
+    job.plangate("publish --from ../verified").exits(1).says("judges no policy");
+}
+
+#[test]
+fn a_missing_permission_is_named_and_fails_the_job() {
+    for permission in ["pull-requests: write", "statuses: write"] {
+        let (sandbox, github) = start();
+        github.state().permissions.remove(permission);
+        let job = Job::for_push(&sandbox, &github);
+        job.publish(&harmless()).exits(1).says(permission);
+        assert!(!github.states().contains(&"success".to_owned()));
+        assert_eq!(job.output("verdict"), "error");
+    }
+}
+
+#[test]
+fn a_wrong_set_up_is_explained() {
+    let (sandbox, github) = start();
+    sandbox.plangate("publish").exits(1).says("needs a GitHub Actions run");
+    for (name, value, advice) in [
+        ("PLANGATE_TOKEN", "", "set PLANGATE_TOKEN or GITHUB_TOKEN"),
+        ("PLANGATE_TOKEN", "FAKE_SECRET", "wrong or has expired"),
+        ("PLANGATE_TOKEN", "FAKE_\nSECRET", "characters that no token has"),
+        ("GITHUB_EVENT_NAME", "pull_request_target", "on: pull_request"),
+    ] {
+        let mut job = Job::for_push(&sandbox, &github);
+        job.env.insert(name, value.to_owned());
+        job.publish(&harmless()).exits(1).says(advice).never_says("FAKE_");
+        assert!(github.states().is_empty());
+    }
+}
+
+#[test]
+fn a_fork_fails_closed_with_its_result_in_the_summary() {
+    let (sandbox, github) = start();
+    github.state().pulls.entry(1).or_default().from_fork = true;
+    let mut job = Job::for_push(&sandbox, &github);
+    job.publish(&harmless()).exits(1).says("fork");
+    assert!(job.summary().contains("1 to add") && github.requests("POST", "").is_empty());
+    job.env.insert("GITHUB_EVENT_NAME", "pull_request_target".to_owned());
+    job.plangate("plan").exits(1).says("a fork is never planned");
+}
+
+#[test]
+fn no_failure_of_a_write_makes_it_happen_twice() {
+    for path in ["/comments", "/statuses/"] {
+        for fault in [Fault::LoseReply, Fault::FailAfterwards, Fault::Status(503), Fault::Hang] {
+            let (sandbox, github) = start();
+            let mut job = Job::for_push(&sandbox, &github);
+            if matches!(fault, Fault::Hang) {
+                job.env.insert("PLANGATE_HTTP_TIMEOUT", "3".to_owned());
+            }
+            github.fail("POST", path, 1, fault);
+            job.publish(&blocked()).exits(3);
+            github.only_comment();
+            assert_eq!(github.states(), ["failure"]);
+        }
+    }
+}
+
+#[test]
+fn c27_sixty_stacks_under_a_rate_limit_take_few_writes_and_wait_as_told() {
+    let (sandbox, github) = start();
+    let job = Job::for_push(&sandbox, &github);
+    for n in 0..60 {
+        let mut report =
+            sandbox.check(&if n == 59 { blocked() } else { harmless() }, "json").json();
+        report["stacks"][0]["name"] = format!("root-{n}").into();
+        sandbox.write(format!("../out/{n}/report.json"), report.to_string());
+    }
+    github.fail("POST", "/comments", 1, Fault::RateLimit(403, 2));
+    github.fail("POST", "/statuses/", 1, Fault::RateLimit(429, 1));
+    job.plangate("publish --from ../out").exits(3);
+    for (path, seconds) in [("/comments", 2), ("/statuses/", 1)] {
+        let [refused, repeated] = &github.requests("POST", path)[..] else { panic!("{path}") };
+        assert!(repeated.at - refused.at >= Duration::from_secs(seconds));
+    }
+    assert_eq!(github.only_comment().body.matches("root-").count(), 60);
+    assert_eq!(github.states(), ["failure"]);
+}
+
+#[test]
+fn c27_retries_are_bounded_and_end_in_a_true_status() {
+    for (fault, tries) in [(Fault::RateLimit(429, 0), 4), (Fault::RateLimit(403, 3600), 1)] {
+        let (sandbox, github) = start();
+        github.fail("POST", "/comments", 99, fault);
+        Job::for_push(&sandbox, &github).publish(&harmless()).exits(1).says("rate limit");
+        assert_eq!(github.requests("POST", "/comments").len(), tries);
+        assert_eq!(github.states(), ["error"]);
+    }
+}
+
+#[test]
+fn a_redirect_is_followed_on_the_apis_own_origin_only() {
+    let ((sandbox, github), elsewhere) = (start(), GitHub::start());
+    let job = Job::for_push(&sandbox, &github);
+    let path = "/repos/acme/infra/issues/1/comments";
+    github.fail("POST", "/comments", 1, Fault::Redirect(format!("{}{path}", elsewhere.url)));
+    job.publish(&harmless()).exits(1).says("another host");
+    assert!(elsewhere.requests("", "").is_empty());
+    github.fail("POST", "/comments", 1, Fault::Redirect(format!("{}{path}", github.url)));
+    job.publish(&harmless()).exits(0);
+    github.only_comment();
+}
+
+#[test]
+fn a_long_reason_with_emoji_still_makes_a_status() {
+    let (sandbox, github) = start();
+    let job = Job::for_push(&sandbox, &github);
+    sandbox.write(".plangate/report.json", sandbox.check(&harmless(), "json").stdout);
+    job.plangate(&format!("publish --failure {}", "é🔥".repeat(200))).exits(1);
+    assert_eq!(github.states(), ["error"]);
+}

@@ -1,0 +1,83 @@
+//! Which stacks a command works on, and the configuration that lists them.
+
+use serde_json::Value;
+
+use crate::support::{LANTERNS, Run, Sandbox, changed_lanterns};
+
+fn verdicts(run: &Run) -> Vec<String> {
+    let line = |stack: &Value| {
+        format!("{} {}", stack["name"].as_str().unwrap(), stack["verdict"].as_str().unwrap())
+    };
+    run.json()["stacks"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn with_no_folder_every_root_module_is_planned_and_the_worst_verdict_wins() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.plangate("plan").exits(1).says("found no root module");
+    sandbox.apply("envs/prod", LANTERNS);
+    sandbox.write("envs/prod/main.tf", changed_lanterns());
+    sandbox.write("envs/dev/main.tf", "module \"m\" { source = \"../../shared\" }");
+    sandbox.write("shared/main.tf", LANTERNS);
+    sandbox.write("examples/unused/main.tf", LANTERNS);
+    assert_eq!(
+        verdicts(&sandbox.plangate("plan --format json").exits(3)),
+        ["envs/dev pass", "envs/prod needs-approval"]
+    );
+    assert_eq!(
+        verdicts(&sandbox.plangate("plan --stack envs/dev --format json").exits(0)),
+        ["envs/dev pass"]
+    );
+    sandbox.plangate("plan --stack dev").exits(1).says("The stacks are: `envs/dev`, `envs/prod`");
+    sandbox.write("envs/dev/more.tf", "broken");
+    assert_eq!(
+        verdicts(&sandbox.plangate("plan --format json").exits(1)),
+        ["envs/dev error", "envs/prod needs-approval"]
+    );
+    assert_eq!(
+        verdicts(&sandbox.plangate("verify --format json").exits(1)),
+        ["envs/dev error", "envs/prod pass"]
+    );
+    sandbox.plangate("plan envs").exits(1).says("has no .tf or .tofu files");
+    sandbox.plangate("plan nowhere").exits(1).says("cannot open the folder nowhere");
+}
+
+#[test]
+fn configured_stacks_bring_their_backend_variables_and_workspace() {
+    let sandbox = Sandbox::new("terraform");
+    sandbox.write("app/main.tf", format!("terraform {{\n backend \"local\" {{}}\n}}\n{LANTERNS}"));
+    sandbox.write("app/prod.tfbackend", "path = \"prod.tfstate\"");
+    sandbox.write("app/prod.tfvars", "gate = 2");
+    sandbox.in_engine("app", "init -backend-config=prod.tfbackend");
+    sandbox.in_engine("app", "apply -auto-approve");
+    let config = "stacks:
+  - {name: prod, dir: app, var-files: [prod.tfvars], backend-config: [prod.tfbackend]}
+  - {dir: ./app/, workspace: dev, backend-config: [path=dev.tfstate]}";
+    sandbox.write(".Plangate.yaml", format!("\u{feff}{}", config.replace('\n', "\r\n")));
+    assert_eq!(
+        verdicts(&sandbox.plangate("plan --format json").exits(3)),
+        ["prod needs-approval", "app:dev pass"]
+    );
+    assert_eq!(
+        verdicts(&sandbox.plangate("verify --format json").exits(0)),
+        ["prod pass", "app:dev pass"]
+    );
+}
+
+#[test]
+fn a_fault_in_the_configuration_names_its_line() {
+    let sandbox = Sandbox::without_engine();
+    for (config, problem) in [
+        ("engine: tofu\nstaks: []", "line 2"),
+        ("stacks:\n  - dir: a\n    varfiles: [x]", "line 3"),
+        ("stacks:\n  - dir: a\n  - dir: ../b", "line 3"),
+        ("stacks:\n  - {dir: a, name: x}\n  - {dir: b, name: x}", "line 3"),
+        ("# nothing yet", "found no root module"),
+    ] {
+        sandbox.write(".plangate.yml", config);
+        sandbox.plangate("plan").exits(1).says(problem);
+    }
+    sandbox.write(".plangate.yaml", "");
+    sandbox.plangate("plan").exits(1).says("keep one");
+    sandbox.plangate("plan --config missing.yml").exits(1).says("cannot read missing.yml");
+}

@@ -1,0 +1,124 @@
+//! Runs workflows with the real act. act opens a socket to a public address when it starts, so it
+//! runs only in a network namespace that has nothing but loopback.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::github::{GitHub, REPOSITORY, TOKEN, runtime_token};
+use super::{PLANGATE, Run, Sandbox, project, tool};
+
+const INSIDE: &str = "PLANGATE_TEST_IN_NAMESPACE";
+
+const LOOPBACK_UP: &str = "import fcntl, os, socket, struct, sys
+SIOCSIFFLAGS, UP_AND_RUNNING = 0x8914, 0x41
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack('16sH22x', b'lo', UP_AND_RUNNING))
+os.execv(sys.argv[1], sys.argv[1:])";
+
+/// Runs the calling test again in a new namespace, where its fake GitHub and act share loopback.
+pub fn isolated(test: impl FnOnce()) {
+    if std::env::var_os(INSIDE).is_some() {
+        return test();
+    }
+    let mut command = Command::new("unshare");
+    command.arg(if rustix::process::geteuid().is_root() { "-n" } else { "-rn" });
+    command.args(["python3", "-c", LOOPBACK_UP]).arg(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap()]).env(INSIDE, "1");
+    Run::of(&mut command).exits(0).says("1 passed");
+}
+
+/// Every remote action that `text` uses, but for checkout, which act does itself.
+fn remote_actions(text: &str) -> impl Iterator<Item = &str> {
+    let uses =
+        text.lines().filter_map(|line| line.split_once("uses: ")?.1.split_whitespace().next());
+    uses.filter(|action| action.contains('@') && !action.starts_with("actions/checkout"))
+}
+
+/// The files of the real Action, without the build folder, which act would copy.
+fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
+    let copy = sandbox.outside("action");
+    if !copy.exists() {
+        std::fs::create_dir_all(copy.join("scripts")).unwrap();
+        for (from, to) in [("action.yml", ""), ("Cargo.toml", ""), ("scripts/action", "scripts")] {
+            Run::of(sandbox.command("cp").arg("-R").arg(project(from)).arg(copy.join(to))).exits(0);
+        }
+        let stand_ins = sandbox.outside("stand-ins");
+        for (name, within) in [
+            ("upload-artifact", "upload"),
+            ("nothing", "nothing"),
+            ("nothing", "nothing/restore"),
+            ("nothing", "nothing/save"),
+        ] {
+            std::fs::create_dir_all(&stand_ins).unwrap();
+            Run::of(
+                sandbox
+                    .command("cp")
+                    .arg("-R")
+                    .arg(project("tests/act").join(name))
+                    .arg(stand_ins.join(within)),
+            )
+            .exits(0);
+        }
+        sandbox.install("bin/node");
+    }
+    copy
+}
+
+/// An example workflow as users paste it, told to use the binary under test. `more` continues its
+/// last step's `with`.
+pub fn example(name: &str, more: &str) -> String {
+    let example = std::fs::read_to_string(project("examples/workflows").join(name)).unwrap();
+    format!("{example}        id: gate\n        with:\n          binary: {PLANGATE}\n{more}")
+}
+
+pub fn run(
+    sandbox: &Sandbox,
+    github: &GitHub,
+    workflow: &str,
+    event: &str,
+    payload: &Value,
+) -> Run {
+    let interfaces = std::fs::read_to_string("/proc/self/net/dev").unwrap();
+    assert_eq!(
+        interfaces.lines().skip(2).count(),
+        1,
+        "act runs only inside `isolated`:\n{interfaces}"
+    );
+    let action = copy_action(sandbox);
+    let mut act = sandbox.command(tool("bin/act"));
+    act.arg(event).arg("-e").arg(sandbox.write(sandbox.outside("event.json"), payload.to_string()));
+    act.arg("-W").arg(sandbox.write(sandbox.outside("workflow.yml"), workflow));
+    act.args([
+        "-P",
+        "ubuntu-latest=-self-hosted",
+        "--no-cache-server",
+        "--container-daemon-socket",
+        "-",
+    ]);
+    act.arg("--action-cache-path").arg(sandbox.outside("act-cache"));
+    for used in
+        remote_actions(workflow).chain(remote_actions(&sandbox.read(action.join("action.yml"))))
+    {
+        let (name, version) = used.split_once('@').unwrap();
+        let repository = name.split('/').take(2).collect::<Vec<_>>().join("/");
+        let local = match name {
+            "your-org/plangate" => action.clone(),
+            "actions/upload-artifact" => sandbox.outside("stand-ins/upload"),
+            _ => sandbox.outside("stand-ins/nothing"),
+        };
+        act.arg("--local-repository").arg(format!("{repository}@{version}={}", local.display()));
+    }
+    let run = github.start_run();
+    for (name, value) in [
+        ("GITHUB_API_URL", github.api_url()),
+        ("GITHUB_GRAPHQL_URL", github.graphql_url()),
+        ("GITHUB_REPOSITORY", REPOSITORY.to_owned()),
+        ("GITHUB_RUN_ID", run.to_string()),
+        ("ACTIONS_RESULTS_URL", github.url.clone()),
+        ("ACTIONS_RUNTIME_TOKEN", runtime_token(run)),
+        ("TEST_NODE_MODULES", tool("node_modules").display().to_string()),
+    ] {
+        act.arg("--env").arg(format!("{name}={value}"));
+    }
+    Run::of(act.arg("-s").arg(format!("GITHUB_TOKEN={TOKEN}")))
+}

@@ -1,0 +1,57 @@
+//! The service behind `@actions/artifact`, and the blob storage that it signs URLs for.
+
+use base64::Engine;
+use serde_json::json;
+
+use super::State;
+use super::http::{Reply, Request};
+use super::state::Artifact;
+
+const SERVICE: &str = "/twirp/github.actions.results.api.v1.ArtifactService/";
+
+/// The library reads the run's id out of this token.
+pub fn runtime_token(run: u64) -> String {
+    let claims = json!({"scp": format!("Actions.Results:{run}:1")}).to_string();
+    format!("e30.{}.x", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(claims))
+}
+
+/// `None` for a request that is not for these services.
+pub fn storage(state: &mut State, request: &Request) -> Option<Reply> {
+    if let Some(id) = request.path.strip_prefix("/storage/blobs/") {
+        let artifact = state.artifacts.iter_mut().find(|artifact| artifact.id.to_string() == id)?;
+        if request.query.get("comp").is_some_and(|part| part == "block") {
+            artifact.zip.extend(&request.body);
+        }
+        return Some(Reply::bytes(201, Vec::new()));
+    }
+    let call = request.path.strip_prefix(SERVICE)?;
+    let body = request.json();
+    let (run, name) =
+        (body["workflow_run_backend_id"].as_str()?.parse().ok()?, body["name"].as_str()?);
+    let existing =
+        state.artifacts.iter().position(|artifact| artifact.run == run && artifact.name == name);
+    Some(match (call, existing) {
+        ("CreateArtifact", None) => {
+            let id = state.next_id();
+            state.artifacts.push(Artifact {
+                id,
+                run,
+                name: name.to_owned(),
+                zip: Vec::new(),
+                finalized: false,
+            });
+            Reply::json(
+                200,
+                &json!({"ok": true, "signed_upload_url": format!("{}/storage/blobs/{id}?sig=x1y2z3", state.url)}),
+            )
+        }
+        ("FinalizeArtifact", Some(position)) => {
+            state.artifacts[position].finalized = true;
+            Reply::json(
+                200,
+                &json!({"ok": true, "artifact_id": state.artifacts[position].id.to_string()}),
+            )
+        }
+        _ => Reply::error(409, "Conflict"),
+    })
+}

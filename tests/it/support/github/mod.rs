@@ -1,0 +1,117 @@
+//! A stateful fake of GitHub on loopback, harsher than a mock: it pages, enforces limits and
+//! permissions, fails on demand, and fails the test over any request that GitHub would not take.
+
+mod artifacts;
+mod http;
+mod openapi;
+mod rest;
+mod shapes;
+mod state;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::{Value, json};
+
+pub use self::artifacts::runtime_token;
+pub use self::http::{Fault, Request};
+pub use self::state::{BOT, Comment, State, Status};
+
+pub const REPOSITORY: &str = "acme/infra";
+pub const TOKEN: &str = "ghs_testtoken";
+
+pub struct GitHub {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+    _stop: tokio::sync::oneshot::Sender<()>,
+}
+
+impl GitHub {
+    pub fn start() -> Self {
+        Self::under("")
+    }
+
+    /// With `/api/v3` as the prefix it is GitHub Enterprise Server.
+    pub fn under(prefix: &'static str) -> Self {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let state = Arc::new(Mutex::new(State::new(&url, prefix)));
+        Self { _stop: http::serve(listener, state.clone()), url, state }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn api_url(&self) -> String {
+        format!("{}{}", self.url, self.state().prefix)
+    }
+
+    pub fn graphql_url(&self) -> String {
+        format!("{}{}", self.url, self.state().graphql_path())
+    }
+
+    /// Opens the pull request, or moves its head.
+    pub fn push(&self, number: u64, head: &str) {
+        self.state().pulls.entry(number).or_default().head = head.to_owned();
+    }
+
+    pub fn pull_request_event(&self, number: u64) -> Value {
+        let state = self.state();
+        json!({
+            "action": "synchronize",
+            "number": number,
+            "pull_request": shapes::pull(&state, number),
+            "repository": shapes::repository(&state, false),
+        })
+    }
+
+    pub fn start_run(&self) -> u64 {
+        self.state().next_id()
+    }
+
+    pub fn comment_as(&self, login: &str, body: &str) -> u64 {
+        self.state().add_comment(1, login, body)
+    }
+
+    /// The next `times` requests whose "METHOD path" contains `method` and `path` meet the fault.
+    pub fn fail(&self, method: &'static str, path: &'static str, times: usize, fault: Fault) {
+        self.state().faults.extend(std::iter::repeat_n((method, path, fault), times));
+    }
+
+    pub fn own_comments(&self) -> Vec<Comment> {
+        self.state().comments.iter().filter(|comment| comment.author == BOT).cloned().collect()
+    }
+
+    #[track_caller]
+    pub fn only_comment(&self) -> Comment {
+        let mut comments = self.own_comments();
+        assert_eq!(comments.len(), 1, "{comments:#?}");
+        comments.remove(0)
+    }
+
+    /// Those on the head of pull request 1, oldest first.
+    pub fn statuses(&self) -> Vec<Status> {
+        let state = self.state();
+        state
+            .statuses
+            .iter()
+            .filter(|status| status.commit == state.pulls[&1].head)
+            .cloned()
+            .collect()
+    }
+
+    pub fn states(&self) -> Vec<String> {
+        self.statuses().into_iter().map(|status| status.state).collect()
+    }
+
+    pub fn requests(&self, method: &str, path: &str) -> Vec<Request> {
+        self.state().requests.iter().filter(|request| request.is(method, path)).cloned().collect()
+    }
+}
+
+impl Drop for GitHub {
+    fn drop(&mut self) {
+        let violations = &self.state().violations;
+        assert!(violations.is_empty() || std::thread::panicking(), "{violations:#?}");
+    }
+}

@@ -1,0 +1,147 @@
+//! The REST routes and the one GraphQL query, with GitHub's limits and permissions.
+
+use serde_json::{Value, json};
+
+use super::http::{Reply, Request};
+use super::{REPOSITORY, State, Status, TOKEN, shapes};
+
+type Answer = Result<Reply, Reply>;
+
+pub fn route(state: &mut State, request: &Request) -> Reply {
+    if request.header("authorization") != format!("Bearer {TOKEN}") {
+        return Reply::error(401, "Bad credentials");
+    }
+    if request.header("user-agent").is_empty()
+        || request.header("x-github-api-version") != "2022-11-28"
+    {
+        state.violations.push(format!("no user agent or API version: {request:?}"));
+    }
+    if request.method == "POST" && request.path == state.graphql_path() {
+        return viewer(state, request);
+    }
+    let within = request.path.strip_prefix(&format!("{}/repos/{REPOSITORY}/", state.prefix));
+    let steps: Vec<&str> = within.unwrap_or_default().split('/').collect();
+    in_repository(state, request, &steps).unwrap_or_else(|refusal| refusal)
+}
+
+fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer {
+    match (request.method.as_str(), steps) {
+        ("GET", ["pulls", number]) => {
+            may(state, "pull-requests: read")?;
+            Ok(Reply::json(200, &shapes::pull(state, pull(state, number)?)))
+        }
+        ("GET", ["issues", number, "comments"]) => {
+            may(state, "pull-requests: read")?;
+            let number = pull(state, number)?;
+            let comments = state.comments.iter().filter(|comment| comment.issue == number);
+            Ok(page(
+                state,
+                request,
+                comments.map(|comment| shapes::comment(state, comment)).collect(),
+            ))
+        }
+        ("POST", ["issues", number, "comments"]) => {
+            may(state, "pull-requests: write")?;
+            state.add_comment(pull(state, number)?, state.viewer, &comment_body(request)?);
+            Ok(Reply::json(201, &shapes::comment(state, state.comments.last().unwrap())))
+        }
+        // As on GitHub, a writer can change anyone's comment.
+        ("PATCH", ["issues", "comments", id]) => {
+            may(state, "pull-requests: write")?;
+            let position = comment(state, id)?;
+            state.comments[position].body = comment_body(request)?;
+            state.comments[position].edits += 1;
+            Ok(Reply::json(200, &shapes::comment(state, &state.comments[position])))
+        }
+        ("DELETE", ["issues", "comments", id]) => {
+            may(state, "pull-requests: write")?;
+            state.comments.remove(comment(state, id)?);
+            Ok(Reply::bytes(204, Vec::new()))
+        }
+        ("GET", ["commits", commit, "statuses"]) => {
+            may(state, "statuses: read")?;
+            let statuses = state.statuses.iter().rev().filter(|status| status.commit == *commit);
+            Ok(page(state, request, statuses.map(|status| shapes::status(state, status)).collect()))
+        }
+        ("POST", ["statuses", commit]) => add_status(state, commit, &request.json()),
+        _ => {
+            state.violations.push(format!("no such route: {} {}", request.method, request.path));
+            Err(not_found())
+        }
+    }
+}
+
+fn viewer(state: &mut State, request: &Request) -> Reply {
+    if request.json() != json!({"query": "query { viewer { login databaseId } }"}) {
+        state.violations.push(format!("an unknown query: {}", request.json()));
+    }
+    // GraphQL spells a bot's login without the suffix.
+    let viewer = json!({"login": state.viewer.trim_end_matches("[bot]"), "databaseId": shapes::user_id(state.viewer)});
+    Reply::json(200, &json!({"data": {"viewer": viewer}}))
+}
+
+fn add_status(state: &mut State, commit: &str, body: &Value) -> Answer {
+    may(state, "statuses: write")?;
+    let text = |name: &str| body[name].as_str().map(str::to_owned);
+    let status = Status {
+        id: state.next_id(),
+        commit: commit.to_owned(),
+        context: text("context").unwrap_or_else(|| "default".to_owned()),
+        state: text("state").unwrap_or_default(),
+        description: text("description").unwrap_or_default(),
+        target_url: text("target_url"),
+    };
+    let earlier =
+        state.statuses.iter().filter(|old| old.commit == commit && old.context == status.context);
+    if commit.len() != 40
+        || earlier.count() >= 1000
+        || !["error", "failure", "pending", "success"].contains(&status.state.as_str())
+        || status.description.chars().count() > 140
+        || status.description.chars().any(|c| c.len_utf8() == 4)
+    {
+        return Err(Reply::error(422, "Validation Failed"));
+    }
+    state.statuses.push(status.clone());
+    Ok(Reply::json(201, &shapes::status(state, &status)))
+}
+
+fn not_found() -> Reply {
+    Reply::error(404, "Not Found")
+}
+
+fn may(state: &State, permission: &str) -> Result<(), Reply> {
+    let granted = |name: &str| state.permissions.contains(name);
+    let allowed = granted(permission) || granted(&permission.replace("read", "write"));
+    allowed.then_some(()).ok_or_else(|| Reply::error(403, "Resource not accessible by integration"))
+}
+
+fn pull(state: &State, number: &str) -> Result<u64, Reply> {
+    number.parse().ok().filter(|number| state.pulls.contains_key(number)).ok_or_else(not_found)
+}
+
+fn comment(state: &State, id: &str) -> Result<usize, Reply> {
+    state.comments.iter().position(|comment| comment.id.to_string() == id).ok_or_else(not_found)
+}
+
+fn comment_body(request: &Request) -> Result<String, Reply> {
+    let body = request.json()["body"].as_str().map(str::to_owned);
+    body.filter(|body| (1..=65_536).contains(&body.len()))
+        .ok_or_else(|| Reply::error(422, "Validation Failed"))
+}
+
+fn page(state: &State, request: &Request, items: Vec<Value>) -> Reply {
+    let number = |name: &str, default| {
+        request.query.get(name).map_or(default, |text| text.parse::<usize>().unwrap())
+    };
+    let (size, page) = (number("per_page", 30).min(100), number("page", 1));
+    let more = items.len() > size * page;
+    let reply = Reply::json(200, &items.into_iter().skip(size * (page - 1)).take(size).collect());
+    let link = |page: usize, name: &str| {
+        format!("<{}{}?per_page={size}&page={page}>; rel=\"{name}\"", state.url, request.path)
+    };
+    if more {
+        reply.with("link", format!("{}, {}", link(1, "first"), link(page + 1, "next")))
+    } else {
+        reply
+    }
+}

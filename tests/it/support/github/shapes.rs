@@ -1,0 +1,106 @@
+//! The fake's state as GitHub's JSON, with every field that the API promises.
+
+use serde_json::{Value, json};
+
+use super::{BOT, Comment, REPOSITORY, State, Status};
+
+const CREATED: &str = "2026-01-01T00:00:00Z";
+
+/// Sets the space-separated fields that no test cares about, with `suffix` after each name.
+fn fill(object: &mut Value, names: &str, suffix: &str, value: &Value) {
+    for name in names.split_whitespace() {
+        object[format!("{name}{suffix}")] = value.clone();
+    }
+}
+
+fn entity(state: &State, id: u64, links: &str, mut fields: Value) -> Value {
+    fill(&mut fields, links, "_url", &json!(state.url));
+    fill(&mut fields, "url node_id", "", &json!(state.url));
+    fields["id"] = json!(id);
+    fields
+}
+
+pub fn user_id(login: &str) -> u64 {
+    match login {
+        BOT => 41_898_282,
+        _ => login.bytes().fold(7, |id, byte| (id * 31 + u64::from(byte)) % 1_000_003),
+    }
+}
+
+fn user(state: &State, login: &str) -> Value {
+    if login.is_empty() {
+        return Value::Null;
+    }
+    let kind = if login.ends_with("[bot]") { "Bot" } else { "User" };
+    let links = "avatar events followers following gists html organizations received_events repos starred subscriptions";
+    entity(
+        state,
+        user_id(login),
+        links,
+        json!({"login": login, "type": kind, "site_admin": false, "gravatar_id": ""}),
+    )
+}
+
+pub fn repository(state: &State, fork: bool) -> Value {
+    let links = "archive assignees blobs branches collaborators comments commits compare contents contributors \
+        deployments downloads events forks git_commits git_refs git_tags hooks html issue_comment issue_events issues \
+        keys labels languages merges milestones notifications pulls releases stargazers statuses subscribers \
+        subscription tags teams trees clone git mirror ssh svn";
+    let full_name = if fork { "stranger/infra" } else { REPOSITORY };
+    let (owner, name) = full_name.split_once('/').unwrap();
+    let fields = json!({"name": name, "full_name": full_name, "owner": user(state, owner), "fork": fork, "default_branch": "main"});
+    let mut repository = entity(state, 1 + u64::from(fork), links, fields);
+    let counts = "forks forks_count stargazers_count watchers watchers_count size open_issues open_issues_count";
+    fill(&mut repository, counts, "", &json!(0));
+    let flags =
+        "private has_issues has_projects has_wiki has_pages has_downloads archived disabled";
+    fill(&mut repository, flags, "", &json!(false));
+    fill(
+        &mut repository,
+        "license description homepage language pushed_at created_at updated_at",
+        "",
+        &Value::Null,
+    );
+    repository
+}
+
+pub fn pull(state: &State, number: u64) -> Value {
+    let known = &state.pulls[&number];
+    let branch = |name: &str, sha: &str, fork| json!({"label": name, "ref": name, "sha": sha, "repo": repository(state, fork), "user": user(state, "acme")});
+    let fields = json!({
+        "number": number, "state": "open", "title": "A change", "user": user(state, "author"),
+        "head": branch("change", &known.head, known.from_fork), "base": branch("main", &"b".repeat(40), false),
+        "labels": [], "author_association": "MEMBER", "mergeable_state": "clean", "_links": {},
+        "created_at": CREATED, "updated_at": CREATED,
+    });
+    let links = "comments commits diff html issue patch review_comment review_comments statuses";
+    let mut pull = entity(state, number, links, fields);
+    let nulls = "assignee body closed_at merge_commit_sha merged_at milestone auto_merge mergeable merged_by";
+    fill(&mut pull, nulls, "", &Value::Null);
+    fill(
+        &mut pull,
+        "additions changed_files comments commits deletions review_comments",
+        "",
+        &json!(0),
+    );
+    fill(&mut pull, "locked merged maintainer_can_modify", "", &json!(false));
+    let relations = "comments commits statuses html issue review_comments review_comment self";
+    fill(&mut pull["_links"], relations, "", &json!({"href": state.url}));
+    pull
+}
+
+pub fn comment(state: &State, comment: &Comment) -> Value {
+    let fields = json!({
+        "body": comment.body, "user": user(state, &comment.author), "author_association": "MEMBER",
+        "created_at": CREATED, "updated_at": if comment.edits == 0 { CREATED } else { "2026-01-01T00:00:09Z" },
+    });
+    entity(state, comment.id, "html issue", fields)
+}
+
+pub fn status(state: &State, status: &Status) -> Value {
+    let fields = json!({
+        "state": status.state, "context": status.context, "description": status.description,
+        "target_url": status.target_url, "creator": user(state, BOT), "created_at": CREATED, "updated_at": CREATED,
+    });
+    entity(state, status.id, "avatar", fields)
+}

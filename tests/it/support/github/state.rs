@@ -1,0 +1,97 @@
+//! All that the fake GitHub remembers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Fault, Request};
+
+pub const BOT: &str = "github-actions[bot]";
+
+#[derive(Default)]
+pub struct State {
+    pub url: String,
+    pub prefix: &'static str,
+    /// What the token may do, as a workflow spells it.
+    pub permissions: BTreeSet<&'static str>,
+    /// As whom the token writes.
+    pub viewer: &'static str,
+    pub pulls: BTreeMap<u64, Pull>,
+    pub comments: Vec<Comment>,
+    pub statuses: Vec<Status>,
+    pub artifacts: Vec<Artifact>,
+    /// Served to anyone, by path, as release downloads are.
+    pub downloads: BTreeMap<String, Vec<u8>>,
+    pub faults: Vec<(&'static str, &'static str, Fault)>,
+    pub requests: Vec<Request>,
+    pub violations: Vec<String>,
+    last_id: u64,
+}
+
+#[derive(Default)]
+pub struct Pull {
+    pub head: String,
+    pub from_fork: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comment {
+    pub id: u64,
+    pub issue: u64,
+    /// Empty for a deleted account.
+    pub author: String,
+    pub body: String,
+    pub edits: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Status {
+    pub id: u64,
+    pub commit: String,
+    pub context: String,
+    pub state: String,
+    pub description: String,
+    pub target_url: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Artifact {
+    pub id: u64,
+    pub run: u64,
+    pub name: String,
+    pub zip: Vec<u8>,
+    pub finalized: bool,
+}
+
+impl State {
+    pub fn new(url: &str, prefix: &'static str) -> Self {
+        let permissions = ["contents: read", "pull-requests: write", "statuses: write"].into();
+        Self {
+            url: url.to_owned(),
+            prefix,
+            permissions,
+            viewer: BOT,
+            last_id: 1000,
+            ..Self::default()
+        }
+    }
+
+    pub fn graphql_path(&self) -> String {
+        format!("{}/graphql", self.prefix.trim_end_matches("/v3"))
+    }
+
+    pub fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    pub fn add_comment(&mut self, issue: u64, author: &str, body: &str) -> u64 {
+        let id = self.next_id();
+        self.comments.push(Comment {
+            id,
+            issue,
+            author: author.to_owned(),
+            body: body.to_owned(),
+            edits: 0,
+        });
+        id
+    }
+}

@@ -1,0 +1,78 @@
+//! A workflow job without a runner: plangate with the variables and files that a runner provides.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::github::{GitHub, REPOSITORY, TOKEN};
+use super::{PLANGATE, Run, Sandbox};
+
+pub struct Job<'a> {
+    sandbox: &'a Sandbox,
+    files: PathBuf,
+    pub env: BTreeMap<&'static str, String>,
+}
+
+impl<'a> Job<'a> {
+    /// Commits the sandbox's files as the new head of pull request 1, and starts a job for it.
+    pub fn for_push(sandbox: &'a Sandbox, github: &GitHub) -> Self {
+        github.push(1, &sandbox.commit());
+        Self::new(sandbox, github, "pull_request", &github.pull_request_event(1))
+    }
+
+    pub fn new(sandbox: &'a Sandbox, github: &GitHub, event: &str, payload: &Value) -> Self {
+        let run = github.start_run();
+        let files = sandbox.outside(&format!("run-{run}"));
+        let file =
+            |name, content: &str| sandbox.write(files.join(name), content).display().to_string();
+        let env = BTreeMap::from([
+            ("GITHUB_ACTIONS", "true".to_owned()),
+            ("GITHUB_API_URL", github.api_url()),
+            ("GITHUB_GRAPHQL_URL", github.graphql_url()),
+            ("GITHUB_SERVER_URL", github.url.clone()),
+            ("GITHUB_REPOSITORY", REPOSITORY.to_owned()),
+            ("GITHUB_RUN_ID", run.to_string()),
+            // The test merge commit, which is not where the status belongs.
+            ("GITHUB_SHA", "f".repeat(40)),
+            ("GITHUB_EVENT_NAME", event.to_owned()),
+            ("GITHUB_EVENT_PATH", file("event.json", &payload.to_string())),
+            ("GITHUB_STEP_SUMMARY", file("summary", "")),
+            ("GITHUB_OUTPUT", file("output", "")),
+            ("PLANGATE_TOKEN", TOKEN.to_owned()),
+        ]);
+        Self { sandbox, files, env }
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = self.sandbox.command(PLANGATE);
+        command.envs(&self.env).args(arguments.split_whitespace());
+        command
+    }
+
+    pub fn plangate(&self, arguments: &str) -> Run {
+        Run::of(&mut self.command(arguments))
+    }
+
+    /// Judges a plan's JSON, which needs no engine, and publishes the result.
+    pub fn publish(&self, plan: &Value) -> Run {
+        self.sandbox.write(self.sandbox.outside("plan.json"), plan.to_string());
+        self.sandbox.write(
+            self.files.join("out/report.json"),
+            self.plangate("check ../plan.json --format json").stdout,
+        );
+        self.plangate(&format!("publish --from {}", self.files.join("out").display()))
+    }
+
+    pub fn summary(&self) -> String {
+        self.sandbox.read(self.files.join("summary"))
+    }
+
+    pub fn output(&self, name: &str) -> String {
+        let outputs = self.sandbox.read(self.files.join("output"));
+        let last =
+            outputs.lines().rev().find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
+        last.unwrap_or_else(|| panic!("no output {name} in {outputs}")).to_owned()
+    }
+}

@@ -1,0 +1,61 @@
+pub mod act;
+pub mod github;
+pub mod job;
+pub mod markdown;
+pub mod moto;
+pub mod plans;
+mod run;
+mod sandbox;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use run::Run;
+pub use sandbox::Sandbox;
+
+pub const PLANGATE: &str = env!("CARGO_BIN_EXE_plangate");
+pub const LANTERNS: &str = include_str!("../../../examples/lanterns/main.tf");
+
+/// Lanterns without green, and with another gate.
+pub fn changed_lanterns() -> String {
+    LANTERNS.replace("\"green\", ", "").replace("default = 1", "default = 2")
+}
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Something that `scripts/test` has installed.
+pub fn tool(path: &str) -> PathBuf {
+    let folder = std::env::var_os("PLANGATE_TOOLS")
+        .expect("run the tests with scripts/test, which installs their tools");
+    let path = Path::new(&folder).join(path);
+    assert!(path.exists(), "{} is missing; scripts/test installs it", path.display());
+    path
+}
+
+pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !happened() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Makes two tests of each `fn name(engine: &'static str)`: `name::tofu` and `name::terraform`.
+#[macro_export]
+macro_rules! on_both_engines {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            #[test]
+            fn tofu() {
+                super::$name("tofu");
+            }
+
+            #[test]
+            fn terraform() {
+                super::$name("terraform");
+            }
+        }
+    )+};
+}
