@@ -1,10 +1,12 @@
 # Needs no provider and no cloud account: terraform_data lives only in the state.
 
 variable "names" {
+  type    = list(string)
   default = ["red", "green", "blue"]
 }
 
 variable "gate" {
+  type    = number
   default = 1
 }
 

@@ -67,10 +67,10 @@ fn inputs_stay_text_and_a_block_need_not_fail_the_job() {
         let (sandbox, github) = production("tofu");
         let marker = sandbox.outside("injected");
         let inputs = format!(
-            "          dir: lanterns\n          fail-on-block: false\n          engine-args: |\n            -var\n            gate=$(touch {0}) \"; touch {0}\n",
+            "          dir: lanterns\n          fail-on-block: false\n          engine-args: |\n            -var\n            names=[\"$(touch {0}) '; touch {0}\"]\n",
             marker.display()
         );
-        push(&sandbox, &github, LANTERNS, &inputs).exits(0).says("outputs are needs-approval 1 1");
+        push(&sandbox, &github, LANTERNS, &inputs).exits(0).says("outputs are needs-approval 1 5");
         assert_eq!(github.states(), ["pending", "failure"]);
         assert!(!marker.exists());
     });

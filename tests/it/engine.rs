@@ -30,7 +30,7 @@ fn failures_give_the_engines_diagnostic_and_leave_no_old_plan(engine: &'static s
         ),
         ("\noutput \"o\" { value = var.nope }", "Reference to undeclared input variable", 2),
         ("variable \"needed\" {}", "No value for required variable", 1),
-        (&protected, "cannot be destroyed", 21),
+        (&protected, "cannot be destroyed", 23),
     ] {
         sandbox.write("app/main.tf", LANTERNS);
         sandbox.plangate("plan app").exits(0);
