@@ -11,10 +11,18 @@ pub fn note(line: &str) {
     let _ = writeln!(io::stderr().lock(), "{}", without_workflow_commands(&visible(line)));
 }
 
+/// The runner reads both streams, and stdout may be redirected to a file.
+pub fn workflow_command(line: &str) {
+    let _ = writeln!(io::stderr().lock(), "{line}");
+}
+
+pub fn is_on_runner() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some()
+}
+
 /// The command's result.
 pub fn result(text: &str) -> io::Result<()> {
-    let on_runner = std::env::var_os("GITHUB_ACTIONS").is_some();
-    let text = if on_runner { without_workflow_commands(text) } else { Cow::Borrowed(text) };
+    let text = if is_on_runner() { without_workflow_commands(text) } else { Cow::Borrowed(text) };
     let mut out = io::stdout().lock();
     out.write_all(text.as_bytes())?;
     out.flush()

@@ -15,18 +15,31 @@ const EXTENSION: &str = "bundle";
 pub struct Folder(pub PathBuf);
 
 impl Folder {
-    /// Makes the folder, private and git-ignored if it is new, and removes the last run's report.
-    pub fn prepare(&self) -> Result<()> {
-        if !self.0.is_dir() {
-            let mut builder = std::fs::DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            let created = builder.recursive(true).create(&self.0);
-            created
-                .with_context(|| format!("cannot create {}; check `--out`", self.0.display()))?;
-            files::write_private(&self.0.join(".gitignore"), b"*\n")?;
+    /// Makes the folder, private if it is new, and removes the last run's report. A plan of
+    /// `every_stack` leaves no earlier bundle either.
+    pub fn prepare(&self, every_stack: bool) -> Result<()> {
+        let is_new = !self.0.is_dir();
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let created = builder.recursive(true).create(&self.0);
+        created.with_context(|| format!("cannot create {}; check `--out`", self.0.display()))?;
+        self.keep_from_git(if is_new { "*" } else { "*.bundle" })?;
+        let bundles = if every_stack { self.bundle_paths() } else { Vec::new() };
+        bundles
+            .iter()
+            .chain([&self.report_path()])
+            .try_for_each(|path| files::remove_if_present(path))
+    }
+
+    fn keep_from_git(&self, pattern: &str) -> Result<()> {
+        let path = self.0.join(".gitignore");
+        let old = if path.exists() { files::read_text(&path, files::MIB)? } else { String::new() };
+        if old.lines().any(|line| line == "*" || line == pattern) {
+            return Ok(());
         }
-        files::remove_if_present(&self.report_path())
+        let lines: Vec<_> = old.lines().chain([pattern, ""]).collect();
+        files::write_private(&path, lines.join("\n").as_bytes())
     }
 
     pub fn report_path(&self) -> PathBuf {
@@ -80,11 +93,22 @@ impl Folder {
 
     /// Every bundle, by file name.
     pub fn bundles(&self) -> Result<Vec<Bundle>> {
+        self.bundle_paths().iter().map(|path| open(path)).collect()
+    }
+
+    /// Only files named as [`Self::bundle_path`] names them: `--out` may be a folder with other files.
+    fn bundle_paths(&self) -> Vec<PathBuf> {
+        let is_ours = |path: &PathBuf| {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let hash = stem.rsplit('-').next().unwrap_or_default();
+            path.extension().is_some_and(|extension| extension == EXTENSION)
+                && hash.len() == 12
+                && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
         let entries = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(is_ours).collect();
         paths.sort();
-        paths.iter().map(|path| open(path)).collect()
+        paths
     }
 
     /// Readable, safe on any file system, and different for `a/b` and `a-b`.

@@ -36,6 +36,8 @@ pub struct Manifest {
     pub backend_config: Vec<String>,
     /// The `-var` and `-var-file` arguments of the plan.
     pub variables: Vec<String>,
+    /// The workspace that was selected when the plan was told to use another.
+    pub overridden_workspace: Option<String>,
     #[serde(flatten)]
     pub snapshot: Snapshot,
 }

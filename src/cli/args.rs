@@ -24,6 +24,9 @@ pub struct Cli {
     /// How to print the result
     #[arg(long, global = true, value_enum, default_value_t, help_heading = "Common options")]
     pub format: Format,
+    /// In a workflow, do not mark lines of code
+    #[arg(long, global = true, help_heading = "Common options")]
+    pub no_annotations: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -32,6 +35,7 @@ pub enum Format {
     Text,
     Markdown,
     Json,
+    Sarif,
 }
 
 #[derive(Subcommand)]

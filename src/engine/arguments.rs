@@ -77,6 +77,13 @@ impl Arguments {
         self.flags.iter().filter(|(name, _)| name == "var" || name == "var-file").map(word)
     }
 
+    pub fn values_of(&self, flag: &str) -> impl Iterator<Item = &str> {
+        self.flags
+            .iter()
+            .filter(move |(name, _)| name == flag)
+            .filter_map(|(_, value)| value.as_deref())
+    }
+
     /// `-refresh=false` leaves no trace in the plan.
     pub fn skips_refresh(&self) -> bool {
         let last = self.flags.iter().rfind(|(name, _)| name == "refresh");

@@ -22,12 +22,6 @@ pub struct Workdir<'a> {
     pub cancel: &'a Cancel,
 }
 
-/// A run of `plan`. One that failed may still have saved a partial plan.
-pub struct Planned {
-    pub diagnostics: Vec<Diagnostic>,
-    pub failure: Option<Failure>,
-}
-
 /// The workspace that the engine would use in `dir`, if anyone has chosen one.
 pub fn selected_workspace(dir: &Path) -> Option<String> {
     let named = |name: String| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
@@ -104,8 +98,13 @@ impl Workdir<'_> {
         Ok(String::from_utf8_lossy(&listed).lines().any(is_ours))
     }
 
-    /// `out` must not exist yet: a failed run leaves an old file in place.
-    pub async fn plan(&self, out: &Path, mut progress: impl FnMut(&str, &str)) -> Result<Planned> {
+    /// Returns the warnings. `out` must not exist yet: a failed run leaves an old file in place, or
+    /// writes a partial plan.
+    pub async fn plan(
+        &self,
+        out: &Path,
+        mut progress: impl FnMut(&str, &str),
+    ) -> Result<Vec<Diagnostic>> {
         let mut command = self.command(&["plan", "-lock=false"], self.workspace);
         command.args(self.arguments.all());
         command
@@ -115,15 +114,19 @@ impl Workdir<'_> {
         let output = process::run(command, self.cancel, |line| {
             match Event::parse(&String::from_utf8_lossy(line)) {
                 Some(Event::Progress { address, doing }) => progress(&address, doing),
-                Some(Event::Diagnostic(diagnostic)) => diagnostics.push(diagnostic),
+                Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
                 None => return !line.starts_with(b"{"),
             }
             false
         })
         .await?;
         // A wrapper script may have swallowed the exit code.
-        let failed = !output.status.success() || diagnostics.iter().any(Diagnostic::is_error);
-        Ok(Planned { failure: failed.then(|| self.failure("plan", &output)), diagnostics })
+        if output.status.success() && !diagnostics.iter().any(Diagnostic::is_error) {
+            return Ok(diagnostics);
+        }
+        let mut failure = self.failure("plan", &output);
+        failure.diagnostics.splice(..0, diagnostics);
+        Err(failure.into())
     }
 
     pub async fn show(&self, plan: &Path) -> Result<Vec<u8>> {

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::judge::{self, Judge};
 use super::project::{Project, Selection};
-use super::{Common, judge};
 use crate::engine::{self, Arguments, Cancel, Workdir};
+use crate::github::Event;
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion};
 use crate::report::{self, Freshness, Question, Report};
 use crate::review::Circumstances;
@@ -19,9 +20,8 @@ pub struct Options {
     pub state: Option<PathBuf>,
 }
 
-pub async fn run(options: &Options, common: &Common) -> Result<Report> {
+pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
     let dir = options.dir.as_deref().unwrap_or(Path::new("."));
-    let project = Project::open(Some(dir), common)?;
     let (source, bytes) = match options.plan == Path::new("-") {
         true => ("standard input".to_owned(), files::read_stdin(MAX_BYTES)),
         false => (options.plan.display().to_string(), files::read(&options.plan, MAX_BYTES)),
@@ -35,12 +35,15 @@ pub async fn run(options: &Options, common: &Common) -> Result<Report> {
         workspace,
         ..Selection::default()
     })?;
+    let mut judge = Judge::new(project, &stack.name, &stack.dir);
     let checked = async {
         let (saved, bytes) = read?;
         let freshness = freshness_of(saved.as_ref(), options.state.as_deref())?;
         let json = match saved {
             Some(Saved::RemotePointer) => return Err(engine::saves_no_plan("cloud")),
-            Some(Saved::Readable(_) | Saved::Encrypted) => show(&project, &stack, &bytes).await?,
+            Some(Saved::Readable(_) | Saved::Encrypted) => {
+                show(project, &stack, &bytes, &mut judge).await?
+            }
             None => bytes,
         };
         let text = files::decode(&json).with_context(cannot_use)?;
@@ -49,11 +52,11 @@ pub async fn run(options: &Options, common: &Common) -> Result<Report> {
             .as_ref()
             .and_then(Saved::readable)
             .map_or_else(Circumstances::default, judge::circumstances);
-        Ok(report::Stack { freshness, ..judge::plan(&stack.name, &plan, circumstances)? })
+        Ok(report::Stack { freshness, ..judge.plan(&plan, circumstances, &[])? })
     };
-    let checked =
-        checked.await.unwrap_or_else(|error| judge::failure(&stack.name, &stack.dir, &error));
-    Ok(Report::new(Question::Gate, vec![checked]))
+    let checked = checked.await.unwrap_or_else(|error| judge.failure(&error, None));
+    let origin = Event::current()?.as_ref().and_then(Event::origin);
+    Ok(Report { origin, ..Report::new(Question::Gate, vec![checked]) })
 }
 
 fn freshness_of(saved: Option<&Saved>, state: Option<&Path>) -> Result<Freshness> {
@@ -79,14 +82,21 @@ fn freshness_of(saved: Option<&Saved>, state: Option<&Path>) -> Result<Freshness
 }
 
 /// The engine reads a private copy, so its JSON is of the very bytes that were examined here.
-async fn show(project: &Project<'_>, stack: &Stack, saved: &[u8]) -> Result<Vec<u8>> {
+async fn show(
+    project: &Project<'_>,
+    stack: &Stack,
+    saved: &[u8],
+    judge: &mut Judge<'_>,
+) -> Result<Vec<u8>> {
     let cancel = Cancel::listen()?;
     let dir = project.root.join(&stack.dir);
+    let (module, arguments) = (Module::read(&dir), Arguments::new(&stack.var_files, &[])?);
+    judge.learn(&dir, &module, &arguments, &stack.backend_config);
     let workdir = Workdir {
-        engine: &project.engine(&dir, &Module::read(&dir), None, &cancel).await?,
+        engine: &project.engine(&dir, &module, None, &cancel).await?,
         dir,
         workspace: &stack.workspace,
-        arguments: &Arguments::new(&stack.var_files, &[])?,
+        arguments: &arguments,
         cancel: &cancel,
     };
     let scratch = files::private_scratch()?;

@@ -4,18 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::judge::{self, Judge};
 use super::project::{Project, Selection};
 use super::publisher::Publisher;
-use super::{Common, judge};
 use crate::bundle::{Bundle, Folder, Manifest};
 use crate::engine::{self, Arguments, Cancel, Workdir};
 use crate::freshness::{self, Backend, Snapshot};
 use crate::github::Event;
 use crate::plan::{MAX_BYTES, Plan, Saved, address};
 use crate::report::prose::code;
-use crate::report::{self, Origin, Question, Report};
-use crate::review::{self, Circumstances};
-use crate::stack::{Module, Stack};
+use crate::report::{self, Diagnostic, Origin, Question, Report, Severity};
+use crate::review::Circumstances;
+use crate::stack::{DEFAULT_WORKSPACE, Module, Stack};
 use crate::{console, files, render};
 
 pub struct Options {
@@ -33,44 +33,37 @@ struct Run<'a> {
     cancel: &'a Cancel,
 }
 
-pub async fn run(options: &Options, common: &Common) -> Result<Report> {
+pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Report> {
     let cancel = Cancel::listen()?;
     let folder = Folder(options.out.clone());
-    let prepared = folder.prepare();
+    let prepared = folder.prepare(options.selection.is_everything());
     let event = Event::current()?;
     let publisher = options.publish.then(|| Publisher::new(event.as_ref(), &cancel)).transpose()?;
     if let Some(publisher) = &publisher {
         publisher.pending().await?;
     }
     let origin = event.as_ref().and_then(Event::origin);
+    let opened = project.as_ref().ok().copied();
     let planned = async {
         prepared?;
         refuse_trusted_run_of_fork(event.as_ref())?;
-        let project = Project::open(options.selection.dir.as_deref(), common)?;
-        let run = Run {
-            project: &project,
-            options,
-            folder: &folder,
-            origin: origin.as_ref(),
-            cancel: &cancel,
-        };
+        let project = project?;
+        project.refuse_committed_working_data()?;
+        let run =
+            Run { project, options, folder: &folder, origin: origin.as_ref(), cancel: &cancel };
         let mut stacks = Vec::new();
         for stack in project.stacks(&options.selection)? {
-            let planned = run.stack(&stack).await;
-            stacks.push(
-                planned.unwrap_or_else(|error| judge::failure(&stack.name, &stack.dir, &error)),
-            );
+            stacks.push(run.stack(&stack).await);
         }
-        anyhow::Ok((Report::new(Question::Gate, stacks), project.declared_names()))
+        anyhow::Ok(Report::new(Question::Gate, stacks))
     };
-    let (mut report, declared) =
-        planned.await.unwrap_or_else(|error| (Report::failed(Question::Gate, &error), Vec::new()));
+    let mut report = planned.await.unwrap_or_else(|error| Report::failed(Question::Gate, &error));
     report.origin = origin;
     if let Err(error) = render::json(&report).and_then(|json| folder.write_report(&json)) {
         report.fail(&error);
     }
     Ok(match publisher {
-        Some(publisher) => publisher.publish(report, &declared).await,
+        Some(publisher) => publisher.publish(report, opened).await,
         None => report,
     })
 }
@@ -88,21 +81,40 @@ fn refuse_trusted_run_of_fork(event: Option<&Event>) -> Result<()> {
 }
 
 impl Run<'_> {
-    async fn stack(&self, stack: &Stack) -> Result<report::Stack> {
+    async fn stack(&self, stack: &Stack) -> report::Stack {
+        let mut judge = Judge::new(self.project, &stack.name, &stack.dir);
+        let planned = self.prepare_and_plan(stack, &mut judge).await;
+        planned.unwrap_or_else(|error| judge.failure(&error, None))
+    }
+
+    async fn prepare_and_plan(
+        &self,
+        stack: &Stack,
+        judge: &mut Judge<'_>,
+    ) -> Result<report::Stack> {
         self.folder.remove_bundle(&stack.name)?;
         let dir = self.project.root.join(&stack.dir);
         let module = Module::read(&dir);
         ensure!(
-            module.has_code,
+            module.has_code(),
             "{} has no .tf or .tofu files; check the stack's folder",
             code(&stack.dir)
         );
         module.backend.as_deref().map_or(Ok(()), engine::refuse_remote_backend)?;
+        let arguments = Arguments::new(&stack.var_files, &self.options.engine_args)?;
+        if let Some(file) = arguments.values_of("var-file").find(|file| !dir.join(file).exists()) {
+            bail!(
+                "there is no variable file {}; its path counts from the stack's folder, {}",
+                code(file),
+                code(&stack.dir)
+            );
+        }
+        judge.learn(&dir, &module, &arguments, &stack.backend_config);
         let workdir = Workdir {
             engine: &self.project.engine(&dir, &module, None, self.cancel).await?,
             dir,
             workspace: &stack.workspace,
-            arguments: &Arguments::new(&stack.var_files, &self.options.engine_args)?,
+            arguments: &arguments,
             cancel: self.cancel,
         };
         let backend = initialise(&workdir, &stack.name, &stack.backend_config).await?;
@@ -116,13 +128,14 @@ impl Run<'_> {
         let may_encrypt = module.has_encryption
             || module.incomplete
             || std::env::var_os("TF_ENCRYPTION").is_some();
-        self.plan(stack, &workdir, backend, may_encrypt).await
+        self.plan(stack, &workdir, judge, backend, may_encrypt).await
     }
 
     async fn plan(
         &self,
         stack: &Stack,
         workdir: &Workdir<'_>,
+        judge: &Judge<'_>,
         backend: Backend,
         may_encrypt: bool,
     ) -> Result<report::Stack> {
@@ -132,15 +145,19 @@ impl Run<'_> {
         let scratch = files::private_scratch()?;
         let file = scratch.path().join("plan.tfplan");
         console::note(&format!("{}: {} plan", stack.name, workdir.engine.flavor.name()));
-        let planned =
-            workdir.plan(&file, |address, doing| progress(&stack.name, address, doing)).await?;
-        let said =
-            planned.diagnostics.iter().map(|one| review::diagnostics::of_engine(one, &stack.dir));
-        if let Some(failure) = planned.failure {
-            let mut failed = judge::failure(&stack.name, &stack.dir, &failure.into());
-            failed.diagnostics.splice(..0, said);
-            return Ok(failed);
-        }
+        let planned = workdir.plan(&file, |address, doing| progress(&stack.name, address, doing));
+        let said = match planned.await {
+            Ok(said) => said,
+            Err(error) => {
+                let json = if file.exists() {
+                    workdir.show(&file).await.unwrap_or_default()
+                } else {
+                    Vec::new()
+                };
+                let partial = str::from_utf8(&json).ok().and_then(|json| Plan::parse(json).ok());
+                return Ok(judge.failure(&error, partial.as_ref()));
+            }
+        };
         let bytes = files::read(&file, MAX_BYTES)
             .context("the engine saved no plan; check the engine arguments")?;
         let saved = Saved::read(&bytes)?;
@@ -157,8 +174,14 @@ impl Run<'_> {
         let json = files::decode(&json)?;
         let plan =
             Plan::parse(&json).context("cannot read what the engine's `show -json` printed")?;
-        let mut report = judge::plan(&stack.name, &plan, circumstances)?;
-        report.diagnostics.extend(said);
+        let mut report = judge.plan(&plan, circumstances, &said)?;
+        if stack.workspace != DEFAULT_WORKSPACE && !state.exists() {
+            let summary = format!(
+                "The workspace {} has no state yet. If it should have, check its name.",
+                code(&stack.workspace)
+            );
+            report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
+        }
         report.freshness = freshness::compare_states(&state, &now?);
         let manifest = Manifest {
             origin: self.origin.cloned(),
@@ -168,6 +191,8 @@ impl Run<'_> {
             engine_version: plan.engine_version,
             backend_config: stack.backend_config.clone(),
             variables: workdir.arguments.variables().collect(),
+            overridden_workspace: engine::selected_workspace(&workdir.dir)
+                .filter(|selected| *selected != stack.workspace),
             snapshot: Snapshot { backend, workspace: stack.workspace.clone(), state },
         };
         report.decide();
@@ -195,6 +220,7 @@ fn from_flags(arguments: &Arguments) -> Circumstances {
     Circumstances {
         failed: Some(false),
         destroy_mode: arguments.has("destroy"),
+        ignores_code: arguments.has("refresh-only") || arguments.has("invoke"),
         targeted: arguments.has("target"),
         excluded: arguments.has("exclude"),
         unrefreshed: false,

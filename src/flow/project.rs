@@ -9,6 +9,7 @@ use super::Common;
 use crate::config::{self, Config, StackConfig};
 use crate::engine::{self, Cancel, Engine};
 use crate::git;
+use crate::report::Report;
 use crate::report::prose::code;
 use crate::stack::{self, DEFAULT_WORKSPACE, Module, Stack};
 
@@ -28,13 +29,21 @@ pub struct Selection {
     pub backend_config: Vec<String>,
 }
 
+impl Selection {
+    pub fn is_everything(&self) -> bool {
+        self.dir.is_none() && self.names.is_empty() && self.workspace.is_none()
+    }
+}
+
 impl<'a> Project<'a> {
-    /// The root is the git repository around `dir`; without one, the working directory.
+    /// The root is the git repository around `dir`. Without one it is the nearest folder with a
+    /// configuration, or else the working directory.
     pub fn open(dir: Option<&Path>, common: &'a Common) -> Result<Self> {
         let here = existing(Path::new("."))?;
         let dir = dir.map_or_else(|| Ok(here.clone()), existing)?;
         let outside_git = if dir.starts_with(&here) { &here } else { &dir };
-        let root = git::root_of(&dir).unwrap_or(outside_git).to_owned();
+        let configured = || dir.ancestors().find(|dir| config::is_in(dir));
+        let root = git::root_of(&dir).or_else(configured).unwrap_or(outside_git).to_owned();
         Ok(Self { config: config::load(common.config.as_deref(), &root)?, root, common })
     }
 
@@ -45,7 +54,7 @@ impl<'a> Project<'a> {
 
     pub fn stacks(&self, selection: &Selection) -> Result<Vec<Stack>> {
         let dir = selection.dir.as_deref().map(|dir| self.relative(dir)).transpose()?;
-        let mut declared: Vec<_> = self.config.stacks.iter().map(|stack| &stack.value).collect();
+        let mut declared: Vec<_> = self.config.stacks.iter().collect();
         declared.retain(|stack| {
             dir.as_ref().is_none_or(|dir| stack::portable(Path::new(&stack.dir)) == *dir)
         });
@@ -89,17 +98,38 @@ impl<'a> Project<'a> {
         })
     }
 
-    /// The names of the stacks that the configuration lists.
-    pub fn declared_names(&self) -> Vec<String> {
-        self.config
-            .stacks
-            .iter()
-            .map(|stack| self.stack(&stack.value, &Selection::default()).name)
-            .collect()
+    /// The stacks that the repository's one status stands for, and `report` has no result of.
+    pub fn missing_from(&self, report: &Report) -> Result<Vec<Stack>> {
+        let stack = |declared: &StackConfig| self.stack(declared, &Selection::default());
+        if !self.config.stacks.is_empty() {
+            let declared = self.config.stacks.iter().map(stack);
+            let reported = |name: &str| report.stacks.iter().any(|stack| stack.name == name);
+            return Ok(declared.filter(|stack| !reported(&stack.name)).collect());
+        }
+        let mut dirs = stack::root_modules(&self.root, &git::tracked_files(&self.root)?)?;
+        dirs.retain(|dir| !report.stacks.iter().any(|stack| stack.dir == *dir));
+        Ok(dirs.into_iter().map(|dir| stack(&StackConfig::bare(dir))).collect())
+    }
+
+    /// Committed working data would pick the workspace and the backend without showing in the code.
+    pub fn refuse_committed_working_data(&self) -> Result<()> {
+        let picks_the_state = |file: &&String| {
+            [".terraform/environment", ".terraform/terraform.tfstate"]
+                .iter()
+                .any(|name| Path::new(file).ends_with(name))
+        };
+        if let Some(file) = git::tracked_files(&self.root)?.iter().find(picks_the_state) {
+            bail!(
+                "{} is committed, and would choose which state is planned against. Remove it from \
+                 git, and set `workspace` or `backend-config` for the stack instead",
+                code(file)
+            );
+        }
+        Ok(())
     }
 
     pub fn declared_workspace(&self, name: &str) -> Option<String> {
-        let mut declared = self.config.stacks.iter().map(|stack| &stack.value);
+        let mut declared = self.config.stacks.iter();
         declared
             .find(|stack| self.stack(stack, &Selection::default()).name == name)?
             .workspace
@@ -107,7 +137,7 @@ impl<'a> Project<'a> {
     }
 
     fn discover(&self) -> Result<Vec<String>> {
-        let dirs = stack::root_modules(&self.root)?;
+        let dirs = stack::root_modules(&self.root, &git::tracked_files(&self.root)?)?;
         ensure!(
             !dirs.is_empty(),
             "found no root module in {}. Name its folder (`plangate plan DIR`), or list it under \
@@ -143,7 +173,7 @@ impl<'a> Project<'a> {
         match (&self.common.engine, self.config.engine.as_deref().or(usual)) {
             (Some(choice), _) => Engine::chosen(choice, Path::new("."), cancel).await,
             (None, Some(choice)) => Engine::chosen(choice, &self.root, cancel).await,
-            (None, None) => Engine::detect(dir, &self.root, module.has_tofu_files),
+            (None, None) => Engine::detect(dir, &self.root, module.has_tofu_files()),
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::Common;
 use super::project::Project;
 use super::publisher::Publisher;
 use crate::bundle::Folder;
@@ -22,7 +21,7 @@ pub async fn pending() -> Result<()> {
     Publisher::new(Event::current()?.as_ref(), &Cancel::listen()?)?.pending().await
 }
 
-pub async fn run(options: &Options, common: &Common) -> Result<Report> {
+pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Report> {
     let cancel = Cancel::listen()?;
     let publisher = Publisher::new(Event::current()?.as_ref(), &cancel)?;
     let merged = merge(&Folder(options.from.clone()), &publisher.origin);
@@ -30,12 +29,8 @@ pub async fn run(options: &Options, common: &Common) -> Result<Report> {
     if let Some(reason) = &options.failure {
         report.fail(&anyhow!("{reason}"));
     }
-    let declared = Project::open(None, common).map(|project| project.declared_names());
-    let declared = declared.unwrap_or_else(|error| {
-        report.fail(&error);
-        Vec::new()
-    });
-    Ok(publisher.publish(report, &declared).await)
+    let project = project.inspect_err(|error| report.fail(error));
+    Ok(publisher.publish(report, project.ok()).await)
 }
 
 fn merge(folder: &Folder, origin: &Origin) -> Result<Report> {
@@ -51,7 +46,12 @@ fn merge(folder: &Folder, origin: &Origin) -> Result<Report> {
             report.question == Question::Gate,
             "{from} has a report of `verify`, which judges no policy; run `plangate plan`"
         );
-        if let Some(made_for) = report.origin.filter(|made_for| !made_for.is_same_head(origin)) {
+        let made_for = report.origin.with_context(|| {
+            format!(
+                "{from} has a report that was not made for a pull request; plan in this workflow"
+            )
+        })?;
+        if !made_for.is_same_head(origin) {
             let Origin { commit, pull_request, .. } = made_for;
             bail!(
                 "{from} has a report for commit {commit:.7} of pull request {pull_request}, not for this one; plan again"

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::project::Project;
 use crate::console;
 use crate::engine::Cancel;
 use crate::github::{Client, Event, State, Status, runner};
-use crate::render::markdown::{self, MARKER};
+use crate::render::markdown::{self, MARKER, Template};
 use crate::render::wording;
 use crate::report::{self, Diagnostic, Origin, Report, Severity, Verdict};
+use crate::review::history;
 
 /// The runner kills a cancelled step after ten seconds; this leaves time for each of two requests.
 const AFTER_CANCEL: Duration = Duration::from_secs(3);
@@ -50,16 +52,32 @@ impl<'a> Publisher<'a> {
         set.context("cannot set the status")
     }
 
-    /// Returns the report with every failure to publish added. `declared` stacks must all be in it.
-    pub async fn publish(&self, mut report: Report, declared: &[String]) -> Report {
+    /// Returns the report with every failure to publish added. There is no `project` when it could
+    /// not be opened, which the report then says.
+    pub async fn publish(&self, mut report: Report, project: Option<&Project<'_>>) -> Report {
         report.origin = Some(self.origin.clone());
-        add_missing(&mut report, declared);
+        if let Some(project) = project
+            && let Err(error) = add_missing(&mut report, project)
+        {
+            report.fail(&error);
+        }
+        let config = project.map(|project| &project.config);
+        let mut template = config.and_then(|config| config.template.as_ref());
+        if template.is_some()
+            && let Err(error) = markdown::comment(&report, template)
+        {
+            report.fail(&error);
+            template = None;
+        }
+        let labels = config.is_some_and(|config| config.labels);
         if self.from_fork {
             report.fail(&anyhow!(FORK));
-        } else if let Err(error) = self.bounded(self.comment(&report)).await {
-            report.fail(&error.context("cannot write the comment"));
+        } else if let Err(error) =
+            self.bounded(self.comment_and_label(&mut report, template, labels)).await
+        {
+            report.fail(&error);
         }
-        if let Err(error) = tell_runner(&report) {
+        if let Err(error) = tell_runner(&report, template) {
             report.fail(&error);
         }
         if !self.from_fork
@@ -72,21 +90,38 @@ impl<'a> Publisher<'a> {
         report
     }
 
-    async fn comment(&self, report: &Report) -> Result<()> {
+    async fn comment_and_label(
+        &self,
+        report: &mut Report,
+        template: Option<&Template>,
+        labels: bool,
+    ) -> Result<()> {
+        const COMMENT: &str = "cannot write the comment";
         let number = self.origin.pull_request;
-        let existing = self.client.own_comments(number, MARKER).await?;
-        if existing.is_empty() && report.has_nothing_to_say() {
+        let existing = self.client.own_comments(number, MARKER).await.context(COMMENT)?;
+        let comments = !(existing.is_empty() && report.has_nothing_to_say());
+        if !comments && !labels {
             return Ok(());
         }
-        let body = markdown::comment(report)?;
+        let earlier = existing.first().and_then(|comment| markdown::history_in(&comment.body));
+        report.history = history::after(earlier, report, &self.origin.commit);
+        let body = markdown::comment(report, template)?;
         // Asked last, to leave a newer run the least time to get in between.
-        if self.client.pull_request(number).await?.head.sha != self.origin.commit {
+        let pull = self.client.pull_request(number).await.context(COMMENT)?;
+        if pull.head.sha != self.origin.commit {
             console::note(
                 "the pull request has a newer commit, so its comment is left to that run",
             );
             return Ok(());
         }
-        self.client.keep_comment(number, MARKER, &existing, &body).await
+        if comments {
+            self.client.keep_comment(number, MARKER, &existing, &body).await.context(COMMENT)?;
+        }
+        if labels {
+            let labelled = self.client.keep_label(&pull, &wording::LABELS, wording::label(report));
+            labelled.await.context("cannot label the pull request")?;
+        }
+        Ok(())
     }
 
     async fn status(&self, report: &Report) -> Result<()> {
@@ -117,24 +152,22 @@ impl<'a> Publisher<'a> {
 }
 
 /// One status stands for the whole repository, so a part of it cannot pass alone.
-fn add_missing(report: &mut Report, declared: &[String]) {
+fn add_missing(report: &mut Report, project: &Project) -> Result<()> {
     if report.stacks.is_empty() {
-        return;
+        return Ok(());
     }
-    for name in declared {
-        if !report.stacks.iter().any(|stack| stack.name == *name) {
-            let summary = "This stack is in the configuration, but its result is missing. \
-                Plan every stack, and publish their reports together.";
-            report
-                .stacks
-                .push(report::Stack::failed(name, vec![Diagnostic::new(Severity::Error, summary)]));
-        }
+    for stack in project.missing_from(report)? {
+        let summary = "This stack's result is missing. Plan every stack and publish their reports \
+            together, or list only those to gate under `stacks` in .plangate.yml.";
+        let missing = vec![Diagnostic::new(Severity::Error, summary)];
+        report.stacks.push(report::Stack::failed(&stack.name, &stack.dir, missing));
     }
     report.decide();
+    Ok(())
 }
 
-fn tell_runner(report: &Report) -> Result<()> {
-    runner::add_summary(&markdown::summary(report)?)?;
+fn tell_runner(report: &Report, template: Option<&Template>) -> Result<()> {
+    runner::add_summary(&markdown::summary(report, template)?)?;
     runner::set_outputs(&outputs(report))
 }
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use super::judge::Judge;
 use super::plan::initialise;
 use super::project::Project;
-use super::{Common, judge};
 use crate::bundle::{Bundle, Folder};
 use crate::engine::{self, Arguments, Cancel, Workdir};
 use crate::freshness::{self, Snapshot};
@@ -19,12 +19,11 @@ pub struct Options {
     pub from: PathBuf,
 }
 
-pub async fn run(options: &Options, common: &Common) -> Result<Report> {
+pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
     let cancel = Cancel::listen()?;
-    let project = Project::open(options.dir.as_deref(), common)?;
     let folder = Folder(options.from.clone());
     let names = match &options.dir {
-        Some(dir) => planned_in(&project, &project.relative(dir)?, &folder)?,
+        Some(dir) => planned_in(project, &project.relative(dir)?, &folder)?,
         None => planned_last(&folder)?,
     };
     ensure!(
@@ -38,11 +37,11 @@ pub async fn run(options: &Options, common: &Common) -> Result<Report> {
         stacks.push(match folder.bundle(&name) {
             Ok(bundle) => {
                 let dir = bundle.manifest.dir.clone();
-                verify(&project, bundle, &cancel)
-                    .await
-                    .unwrap_or_else(|error| judge::failure(&name, &dir, &error))
+                let mut judge = Judge::new(project, &name, &dir);
+                let verified = verify(project, bundle, &mut judge, &cancel).await;
+                verified.unwrap_or_else(|error| judge.failure(&error, None))
             }
-            Err(error) => judge::failure(&name, ".", &error),
+            Err(error) => Judge::new(project, &name, ".").failure(&error, None),
         });
     }
     Ok(Report::new(Question::Freshness, stacks))
@@ -63,33 +62,42 @@ fn planned_in(project: &Project, dir: &str, folder: &Folder) -> Result<Vec<Strin
 
 /// The last report names the stacks whose planning failed too, which have no bundle.
 fn planned_last(folder: &Folder) -> Result<Vec<String>> {
-    let reports = folder.reports()?;
-    Ok(match reports.is_empty() {
-        true => folder.bundles()?.into_iter().map(|bundle| bundle.manifest.stack).collect(),
-        false => {
-            reports.into_iter().flat_map(|report| report.stacks).map(|stack| stack.name).collect()
-        }
-    })
+    let reported = folder.reports()?.into_iter().flat_map(|report| report.stacks);
+    let mut names: Vec<_> = reported.map(|stack| stack.name).collect();
+    let saved = folder.bundles()?.into_iter().map(|bundle| bundle.manifest.stack);
+    let earlier: Vec<_> = saved.filter(|name| !names.contains(name)).collect();
+    names.extend(earlier);
+    Ok(names)
 }
 
-async fn verify(project: &Project<'_>, bundle: Bundle, cancel: &Cancel) -> Result<report::Stack> {
+async fn verify(
+    project: &Project<'_>,
+    bundle: Bundle,
+    judge: &mut Judge<'_>,
+    cancel: &Cancel,
+) -> Result<report::Stack> {
     let Bundle { manifest, report, .. } = bundle;
     let dir = project.root.join(&manifest.dir);
     let module = Module::read(&dir);
     ensure!(
-        module.has_code,
+        module.has_code(),
         "{} has no code; run `plangate verify` in the repository that was planned",
         dir.display()
     );
     module.backend.as_deref().map_or(Ok(()), engine::refuse_remote_backend)?;
     let workspace = (project.declared_workspace(&manifest.stack))
-        .or_else(|| engine::selected_workspace(&dir))
+        .or_else(|| {
+            engine::selected_workspace(&dir)
+                .filter(|now| manifest.overridden_workspace.as_ref() != Some(now))
+        })
         .unwrap_or_else(|| manifest.snapshot.workspace.clone());
+    let arguments = Arguments::parse(manifest.variables)?;
+    judge.learn(&dir, &module, &arguments, &manifest.backend_config);
     let workdir = Workdir {
         engine: &project.engine(&dir, &module, Some(&manifest.engine), cancel).await?,
         dir,
         workspace: &workspace,
-        arguments: &Arguments::parse(manifest.variables)?,
+        arguments: &arguments,
         cancel,
     };
     let backend = initialise(&workdir, &manifest.stack, &manifest.backend_config).await?;

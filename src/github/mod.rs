@@ -4,6 +4,7 @@
 mod client;
 mod comments;
 mod event;
+mod labels;
 mod pulls;
 mod retry;
 pub mod runner;
@@ -11,6 +12,7 @@ mod status;
 
 pub use client::Client;
 pub use event::Event;
+pub use pulls::PullRequest;
 pub use status::{State, Status};
 
 /// A non-empty environment variable. Actions sets an input that was not given to "".

@@ -11,6 +11,13 @@ pub struct PullRequest {
     pub number: u64,
     pub head: Branch,
     pub base: Branch,
+    #[serde(default)]
+    pub(super) labels: Vec<Label>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(super) struct Label {
+    pub name: String,
 }
 
 #[derive(Clone, Deserialize)]

@@ -21,6 +21,20 @@ pub fn split(address: &str) -> Parts<'_> {
     parts
 }
 
+/// The block that an instance comes from: its address without any key.
+pub fn block(address: &str) -> String {
+    split(address).names.concat()
+}
+
+/// Each start of `address` that ends in a key, with that key.
+pub fn keyed_starts(address: &str) -> impl Iterator<Item = (&str, &str)> {
+    let (parts, mut end) = (split(address), 0);
+    parts.names.into_iter().zip(parts.keys).map(move |(name, key)| {
+        end += name.len() + key.len() + "[]".len();
+        (&address[..end], key)
+    })
+}
+
 /// The closing bracket, skipping any inside a quoted key.
 fn key_end(text: &str) -> Option<usize> {
     let (mut quoted, mut escaped) = (false, false);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 pub enum Event {
     Progress { address: String, doing: &'static str },
-    Diagnostic(Diagnostic),
+    Diagnostic(Box<Diagnostic>),
 }
 
 /// An error or warning as the engine gave it. It may quote secrets.
@@ -15,8 +15,25 @@ pub enum Event {
 pub struct Diagnostic {
     severity: String,
     pub summary: String,
+    pub detail: String,
     pub address: Option<String>,
     pub range: Option<Range>,
+    pub snippet: Option<Snippet>,
+}
+
+/// The code at fault, and the values that it met.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Snippet {
+    pub code: String,
+    pub values: Vec<SnippetValue>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct SnippetValue {
+    pub traversal: String,
+    /// Such as `is "a"`.
+    pub statement: String,
 }
 
 #[derive(Clone, Deserialize)]
@@ -34,7 +51,7 @@ pub struct Position {
 struct Line {
     #[serde(rename = "type")]
     kind: String,
-    diagnostic: Option<Diagnostic>,
+    diagnostic: Option<Box<Diagnostic>>,
     #[serde(alias = "change")]
     hook: Option<Hook>,
 }
@@ -89,14 +106,25 @@ impl Diagnostic {
             if let Some((severity, summary)) = heading(line) {
                 let (severity, summary) = (severity.to_owned(), summary.to_owned());
                 found.push(Self { severity, summary, ..Self::default() });
-            } else if let Some(last) = found.last_mut()
-                && last.range.is_none()
-            {
-                last.range = place(line);
+            } else if let Some(last) = found.last_mut() {
+                last.continue_with(line);
             }
         }
         found.retain(|diagnostic| diagnostic.is_error() && !diagnostic.is_preamble());
         found
+    }
+
+    /// Wrapped lines are joined again, so that a secret with a space in it is whole.
+    fn continue_with(&mut self, line: &str) {
+        let is_code = line.split_once(':').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+        if let Some(range) = place(line) {
+            self.range.get_or_insert(range);
+        } else if line.is_empty() {
+            self.detail.push('\n');
+        } else if !is_code && !line.starts_with('├') {
+            let joint = if self.detail.ends_with('\n') { "" } else { " " };
+            self.detail.extend([joint, line]);
+        }
     }
 
     fn is_preamble(&self) -> bool {

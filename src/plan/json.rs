@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
-use super::{Change, FailedCheck, Invocation, Plan, Resource, sniff};
+use super::{Change, Configuration, FailedCheck, Invocation, Plan, PriorState, Resource, sniff};
 
 #[derive(Deserialize)]
 struct Document<'a> {
@@ -19,7 +20,16 @@ struct Document<'a> {
     resource_changes: Option<Vec<Resource<'a>>>,
     #[serde(borrow)]
     output_changes: Option<BTreeMap<String, Change<'a>>>,
-    action_invocations: Option<Vec<Invocation>>,
+    #[serde(borrow)]
+    resource_drift: Option<Vec<Resource<'a>>>,
+    #[serde(borrow)]
+    action_invocations: Option<Vec<Invocation<'a>>>,
+    #[serde(borrow)]
+    prior_state: Option<PriorState<'a>>,
+    #[serde(borrow)]
+    configuration: Option<Configuration<'a>>,
+    #[serde(borrow)]
+    variables: Option<&'a RawValue>,
     deferred_changes: Option<Vec<IgnoredAny>>,
     checks: Option<Vec<Check>>,
 }
@@ -30,6 +40,13 @@ struct Check {
     status: String,
     #[serde(default)]
     instances: Vec<Check>,
+    #[serde(default)]
+    problems: Vec<Problem>,
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -58,11 +75,18 @@ impl<'a> Plan<'a> {
         }
         let errored = document.errored;
         let deferred = document.deferred_changes.is_some_and(|changes| !changes.is_empty());
+        let resources = document.resource_changes.unwrap_or_default();
+        let has_marks = |resource: &Resource| resource.change.after_sensitive.is_some();
         Ok(Self {
+            predates_marks: version == "0.1" && !resources.iter().any(has_marks),
             engine_version: document.terraform_version,
             errored,
             incomplete: deferred || (document.complete == Some(false) && errored != Some(true)),
-            resources: document.resource_changes.unwrap_or_default(),
+            resources,
+            drift: document.resource_drift.unwrap_or_default(),
+            prior_state: document.prior_state.unwrap_or_default(),
+            configuration: document.configuration.unwrap_or_default(),
+            variables: document.variables,
             outputs: document.output_changes.unwrap_or_default().into_iter().collect(),
             invocations: document.action_invocations.unwrap_or_default(),
             failed_checks: document.checks.iter().flatten().flat_map(Check::failures).collect(),
@@ -82,6 +106,7 @@ impl Check {
         }
         let failure = |check: &Self| FailedCheck {
             address: check.address.to_display.clone(),
+            messages: check.problems.iter().map(|problem| problem.message.clone()).collect(),
             stops_the_plan: self.address.kind != "check",
         };
         failed.into_iter().map(failure).collect()

@@ -4,8 +4,10 @@
 
 mod action;
 pub mod address;
+mod context;
 pub mod events;
 mod json;
+mod marks;
 mod saved;
 mod sniff;
 mod state;
@@ -15,6 +17,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use action::{Action, Reason};
+pub use context::{Block, Configuration, PriorState};
 pub use saved::{Saved, SavedPlan};
 pub use state::StateVersion;
 pub use value::Value;
@@ -31,9 +34,16 @@ pub struct Plan<'a> {
     pub incomplete: bool,
     /// Every entry, no-ops and data reads too.
     pub resources: Vec<Resource<'a>>,
+    /// From the stored state to what the refresh found.
+    pub drift: Vec<Resource<'a>>,
     pub outputs: Vec<(String, Change<'a>)>,
-    pub invocations: Vec<Invocation>,
+    pub invocations: Vec<Invocation<'a>>,
     pub failed_checks: Vec<FailedCheck>,
+    pub prior_state: PriorState<'a>,
+    pub configuration: Configuration<'a>,
+    /// Before Terraform 0.15 the JSON does not say which values are secret.
+    pub predates_marks: bool,
+    variables: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -70,16 +80,30 @@ pub struct Change<'a> {
     #[serde(borrow)]
     before: Option<&'a RawValue>,
     #[serde(borrow)]
+    after: Option<&'a RawValue>,
+    #[serde(borrow)]
+    after_unknown: Option<&'a RawValue>,
+    #[serde(borrow)]
+    before_sensitive: Option<&'a RawValue>,
+    #[serde(borrow)]
+    after_sensitive: Option<&'a RawValue>,
+    #[serde(borrow)]
     replace_paths: Option<&'a RawValue>,
     importing: Option<serde::de::IgnoredAny>,
 }
 
 /// A provider action that apply will run.
 #[derive(Deserialize)]
-pub struct Invocation {
+pub struct Invocation<'a> {
     pub address: String,
     #[serde(rename = "lifecycle_action_trigger")]
     pub trigger: Option<Trigger>,
+    #[serde(borrow)]
+    config_values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    config_unknown: Option<&'a RawValue>,
+    #[serde(borrow)]
+    config_sensitive: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +114,7 @@ pub struct Trigger {
 
 pub struct FailedCheck {
     pub address: String,
+    pub messages: Vec<String>,
     /// A `check` block only warns; a failed condition elsewhere stops the plan.
     pub stops_the_plan: bool,
 }
@@ -114,12 +139,22 @@ impl<'a> Change<'a> {
     }
 
     pub fn before(&self) -> anyhow::Result<Value<'a>> {
-        Value::read(self.before)
+        marks::read(self.before, None, self.before_sensitive)
+    }
+
+    pub fn after(&self) -> anyhow::Result<Value<'a>> {
+        marks::read(self.after, self.after_unknown, self.after_sensitive)
     }
 
     /// The attributes that force a replacement, each a list of names and indexes.
     pub fn replace_paths(&self) -> anyhow::Result<Vec<Vec<Value<'a>>>> {
         let paths = Value::read(self.replace_paths)?.into_items();
         Ok(paths.into_iter().map(Value::into_items).collect())
+    }
+}
+
+impl<'a> Invocation<'a> {
+    pub fn settings(&self) -> anyhow::Result<Value<'a>> {
+        marks::read(self.config_values, self.config_unknown, self.config_sensitive)
     }
 }

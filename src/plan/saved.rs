@@ -22,6 +22,8 @@ pub struct SavedPlan {
     pub workspace: Option<String>,
     pub errored: bool,
     pub destroy_mode: bool,
+    /// `-refresh-only` or `-invoke`: changes to the code are left out.
+    pub ignores_code: bool,
     pub targeted: bool,
     pub excluded: bool,
 }
@@ -50,6 +52,7 @@ struct Backend {
 }
 
 const DESTROY_MODE: i32 = 1;
+const REFRESH_ONLY_MODE: i32 = 2;
 
 /// Both JSON forms of a saved plan are flat and name themselves early.
 #[derive(Deserialize)]
@@ -65,7 +68,8 @@ impl Saved {
         if bytes.starts_with(b"PK") {
             let plan = read_zip(bytes).context(
                 "it is a zip file, but truncated or not a saved plan. \
-                 Make one with `tofu plan -out=tfplan` (or the same with `terraform`)",
+                 Make one with `tofu plan -out=tfplan` (or the same with `terraform`); \
+                 for a bundle of plangate's, use `plangate verify`",
             )?;
             return Ok(Some(Self::Readable(plan)));
         }
@@ -104,6 +108,7 @@ fn read_zip(bytes: &[u8]) -> Result<SavedPlan> {
         workspace: header.backend.map(|backend| backend.workspace),
         errored: header.errored,
         destroy_mode: header.mode == DESTROY_MODE,
+        ignores_code: header.mode == REFRESH_ONLY_MODE,
         targeted: !header.targets.is_empty(),
         excluded: !header.excludes.is_empty(),
     })

@@ -9,9 +9,15 @@ use serde_json::value::RawValue;
 
 const MAX_DEPTH: usize = 100;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// A step of a path is a `String` for a key, or a `Number` for an index.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub enum Value<'a> {
+    #[default]
     Null,
+    /// Known only after apply.
+    Unknown,
+    /// The engine marks it as a secret. It is never null, and never marked twice.
+    Sensitive(Box<Value<'a>>),
     Bool(bool),
     Number(&'a str),
     String(Cow<'a, str>),
@@ -53,15 +59,117 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// The object or list that a string holds as JSON, as an IAM policy does.
+    pub fn from_json_string(text: &'a str) -> Option<Self> {
+        if !text.trim_start().starts_with(['{', '[']) {
+            return None;
+        }
+        Self::nested(parse::<&RawValue>(text).ok()?.get(), 0).ok()
+    }
+
+    pub fn unmarked(&self) -> &Self {
+        if let Self::Sensitive(inner) = self { inner } else { self }
+    }
+
+    pub fn is_sensitive(&self) -> bool {
+        matches!(self, Self::Sensitive(_))
+    }
+
     /// The entry of a map; null when there is none.
     pub fn get(&self, key: &str) -> &Self {
-        let Self::Map(entries) = self else { return &Value::Null };
+        let entries = self.entries();
         let found = entries.binary_search_by(|(name, _)| name.as_ref().cmp(key));
         found.map_or(&Value::Null, |index| &entries[index].1)
     }
 
+    /// What is at `path`, or else the secret or the unknown value that `path` leads into.
+    pub fn at(&self, path: &[Value]) -> &Self {
+        path.iter().fold(self, |value, step| match (value, step) {
+            (Self::Sensitive(_) | Self::Unknown, _) => value,
+            (_, Value::Number(index)) => {
+                let item = index.parse().ok().and_then(|index: usize| value.items().get(index));
+                item.unwrap_or(&Value::Null)
+            }
+            _ => value.get(step.as_str().unwrap_or_default()),
+        })
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    /// The text of a string or a number.
+    pub fn scalar_text(&self) -> Option<&str> {
+        if let Self::Number(text) = self { Some(text) } else { self.as_str() }
+    }
+
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { &[] }
+    }
+
+    pub fn entries(&self) -> &[(Cow<'a, str>, Self)] {
+        if let Self::Map(entries) = self { entries } else { &[] }
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        self.items().iter().chain(self.entries().iter().map(|(_, value)| value))
+    }
+
+    /// Calls `visit` with each value that has no children, those inside secrets too.
+    pub fn each_leaf<'v>(&'v self, visit: &mut impl FnMut(&'v Self)) {
+        match self.unmarked() {
+            value @ (Self::List(_) | Self::Map(_)) => {
+                value.children().for_each(|child| child.each_leaf(visit));
+            }
+            leaf => visit(leaf),
+        }
+    }
+
+    pub fn has_unknown(&self) -> bool {
+        *self.unmarked() == Self::Unknown || self.unmarked().children().any(Self::has_unknown)
+    }
+
+    /// Providers turn these into each other when nothing has changed.
+    pub fn is_empty(&self) -> bool {
+        match self.unmarked() {
+            Self::Null => true,
+            Self::String(text) => text.is_empty(),
+            Self::List(items) => items.is_empty(),
+            Self::Map(entries) => entries.is_empty(),
+            Self::Unknown | Self::Sensitive(_) | Self::Bool(_) | Self::Number(_) => false,
+        }
+    }
+
+    /// Equal but for marks, and for null against empty.
+    pub fn means_the_same(&self, other: &Self) -> bool {
+        match (self.unmarked(), other.unmarked()) {
+            (one @ Self::Map(_), other @ Self::Map(_)) => {
+                one.paired_entries(other).all(|(_, one, other)| one.means_the_same(other))
+            }
+            (Self::List(one), Self::List(other)) => {
+                one.len() == other.len() && one.iter().zip(other).all(|(a, b)| a.means_the_same(b))
+            }
+            (one, other) => one == other || (one.is_empty() && other.is_empty()),
+        }
+    }
+
+    /// Every key of either map, in order, with null for a missing entry.
+    pub fn paired_entries<'v>(
+        &'v self,
+        other: &'v Self,
+    ) -> impl Iterator<Item = (&'v str, &'v Self, &'v Self)> {
+        let mut sides = [self, other].map(|side| side.entries().iter().peekable());
+        std::iter::from_fn(move || {
+            let key = sides
+                .iter_mut()
+                .filter_map(|side| side.peek().copied())
+                .map(|(key, _)| key)
+                .min()?;
+            let [one, other] = sides.each_mut().map(|side| {
+                side.next_if(|(name, _)| name == key).map_or(&Value::Null, |(_, value)| value)
+            });
+            Some((key.as_ref(), one, other))
+        })
     }
 
     pub(super) fn into_items(self) -> Vec<Self> {

@@ -29,12 +29,13 @@ pub fn judge(stack: &mut Stack, plan: &Plan, circumstances: Circumstances) {
     if let Some(message) = partial(plan, circumstances) {
         stack.findings.push(finding("partial-plan", Effect::Warn, None, message));
     }
-    for check in &plan.failed_checks {
+    for check in &stack.failed_checks {
+        let message = format!("the check failed. {}", check.message);
         stack.findings.push(finding(
             "failed-check",
             Effect::Warn,
             Some(&check.address),
-            "the check failed",
+            message.trim_end(),
         ));
     }
     to_approve.sort();
@@ -44,6 +45,7 @@ pub fn judge(stack: &mut Stack, plan: &Plan, circumstances: Circumstances) {
 
 fn partial(plan: &Plan, circumstances: Circumstances) -> Option<&'static str> {
     [
+        (circumstances.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code."),
         (circumstances.targeted, "The plan was made with `-target`, so it may leave changes out."),
         (circumstances.excluded, "The plan was made with `-exclude`, so it may leave changes out."),
         (

@@ -2,16 +2,12 @@
 
 use std::borrow::Cow;
 
-use crate::report::prose::{self, Span};
+use crate::report::prose::{self, Span, is_hidden};
 
 /// One line that shows what it holds: control characters and those that reorder or hide text are
 /// spelt out.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-    };
-    if !text.contains(hidden) {
+    if !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::new();
@@ -20,7 +16,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
             '\n' => shown.push_str("\\n"),
             '\r' => shown.push_str("\\r"),
             '\t' => shown.push_str("\\t"),
-            c if hidden(c) => shown.push_str(&format!("\\u{:04x}", u32::from(c))),
+            c if is_hidden(c) => shown.push_str(&format!("\\u{:04x}", u32::from(c))),
             c => shown.push(c),
         }
     }
@@ -37,14 +33,6 @@ pub fn without_workflow_commands(text: &str) -> Cow<'_, str> {
         if is_command(line) { line.replacen("::", "\\::", 1) } else { line.to_owned() }
     };
     Cow::Owned(text.replace("##[", "##\\[").split_inclusive('\n').map(defused).collect())
-}
-
-/// At most `limit` characters, with an ellipsis where more were.
-pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
-        None => Cow::Borrowed(text),
-    }
 }
 
 /// Joins two code spans, and shows as nothing.
@@ -118,6 +106,19 @@ fn plain(text: &str) -> String {
 /// Inline Markdown for a table cell, where a pipe ends the cell even inside code.
 pub fn cell(markdown: &str) -> String {
     markdown.replace('|', "\\|")
+}
+
+/// A block of code that no line of `body` can end.
+pub fn fenced(language: &str, body: &str) -> String {
+    let fence = "`".repeat(prose::longest_backtick_run(body).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", body.trim_end_matches('\n'))
+}
+
+/// The label of a Mermaid node, in which all but the plainest characters are entities.
+pub fn mermaid(text: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || " ._-".contains(c);
+    let shown = |c: char| if plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
+    visible(text).chars().map(shown).collect()
 }
 
 /// The target of a Markdown link.

@@ -1,13 +1,17 @@
-//! The report for a terminal or a log.
+//! The report for a terminal or a log. What is lost comes last, where the prompt leaves the reader.
 
 use anstyle::{AnsiColor, Style};
 
 use super::escape::visible;
-use super::wording;
-use crate::report::prose::code;
-use crate::report::{Action, Diagnostic, Effect, Question, Report, Severity, Stack, Verdict};
+use super::groups::{self, Group};
+use super::{lines, wording};
+use crate::report::{
+    Action, Diagnostic, Diff, Edit, Effect, Question, Report, Severity, Stack, Verdict,
+};
 
+const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
 const RED: Style = AnsiColor::Red.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
@@ -19,13 +23,16 @@ struct Page {
 
 pub fn render(report: &Report, colour: bool) -> String {
     let mut page = Page { text: String::new(), colour };
+    if report.question == Question::Gate {
+        report.stacks.iter().for_each(|stack| page.details(stack));
+    }
     for stack in &report.stacks {
-        page.stack(stack, report.question);
+        page.summary(stack, report.question);
     }
     report.diagnostics.iter().for_each(|diagnostic| page.diagnostic(diagnostic, ""));
     let style = if report.verdict == Verdict::Pass { GREEN } else { RED };
-    let verdict = page.paint(style.bold(), &format!("plangate: {}", wording::headline(report)));
-    page.text + &verdict + "\n"
+    page.line(&[(style.bold(), &format!("plangate: {}", wording::headline(report)))]);
+    page.text
 }
 
 fn style_of(action: Action) -> Style {
@@ -42,46 +49,45 @@ impl Page {
         if self.colour { format!("{style}{text}{style:#}") } else { text.into_owned() }
     }
 
-    fn line(&mut self, parts: &[&str]) {
-        self.text.extend(parts.iter().copied().chain(["\n"]));
+    fn line(&mut self, parts: &[(Style, &str)]) {
+        for (style, text) in parts.iter().filter(|(_, text)| !text.is_empty()) {
+            self.text += &self.paint(*style, text);
+        }
+        self.text.push('\n');
     }
 
-    fn stack(&mut self, stack: &Stack, question: Question) {
-        let overview = wording::overview(stack, |text| self.paint(RED.bold(), text));
-        self.line(&[&self.paint(BOLD, &stack.name), ": ", &overview]);
-        stack.diagnostics.iter().for_each(|diagnostic| self.diagnostic(diagnostic, "  "));
-        for reason in &stack.freshness.reasons {
-            self.line(&["  ", &self.paint(RED.bold(), "stale:"), " ", &visible(&reason.message)]);
-        }
-        if question == Question::Gate {
-            self.changes(stack);
-        }
-        for finding in stack.findings.iter().filter(|finding| finding.effect == Effect::Warn) {
-            let about = finding
-                .address
-                .as_ref()
-                .map(|address| format!("{}: ", code(address)))
-                .unwrap_or_default();
-            self.line(&[
-                "  ",
-                &self.paint(YELLOW, "warning:"),
-                " ",
-                &visible(&(about + &finding.message)),
-            ]);
-        }
+    fn heading(&mut self, stack: &Stack, title: &str) {
+        self.line(&[(BOLD, &stack.name), (BOLD, ": "), (BOLD, title)]);
         self.line(&[]);
     }
 
-    fn changes(&mut self, stack: &Stack) {
-        if stack.has_changes() {
-            self.line(&[]);
+    fn details(&mut self, stack: &Stack) {
+        if !stack.drift.is_empty() {
+            self.heading(stack, "changed outside this code");
         }
-        for change in &stack.changes {
-            let sign = wording::sign(change.action, change.create_before_destroy);
-            self.entry(style_of(change.action), sign, &change.address, &wording::facts(change));
+        for drift in &stack.drift {
+            self.entry(YELLOW, if drift.gone { "-" } else { "~" }, &drift.address, &drift.message);
+            self.diff(&drift.diff, lines::Style::WHOLE);
+        }
+        if stack.has_changes() {
+            self.heading(stack, "planned changes");
+        }
+        for group in groups::alike(&stack.changes) {
+            let change = group.first();
+            self.group(
+                &group,
+                &if change.action.is_destructive() {
+                    String::new()
+                } else {
+                    wording::facts(change)
+                },
+            );
+            let style = group.diff_style(lines::Style::WHOLE);
+            self.diff(style.map_or(&[], |_| &change.diff), style.unwrap_or(lines::Style::WHOLE));
         }
         for invocation in &stack.invocations {
-            self.entry(RED, "!", &invocation.address, "provider action, run by apply");
+            self.entry(RED, "!", &invocation.address, "");
+            self.diff(&invocation.diff, lines::Style::WHOLE);
         }
         for output in &stack.outputs {
             self.entry(
@@ -90,20 +96,77 @@ impl Page {
                 &format!("output.{}", output.name),
                 "",
             );
+            self.diff(&output.diff, lines::Style::WHOLE);
+        }
+        for hint in &stack.hints {
+            self.line(&[(BOLD, "hint: "), (PLAIN, &hint.message)]);
+            self.line(&[]);
+            hint.hcl.lines().for_each(|line| {
+                self.line(&[(PLAIN, if line.is_empty() { "" } else { "    " }), (PLAIN, line)])
+            });
+            self.line(&[]);
         }
     }
 
+    fn summary(&mut self, stack: &Stack, question: Question) {
+        let overview = wording::overview(stack, |text| self.paint(RED.bold(), text));
+        self.text += &format!("{}: {overview}\n", self.paint(BOLD, &stack.name));
+        if question == Question::Gate {
+            let destructive = stack.changes.iter().filter(|change| change.action.is_destructive());
+            for group in groups::by_block(destructive, wording::facts) {
+                let stake = if group.first().holds_data { "HOLDS DATA; " } else { "" };
+                self.group(&group, &format!("{stake}{}", wording::facts(group.first())));
+            }
+            for invocation in &stack.invocations {
+                self.entry(RED, "!", &invocation.address, &wording::invocation(invocation));
+            }
+        }
+        stack.diagnostics.iter().for_each(|diagnostic| self.diagnostic(diagnostic, "  "));
+        for reason in &stack.freshness.reasons {
+            self.line(&[(RED.bold(), "  stale: "), (PLAIN, &reason.message)]);
+        }
+        for finding in stack.findings.iter().filter(|finding| finding.effect == Effect::Warn) {
+            self.line(&[(YELLOW, "  warning: "), (PLAIN, &wording::finding(finding))]);
+        }
+        self.line(&[]);
+    }
+
+    fn group(&mut self, group: &Group, facts: &str) {
+        let label = group.label(usize::MAX) + &group.count();
+        self.entry(style_of(group.first().action), group.sign(), &label, facts);
+    }
+
     fn entry(&mut self, style: Style, sign: &str, address: &str, facts: &str) {
-        let facts =
-            if facts.is_empty() { String::new() } else { format!("  ({})", visible(facts)) };
-        self.line(&[&self.paint(style, &format!("{sign:>5} {address}")), &facts]);
+        let facts = if facts.is_empty() { String::new() } else { format!("  ({facts})") };
+        self.line(&[(style, &format!("{sign:>5} {address}")), (PLAIN, &facts)]);
+    }
+
+    fn diff(&mut self, diff: &[Diff], style: lines::Style) {
+        for line in lines::of(diff, style) {
+            let (sign, text) = match line.edit {
+                Edit::Add => (GREEN, PLAIN),
+                Edit::Remove => (RED, PLAIN),
+                Edit::Change => (YELLOW, PLAIN),
+                Edit::Keep => (PLAIN, DIM),
+            };
+            let forces = if line.forces_replacement { wording::FORCES } else { "" };
+            self.line(&[
+                (sign, &format!("{:>9} ", line.edit.sign())),
+                (text, &line.text),
+                (RED.bold(), forces),
+            ]);
+        }
+        self.line(&[]);
     }
 
     fn diagnostic(&mut self, diagnostic: &Diagnostic, indent: &str) {
         let label = match diagnostic.severity {
-            Severity::Error => self.paint(RED.bold(), "error:"),
-            Severity::Warning => self.paint(YELLOW, "warning:"),
+            Severity::Error => (RED.bold(), "error: "),
+            Severity::Warning => (YELLOW, "warning: "),
         };
-        self.line(&[indent, &label, " ", &visible(&wording::one_line(diagnostic))]);
+        self.line(&[(PLAIN, indent), label, (PLAIN, &wording::one_line(diagnostic))]);
+        for line in diagnostic.detail.lines() {
+            self.line(&[(PLAIN, indent), (DIM, "  | "), (PLAIN, line)]);
+        }
     }
 }

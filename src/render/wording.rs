@@ -2,9 +2,24 @@
 
 use crate::report::prose::{code, plural};
 use crate::report::{
-    Action, Change, Counts, Diagnostic, Freshness, FreshnessStatus, Question, Report, Stack,
-    Verdict,
+    Action, Change, Counts, Diagnostic, Finding, Freshness, FreshnessStatus, Invocation, Question,
+    Report, Stack, Verdict,
 };
+
+pub const FORCES: &str = "  # forces replacement";
+
+pub const LABELS: [&str; 4] =
+    ["plangate: no changes", "plangate: changes", "plangate: destroys", "plangate: error"];
+
+pub fn label(report: &Report) -> &'static str {
+    let [no_changes, changes, destroys, error] = LABELS;
+    match report.verdict {
+        Verdict::Error | Verdict::Stale => error,
+        _ if report.counts().destroy > 0 || report.counts().forget > 0 => destroys,
+        _ if report.stacks.iter().any(Stack::has_changes) => changes,
+        _ => no_changes,
+    }
+}
 
 pub fn headline(report: &Report) -> &'static str {
     match (report.verdict, report.question) {
@@ -115,6 +130,17 @@ pub fn facts(change: &Change) -> String {
         change.imported.then(|| "imported".to_owned()),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn invocation(invocation: &Invocation) -> String {
+    let trigger =
+        invocation.triggered_by.as_ref().map(|resource| format!(" for {}", code(resource)));
+    format!("provider action, run by apply{}", trigger.unwrap_or_default())
+}
+
+pub fn finding(finding: &Finding) -> String {
+    let about = finding.address.as_ref().map(|address| format!("{}: ", code(address)));
+    about.unwrap_or_default() + &finding.message
 }
 
 pub fn one_line(diagnostic: &Diagnostic) -> String {

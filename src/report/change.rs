@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Diff, Location};
+
 /// `add`, `change` and `destroy` equal the engine's `Plan:` line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
@@ -34,8 +36,22 @@ pub struct Change {
     /// The cause of a destructive change, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
+    /// Its type stores data or keys, which are lost with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_data: bool,
+    /// The resource whose replacement forces this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caused_by: Option<String>,
+    /// Of its block, where that still exists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
     /// Stays the same from one plan to the next for as long as this is the same change.
     pub digest: String,
+    /// Equal for instances to which the same happens.
+    #[serde(default)]
+    pub pattern: String,
+    #[serde(default)]
+    pub diff: Vec<Diff>,
 }
 
 /// In the order in which a reviewer should read them.
@@ -67,6 +83,45 @@ pub enum Reason {
 pub struct Output {
     pub name: String,
     pub action: Action,
+    #[serde(default)]
+    pub digest: String,
+    /// One node, named as the output is.
+    #[serde(default)]
+    pub diff: Vec<Diff>,
+}
+
+/// A resource that was changed outside the code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Drift {
+    pub address: String,
+    pub gone: bool,
+    /// This plan undoes it, or writes over it.
+    pub reverted: bool,
+    pub message: String,
+    /// From the state to what is there now.
+    pub diff: Vec<Diff>,
+}
+
+/// A way to avoid a destroy.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hint {
+    pub kind: HintKind,
+    pub message: String,
+    /// Only `moved` blocks.
+    pub hcl: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HintKind {
+    IndexShift,
+    Rename,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailedCheck {
+    pub address: String,
+    pub message: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +131,8 @@ pub struct Invocation {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub triggered_by: Option<String>,
     pub digest: String,
+    #[serde(default)]
+    pub diff: Vec<Diff>,
 }
 
 impl Action {

@@ -4,6 +4,8 @@
 //! names and values are set off by backticks; see [`prose`].
 
 mod change;
+mod diff;
+mod history;
 pub mod prose;
 mod stack;
 
@@ -11,6 +13,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use change::*;
+pub use diff::*;
+pub use history::*;
 pub use stack::*;
 
 const VERSION: u32 = 1;
@@ -26,6 +30,9 @@ pub struct Report {
     /// Problems that belong to no one stack.
     #[serde(default)]
     pub diagnostics: Vec<Diagnostic>,
+    /// Only in a published report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
 }
 
 /// From mildest to worst: over several stacks the worst one wins.
@@ -86,6 +93,7 @@ impl Report {
             origin: None,
             stacks,
             diagnostics: Vec::new(),
+            history: None,
         };
         report.decide();
         report

@@ -3,6 +3,8 @@
 //! Nothing else is markup. A renderer splits a sentence with [`spans`] and escapes both kinds of
 //! span, so a sentence from anywhere is safe to show.
 
+use std::borrow::Cow;
+
 pub enum Span<'a> {
     Text(&'a str),
     Code(&'a str),
@@ -15,6 +17,31 @@ pub fn code(text: &str) -> String {
     let pad =
         if text.is_empty() || text.starts_with(edge) || text.ends_with(edge) { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+/// A character that would not show as itself, or would move or hide the text around it.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+/// At most `limit` characters, with an ellipsis where more were.
+pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// "a, b and c", or "a, b and 7 more" past `most`.
+pub fn listed(items: &[String], most: usize) -> String {
+    match items {
+        _ if items.len() > most => {
+            format!("{} and {} more", items[..most].join(", "), items.len() - most)
+        }
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
 }
 
 pub fn longest_backtick_run(text: &str) -> usize {

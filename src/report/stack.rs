@@ -2,11 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Counts, Invocation, Output, Verdict};
+use super::{Change, Counts, Drift, FailedCheck, Hint, Invocation, Output, Verdict};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stack {
     pub name: String,
+    /// Relative to the repository root, with `/`.
+    #[serde(default)]
+    pub dir: String,
+    /// The start of its code, for what has no place of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub main_file: Option<String>,
     pub verdict: Verdict,
     pub counts: Counts,
     /// Destructive changes first.
@@ -15,9 +21,11 @@ pub struct Stack {
     pub outputs: Vec<Output>,
     #[serde(default)]
     pub invocations: Vec<Invocation>,
+    #[serde(default)]
+    pub failed_checks: Vec<FailedCheck>,
     pub findings: Vec<Finding>,
-    pub hints: Vec<serde_json::Value>,
-    pub drift: Vec<Change>,
+    pub hints: Vec<Hint>,
+    pub drift: Vec<Drift>,
     pub freshness: Freshness,
     pub diagnostics: Vec<Diagnostic>,
     pub fingerprint: Option<String>,
@@ -79,24 +87,27 @@ pub enum StaleKind {
     Workspace,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub severity: Severity,
     pub summary: String,
+    /// The engine's own text, of any number of lines.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Severity {
     Error,
     Warning,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
     /// Relative to the repository root, with `/`.
     pub file: String,
@@ -104,8 +115,8 @@ pub struct Location {
 }
 
 impl Stack {
-    pub fn failed(name: &str, diagnostics: Vec<Diagnostic>) -> Self {
-        Self { name: name.to_owned(), diagnostics, ..Self::default() }
+    pub fn failed(name: &str, dir: &str, diagnostics: Vec<Diagnostic>) -> Self {
+        Self { name: name.to_owned(), dir: dir.to_owned(), diagnostics, ..Self::default() }
     }
 
     pub fn decide(&mut self) {
@@ -131,7 +142,13 @@ impl Stack {
 
 impl Diagnostic {
     pub fn new(severity: Severity, summary: impl Into<String>) -> Self {
-        Self { severity, summary: summary.into(), address: None, location: None }
+        Self {
+            severity,
+            summary: summary.into(),
+            detail: String::new(),
+            address: None,
+            location: None,
+        }
     }
 
     pub fn is_error(&self) -> bool {

@@ -1,11 +1,17 @@
 //! Why a resource is destroyed, replaced or forgotten.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 
-use super::Circumstances;
-use crate::plan::{self, Action, Resource, Value};
-use crate::report::Reason;
-use crate::report::prose::code;
+use super::diff::Differ;
+use super::{Circumstances, Redactor};
+use crate::plan::{self, Action, Block, Plan, Resource, Value, address};
+use crate::report::prose::{code, listed};
+use crate::report::{Reason, SENSITIVE};
+
+/// A longer value is left to the diff.
+const LONGEST_VALUE: usize = 48;
 
 pub struct Cause {
     /// What policy can select on. None where the cause is neither clearly meant nor clearly not.
@@ -13,82 +19,148 @@ pub struct Cause {
     pub words: String,
 }
 
+pub struct Causes<'p> {
+    blocks: HashMap<String, &'p Block>,
+    /// The start of each address that stays, up to each of its keys.
+    surviving: HashSet<&'p str>,
+    circumstances: Circumstances,
+    redactor: &'p Redactor<'p>,
+}
+
 fn cause(reason: impl Into<Option<Reason>>, words: impl Into<String>) -> Cause {
     Cause { reason: reason.into(), words: words.into() }
 }
 
-/// `None` for a change that is not destructive.
-pub fn of(resource: &Resource, circumstances: Circumstances) -> Result<Option<Cause>> {
-    Ok(Some(match resource.change.action {
-        Action::Delete => of_destroy(resource, circumstances),
-        Action::Replace { .. } => of_replacement(resource)?,
-        Action::Forget => cause(
-            of_destroy(resource, circumstances).reason,
-            "removed from the state; the real object stays, unmanaged",
-        ),
-        Action::ForgetAndCreate => {
-            let Cause { reason, words } = of_replacement(resource)?;
-            cause(
-                reason,
-                format!("{words}; a new object is created and the old one stays, unmanaged"),
-            )
-        }
-        Action::NoOp
-        | Action::Read
-        | Action::Open
-        | Action::Create
-        | Action::Update
-        | Action::Unknown(_) => {
-            return Ok(None);
-        }
-    }))
-}
-
-fn of_destroy(resource: &Resource, circumstances: Circumstances) -> Cause {
-    use plan::Reason as Engine;
-    if resource.deposed.is_some() {
-        return cause(None, "left over from an earlier replacement that did not finish");
+impl<'p> Causes<'p> {
+    pub fn new(plan: &'p Plan, circumstances: Circumstances, redactor: &'p Redactor<'p>) -> Self {
+        let staying = plan
+            .resources
+            .iter()
+            .filter(|one| !matches!(one.change.action, Action::Delete | Action::Forget));
+        let surviving = staying
+            .flat_map(|one| address::keyed_starts(&one.address))
+            .map(|(start, _)| start)
+            .collect();
+        Self { blocks: plan.configuration.blocks(), surviving, circumstances, redactor }
     }
-    match resource.reason {
-        Some(Engine::NoResourceConfig) => cause(Reason::RemovedFromCode, "removed from the code"),
-        Some(Engine::NoModule) => {
-            cause(Reason::RemovedFromCode, "its module is removed from the code")
-        }
-        Some(Engine::CountIndex) => {
-            cause(Reason::IndexOutOfRange, "index is out of range for `count`")
-        }
-        Some(Engine::EachKey) => cause(Reason::KeyRemoved, "key removed from `for_each`"),
-        Some(Engine::EnabledFalse) => cause(None, "`enabled` is now false"),
-        Some(Engine::WrongRepetition) => {
-            cause(None, "the block gained, lost or switched `count` or `for_each`")
-        }
-        Some(Engine::NoMoveTarget) => {
-            cause(None, "a `moved` block points to this address, which is not in the code")
-        }
-        _ if circumstances.destroy_mode => {
-            cause(Reason::Requested, "the plan was made with `-destroy`")
-        }
-        _ => cause(None, "the engine gives no reason"),
-    }
-}
 
-fn of_replacement(resource: &Resource) -> Result<Cause> {
-    use plan::Reason as Engine;
-    let paths = resource.change.replace_paths()?;
-    let mut names: Vec<_> =
-        paths.iter().filter_map(|path| path.first().and_then(Value::as_str)).map(code).collect();
-    names.dedup();
-    Ok(match resource.reason {
-        Some(Engine::Tainted) => cause(Reason::Tainted, "tainted, by a failed apply or by hand"),
-        Some(Engine::Requested) => cause(Reason::Requested, "requested with `-replace`"),
-        Some(Engine::Triggered) => cause(Reason::Triggered, "triggered by `replace_triggered_by`"),
-        _ if !names.is_empty() => {
-            let verb = if names.len() == 1 { "forces" } else { "force" };
-            cause(Reason::ForcedByAttribute, format!("{} {verb} replacement", names.join(", ")))
+    /// `None` for a change that is not destructive.
+    pub fn of(&self, resource: &Resource, before: &Value, after: &Value) -> Result<Option<Cause>> {
+        Ok(Some(match resource.change.action {
+            Action::Delete => self.of_destroy(resource),
+            Action::Replace { .. } => self.of_replacement(resource, before, after)?,
+            Action::Forget => cause(
+                self.of_destroy(resource).reason,
+                "removed from the state; the real object stays, unmanaged",
+            ),
+            Action::ForgetAndCreate => {
+                let Cause { reason, words } = self.of_replacement(resource, before, after)?;
+                cause(
+                    reason,
+                    format!("{words}; a new object is created and the old one stays, unmanaged"),
+                )
+            }
+            Action::NoOp
+            | Action::Read
+            | Action::Open
+            | Action::Create
+            | Action::Update
+            | Action::Unknown(_) => {
+                return Ok(None);
+            }
+        }))
+    }
+
+    fn of_destroy(&self, resource: &Resource) -> Cause {
+        use plan::Reason as Engine;
+        if resource.deposed.is_some() {
+            return cause(None, "left over from an earlier replacement that did not finish");
         }
-        Some(Engine::CannotUpdate) => {
-            cause(Reason::ForcedByAttribute, "the provider cannot update it in place")
+        match resource.reason {
+            Some(Engine::NoResourceConfig) => {
+                cause(Reason::RemovedFromCode, "removed from the code")
+            }
+            Some(Engine::NoModule) => self.of_lost_module(&resource.address),
+            Some(Engine::CountIndex) => {
+                cause(Reason::IndexOutOfRange, "index is out of range for `count`")
+            }
+            Some(Engine::EachKey) => cause(Reason::KeyRemoved, "key removed from `for_each`"),
+            Some(Engine::EnabledFalse) => cause(None, "`enabled` is now false"),
+            Some(Engine::WrongRepetition) => {
+                cause(None, "the block gained, lost or switched `count` or `for_each`")
+            }
+            Some(Engine::NoMoveTarget) => {
+                cause(None, "a `moved` block points to this address, which is not in the code")
+            }
+            _ if self.circumstances.destroy_mode => {
+                cause(Reason::Requested, "the plan was made with `-destroy`")
+            }
+            _ => cause(None, "the engine gives no reason"),
         }
-        _ => cause(None, "the engine gives no reason"),
-    })
+    }
+
+    /// The engine says the same of a module that left the code and of one that lost an instance.
+    fn of_lost_module(&self, address: &str) -> Cause {
+        if !self.blocks.contains_key(&address::block(address)) {
+            return cause(Reason::RemovedFromCode, "its module is removed from the code");
+        }
+        let mut of_modules =
+            address::keyed_starts(address).filter(|(start, _)| start.len() < address.len());
+        match of_modules.find(|(start, _)| !self.surviving.contains(start)) {
+            Some((_, key)) if key.starts_with('"') => {
+                cause(Reason::KeyRemoved, "key removed from its module's `for_each`")
+            }
+            Some(_) => {
+                cause(Reason::IndexOutOfRange, "index is out of range for its module's `count`")
+            }
+            None => cause(None, "its module gained `count` or `for_each`, or is no longer enabled"),
+        }
+    }
+
+    fn of_replacement(&self, resource: &Resource, before: &Value, after: &Value) -> Result<Cause> {
+        use plan::Reason as Engine;
+        let paths = resource.change.replace_paths()?;
+        let mut forcing: Vec<_> =
+            paths.iter().map(|path| self.forcing(path, before, after)).collect();
+        forcing.dedup();
+        Ok(match resource.reason {
+            Some(Engine::Tainted) => {
+                cause(Reason::Tainted, "tainted, by a failed apply or by hand")
+            }
+            Some(Engine::Requested) => cause(Reason::Requested, "requested with `-replace`"),
+            Some(Engine::Triggered) => {
+                cause(Reason::Triggered, "triggered by `replace_triggered_by`")
+            }
+            _ if !forcing.is_empty() => {
+                let verb = if forcing.len() == 1 { "forces" } else { "force" };
+                cause(
+                    Reason::ForcedByAttribute,
+                    format!("{} {verb} replacement", listed(&forcing, 3)),
+                )
+            }
+            Some(Engine::CannotUpdate) => {
+                cause(Reason::ForcedByAttribute, "the provider cannot update it in place")
+            }
+            _ => cause(None, "the engine gives no reason"),
+        })
+    }
+
+    /// "`size` 1 → 2", or only the attribute when its values are long, unknown or secret.
+    fn forcing(&self, path: &[Value], before: &Value, after: &Value) -> String {
+        let names: Vec<_> = path.iter().filter_map(Value::as_str).collect();
+        let is_secret = names.iter().any(|name| self.redactor.is_secret_attribute(name));
+        let name = code(&self.redactor.key(&names.join(".")));
+        let shown = |side: &Value| {
+            let value = side.at(path);
+            let literal = Differ::new(self.redactor).literal(value);
+            let is_plain = !(is_secret || value.has_unknown() || literal.contains(SENSITIVE));
+            let is_bare = matches!(value, Value::Null | Value::Bool(_) | Value::Number(_));
+            (is_plain && literal.len() <= LONGEST_VALUE)
+                .then(|| if is_bare { literal } else { code(&literal) })
+        };
+        match (shown(before), shown(after)) {
+            (Some(old), Some(new)) if old != new => format!("{name} {old} → {new}"),
+            _ => name,
+        }
+    }
 }

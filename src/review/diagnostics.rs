@@ -1,21 +1,84 @@
 //! Errors and warnings for the report: the engine's, and those that a plan gives rise to.
 
-use super::Circumstances;
+use std::collections::HashSet;
+
+use super::{Circumstances, Redactor};
 use crate::plan::{Action, Plan, events};
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Location, Severity};
 
-/// Only the summary and the place: the detail can quote secrets. `dir` is the stack's folder.
-pub fn of_engine(diagnostic: &events::Diagnostic, dir: &str) -> Diagnostic {
-    let severity = if diagnostic.is_error() { Severity::Error } else { Severity::Warning };
-    Diagnostic {
-        address: diagnostic.address.clone(),
-        location: diagnostic.range.as_ref().map(|range| Location {
-            file: from_root(dir, &range.filename),
-            line: range.start.line,
-        }),
-        ..Diagnostic::new(severity, &diagnostic.summary)
+/// What the engine said, redacted and without repeats. `dir` is the stack's folder. Without a plan
+/// to say which values are secret, those that a diagnostic quotes are dropped.
+pub fn of_engine<'d>(
+    said: impl IntoIterator<Item = &'d events::Diagnostic>,
+    dir: &str,
+    redactor: &Redactor,
+) -> Vec<Diagnostic> {
+    let safe = |text: &str| match redactor.has_seen_plan() {
+        true => redactor.message(text),
+        false => without_quoted(&redactor.message(text), is_name),
+    };
+    let mut seen = HashSet::new();
+    let all = said.into_iter().map(|diagnostic| {
+        let mut lines = Vec::new();
+        if let Some(snippet) = diagnostic.snippet.as_ref().filter(|_| is_in_code(diagnostic)) {
+            lines.extend(redactor.message(&snippet.code).lines().take(1).map(without_literals));
+            let values = snippet.values.iter().filter(|_| redactor.has_seen_plan());
+            lines.extend(
+                values.map(|value| safe(&format!("  {} {}", value.traversal, value.statement))),
+            );
+        }
+        lines.push(safe(diagnostic.detail.trim()));
+        Diagnostic {
+            severity: if diagnostic.is_error() { Severity::Error } else { Severity::Warning },
+            summary: safe(&diagnostic.summary),
+            detail: lines.join("\n").trim().to_owned(),
+            address: diagnostic.address.as_ref().map(|address| redactor.address(address)),
+            location: diagnostic.range.as_ref().map(|range| Location {
+                file: from_root(dir, &range.filename),
+                line: range.start.line,
+            }),
+        }
+    });
+    all.filter(|diagnostic| seen.insert(diagnostic.clone())).collect()
+}
+
+/// A line of a variable file, or of a `-var` argument, is nothing but a value.
+fn is_in_code(diagnostic: &events::Diagnostic) -> bool {
+    let file = diagnostic.range.as_ref().map_or("", |range| range.filename.as_str());
+    file.ends_with(".tf") || file.ends_with(".tofu")
+}
+
+/// A literal in a block that failed to plan may be a password that nothing has marked yet.
+fn without_literals(code: &str) -> String {
+    let (head, value) = code.split_at(code.find('=').unwrap_or(0));
+    format!("{head}{}", without_quoted(value, |text| head.is_empty() && is_name(text)))
+        .trim()
+        .to_owned()
+}
+
+/// Such as the name of a variable or a function.
+fn is_name(text: &str) -> bool {
+    let plain =
+        |c: char| c.is_ascii_lowercase() || c == '_' || (c.is_ascii_digit() && text.contains('_'));
+    text.len() <= 64 && text.chars().all(plain)
+}
+
+/// Keeps the quoted texts that are `harmless`. An unclosed quote runs to the end of its line.
+fn without_quoted(text: &str, harmless: impl Fn(&str) -> bool) -> String {
+    let (mut shown, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('"') {
+        let mut escaped = false;
+        let ends = |c| {
+            let ends = c == '\n' || (c == '"' && !escaped);
+            escaped = c == '\\' && !escaped;
+            ends
+        };
+        let (quoted, after) = after.split_at(after.find(ends).unwrap_or(after.len()));
+        shown.extend([before, "\"", if harmless(quoted) { quoted } else { "…" }, "\""]);
+        rest = after.strip_prefix('"').unwrap_or(after);
     }
+    shown + rest
 }
 
 fn from_root(dir: &str, file: &str) -> String {
@@ -33,7 +96,11 @@ fn from_root(dir: &str, file: &str) -> String {
     steps.join("/")
 }
 
-pub(super) fn of_plan(plan: &Plan, circumstances: Circumstances) -> Vec<Diagnostic> {
+pub(super) fn of_plan(
+    plan: &Plan,
+    circumstances: Circumstances,
+    redactor: &Redactor,
+) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let stopped = plan.failed_checks.iter().any(|check| check.stops_the_plan);
     match circumstances.failed.max(plan.errored).or(stopped.then_some(true)) {
@@ -49,6 +116,10 @@ pub(super) fn of_plan(plan: &Plan, circumstances: Circumstances) -> Vec<Diagnost
              Check the exit code of `plan` too, or give plangate the saved plan.",
         )),
     }
+    if plan.predates_marks {
+        let summary = "JSON from before Terraform 0.15 does not say which values are secret, so all are hidden.";
+        found.push(Diagnostic::new(Severity::Warning, summary));
+    }
     let unknown = |address: &str, action: &Action| {
         let what = match action {
             Action::Unknown(name) => format!("the action {}", code(name)),
@@ -58,7 +129,7 @@ pub(super) fn of_plan(plan: &Plan, circumstances: Circumstances) -> Vec<Diagnost
             "plangate does not know {what}, so it cannot tell what apply would do. Upgrade plangate."
         );
         Diagnostic {
-            address: Some(address.to_owned()),
+            address: Some(redactor.address(address)),
             ..Diagnostic::new(Severity::Error, summary)
         }
     };

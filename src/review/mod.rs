@@ -1,13 +1,24 @@
-//! What a plan changes, in the report's terms.
+//! What a plan changes, in the report's terms. Every text passes the [`Redactor`] here.
 
+mod cascade;
 mod cause;
+mod data_types;
 pub mod diagnostics;
+mod diff;
+mod drift;
+mod hints;
+pub mod history;
+mod redact;
 
 use anyhow::{Context, Result};
 
+pub use redact::{Redactor, Secrets};
+
+use self::cause::Causes;
+use self::diff::Differ;
 use crate::digest;
 use crate::plan::{self, Mode, Plan, Resource};
-use crate::report::{self, Action, Change, Counts, Invocation, Output};
+use crate::report::{self, Action, Change, Counts, FailedCheck, Invocation, Output};
 
 /// What is known about a plan beyond its JSON.
 #[derive(Clone, Copy, Default)]
@@ -15,31 +26,69 @@ pub struct Circumstances {
     /// The engine's exit code or the saved plan says whether planning failed.
     pub failed: Option<bool>,
     pub destroy_mode: bool,
+    pub ignores_code: bool,
     pub targeted: bool,
     pub excluded: bool,
     pub unrefreshed: bool,
 }
 
-/// A stack's report with all that the plan itself says: no findings and no freshness yet.
-pub fn review(name: &str, plan: &Plan, circumstances: Circumstances) -> Result<report::Stack> {
+pub struct Review<'p, 'a> {
+    /// All that the plan itself says: no findings and no freshness yet.
+    pub stack: report::Stack,
+    /// The unredacted entry behind each of the stack's changes, in their order.
+    pub resources: Vec<&'p Resource<'a>>,
+}
+
+struct Entry<'p, 'a> {
+    resource: &'p Resource<'a>,
+    change: Change,
+}
+
+pub fn review<'p, 'a>(
+    name: &str,
+    plan: &'p Plan<'a>,
+    circumstances: Circumstances,
+    redactor: &Redactor,
+) -> Result<Review<'p, 'a>> {
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
-    let mut changes = Vec::new();
+    let causes = Causes::new(plan, circumstances, redactor);
+    let mut entries = Vec::new();
     for resource in managed() {
-        let change = change(resource, circumstances);
-        changes.extend(change.with_context(|| format!("cannot read {}", resource.address))?);
+        let change = change(resource, &causes, redactor)
+            .with_context(|| format!("cannot read {}", redactor.address(&resource.address)))?;
+        entries.extend(change.map(|change| Entry { resource, change }));
     }
-    changes.sort_by_key(|change| change.action);
+    entries.sort_by_key(|Entry { change, .. }| {
+        (!(change.holds_data && change.action.is_destructive()), change.action)
+    });
+    cascade::trace(&mut entries, plan)?;
+    let hints = hints::find(&mut entries, plan, redactor)?;
+    let (resources, changes) =
+        entries.into_iter().map(|entry| (entry.resource, entry.change)).unzip();
+    let outputs =
+        plan.outputs.iter().filter_map(|(name, change)| output(name, change, redactor).transpose());
     let mut stack = report::Stack {
         name: name.to_owned(),
         counts: managed().fold(Counts::default(), |sum, resource| sum + counts(resource)),
         changes,
-        outputs: plan.outputs.iter().filter_map(|(name, change)| output(name, change)).collect(),
-        invocations: plan.invocations.iter().map(invocation).collect(),
-        diagnostics: diagnostics::of_plan(plan, circumstances),
+        outputs: outputs.collect::<Result<_>>()?,
+        invocations: plan
+            .invocations
+            .iter()
+            .map(|one| invocation(one, redactor))
+            .collect::<Result<_>>()?,
+        failed_checks: plan
+            .failed_checks
+            .iter()
+            .map(|check| failed_check(check, redactor))
+            .collect(),
+        hints,
+        drift: drift::of(plan, redactor)?,
+        diagnostics: diagnostics::of_plan(plan, circumstances, redactor),
         ..report::Stack::default()
     };
     stack.fingerprint = Some(fingerprint(&stack));
-    Ok(stack)
+    Ok(Review { stack, resources })
 }
 
 fn counts(resource: &Resource) -> Counts {
@@ -69,7 +118,7 @@ fn main_action(action: &plan::Action) -> Option<Action> {
     }
 }
 
-fn change(resource: &Resource, circumstances: Circumstances) -> Result<Option<Change>> {
+fn change(resource: &Resource, causes: &Causes, redactor: &Redactor) -> Result<Option<Change>> {
     let imported = resource.change.imports();
     let Some(action) = main_action(&resource.change.action)
         .or(imported.then_some(Action::Import))
@@ -77,45 +126,69 @@ fn change(resource: &Resource, circumstances: Circumstances) -> Result<Option<Ch
     else {
         return Ok(None);
     };
-    let cause = cause::of(resource, circumstances)?;
-    let before = resource.change.before()?;
-    let digest = digest::of_parts([
-        &resource.address,
-        resource.deposed.as_deref().unwrap_or_default(),
-        action.name(),
-        before.get("id").as_str().unwrap_or_default(),
-    ]);
+    let differ = Differ::new(redactor);
+    let (before, after) = (resource.change.before()?, resource.change.after()?);
+    let diff = match resource.change.action {
+        // Nothing happens to the object itself.
+        plan::Action::Forget => differ.attributes(&before, &before, &[]),
+        _ => differ.attributes(&before, &after, &resource.change.replace_paths()?),
+    };
+    let pattern = diff::pattern(if action == Action::Destroy { &[] } else { &diff });
+    let cause = causes.of(resource, &before, &after)?;
+    let address = redactor.address(&resource.address);
+    let previous_address = resource.moved_from().map(|previous| redactor.address(previous));
+    let id = differ.literal(before.at(&[plan::Value::String("id".into())]));
+    let deposed = resource.deposed.as_deref().unwrap_or_default();
     Ok(Some(Change {
-        address: resource.address.clone(),
+        digest: digest::of_parts([&address, deposed, action.name(), &id, &pattern]),
+        address,
         action,
         kind: resource.kind.clone(),
-        previous_address: resource.moved_from().map(str::to_owned),
+        previous_address,
         deposed: resource.deposed.clone(),
         imported,
         create_before_destroy: resource.change.action
             == plan::Action::Replace { create_first: true },
         reason: cause.as_ref().and_then(|cause| cause.reason),
         why: cause.map(|cause| cause.words),
-        digest,
+        holds_data: data_types::holds_data(&resource.kind),
+        caused_by: None,
+        location: None,
+        pattern,
+        diff,
     }))
 }
 
-fn output(name: &str, change: &plan::Change) -> Option<Output> {
-    main_action(&change.action).map(|action| Output { name: name.to_owned(), action })
+fn output(name: &str, change: &plan::Change, redactor: &Redactor) -> Result<Option<Output>> {
+    let Some(action) = main_action(&change.action) else { return Ok(None) };
+    let diff = vec![Differ::new(redactor).named(name, &change.before()?, &change.after()?)];
+    let digest = digest::of_parts([name, action.name(), &diff::pattern(&diff)]);
+    Ok(Some(Output { name: name.to_owned(), action, digest, diff }))
 }
 
-fn invocation(invocation: &plan::Invocation) -> Invocation {
-    let triggered_by = invocation.trigger.as_ref().map(|trigger| trigger.resource.clone());
-    let digest =
-        digest::of_parts([&invocation.address, triggered_by.as_deref().unwrap_or_default()]);
-    Invocation { address: invocation.address.clone(), triggered_by, digest }
+fn invocation(invocation: &plan::Invocation, redactor: &Redactor) -> Result<Invocation> {
+    let address = redactor.address(&invocation.address);
+    let triggered_by =
+        invocation.trigger.as_ref().map(|trigger| redactor.address(&trigger.resource));
+    let diff = Differ::new(redactor).attributes(&plan::Value::Null, &invocation.settings()?, &[]);
+    let digest = digest::of_parts([
+        &address,
+        triggered_by.as_deref().unwrap_or_default(),
+        &diff::pattern(&diff),
+    ]);
+    Ok(Invocation { address, triggered_by, digest, diff })
+}
+
+fn failed_check(check: &plan::FailedCheck, redactor: &Redactor) -> FailedCheck {
+    FailedCheck {
+        address: redactor.address(&check.address),
+        message: redactor.message(&check.messages.join(" ")),
+    }
 }
 
 fn fingerprint(stack: &report::Stack) -> String {
-    let changes = stack.changes.iter().map(|change| change.digest.as_str());
-    let outputs = stack.outputs.iter().flat_map(|output| [&output.name, output.action.name()]);
-    let invocations = stack.invocations.iter().map(|invocation| invocation.digest.as_str());
-    digest::of_parts(
-        [stack.name.as_str()].into_iter().chain(changes).chain(outputs).chain(invocations),
-    )
+    let changes = stack.changes.iter().map(|change| &change.digest);
+    let outputs = stack.outputs.iter().map(|output| &output.digest);
+    let invocations = stack.invocations.iter().map(|invocation| &invocation.digest);
+    digest::of_parts([&stack.name].into_iter().chain(changes).chain(outputs).chain(invocations))
 }

@@ -1,11 +1,14 @@
 //! Stacks on disk: which there are, and what their code declares.
 
 mod discover;
+mod locate;
 mod module;
+pub mod variables;
 
 use std::path::{Component, Path, PathBuf};
 
 pub use discover::root_modules;
+pub use locate::Locator;
 pub use module::Module;
 
 /// A root module with one workspace and one set of variables: one state, one plan.

@@ -1,24 +1,39 @@
 //! An outline of one folder's code. The engine is the judge of that code: a file that cannot be
 //! read here only sets `incomplete`, and the engine reports the fault.
 
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use hcl_edit::structure::Body;
+use hcl_edit::Span;
+use hcl_edit::structure::Block;
 use serde_json::Value;
 
+use super::variables::{json_texts, texts};
 use crate::files;
+use crate::report::Location;
 
 const MAX_FILE_BYTES: u64 = 64 * files::MIB;
 
 #[derive(Default)]
 pub struct Module {
-    pub has_code: bool,
-    pub has_tofu_files: bool,
+    /// The names of its source files.
+    pub files: Vec<String>,
     pub incomplete: bool,
     /// The backend's type, or `cloud`.
     pub backend: Option<String>,
     pub has_encryption: bool,
-    sources: Vec<String>,
+    /// Of `TYPE.NAME` and `module.NAME`, with the file's bare name.
+    pub(super) places: HashMap<String, Location>,
+    /// With the texts of each one's default.
+    pub(super) sensitive_variables: BTreeMap<String, Vec<String>>,
+    /// By the name of the call.
+    sources: BTreeMap<String, String>,
+}
+
+struct Source<'a> {
+    name: &'a str,
+    text: &'a str,
+    line_ends: Vec<usize>,
 }
 
 pub fn is_source_file(name: &str) -> bool {
@@ -28,7 +43,6 @@ pub fn is_source_file(name: &str) -> bool {
 
 impl Module {
     pub fn read(dir: &Path) -> Self {
-        let mut module = Self::default();
         let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
         let mut names: Vec<_> =
             entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -37,47 +51,107 @@ impl Module {
         names.sort_by_key(|name| {
             (name.starts_with("override.") || name.contains("_override."), name.clone())
         });
-        for name in names {
-            module.has_code = true;
-            module.has_tofu_files |= name.trim_end_matches(".json").ends_with(".tofu");
-            let added =
-                files::read_text(&dir.join(&name), MAX_FILE_BYTES).ok().and_then(|text| match name
-                    .ends_with(".json")
-                {
-                    true => serde_json::from_str(&text).ok().map(|json| module.add_json(&json)),
-                    false => {
-                        hcl_edit::parser::parse_body(&text).ok().map(|body| module.add_hcl(&body))
-                    }
-                });
-            module.incomplete |= added.is_none();
+        let mut module = Self::default();
+        for name in &names {
+            let text = files::read_text(&dir.join(name), MAX_FILE_BYTES).ok();
+            module.incomplete |= text.and_then(|text| module.add(name, &text)).is_none();
         }
-        module
+        Self { files: names, ..module }
+    }
+
+    pub fn has_code(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    pub fn has_tofu_files(&self) -> bool {
+        self.files.iter().any(|name| name.trim_end_matches(".json").ends_with(".tofu"))
     }
 
     pub fn local_sources(&self) -> impl Iterator<Item = &str> {
-        let sources = self.sources.iter().map(String::as_str);
-        sources.filter(|source| source.starts_with("./") || source.starts_with("../"))
+        self.sources.keys().filter_map(|call| self.local_source(call))
     }
 
-    fn add_hcl(&mut self, body: &Body) {
-        for setting in body.get_blocks("terraform").flat_map(|block| block.body.blocks()) {
-            self.add_setting(
-                setting.ident.as_str(),
-                setting.labels.first().map(|label| label.as_str()),
-            );
+    pub(super) fn local_source(&self, call: &str) -> Option<&str> {
+        self.sources
+            .get(call)
+            .map(String::as_str)
+            .filter(|source| source.starts_with("./") || source.starts_with("../"))
+    }
+
+    fn add(&mut self, name: &str, text: &str) -> Option<()> {
+        let source =
+            Source { name, text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
+        if name.ends_with(".json") {
+            self.add_json(&serde_json::from_str(text).ok()?, &source);
+        } else {
+            hcl_edit::parser::parse_body(text)
+                .ok()?
+                .blocks()
+                .for_each(|block| self.add_block(block, &source));
         }
-        let sources =
-            body.get_blocks("module").filter_map(|call| call.body.get_attribute("source"));
-        self.sources.extend(sources.filter_map(|source| source.value.as_str().map(str::to_owned)));
+        Some(())
     }
 
-    fn add_json(&mut self, json: &Value) {
+    fn add_block(&mut self, block: &Block, source: &Source) {
+        let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
+        let setting = |name: &str| block.body.get_attribute(name).map(|setting| &setting.value);
+        let start = block.ident.span().map_or(0, |span| span.start);
+        match (block.ident.as_str(), &labels[..]) {
+            ("terraform", _) => block.body.blocks().for_each(|setting| {
+                self.add_setting(
+                    setting.ident.as_str(),
+                    setting.labels.first().map(|label| label.as_str()),
+                );
+            }),
+            ("resource", [kind, name]) => self.add_place(kind, name, source, start),
+            ("module", [name]) => {
+                self.add_place("module", name, source, start);
+                let called = setting("source").and_then(|source| source.as_str());
+                self.sources.extend(called.map(|called| ((*name).to_owned(), called.to_owned())));
+            }
+            ("variable", [name])
+                if SECRET_FLAGS
+                    .iter()
+                    .filter_map(|flag| setting(flag))
+                    .any(|flag| flag.as_bool() != Some(false)) =>
+            {
+                self.sensitive_variables
+                    .insert((*name).to_owned(), setting("default").map(texts).unwrap_or_default());
+            }
+            _ => {}
+        }
+    }
+
+    fn add_json(&mut self, json: &Value, source: &Source) {
         for (name, setting) in entries(&json["terraform"]) {
             self.add_setting(name, entries(setting).next().map(|(label, _)| label));
         }
-        let settings = entries(&json["module"]).flat_map(|(_, call)| entries(call));
-        let sources = settings.filter(|(name, _)| *name == "source");
-        self.sources.extend(sources.filter_map(|(_, source)| source.as_str().map(str::to_owned)));
+        for (kind, blocks) in entries(&json["resource"]).chain([("module", &json["module"])]) {
+            entries(blocks).for_each(|(name, _)| {
+                self.add_place(kind, name, source, source.key_at(&[kind, name]))
+            });
+        }
+        for (name, call) in entries(&json["module"]) {
+            let called = entries(call)
+                .filter(|(name, _)| *name == "source")
+                .filter_map(|(_, source)| source.as_str());
+            self.sources.extend(called.map(|called| (name.to_owned(), called.to_owned())));
+        }
+        for (name, variable) in entries(&json["variable"]) {
+            if entries(variable)
+                .any(|(flag, value)| SECRET_FLAGS.contains(&flag) && *value != false)
+            {
+                self.sensitive_variables.insert(name.to_owned(), json_texts(&variable["default"]));
+            }
+        }
+    }
+
+    fn add_place(&mut self, kind: &str, name: &str, source: &Source, offset: usize) {
+        let line =
+            u32::try_from(source.line_ends.partition_point(|end| *end < offset) + 1).unwrap_or(1);
+        self.places
+            .entry(format!("{kind}.{name}"))
+            .or_insert_with(|| Location { file: source.name.to_owned(), line });
     }
 
     fn add_setting(&mut self, name: &str, label: Option<&str>) {
@@ -87,6 +161,26 @@ impl Module {
             "encryption" => self.has_encryption = true,
             _ => {}
         }
+    }
+}
+
+const SECRET_FLAGS: [&str; 2] = ["sensitive", "ephemeral"];
+
+impl Source<'_> {
+    /// Where the last of these JSON keys is, looking for each after the one before.
+    fn key_at(&self, keys: &[&str]) -> usize {
+        keys.iter().fold(0, |from, key| {
+            let quoted = format!("\"{key}\"");
+            let opens = |at: &usize| {
+                let rest = self.text[at + quoted.len()..].trim_start().strip_prefix(':');
+                rest.is_some_and(|rest| rest.trim_start().starts_with(['{', '[']))
+            };
+            self.text[from..]
+                .match_indices(&quoted)
+                .map(|(at, _)| from + at)
+                .find(opens)
+                .unwrap_or(from)
+        })
     }
 }
 

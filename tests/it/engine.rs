@@ -86,8 +86,13 @@ fn variables_and_arguments_reach_the_engine(engine: &'static str) {
         .says("requested with `-replace`");
     plan(&sandbox, "-- -target terraform_data.gate").exits(0).says("made with `-target`");
     plan(&sandbox, "-- -refresh=false").exits(0).says("made with `-refresh=false`");
+    plan(&sandbox, "--var-file two.tfvars -- -refresh-only")
+        .exits(0)
+        .says("made with `-refresh-only`");
+    plan(&sandbox, "--var-file nosuch.tfvars").exits(1).says("no variable file `nosuch.tfvars`");
+    plan(&sandbox, "--workspace porduction").exits(0).says("`porduction` has no state yet");
     plan(&sandbox, "-- -out=elsewhere").exits(1).says("`--out`");
-    plan(&sandbox, "-- -nonsense").exits(1).says("Failed to parse command-line flags");
+    plan(&sandbox, "-- -nonsense").exits(1).says("-nonsense");
     plan(&sandbox, "-- -help").exits(1);
     sandbox.set("TF_CLI_ARGS", "-input=false");
     sandbox.set("TF_CLI_ARGS_plan", "-destroy");
@@ -213,6 +218,8 @@ fn saved_plans_are_private_and_ignored_by_git() {
         assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
     }
     assert_eq!(std::fs::read_dir(sandbox.outside("tmp")).unwrap().count(), 0);
+    sandbox.plangate("plan --out .").exits(0);
+    assert_eq!(sandbox.git(&["status", "--short"]), "?? .gitignore\n?? report.json");
 }
 
 fn a_cancelled_plan_interrupts_the_engine_once_and_leaves_no_lock(engine: &'static str) {

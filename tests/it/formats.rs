@@ -25,8 +25,9 @@ fn a_version_1_bundle_is_verified() {
 fn a_version_1_report_is_published_whole() {
     let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
     sandbox.write(".plangate/report.json", stored("v1/report.json"));
-    let published =
-        Job::for_push(&sandbox, &github).plangate("publish --format json").exits(3).json();
+    github.push(1, &"c".repeat(40));
+    let job = Job::new(&sandbox, &github, "pull_request", &github.pull_request_event(1));
+    let published = job.plangate("publish --format json").exits(3).json();
     let original: serde_json::Value = serde_json::from_slice(&stored("v1/report.json")).unwrap();
     for (field, value) in original["stacks"][0].as_object().unwrap() {
         assert_eq!(&published["stacks"][0][field], value, "{field}");

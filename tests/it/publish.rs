@@ -171,6 +171,18 @@ fn c20_a_missing_result_is_never_green() {
 }
 
 #[test]
+fn one_stack_of_several_cannot_make_the_repository_green() {
+    let (sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
+    sandbox.write("dns/main.tf", LANTERNS);
+    sandbox.write("mail/main.tf", LANTERNS);
+    let job = Job::for_push(&sandbox, &github);
+    job.plangate("plan dns --publish").exits(1).says("result is missing");
+    assert_eq!(github.states(), ["pending", "error"]);
+    sandbox.plangate("plan").exits(0);
+    job.plangate("publish").exits(1).says("not made for a pull request");
+}
+
+#[test]
 fn a_missing_permission_is_named_and_fails_the_job() {
     for permission in ["pull-requests: write", "statuses: write"] {
         let (sandbox, github) = start();
@@ -232,19 +244,16 @@ fn c27_sixty_stacks_under_a_rate_limit_take_few_writes_and_wait_as_told() {
     let (sandbox, github) = start();
     let job = Job::for_push(&sandbox, &github);
     for n in 0..60 {
-        let mut report =
-            sandbox.check(&if n == 59 { blocked() } else { harmless() }, "json").json();
-        report["stacks"][0]["name"] = format!("root-{n}").into();
-        sandbox.write(format!("../out/{n}/report.json"), report.to_string());
+        job.add_report(&format!("root-{n}"), &if n == 59 { blocked() } else { harmless() });
     }
     github.fail("POST", "/comments", 1, Fault::RateLimit(403, 2));
     github.fail("POST", "/statuses/", 1, Fault::RateLimit(429, 1));
-    job.plangate("publish --from ../out").exits(3);
+    job.publish_reports().exits(3);
     for (path, seconds) in [("/comments", 2), ("/statuses/", 1)] {
         let [refused, repeated] = &github.requests("POST", path)[..] else { panic!("{path}") };
         assert!(repeated.at - refused.at >= Duration::from_secs(seconds));
     }
-    assert_eq!(github.only_comment().body.matches("root-").count(), 60);
+    assert_eq!(github.only_comment().body.matches("| `root-").count(), 60);
     assert_eq!(github.states(), ["failure"]);
 }
 
@@ -276,7 +285,9 @@ fn a_redirect_is_followed_on_the_apis_own_origin_only() {
 fn a_long_reason_with_emoji_still_makes_a_status() {
     let (sandbox, github) = start();
     let job = Job::for_push(&sandbox, &github);
-    sandbox.write(".plangate/report.json", sandbox.check(&harmless(), "json").stdout);
+    sandbox.write("plan.json", harmless().to_string());
+    sandbox.write(".plangate/report.json", job.plangate("check plan.json --format json").stdout);
     job.plangate(&format!("publish --failure {}", "é🔥".repeat(200))).exits(1);
+    assert!(github.statuses()[0].description.ends_with("éé…"));
     assert_eq!(github.states(), ["error"]);
 }

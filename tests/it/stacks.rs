@@ -81,3 +81,36 @@ fn a_fault_in_the_configuration_names_its_line() {
     sandbox.plangate("plan").exits(1).says("keep one");
     sandbox.plangate("plan --config missing.yml").exits(1).says("cannot read missing.yml");
 }
+
+#[test]
+fn discovery_drops_no_live_stack() {
+    let sandbox = Sandbox::new("tofu");
+    for dir in ["envs/test", "ignored", "used"] {
+        sandbox.write(format!("{dir}/main.tf"), LANTERNS);
+    }
+    sandbox.write("examples/demo/main.tf", "module \"m\" { source = \"../../used\" }");
+    sandbox.commit();
+    sandbox.write(".gitignore", "ignored");
+    assert_eq!(
+        verdicts(&sandbox.plangate("plan --format json")),
+        ["envs/test pass", "ignored pass", "used pass"]
+    );
+
+    sandbox.plangate("plan used").exits(0);
+    assert_eq!(verdicts(&sandbox.plangate("verify --format json")).len(), 3);
+
+    sandbox.write("used/.terraform/environment", "empty");
+    sandbox.git(&["add", "--force", "used/.terraform/environment"]);
+    sandbox.plangate("plan").exits(1).says("`used/.terraform/environment` is committed");
+}
+
+#[test]
+fn without_git_the_configuration_marks_the_root() {
+    let sandbox = Sandbox::new("tofu");
+    std::fs::remove_dir_all(sandbox.repo.join(".git")).unwrap();
+    sandbox.write(".plangate.yml", "stacks: [{name: prod, dir: app}]");
+    sandbox.write("app/main.tf", LANTERNS);
+    let mut inside = sandbox.command(crate::support::PLANGATE);
+    inside.current_dir(sandbox.repo.join("app")).args(["plan", ".", "--format", "json"]);
+    assert_eq!(verdicts(&Run::of(&mut inside)), ["prod pass"]);
+}

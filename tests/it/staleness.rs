@@ -112,13 +112,14 @@ fn on_s3(engine: &'static str) {
     // Someone else's lock neither stops a plan nor is broken by one.
     moto.s3("PUT", "/state/env:/prod/lanterns.tflock", "{}");
     assert_eq!(sandbox.plangate(in_prod).exits(0).stack()["name"], ".:prod");
-    sandbox.plangate("verify").exits(0);
+    sandbox.plangate("verify .").exits(0);
     assert_eq!(moto.s3("GET", "/state/env:/prod/lanterns.tflock", ""), "{}");
 }
 
 fn workspaces_have_states_of_their_own(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     sandbox.apply("app", LANTERNS);
+    sandbox.write("app/.terraform/environment", "default");
     let first = sandbox.plangate("plan app --workspace dev --format json").exits(0).stack();
     assert_eq!((&first["name"], &first["counts"]["add"]), (&json!("app:dev"), &json!(7)));
     sandbox.in_engine("app", "apply -auto-approve -var=gate=5");

@@ -1,13 +1,24 @@
 //! The comment and the job summary. Each is rendered with ever less detail until it fits, so the
 //! text is never cut in the middle.
 
+mod budget;
 mod detail;
+mod folds;
+mod graph;
+mod outline;
+mod since;
+mod template;
 mod view;
 
-use anyhow::{Context as _, Result, bail};
-use tera::{Context, Tera};
+use std::cmp::Reverse;
+
+use anyhow::{Result, bail};
+
+pub use self::since::history_in;
+pub use self::template::Template;
 
 use self::detail::Detail;
+use self::outline::Outline;
 use self::view::View;
 use crate::report::Report;
 
@@ -17,27 +28,31 @@ pub const MARKER: &str = "<!-- plangate -->";
 const COMMENT_BYTES: usize = 65_000;
 const SUMMARY_BYTES: usize = 1_000_000;
 
-const TEMPLATE: &str = "plangate/comment.md";
-
-pub fn comment(report: &Report) -> Result<String> {
-    Ok(format!("{MARKER}\n{}", fit(report, COMMENT_BYTES)?))
+/// With the built-in template unless one is given.
+pub fn comment(report: &Report, template: Option<&Template>) -> Result<String> {
+    let history = report.history.as_ref().and_then(since::hidden_line).unwrap_or_default();
+    Ok(format!(
+        "{MARKER}\n{history}{}",
+        fit(report, template, COMMENT_BYTES.saturating_sub(history.len()))?
+    ))
 }
 
-pub fn summary(report: &Report) -> Result<String> {
-    fit(report, SUMMARY_BYTES)
+pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {
+    fit(report, template, SUMMARY_BYTES)
 }
 
-fn fit(report: &Report, limit: usize) -> Result<String> {
-    let mut tera = Tera::new();
-    tera.add_raw_template(TEMPLATE, include_str!("../../../templates/comment.md.tera"))?;
+fn fit(report: &Report, template: Option<&Template>, limit: usize) -> Result<String> {
+    let Some(template) = template else { return fit(report, Some(&Template::built_in()?), limit) };
+    let mut outlines: Vec<_> = report.stacks.iter().map(Outline::of).collect();
+    outlines.sort_by_key(|Outline { stack, .. }| Reverse((stack.verdict, stack.has_changes())));
     for detail in Detail::from_most_to_least() {
-        let Some(view) = View::within(report, detail, limit) else { continue };
-        let text = tera
-            .render(TEMPLATE, &Context::from_serialize(&view)?)
-            .context("cannot render the comment")?;
-        if text.len() < limit {
+        let Some(view) = View::within(report, &outlines, detail, limit) else { continue };
+        if let Some(text) = template.render(&view, limit)? {
             return Ok(text);
         }
     }
-    bail!("the comment does not fit {limit} bytes even with no detail")
+    bail!(
+        "the comment template {} gives more than {limit} bytes even with no detail; shorten it",
+        template.name()
+    )
 }

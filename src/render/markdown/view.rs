@@ -1,37 +1,54 @@
-//! What a template sees. Every text in it is Markdown that is already escaped.
-
-use std::cell::Cell;
-use std::cmp::Reverse;
+//! What a template sees. Every text in it is Markdown that is already escaped. The names are a
+//! contract, listed in `docs/comment.md`.
 
 use serde::Serialize;
 
-use super::detail::Detail;
-use crate::render::escape::{self, cell, code, sentence, shortened};
-use crate::render::groups::{self, Group};
+use super::budget::{Budget, LONGEST_TEXT};
+use super::detail::{Cut, Detail};
+use super::folds::{self, Fold};
+use super::outline::Outline;
+use super::since::{self, SinceView};
+use crate::render::escape::{self, cell, code};
+use crate::render::groups::Group;
 use crate::render::wording;
-use crate::report::prose::{self, plural};
-use crate::report::{Diagnostic, Effect, Report, Stack};
+use crate::report::prose::shortened;
+use crate::report::{Counts, Diagnostic, Effect, Report, Verdict};
 
 #[derive(Serialize)]
 pub struct View {
+    verdict: Verdict,
     headline: &'static str,
+    counts: Counts,
     commit: Option<String>,
     run_url: Option<String>,
-    errors: Vec<String>,
+    errors: Vec<Problem>,
     stacks: Vec<StackView>,
+    since: Option<SinceView>,
     left_out: Option<String>,
 }
 
 #[derive(Serialize)]
 struct StackView {
     name: String,
+    name_cell: String,
+    verdict: Verdict,
+    result: &'static str,
+    counts: Counts,
     overview: String,
-    errors: Vec<String>,
+    /// The table of stacks says all that there is to say.
+    is_quiet: bool,
+    errors: Vec<Problem>,
     stale: Vec<String>,
     destructive: Vec<Row>,
+    graph: Option<String>,
     warnings: Vec<String>,
-    others: Vec<Row>,
-    other_count: String,
+    folds: Vec<Fold>,
+}
+
+#[derive(Serialize)]
+struct Problem {
+    summary: String,
+    detail: String,
 }
 
 #[derive(Serialize)]
@@ -39,149 +56,108 @@ struct Row {
     sign: &'static str,
     resource: String,
     why: String,
+    holds_data: bool,
 }
-
-/// Counts bytes as the view grows, so that a level of detail that cannot fit is given up early.
-struct Builder {
-    detail: Detail,
-    room: Cell<usize>,
-    left_out: Cell<usize>,
-}
-
-const LONGEST_TEXT: usize = 2000;
 
 impl View {
-    pub fn within(report: &Report, detail: Detail, limit: usize) -> Option<Self> {
-        let builder = Builder { detail, room: Cell::new(limit), left_out: Cell::new(0) };
-        let mut stacks: Vec<_> = report.stacks.iter().collect();
-        stacks.sort_by_key(|stack| Reverse(stack.verdict));
-        let hidden = stacks.split_off(stacks.len().min(detail.most_stacks));
-        let errors = builder.diagnostics(&report.diagnostics, true)?;
-        let stacks = stacks.into_iter().map(|stack| builder.stack(stack)).collect::<Option<_>>()?;
-        let left_out = [(builder.left_out.get(), "item"), (hidden.len(), "stack")];
-        let left_out: Vec<_> = left_out
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, noun)| plural(*count, noun))
-            .collect();
+    /// `outlines` are the report's stacks, worst first.
+    pub fn within(
+        report: &Report,
+        outlines: &[Outline],
+        detail: Detail,
+        limit: usize,
+    ) -> Option<Self> {
+        let budget = Budget::new(detail, limit);
+        let (shown, hidden) = outlines.split_at(outlines.len().min(detail.most_stacks));
+        budget.leave_out("", hidden.len(), "stack");
+        let origin = report.origin.as_ref();
+        let since = report.history.as_ref().and_then(|history| history.since.as_ref());
         Some(Self {
+            verdict: report.verdict,
             headline: wording::headline(report),
-            commit: report.origin.as_ref().map(|origin| code(&format!("{:.7}", origin.commit))),
-            run_url: report
-                .origin
-                .as_ref()
-                .and_then(|origin| origin.run_url.as_deref())
-                .map(escape::link_target),
-            errors,
-            stacks,
-            left_out: (!left_out.is_empty()).then(|| left_out.join(" and ")),
+            counts: report.counts(),
+            commit: origin.map(|origin| code(&format!("{:.7}", origin.commit))),
+            run_url: origin.and_then(|origin| origin.run_url.as_deref()).map(escape::link_target),
+            errors: errors(&report.diagnostics, &budget)?,
+            stacks: shown.iter().map(|outline| stack(outline, &budget)).collect::<Option<_>>()?,
+            since: since.map(|since| since::view(since, outlines.len() > 1)),
+            left_out: budget.left_out(),
         })
     }
 }
 
-impl Builder {
-    fn spend(&self, text: String) -> Option<String> {
-        self.room.set(self.room.get().checked_sub(text.len())?);
-        Some(text)
-    }
+fn errors(all: &[Diagnostic], budget: &Budget) -> Option<Vec<Problem>> {
+    let errors: Vec<_> = all.iter().filter(|one| one.is_error()).collect();
+    let problem = |one: &&Diagnostic| {
+        folds::diagnostic(one, budget).map(|(summary, detail)| Problem { summary, detail })
+    };
+    budget.rows(&errors, "error", |_| 1).iter().map(problem).collect()
+}
 
-    fn sentences(&self, texts: impl Iterator<Item = String>) -> Option<Vec<String>> {
-        let texts: Vec<_> = texts.collect();
-        self.left_out.update(|count| count + texts.len().saturating_sub(self.detail.most_rows));
-        texts
-            .iter()
-            .take(self.detail.most_rows)
-            .map(|text| self.spend(sentence(&shortened(text, LONGEST_TEXT))))
-            .collect()
-    }
-
-    fn diagnostics(&self, all: &[Diagnostic], errors: bool) -> Option<Vec<String>> {
-        self.sentences(all.iter().filter(|one| one.is_error() == errors).map(wording::one_line))
-    }
-
-    fn stack(&self, stack: &Stack) -> Option<StackView> {
-        let (destructive, harmless): (Vec<_>, Vec<_>) =
-            stack.changes.iter().partition(|change| change.action.is_destructive());
-        let other_count = harmless.len() + stack.outputs.len();
-        let groups = groups::by_block(destructive, |change| {
-            (change.create_before_destroy, wording::facts(change))
+fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
+    let stack = outline.stack;
+    let has_keys = budget.detail.keeps(Cut::DestructiveKeys);
+    let groups = if has_keys { &outline.rows } else { &outline.block_rows };
+    let groups = budget.rows(groups, "destructive change", |group| group.members.len());
+    let mut destructive =
+        groups.iter().map(|group| row(group, has_keys, budget)).collect::<Option<Vec<_>>>()?;
+    for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
+        destructive.push(Row {
+            sign: "!",
+            resource: budget.spend(cell(&code(&shortened(&invocation.address, LONGEST_TEXT))))?,
+            why: cell(&budget.sentence(&wording::invocation(invocation))?),
+            holds_data: false,
         });
-        self.left_out.update(|count| {
-            count
-                + groups
-                    .iter()
-                    .skip(self.detail.most_rows)
-                    .map(|group| group.members.len())
-                    .sum::<usize>()
-        });
-        let mut destructive: Vec<_> = groups
-            .iter()
-            .take(self.detail.most_rows)
-            .map(|group| self.row(group))
-            .collect::<Option<_>>()?;
-        for invocation in stack.invocations.iter().take(self.detail.most_rows) {
-            let resource = self.spend(cell(&code(&invocation.address)))?;
-            destructive.push(Row {
-                sign: "!",
-                resource,
-                why: "provider action, run by apply".to_owned(),
-            });
-        }
-        let mut others = Vec::new();
-        if self.detail.lists_harmless {
-            others = groups::by_block(harmless, wording::facts)
-                .iter()
-                .map(|group| self.row(group))
-                .collect::<Option<_>>()?;
-            for output in &stack.outputs {
-                let resource = self.spend(cell(&code(&format!("output.{}", output.name))))?;
-                others.push(Row {
-                    sign: wording::sign(output.action, false),
-                    resource,
-                    why: String::new(),
-                });
-            }
-        } else {
-            self.left_out.update(|count| count + other_count);
-        }
-        let warned =
-            stack.findings.iter().filter(|finding| finding.effect == Effect::Warn).map(|finding| {
-                finding
-                    .address
-                    .as_ref()
-                    .map(|address| format!("{}: ", prose::code(address)))
-                    .unwrap_or_default()
-                    + &finding.message
-            });
-        Some(StackView {
-            name: self.spend(code(&shortened(&stack.name, 200)))?,
-            overview: self.spend(wording::overview(stack, |text| format!("**{text}**")))?,
-            errors: self.diagnostics(&stack.diagnostics, true)?,
-            stale: self
-                .sentences(stack.freshness.reasons.iter().map(|reason| reason.message.clone()))?,
-            destructive,
-            warnings: [self.sentences(warned)?, self.diagnostics(&stack.diagnostics, false)?]
-                .concat(),
-            others,
-            other_count: plural(other_count, "other change"),
-        })
     }
+    let warned = stack
+        .findings
+        .iter()
+        .filter(|finding| finding.effect == Effect::Warn)
+        .map(wording::finding);
+    let own_warnings =
+        stack.diagnostics.iter().filter(|one| !one.is_error() && one.detail.is_empty());
+    let name = budget.spend(code(&shortened(&stack.name, 200)))?;
+    let is_quiet = !stack.has_changes() && stack.verdict == Verdict::Pass;
+    Some(StackView {
+        name_cell: cell(&name),
+        name,
+        verdict: stack.verdict,
+        result: if is_quiet { "no changes" } else { wording::verdict(stack.verdict) },
+        counts: stack.counts,
+        overview: budget.spend(wording::overview(stack, |text| format!("**{text}**")))?,
+        is_quiet: is_quiet
+            && stack.findings.is_empty()
+            && stack.diagnostics.is_empty()
+            && stack.drift.is_empty(),
+        errors: errors(&stack.diagnostics, budget)?,
+        stale: budget.sentences(
+            stack.freshness.reasons.iter().map(|reason| reason.message.clone()),
+            "reason",
+        )?,
+        destructive,
+        graph: outline.graph.clone().filter(|_| has_keys),
+        warnings: budget.sentences(warned.chain(own_warnings.map(wording::one_line)), "warning")?,
+        folds: folds::of(outline, budget)?,
+    })
+}
 
-    fn row(&self, group: &Group) -> Option<Row> {
-        let change = group.first();
-        let label = match self.detail.compact {
-            true => shortened(&group.label(2), LONGEST_TEXT).into_owned(),
-            false => group.label(usize::MAX),
-        };
-        let count = if group.members.len() > 1 {
-            format!(" ({} instances)", group.members.len())
-        } else {
-            String::new()
-        };
-        Some(Row {
-            sign: wording::sign(change.action, change.create_before_destroy),
-            resource: self.spend(cell(&code(&label)) + &count)?,
-            why: self.spend(cell(&sentence(&shortened(&wording::facts(change), LONGEST_TEXT))))?,
-        })
+fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
+    let change = group.first();
+    let mut why = wording::facts(change);
+    let label = match has_keys {
+        true => group.label(usize::MAX),
+        false => shortened(&group.label(2), LONGEST_TEXT).into_owned(),
+    };
+    if group.members.iter().any(|other| other.why != change.why) {
+        why = format!("the first: {why}; others differ");
     }
+    let why = cell(&budget.sentence(&why)?);
+    Some(Row {
+        sign: group.sign(),
+        resource: budget.spend(cell(&code(&label)) + &group.count())?,
+        why: why
+            .strip_prefix("index shift:")
+            .map_or_else(|| why.clone(), |rest| format!("**index shift:**{rest}")),
+        holds_data: change.holds_data,
+    })
 }

@@ -57,11 +57,19 @@ impl<'a> Job<'a> {
 
     /// Judges a plan's JSON, which needs no engine, and publishes the result.
     pub fn publish(&self, plan: &Value) -> Run {
+        self.add_report(".", plan);
+        self.publish_reports()
+    }
+
+    pub fn add_report(&self, stack: &str, plan: &Value) {
         self.sandbox.write(self.sandbox.outside("plan.json"), plan.to_string());
-        self.sandbox.write(
-            self.files.join("out/report.json"),
-            self.plangate("check ../plan.json --format json").stdout,
-        );
+        std::fs::create_dir_all(self.sandbox.repo.join(stack)).unwrap();
+        let report =
+            self.plangate(&format!("check ../plan.json --dir {stack} --format json")).stdout;
+        self.sandbox.write(self.files.join("out").join(stack).join("report.json"), report);
+    }
+
+    pub fn publish_reports(&self) -> Run {
         self.plangate(&format!("publish --from {}", self.files.join("out").display()))
     }
 

@@ -11,6 +11,8 @@ pub struct Page {
     pub prose: String,
     pub html: String,
     pub links: Vec<String>,
+    /// The blocks of code, joined, by language.
+    pub code: std::collections::BTreeMap<String, String>,
 }
 
 fn text_of<'a>(node: &'a AstNode<'a>) -> String {
@@ -43,7 +45,8 @@ pub fn read(markdown: &str) -> Page {
             NodeValue::HtmlInline(html) => page.html.push_str(html),
             NodeValue::Link(link) | NodeValue::Image(link) => page.links.push(link.url.clone()),
             NodeValue::CodeBlock(block) => {
-                assert!(block.fenced && block.closed, "{}", block.literal)
+                assert!(block.fenced && block.closed, "{}", block.literal);
+                page.code.entry(block.info.clone()).or_default().push_str(&block.literal);
             }
             _ => {}
         }

@@ -58,6 +58,24 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
             state.comments.remove(comment(state, id)?);
             Ok(Reply::bytes(204, Vec::new()))
         }
+        ("POST", ["issues", number, "labels"]) => {
+            may(state, "pull-requests: write")?;
+            let number = pull(state, number)?;
+            let added: Vec<String> =
+                serde_json::from_value(request.json()["labels"].take()).unwrap();
+            state.pulls.get_mut(&number).unwrap().labels.extend(added);
+            Ok(Reply::json(200, &shapes::labels(state, number)))
+        }
+        ("DELETE", ["issues", number, "labels", name]) => {
+            may(state, "pull-requests: write")?;
+            let (number, name) = (
+                pull(state, number)?,
+                percent_encoding::percent_decode_str(name).decode_utf8_lossy(),
+            );
+            let labels = &mut state.pulls.get_mut(&number).unwrap().labels;
+            labels.remove(labels.iter().position(|label| *label == name).ok_or_else(not_found)?);
+            Ok(Reply::json(200, &shapes::labels(state, number)))
+        }
         ("GET", ["commits", commit, "statuses"]) => {
             may(state, "statuses: read")?;
             let statuses = state.statuses.iter().rev().filter(|status| status.commit == *commit);

@@ -70,7 +70,7 @@ pub fn pull(state: &State, number: u64) -> Value {
     let fields = json!({
         "number": number, "state": "open", "title": "A change", "user": user(state, "author"),
         "head": branch("change", &known.head, known.from_fork), "base": branch("main", &"b".repeat(40), false),
-        "labels": [], "author_association": "MEMBER", "mergeable_state": "clean", "_links": {},
+        "labels": labels(state, number), "author_association": "MEMBER", "mergeable_state": "clean", "_links": {},
         "created_at": CREATED, "updated_at": CREATED,
     });
     let links = "comments commits diff html issue patch review_comment review_comments statuses";
@@ -87,6 +87,18 @@ pub fn pull(state: &State, number: u64) -> Value {
     let relations = "comments commits statuses html issue review_comments review_comment self";
     fill(&mut pull["_links"], relations, "", &json!({"href": state.url}));
     pull
+}
+
+pub fn labels(state: &State, number: u64) -> Value {
+    let label = |name: &String| {
+        entity(
+            state,
+            user_id(name),
+            "",
+            json!({"name": name, "description": null, "archived_at": null, "archived_by": null, "color": "ededed", "default": false}),
+        )
+    };
+    state.pulls[&number].labels.iter().map(label).collect()
 }
 
 pub fn comment(state: &State, comment: &Comment) -> Value {

@@ -30,6 +30,7 @@ pub struct State {
 pub struct Pull {
     pub head: String,
     pub from_fork: bool,
+    pub labels: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

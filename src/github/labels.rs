@@ -1,0 +1,42 @@
+//! A pull request's labels.
+
+use anyhow::Result;
+use http::Method;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
+
+use super::client::{Request, unless_refused};
+use super::{Client, PullRequest};
+
+const PERMISSION: &str = "pull-requests: write";
+
+impl Client {
+    /// Of the labels in `family`, leaves only `wanted`. GitHub creates a label that does not exist.
+    pub async fn keep_label(
+        &self,
+        pull: &PullRequest,
+        family: &[&str],
+        wanted: &str,
+    ) -> Result<()> {
+        let path = self.path(&format!("issues/{}/labels", pull.number));
+        let has =
+            |name: &str| pull.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name));
+        if !has(wanted) {
+            self.send(&Request::write(
+                Method::POST,
+                path.clone(),
+                Some(json!({"labels": [wanted]})),
+                PERMISSION,
+            ))
+            .await?;
+        }
+        for name in family.iter().filter(|name| **name != wanted && has(name)) {
+            let path = format!("{path}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC));
+            unless_refused(
+                self.send(&Request::write(Method::DELETE, path, None, PERMISSION)).await,
+                &[404],
+            )?;
+        }
+        Ok(())
+    }
+}

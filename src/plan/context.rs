@@ -1,0 +1,162 @@
+//! What a plan says beside its changes: the refreshed state, and an outline of the code.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::Value;
+
+#[derive(Default, Deserialize)]
+pub struct PriorState<'a> {
+    #[serde(borrow, default)]
+    values: StateValues<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StateValues<'a> {
+    #[serde(borrow)]
+    outputs: BTreeMap<String, Declared<'a>>,
+    #[serde(borrow)]
+    root_module: StateModule<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StateModule<'a> {
+    #[serde(borrow)]
+    resources: Vec<StateResource<'a>>,
+    #[serde(borrow)]
+    child_modules: Vec<StateModule<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct StateResource<'a> {
+    #[serde(borrow)]
+    pub address: Cow<'a, str>,
+    #[serde(borrow)]
+    pub(super) values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub(super) sensitive_values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    depends_on: Option<&'a RawValue>,
+}
+
+/// An output with its value, or a variable with its default.
+#[derive(Deserialize)]
+struct Declared<'a> {
+    #[serde(default)]
+    sensitive: bool,
+    #[serde(borrow, alias = "default")]
+    value: Option<&'a RawValue>,
+}
+
+impl<'a> PriorState<'a> {
+    /// Data sources too.
+    pub fn resources(&self) -> impl Iterator<Item = &StateResource<'a>> {
+        let mut modules = vec![&self.values.root_module];
+        let each_module = std::iter::from_fn(move || {
+            modules.pop().inspect(|module| modules.extend(&module.child_modules))
+        });
+        each_module.flat_map(|module| &module.resources)
+    }
+
+    pub(super) fn sensitive_outputs(&self) -> Result<Vec<Value<'a>>> {
+        let sensitive = self.values.outputs.values().filter(|output| output.sensitive);
+        sensitive.map(|output| Value::read(output.value)).collect()
+    }
+}
+
+impl StateResource<'_> {
+    /// The blocks that it depends on, directly or not. It sees through locals and modules.
+    pub fn dependencies(&self) -> Vec<String> {
+        self.depends_on.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+}
+
+#[derive(Default, Deserialize)]
+pub struct Configuration<'a> {
+    #[serde(borrow, default)]
+    root_module: Module<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Module<'a> {
+    resources: Vec<Block>,
+    #[serde(borrow)]
+    variables: BTreeMap<String, Declared<'a>>,
+    #[serde(borrow)]
+    module_calls: BTreeMap<String, Call<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct Block {
+    address: String,
+    #[serde(default)]
+    expressions: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Call<'a> {
+    #[serde(borrow)]
+    expressions: Option<&'a RawValue>,
+    #[serde(borrow, default)]
+    module: Module<'a>,
+}
+
+impl Block {
+    /// The author gave this attribute a value.
+    pub fn sets(&self, attribute: &str) -> bool {
+        self.expressions.contains_key(attribute)
+    }
+}
+
+impl<'a> Configuration<'a> {
+    /// Every resource block of the code, by its address without keys.
+    pub fn blocks(&self) -> HashMap<String, &Block> {
+        let mut blocks = HashMap::new();
+        let mut modules = vec![(String::new(), &self.root_module)];
+        while let Some((prefix, module)) = modules.pop() {
+            blocks.extend(
+                module.resources.iter().map(|block| (format!("{prefix}{}", block.address), block)),
+            );
+            let calls = module.module_calls.iter();
+            modules.extend(
+                calls.map(|(name, call)| (format!("{prefix}module.{name}."), &call.module)),
+            );
+        }
+        blocks
+    }
+
+    /// The values and defaults of sensitive variables. `given` is the plan's `variables`.
+    pub(super) fn sensitive_values(&self, given: &Value<'a>) -> Result<Vec<Value<'a>>> {
+        let mut found = Vec::new();
+        self.root_module.add_sensitive_values(given, "value", &mut found)?;
+        Ok(found)
+    }
+}
+
+impl<'a> Module<'a> {
+    fn add_sensitive_values(
+        &self,
+        given: &Value<'a>,
+        field: &str,
+        found: &mut Vec<Value<'a>>,
+    ) -> Result<()> {
+        for (name, variable) in self.variables.iter().filter(|(_, variable)| variable.sensitive) {
+            found.extend([Value::read(variable.value)?, given.get(name).get(field).clone()]);
+        }
+        self.module_calls.values().try_for_each(|call| {
+            call.module.add_sensitive_values(
+                &Value::read(call.expressions)?,
+                "constant_value",
+                found,
+            )
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! A diff tree as lines, for the terminal and for Markdown alike.
+
+use super::escape::visible;
+use crate::report::prose::shortened;
+use crate::report::{Diff, Edit, Shape, UNKNOWN};
+
+/// More attributes of no interest than this share lines.
+const MOST_APART: usize = 3;
+const WIDTH: usize = 90;
+
+pub struct Line {
+    pub edit: Edit,
+    /// Indented, on one line, and without the sign.
+    pub text: String,
+    pub forces_replacement: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub context: bool,
+    /// It stands for several instances, so what differs between them is left out.
+    pub shared: bool,
+    pub longest_value: usize,
+    pub most_lines: usize,
+}
+
+struct Writer {
+    style: Style,
+    lines: Vec<Line>,
+    left_out: usize,
+}
+
+impl Style {
+    pub const WHOLE: Self =
+        Self { context: true, shared: false, longest_value: usize::MAX, most_lines: usize::MAX };
+}
+
+/// What forces a replacement comes first.
+pub fn of(diff: &[Diff], style: Style) -> Vec<Line> {
+    let mut writer = Writer { style, lines: Vec::new(), left_out: 0 };
+    let mut nodes: Vec<_> = diff.iter().collect();
+    nodes.sort_by_key(|node| !node.forces_anything());
+    writer.nodes(nodes, 0, Shape::Object);
+    if writer.left_out > 0 {
+        let text = format!("# {} more lines are in the full report", writer.left_out);
+        writer.lines.push(Line { edit: Edit::Keep, text, forces_replacement: false });
+    }
+    writer.lines
+}
+
+/// A replacement has dozens of attributes that only become unknown, or are empty either way.
+fn dull_value(node: &Diff) -> Option<&'static str> {
+    let is_empty =
+        |side: &Option<Box<str>>| matches!(side.as_deref(), None | Some("\"\"" | "[]" | "{}"));
+    if node.name.is_none()
+        || node.edit == Edit::Keep
+        || node.forces_replacement
+        || node.shape.is_some()
+    {
+        return None;
+    }
+    let empty = (is_empty(&node.before) && is_empty(&node.after)).then_some("(empty)");
+    node.becomes_unknown().then_some(UNKNOWN).or(empty)
+}
+
+impl Writer {
+    fn push(&mut self, edit: Edit, depth: usize, text: &str, forces_replacement: bool) {
+        if self.lines.len() < self.style.most_lines {
+            self.lines.push(Line {
+                edit,
+                text: "  ".repeat(depth) + &visible(text),
+                forces_replacement,
+            });
+        } else {
+            self.left_out += 1;
+        }
+    }
+
+    fn nodes(&mut self, mut nodes: Vec<&Diff>, depth: usize, within: Shape) {
+        let shows_context = self.style.context && !self.style.shared;
+        nodes.retain(|node| node.edit != Edit::Keep || shows_context);
+        let dull = ["(empty)", UNKNOWN].map(|value| {
+            let is_dull = |node: &&Diff| dull_value(node) == Some(value);
+            let many = nodes.iter().copied().filter(is_dull).count() > MOST_APART;
+            (value, nodes.extract_if(.., |node| many && is_dull(node)).collect::<Vec<_>>())
+        });
+        let fold = nodes.pop_if(|last| last.unchanged.is_some());
+        nodes.iter().for_each(|node| self.node(node, depth, within));
+        dull.iter().for_each(|(value, nodes)| self.together(nodes, value, depth));
+        fold.iter().for_each(|node| self.node(node, depth, within));
+    }
+
+    fn together(&mut self, nodes: &[&Diff], value: &str, depth: usize) {
+        let Some(first) = nodes.first() else { return };
+        let edit = if nodes.iter().all(|node| node.edit == first.edit) {
+            first.edit
+        } else {
+            Edit::Change
+        };
+        let mut names = String::new();
+        for name in nodes.iter().filter_map(|node| node.name.as_deref()) {
+            if !names.is_empty() && names.len() + name.len() + value.len() > WIDTH {
+                self.push(edit, depth, &format!("{} = {value}", std::mem::take(&mut names)), false);
+            }
+            names.extend([if names.is_empty() { "" } else { ", " }, &self.key(name)]);
+        }
+        self.push(edit, depth, &format!("{names} = {value}"), false);
+    }
+
+    fn node(&mut self, node: &Diff, depth: usize, within: Shape) {
+        if let Some(count) = node.unchanged {
+            return self.push(Edit::Keep, depth, &format!("# {count} unchanged"), false);
+        }
+        let name = node.name.as_deref().map(|name| self.key(name) + " = ").unwrap_or_default();
+        let Some(shape) = node.shape else {
+            let value = self.value(node);
+            let value = if within == Shape::Text { value.trim_end_matches('\r') } else { &value };
+            return self.push(node.edit, depth, &(name + value), node.forces_replacement);
+        };
+        let (open, close) = match shape {
+            Shape::Object => ("{", "}"),
+            Shape::List => ("[", "]"),
+            Shape::JsonObject => ("jsonencode({", "})"),
+            Shape::JsonList => ("jsonencode([", "])"),
+            Shape::Text => ("<<-EOT", "EOT"),
+        };
+        self.push(node.edit, depth, &(name + open), node.forces_replacement);
+        self.nodes(node.children.iter().collect(), depth + 1, shape);
+        self.push(
+            if node.edit == Edit::Change { Edit::Keep } else { node.edit },
+            depth,
+            close,
+            false,
+        );
+    }
+
+    fn key(&self, name: &str) -> String {
+        let is_bare =
+            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        let name = shortened(name, self.style.longest_value);
+        if is_bare || name.starts_with('(') {
+            name.into_owned()
+        } else {
+            serde_json::Value::from(name).to_string()
+        }
+    }
+
+    fn value(&self, node: &Diff) -> String {
+        let longest = self.style.longest_value;
+        match (node.before.as_deref(), node.after.as_deref()) {
+            (Some(_), Some(after)) if node.becomes_unknown() && self.style.shared => {
+                after.to_owned()
+            }
+            (Some(before), Some(after)) => {
+                // Of two long values, the part where they start to differ.
+                let common =
+                    before.chars().zip(after.chars()).take_while(|(old, new)| old == new).count();
+                let skip = if common >= longest / 2 { common - longest / 4 } else { 0 };
+                let window = |text: &str| match text.char_indices().nth(skip) {
+                    Some((start, _)) if skip > 0 && text.len() > longest => {
+                        format!("…{}", shortened(&text[start..], longest))
+                    }
+                    _ => shortened(text, longest).into_owned(),
+                };
+                format!("{} -> {}", window(before), window(after))
+            }
+            (before, after) => {
+                shortened(before.or(after).unwrap_or_default(), longest).into_owned()
+            }
+        }
+    }
+}

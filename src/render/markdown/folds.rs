@@ -1,0 +1,234 @@
+//! The folded sections under a stack's table.
+
+use serde::Serialize;
+
+use super::budget::{Budget, LONGEST_TEXT};
+use super::detail::Cut;
+use super::outline::{Outline, Section};
+use crate::render::escape::{fenced, visible};
+use crate::render::groups::Group;
+use crate::render::lines::{self, Style};
+use crate::render::wording;
+use crate::report::prose::{plural, shortened};
+use crate::report::{Diagnostic, Diff, Hint, HintKind, Stack};
+
+#[derive(Serialize)]
+pub struct Fold {
+    kind: &'static str,
+    /// Our own words only: inside `<summary>` Markdown's escapes do not work.
+    title: String,
+    body: String,
+}
+
+/// The outer `None` says that there is no room; the inner one that there is nothing to show.
+type Attempt = Option<Option<Fold>>;
+
+pub fn of(outline: &Outline, budget: &Budget) -> Option<Vec<Fold>> {
+    let stack = outline.stack;
+    let mut folds = Vec::new();
+    folds.extend(hints(stack, HintKind::IndexShift, budget)?);
+    folds.extend(hints(stack, HintKind::Rename, budget)?);
+    for section in &outline.sections {
+        folds.extend(changes(section, budget)?);
+    }
+    folds.extend(invocations(stack, budget)?);
+    folds.extend(outputs(stack, budget)?);
+    folds.extend(drift(stack, budget)?);
+    folds.extend(warnings(stack, budget)?);
+    Some(folds)
+}
+
+/// The summary, with the engine's detail under it.
+pub fn diagnostic(diagnostic: &Diagnostic, budget: &Budget) -> Option<(String, String)> {
+    let longest = if budget.detail.keeps(Cut::LongDiffs) { usize::MAX } else { LONGEST_TEXT };
+    let lines: Vec<_> = shortened(&diagnostic.detail, longest)
+        .lines()
+        .map(|line| wrapped(&visible(line)))
+        .collect();
+    let detail = if lines.is_empty() { String::new() } else { fenced("text", &lines.join("\n")) };
+    Some((budget.sentence(&wording::one_line(diagnostic))?, budget.spend(detail)?))
+}
+
+/// GitHub does not wrap a block of code.
+fn wrapped(line: &str) -> String {
+    let (mut text, mut column) = (String::new(), 0);
+    for word in line.split_inclusive(' ') {
+        if column > 0 && column + word.len() > 100 {
+            text.push('\n');
+            column = 0;
+        }
+        text.push_str(word);
+        column += word.len();
+    }
+    text
+}
+
+fn hints(stack: &Stack, kind: HintKind, budget: &Budget) -> Attempt {
+    let all: Vec<&Hint> = stack.hints.iter().filter(|hint| hint.kind == kind).collect();
+    if !budget.detail.keeps(Cut::HintCode) {
+        budget.leave_out("the `moved` blocks of ", all.len(), "hint");
+        return Some(None);
+    }
+    let shown = |hint: &&Hint| {
+        let code: Vec<_> = hint.hcl.lines().map(visible).collect();
+        Some(format!(
+            "{}\n\n{}",
+            budget.sentence(&hint.message)?,
+            budget.spend(fenced("hcl", &code.join("\n")))?
+        ))
+    };
+    let title = match kind {
+        HintKind::IndexShift => "Avoid the index shift (<code>moved</code> blocks)",
+        HintKind::Rename => "Keep what is only renamed (<code>moved</code> blocks)",
+    };
+    Some(fold("hints", title, all.iter().map(shown).collect::<Option<Vec<_>>>()?.join("\n\n")))
+}
+
+fn fold(kind: &'static str, title: impl Into<String>, body: String) -> Option<Fold> {
+    (!body.is_empty()).then(|| Fold { kind, title: title.into(), body })
+}
+
+fn diff_fold(
+    kind: &'static str,
+    title: String,
+    entries: impl Iterator<Item = Option<String>>,
+) -> Attempt {
+    let entries = entries.collect::<Option<Vec<_>>>()?;
+    let has_attributes = entries.iter().any(|entry| entry.trim_end().contains('\n'));
+    let body = entries.join(if has_attributes { "\n" } else { "" });
+    Some(fold(kind, title, if body.is_empty() { body } else { fenced("diff", &body) }))
+}
+
+/// The sign is in the first column, which is where GitHub looks when it colours a diff.
+fn diff_lines(diff: &[Diff], style: Style, indent: &str) -> String {
+    let line = |line: lines::Line| {
+        let forces = if line.forces_replacement { wording::FORCES } else { "" };
+        format!("{}{indent}{}{forces}\n", line.edit.sign(), line.text)
+    };
+    lines::of(diff, style).into_iter().map(line).collect()
+}
+
+fn entry(
+    sign: &str,
+    label: &str,
+    note: &str,
+    diff: Option<(&[Diff], Style)>,
+    budget: &Budget,
+) -> Option<String> {
+    let note =
+        if note.is_empty() { String::new() } else { format!("  # {}", note.replace('`', "")) };
+    let lines = diff.map(|(diff, style)| diff_lines(diff, style, "     ")).unwrap_or_default();
+    budget.spend(format!(
+        "{sign} {}{}\n{lines}",
+        visible(label),
+        visible(&shortened(&note, LONGEST_TEXT))
+    ))
+}
+
+fn changes(section: &Section, budget: &Budget) -> Attempt {
+    let detail = budget.detail;
+    let (is_destructive, has_attributes) =
+        (section.attributes_go == Cut::DestructiveAttributes, detail.keeps(section.attributes_go));
+    if !is_destructive && !detail.keeps(Cut::HarmlessLists) {
+        budget.leave_out("", section.count, section.noun);
+        return Some(None);
+    }
+    if !has_attributes {
+        budget.leave_out("the attributes of ", section.count, section.noun);
+    }
+    let shown = |group: &Group| {
+        let change = group.first();
+        let style = group.diff_style(detail.style()).filter(|_| has_attributes);
+        // The table has every key and the cause of a destructive change.
+        let most_keys =
+            if detail.keeps(Cut::HarmlessKeys) && !is_destructive { usize::MAX } else { 8 };
+        let note = if is_destructive { String::new() } else { wording::facts(change) };
+        entry(
+            group.sign(),
+            &(group.label(most_keys) + &group.count()),
+            &note,
+            style.map(|style| (&change.diff[..], style)),
+            budget,
+        )
+    };
+    let title =
+        plural(section.count, section.noun) + if is_destructive { " in detail" } else { "" };
+    match (has_attributes, is_destructive) {
+        (true, _) => diff_fold(section.kind, title, section.alike.iter().map(shown)),
+        (false, false) => diff_fold(section.kind, title, section.by_block.iter().map(shown)),
+        (false, true) => Some(None),
+    }
+}
+
+fn invocations(stack: &Stack, budget: &Budget) -> Attempt {
+    if !budget.detail.keeps(Cut::DestructiveAttributes) {
+        budget.leave_out("the settings of ", stack.invocations.len(), "provider action");
+        return Some(None);
+    }
+    let entries = stack
+        .invocations
+        .iter()
+        .map(|one| entry("!", &one.address, "", Some((&one.diff, budget.detail.style())), budget));
+    diff_fold("invocations", plural(stack.invocations.len(), "provider action"), entries)
+}
+
+/// Whether a harmless list is shown, and then whether with its values.
+fn harmless(count: usize, noun: &'static str, budget: &Budget) -> Option<Option<Style>> {
+    if !budget.detail.keeps(Cut::HarmlessLists) {
+        budget.leave_out("", count, noun);
+        return None;
+    }
+    let has_values = budget.detail.keeps(Cut::UpdateAttributes);
+    budget.leave_out("the values of ", if has_values { 0 } else { count }, noun);
+    Some(has_values.then(|| budget.detail.style()))
+}
+
+fn outputs(stack: &Stack, budget: &Budget) -> Attempt {
+    let Some(style) = harmless(stack.outputs.len(), "changed output", budget) else {
+        return Some(None);
+    };
+    let entries = stack.outputs.iter().map(|output| match style {
+        Some(style) => budget.spend(diff_lines(&output.diff, style, " ")),
+        None => entry(wording::sign(output.action, false), &output.name, "", None, budget),
+    });
+    diff_fold("outputs", plural(stack.outputs.len(), "changed output"), entries)
+}
+
+fn drift(stack: &Stack, budget: &Budget) -> Attempt {
+    let Some(style) = harmless(stack.drift.len(), "outside change", budget) else {
+        return Some(None);
+    };
+    let entries = stack.drift.iter().map(|drift| {
+        let sign = if drift.gone { "-" } else { "~" };
+        entry(
+            sign,
+            &drift.address,
+            &drift.message,
+            style.map(|style| (&drift.diff[..], style)),
+            budget,
+        )
+    });
+    let mut title = format!("Changed outside this code: {}", plural(stack.drift.len(), "resource"));
+    if let reverted @ 1.. = stack.drift.iter().filter(|drift| drift.reverted).count() {
+        title += &format!(", of which <b>this plan reverts {reverted}</b>");
+    }
+    diff_fold("drift", title, entries)
+}
+
+fn warnings(stack: &Stack, budget: &Budget) -> Attempt {
+    // A warning of plangate's own has no detail, and stands outside the fold.
+    let all: Vec<_> =
+        stack.diagnostics.iter().filter(|one| !one.is_error() && !one.detail.is_empty()).collect();
+    if !budget.detail.keeps(Cut::HarmlessLists) {
+        budget.leave_out("", all.len(), "engine warning");
+        return Some(None);
+    }
+    let shown = all.iter().map(|one| {
+        diagnostic(one, budget).map(|(summary, detail)| format!("{summary}\n\n{detail}"))
+    });
+    Some(fold(
+        "warnings",
+        plural(all.len(), "engine warning"),
+        shown.collect::<Option<Vec<_>>>()?.join("\n\n"),
+    ))
+}

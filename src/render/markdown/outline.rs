@@ -1,0 +1,58 @@
+//! A stack's changes, grouped once for every level of detail.
+
+use super::detail::Cut;
+use super::graph;
+use crate::render::groups::{self, Group};
+use crate::render::wording;
+use crate::report::{Action, Stack};
+
+pub struct Outline<'r> {
+    pub stack: &'r Stack,
+    /// The destructive changes by block and cause, and by block alone.
+    pub rows: Vec<Group<'r>>,
+    pub block_rows: Vec<Group<'r>>,
+    pub graph: Option<String>,
+    pub sections: Vec<Section<'r>>,
+}
+
+/// The changes that share a fold.
+pub struct Section<'r> {
+    pub kind: &'static str,
+    pub noun: &'static str,
+    pub count: usize,
+    pub attributes_go: Cut,
+    pub alike: Vec<Group<'r>>,
+    pub by_block: Vec<Group<'r>>,
+}
+
+impl<'r> Outline<'r> {
+    pub fn of(stack: &'r Stack) -> Self {
+        let changes = |actions: &'static [Action]| {
+            stack.changes.iter().filter(move |change| actions.contains(&change.action))
+        };
+        const DESTRUCTIVE: &[Action] = &[Action::Replace, Action::Destroy, Action::Forget];
+        let section = |kind, noun, attributes_go, actions| Section {
+            kind,
+            noun,
+            count: changes(actions).count(),
+            attributes_go,
+            alike: groups::alike(changes(actions)),
+            by_block: groups::by_block(changes(actions), wording::facts),
+        };
+        let mut sections = vec![
+            section("destructive", "destructive change", Cut::DestructiveAttributes, DESTRUCTIVE),
+            section("updates", "update", Cut::UpdateAttributes, &[Action::Update]),
+            section("creates", "new resource", Cut::CreateAttributes, &[Action::Create]),
+            section("imports", "import", Cut::CreateAttributes, &[Action::Import]),
+            section("moves", "move", Cut::CreateAttributes, &[Action::Move]),
+        ];
+        sections.retain(|section| section.count > 0);
+        Self {
+            stack,
+            rows: groups::by_block(changes(DESTRUCTIVE), wording::facts),
+            block_rows: groups::by_block(changes(DESTRUCTIVE), |_| ()),
+            graph: graph::of(&stack.changes),
+            sections,
+        }
+    }
+}

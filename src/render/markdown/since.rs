@@ -1,0 +1,77 @@
+//! "Since the last push", and the hidden line from which the next run learns of this one.
+
+use base64::prelude::*;
+use serde::Serialize;
+
+use super::MARKER;
+use crate::render::escape::{code, fenced, visible};
+use crate::render::wording;
+use crate::report::{History, Remembered, Sample, Scope, Since};
+
+const OPEN: &str = "<!-- plangate-history ";
+const CLOSE: &str = " -->";
+
+#[derive(Serialize)]
+pub struct SinceView {
+    title: String,
+    body: String,
+}
+
+/// In base64 no address can end the HTML comment.
+pub fn hidden_line(history: &History) -> Option<String> {
+    Some(format!("{OPEN}{}{CLOSE}\n", BASE64_STANDARD.encode(serde_json::to_vec(history).ok()?)))
+}
+
+/// `None` when the comment has none, or someone has damaged it.
+pub fn history_in(comment: &str) -> Option<History> {
+    let line = comment.strip_prefix(MARKER)?.lines().nth(1)?;
+    let encoded =
+        line.strip_prefix(OPEN)?.strip_suffix(CLOSE).filter(|encoded| encoded.len() <= 16_000)?;
+    serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
+}
+
+pub fn view(since: &Since, names_stacks: bool) -> SinceView {
+    let lists = [("new", &since.new), ("with other values", &since.altered), ("gone", &since.gone)];
+    let lists: Vec<_> = lists.into_iter().filter(|(_, sample)| sample.count > 0).collect();
+    let counts: Vec<_> =
+        lists.iter().map(|(what, sample)| format!("{} {what}", sample.count)).collect();
+    let summary = match since.scope {
+        _ if since.same => "the same plan".to_owned(),
+        _ if !counts.is_empty() => counts.join(", "),
+        Scope::Destructive => "the same destructive changes".to_owned(),
+        Scope::Everything | Scope::Nothing => "the plan differs".to_owned(),
+    };
+    let limit = match since.scope {
+        Scope::Destructive if !since.same => {
+            " That plan was large, so only destructive changes are compared."
+        }
+        Scope::Nothing if !since.same => " That plan was too large to compare change by change.",
+        _ => "",
+    };
+    let mut body = format!(
+        "Compared with the plan for commit {}.{limit}",
+        code(&format!("{:.7}", since.commit))
+    );
+    let lists: Vec<_> = lists
+        .iter()
+        .map(|(what, sample)| format!("# {what}\n{}", listed(sample, names_stacks)))
+        .collect();
+    if !lists.is_empty() {
+        body += &format!("\n\n{}", fenced("diff", &lists.join("\n")));
+    }
+    SinceView { title: format!("Since the last push: {summary}"), body }
+}
+
+fn listed(sample: &Sample, names_stacks: bool) -> String {
+    let line = |Remembered(stack, action, address, _): &Remembered| {
+        let stack = if names_stacks { format!("  # {stack}") } else { String::new() };
+        format!("{} {}\n", wording::sign(*action, false), visible(&format!("{address}{stack}")))
+    };
+    let more = sample.count.saturating_sub(sample.first.len());
+    sample
+        .first
+        .iter()
+        .map(line)
+        .chain((more > 0).then(|| format!("  … and {more} more\n")))
+        .collect()
+}

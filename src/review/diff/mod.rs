@@ -1,0 +1,225 @@
+//! Builds the diff tree. Real values are compared, and only redacted text is kept, so a changed
+//! secret shows as changed.
+
+mod align;
+mod strings;
+
+use serde_json::Value as Json;
+
+use self::align::Pair;
+use super::Redactor;
+use crate::digest;
+use crate::plan::Value;
+use crate::report::{Diff, Edit, SENSITIVE, Shape, UNKNOWN};
+
+/// Shown even when unchanged, since they tell the reader which object this is.
+const IDENTIFYING: [&str; 5] = ["id", "name", "identifier", "bucket", "Sid"];
+
+/// What is left of each path that forces a replacement, below the node at hand.
+type Forcing<'f> = [&'f [Value<'f>]];
+
+#[derive(Clone, Copy)]
+pub struct Differ<'r> {
+    redactor: &'r Redactor<'r>,
+    /// Null against empty is no difference.
+    lenient: bool,
+    /// Inside a JSON string, where no other is opened: nesting stays bounded.
+    in_json: bool,
+}
+
+impl<'r> Differ<'r> {
+    pub fn new(redactor: &'r Redactor<'r>) -> Self {
+        Self { redactor, lenient: false, in_json: false }
+    }
+
+    pub fn ignoring_empty(self) -> Self {
+        Self { lenient: true, ..self }
+    }
+
+    /// A resource's attributes. Either side may be null.
+    pub fn attributes(self, before: &Value, after: &Value, forcing: &[Vec<Value>]) -> Vec<Diff> {
+        if before.is_sensitive() || after.is_sensitive() || *after == Value::Unknown {
+            return vec![self.named("(all attributes)", before, after)];
+        }
+        self.entries(before, after, &forcing.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    }
+
+    pub fn named(self, name: &str, before: &Value, after: &Value) -> Diff {
+        self.entry(name, present(before), present(after), &[])
+    }
+
+    fn same(self, before: &Value, after: &Value) -> bool {
+        if self.lenient {
+            before.means_the_same(after)
+        } else {
+            before == after && !after.has_unknown()
+        }
+    }
+
+    fn entry(
+        self,
+        name: &str,
+        before: Option<&Value>,
+        after: Option<&Value>,
+        forcing: &Forcing,
+    ) -> Diff {
+        let forcing = below(forcing, |step| step.as_str() == Some(name));
+        let diff = match self.redactor.is_secret_attribute(name) {
+            true => Diff { forces_replacement: !forcing.is_empty(), ..hidden(before, after) },
+            false => self.node(before, after, &forcing),
+        };
+        Diff { name: Some(self.redactor.key(name).into()), ..diff }
+    }
+
+    fn entries<'v>(self, before: &Value<'v>, after: &Value<'v>, forcing: &Forcing) -> Vec<Diff> {
+        let (mut nodes, mut unchanged) = (Vec::new(), 0);
+        for (name, old, new) in before.paired_entries(after) {
+            if !self.same(old, new) {
+                nodes.push(self.entry(name, present(old), present(new), forcing));
+            } else if IDENTIFYING.contains(&name)
+                && new.as_str().is_some_and(|text| !text.is_empty())
+            {
+                nodes.push(kept(self.named(name, &Value::Null, new)));
+            } else if !new.is_empty() {
+                unchanged += 1;
+            }
+        }
+        nodes.extend(Diff::folded(unchanged));
+        nodes
+    }
+
+    fn items(self, before: &[Value], after: &[Value], forcing: &Forcing) -> Vec<Diff> {
+        let node = |old: Option<usize>, new: Option<usize>| {
+            let index = new.or(old).unwrap_or_default().to_string();
+            let forcing = below(forcing, |step| step.scalar_text() == Some(&index));
+            self.node(old.map(|old| &before[old]), new.map(|new| &after[new]), &forcing)
+        };
+        let pairs = align::values(before, after).into_iter().map(|pair| match pair {
+            Pair::Same(old, new) if !self.same(&before[old], &after[new]) => {
+                Pair::Differs(Some(old), Some(new))
+            }
+            Pair::Differs(Some(old), Some(new)) if self.same(&before[old], &after[new]) => {
+                Pair::Same(old, new)
+            }
+            pair => pair,
+        });
+        let context = |new: usize| {
+            after[new].children().next().is_none().then(|| kept(node(None, Some(new))))
+        };
+        align::with_context(&pairs.collect::<Vec<_>>(), 1, node, context)
+    }
+
+    /// The test for a secret comes before any other.
+    fn node(self, before: Option<&Value>, after: Option<&Value>, forcing: &Forcing) -> Diff {
+        let sides = || before.into_iter().chain(after);
+        let (old, new) = (before.unwrap_or(&Value::Null), after.unwrap_or(&Value::Null));
+        let opens = sides().any(|side| side.children().next().is_some());
+        let branch = |shape, children| Diff {
+            edit: edit(before, after),
+            shape: Some(shape),
+            children,
+            ..Diff::default()
+        };
+        let mut diff = if sides().any(Value::is_sensitive) {
+            hidden(before, after)
+        } else if opens && sides().all(|side| matches!(side, Value::Map(_))) {
+            branch(Shape::Object, self.entries(old, new, forcing))
+        } else if opens && sides().all(|side| matches!(side, Value::List(_))) {
+            branch(Shape::List, self.items(old.items(), new.items(), forcing))
+        } else if let Some((shape, children)) = self.inside_strings(before, after) {
+            branch(shape, children)
+        } else {
+            let literal = |side: Option<&Value>| side.map(|value| self.literal(value).into());
+            Diff {
+                edit: edit(before, after),
+                before: literal(before),
+                after: literal(after),
+                ..Diff::default()
+            }
+        };
+        diff.forces_replacement = !forcing.is_empty() && !diff.forces_anything();
+        diff
+    }
+
+    /// A value on one line.
+    pub fn literal(self, value: &Value) -> String {
+        let joined = |parts: Vec<String>| parts.join(", ");
+        match value {
+            Value::Sensitive(_) => SENSITIVE.to_owned(),
+            Value::Unknown => UNKNOWN.to_owned(),
+            Value::Null => "null".to_owned(),
+            Value::Bool(flag) => flag.to_string(),
+            Value::Number(text) if self.redactor.holds_secret(text) => SENSITIVE.to_owned(),
+            Value::Number(text) => (*text).to_owned(),
+            Value::String(text) => match self.redactor.value(text) {
+                shown if shown == SENSITIVE => SENSITIVE.to_owned(),
+                shown => Json::from(shown).to_string(),
+            },
+            Value::List(items) => {
+                format!("[{}]", joined(items.iter().map(|item| self.literal(item)).collect()))
+            }
+            Value::Map(entries) => {
+                let entry = |(name, value): &(std::borrow::Cow<str>, Value)| {
+                    let secret = self.redactor.is_secret_attribute(name);
+                    let shown = if secret { SENSITIVE.to_owned() } else { self.literal(value) };
+                    format!("{} = {shown}", self.redactor.key(name))
+                };
+                format!("{{{}}}", joined(entries.iter().map(entry).collect()))
+            }
+        }
+    }
+}
+
+fn present<'v, 'a>(value: &'v Value<'a>) -> Option<&'v Value<'a>> {
+    (*value != Value::Null).then_some(value)
+}
+
+fn edit<T>(before: Option<T>, after: Option<T>) -> Edit {
+    match (before, after) {
+        (None, _) => Edit::Add,
+        (_, None) => Edit::Remove,
+        _ => Edit::Change,
+    }
+}
+
+fn hidden(before: Option<&Value>, after: Option<&Value>) -> Diff {
+    let shown =
+        |side: &Value| if *side.unmarked() == Value::Unknown { UNKNOWN } else { SENSITIVE }.into();
+    Diff {
+        edit: edit(before, after),
+        before: before.map(shown),
+        after: after.map(shown),
+        ..Diff::default()
+    }
+}
+
+fn kept(mut diff: Diff) -> Diff {
+    diff.children = diff.children.into_iter().map(kept).collect();
+    Diff { edit: Edit::Keep, forces_replacement: false, ..diff }
+}
+
+fn below<'f>(forcing: &Forcing<'f>, is_step: impl Fn(&Value) -> bool) -> Vec<&'f [Value<'f>]> {
+    let paths = forcing.iter().filter_map(|path| path.split_first());
+    paths.filter(|(step, _)| is_step(step)).map(|(_, rest)| rest).collect()
+}
+
+/// A digest of what a diff does. It leaves out context and the old values of what becomes unknown,
+/// which differ from one instance to the next and, like a backup's time, from one plan to the next.
+pub fn pattern(diff: &[Diff]) -> String {
+    fn add<'d>(nodes: &'d [Diff], parts: &mut Vec<&'d str>) {
+        for node in nodes.iter().filter(|node| node.edit != Edit::Keep) {
+            let text = |text: &'d Option<Box<str>>| text.as_deref().unwrap_or_default();
+            let (sign, before) = if node.becomes_unknown() {
+                ("?", "")
+            } else {
+                (node.edit.sign(), text(&node.before))
+            };
+            parts.extend([sign, text(&node.name), before, text(&node.after)]);
+            add(&node.children, parts);
+            parts.push(if node.forces_replacement { "forces" } else { "end" });
+        }
+    }
+    let mut parts = Vec::new();
+    add(diff, &mut parts);
+    digest::of_parts(parts)
+}

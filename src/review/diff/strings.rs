@@ -1,0 +1,90 @@
+//! Diffs inside strings that hold JSON or several lines.
+
+use super::{Differ, align, edit, kept};
+use crate::plan::Value;
+use crate::report::{Diff, Edit, SENSITIVE, Shape};
+
+/// A secret with a line break in it stays within one of these.
+struct Line<'t> {
+    real: &'t str,
+    shown: String,
+}
+
+impl Differ<'_> {
+    /// `None` unless each side is such a string.
+    pub(super) fn inside_strings(
+        self,
+        before: Option<&Value>,
+        after: Option<&Value>,
+    ) -> Option<(Shape, Vec<Diff>)> {
+        if before.into_iter().chain(after).any(|side| side.as_str().is_none()) {
+            return None;
+        }
+        let (before, after) = (before.and_then(Value::as_str), after.and_then(Value::as_str));
+        self.inside_json(before, after).or_else(|| self.inside_text(before, after))
+    }
+
+    fn inside_json(self, before: Option<&str>, after: Option<&str>) -> Option<(Shape, Vec<Diff>)> {
+        if self.in_json {
+            return None;
+        }
+        let (old, new) = (self.document(before)?, self.document(after)?);
+        let diff =
+            Self { in_json: true, ..self }.node(before.and(Some(&old)), after.and(Some(&new)), &[]);
+        let shape = if diff.shape? == Shape::List { Shape::JsonList } else { Shape::JsonObject };
+        // When only the layout differs, that is what there is to show.
+        diff.children.iter().any(|child| child.edit != Edit::Keep).then_some((shape, diff.children))
+    }
+
+    fn document(self, text: Option<&str>) -> Option<Value<'_>> {
+        let Some(text) = text else { return Some(Value::Null) };
+        // Taken apart, a secret that reaches over the document's own syntax would not be found again.
+        let is_split =
+            |span: &std::ops::Range<usize>| text[span.clone()].contains(['"', ',', '[', '{', '\\']);
+        Value::from_json_string(text).filter(|_| !self.redactor.spans(text).iter().any(is_split))
+    }
+
+    fn inside_text(self, before: Option<&str>, after: Option<&str>) -> Option<(Shape, Vec<Diff>)> {
+        if !before.into_iter().chain(after).any(|text| text.contains('\n')) {
+            return None;
+        }
+        let [old, new] = [before, after].map(|text| self.lines(text.unwrap_or_default()));
+        if old.len() < 2 && new.len() < 2 {
+            return None;
+        }
+        let node = |from: Option<usize>, to: Option<usize>| Diff {
+            edit: edit(from, to),
+            before: from.map(|at| old[at].shown.as_str().into()),
+            after: to.map(|at| new[at].shown.as_str().into()),
+            ..Diff::default()
+        };
+        let [real_old, real_new] =
+            [&old, &new].map(|lines| lines.iter().map(|line| line.real).collect::<Vec<_>>());
+        let pairs = align::lines(&real_old, &real_new);
+        Some((
+            Shape::Text,
+            align::with_context(&pairs, 2, node, |at| Some(kept(node(None, Some(at))))),
+        ))
+    }
+
+    fn lines(self, text: &str) -> Vec<Line<'_>> {
+        let mut lines = Vec::new();
+        let (mut start, mut done, mut shown) = (0, 0, String::new());
+        let end = text.len()..text.len();
+        for secret in self.redactor.spans(text).into_iter().chain([end]) {
+            for piece in text[done..secret.start].split_inclusive('\n') {
+                done += piece.len();
+                shown.push_str(piece.strip_suffix('\n').unwrap_or(piece));
+                if piece.ends_with('\n') {
+                    lines
+                        .push(Line { real: &text[start..done], shown: std::mem::take(&mut shown) });
+                    start = done;
+                }
+            }
+            shown.push_str(if secret.is_empty() { "" } else { SENSITIVE });
+            done = secret.end;
+        }
+        lines.extend((start < text.len()).then(|| Line { real: &text[start..], shown }));
+        lines
+    }
+}

@@ -1,0 +1,99 @@
+//! What changed outside the code, and what this plan does about it.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+
+use super::Redactor;
+use super::diff::Differ;
+use crate::plan::{Action, Change, Mode, Plan, Resource, Value};
+use crate::report::Drift;
+use crate::report::prose::{code, listed};
+
+pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
+    if plan.drift.is_empty() {
+        return Ok(Vec::new());
+    }
+    let current = plan.resources.iter().filter(|resource| resource.deposed.is_none());
+    let planned: HashMap<_, _> =
+        current.map(|resource| (&resource.address, &resource.change)).collect();
+    let mut found = Vec::new();
+    for resource in plan.drift.iter().filter(|resource| resource.mode == Mode::Managed) {
+        let drift = one(resource, planned.get(&resource.address).copied(), redactor);
+        found.extend(
+            drift
+                .with_context(|| format!("cannot read {}", redactor.address(&resource.address)))?,
+        );
+    }
+    found.sort_by_key(|drift| !drift.reverted);
+    Ok(found)
+}
+
+fn one<'a>(
+    drifted: &Resource<'a>,
+    planned: Option<&Change<'a>>,
+    redactor: &Redactor,
+) -> Result<Option<Drift>> {
+    let (stored, real) = (drifted.change.before()?, drifted.change.after()?);
+    let gone = drifted.change.action == Action::Delete;
+    if !gone && stored.means_the_same(&real) {
+        return Ok(None);
+    }
+    let (reverted, message) = match (planned, planned.map(|change| &change.action)) {
+        (_, Some(Action::Create)) if gone => {
+            (true, "deleted; this plan creates it again".to_owned())
+        }
+        _ if gone => (false, "deleted".to_owned()),
+        (_, Some(Action::Delete)) => (false, "this plan destroys it".to_owned()),
+        (Some(change), Some(Action::Update | Action::Replace { .. })) => {
+            fate(&stored, &real, &change.after()?, redactor)
+        }
+        _ => (false, LEFT.to_owned()),
+    };
+    let diff = if gone {
+        Vec::new()
+    } else {
+        Differ::new(redactor).ignoring_empty().attributes(&stored, &real, &[])
+    };
+    Ok(Some(Drift { address: redactor.address(&drifted.address), gone, reverted, message, diff }))
+}
+
+const LEFT: &str = "this plan does not undo it";
+
+fn fate<'v>(
+    stored: &Value<'v>,
+    real: &Value<'v>,
+    wanted: &Value<'v>,
+    redactor: &Redactor,
+) -> (bool, String) {
+    let (mut reverted, mut overwritten) = (Vec::new(), Vec::new());
+    for (name, stored, real) in stored.paired_entries(real) {
+        match undoes(stored, real, wanted.get(name)) {
+            Some(true) => reverted.push(code(&redactor.key(name))),
+            Some(false) => overwritten.push(code(&redactor.key(name))),
+            None => {}
+        }
+    }
+    let phrases = [("reverts", reverted), ("overwrites", overwritten)]
+        .into_iter()
+        .filter(|(_, names)| !names.is_empty());
+    let phrases: Vec<_> =
+        phrases.map(|(verb, names)| format!("{verb} {}", listed(&names, 5))).collect();
+    match phrases.is_empty() {
+        true => (false, LEFT.to_owned()),
+        false => (true, format!("this plan {}", phrases.join(", and "))),
+    }
+}
+
+/// Whether the plan puts the stored value back or writes a third; `None` when it writes neither.
+fn undoes<'v>(stored: &Value<'v>, real: &Value<'v>, wanted: &Value<'v>) -> Option<bool> {
+    let (stored, real, wanted) = (stored.unmarked(), real.unmarked(), wanted.unmarked());
+    if stored.means_the_same(real) || real.means_the_same(wanted) || *wanted == Value::Unknown {
+        return None;
+    }
+    if matches!(real, Value::Map(_)) {
+        let keys = stored.paired_entries(real);
+        return keys.filter_map(|(key, stored, real)| undoes(stored, real, wanted.get(key))).min();
+    }
+    Some(stored.means_the_same(wanted))
+}

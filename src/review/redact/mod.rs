@@ -1,0 +1,250 @@
+//! Finds secrets in text. The engine's marks miss every copy of a secret, so each value that is
+//! marked anywhere is also searched for everywhere. `docs/secrets.md` states the rules.
+
+mod spellings;
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+
+use aho_corasick::AhoCorasick;
+use anyhow::{Context, Result};
+use regex::Regex;
+use wildmatch::WildMatch;
+
+use self::spellings::Spellings;
+use crate::plan::{Plan, Value, address};
+use crate::report::SENSITIVE;
+
+/// The secrets that are known without a plan.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    pub values: Vec<String>,
+    pub patterns: Vec<Regex>,
+    pub attributes: Vec<WildMatch>,
+}
+
+pub struct Redactor<'s> {
+    known: &'s Secrets,
+    /// The plain spellings, then those in base64.
+    search: AhoCorasick,
+    plain_spellings: usize,
+    short: HashSet<String>,
+    /// Nothing says which values are secret, so every one may be.
+    hides_all: bool,
+    has_seen_plan: bool,
+}
+
+impl<'s> Redactor<'s> {
+    pub fn new(known: &'s Secrets, plan: Option<&Plan>) -> Result<Self> {
+        let mut secrets: BTreeSet<String> = known.values.iter().cloned().collect();
+        if let Some(plan) = plan {
+            let named = !known.attributes.is_empty();
+            plan.each_value_with_secrets(named, |value| known.collect(value, &mut secrets))?;
+        }
+        let Spellings { plain, base64, short } = Spellings::of(&secrets);
+        Ok(Self {
+            known,
+            search: AhoCorasick::new(plain.iter().chain(&base64))
+                .context("the plan has too many secrets to search for")?,
+            plain_spellings: plain.len(),
+            short,
+            has_seen_plan: plan.is_some(),
+            hides_all: plan.is_some_and(|plan| plan.predates_marks),
+        })
+    }
+
+    pub fn has_seen_plan(&self) -> bool {
+        self.has_seen_plan
+    }
+
+    pub fn is_secret_attribute(&self, name: &str) -> bool {
+        self.known.names(name)
+    }
+
+    /// Where the secrets in a value are: in order, and apart.
+    pub fn spans(&self, value: &str) -> Vec<Range<usize>> {
+        if self.hides_all && !value.is_empty() {
+            vec![Range { start: 0, end: value.len() }]
+        } else {
+            self.find(value)
+        }
+    }
+
+    pub fn holds_secret(&self, value: &str) -> bool {
+        !self.spans(value).is_empty()
+    }
+
+    pub fn value<'t>(&self, value: &'t str) -> Cow<'t, str> {
+        blank(value, &self.spans(value))
+    }
+
+    /// The key of a map or an instance.
+    pub fn key<'t>(&self, key: &'t str) -> Cow<'t, str> {
+        blank(key, &self.find(key))
+    }
+
+    /// Free text, in which a short secret is hidden where it stands as a word.
+    pub fn message(&self, text: &str) -> String {
+        let is_edge = |c: char| c.is_whitespace() || "\"'`()[]{},;=:".contains(c);
+        let word = |piece: &str| {
+            let word = piece.trim_end_matches(is_edge);
+            let found = [word, word.trim_end_matches('.')]
+                .into_iter()
+                .find(|word| self.short.contains(*word));
+            found.map_or_else(
+                || piece.to_owned(),
+                |word| format!("{SENSITIVE}{}", &piece[word.len()..]),
+            )
+        };
+        self.key(text).split_inclusive(is_edge).map(word).collect()
+    }
+
+    /// Only string keys can come from a value.
+    pub fn address(&self, address: &str) -> String {
+        address::split(address).join(|_, key| {
+            let Some(text) = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')) else {
+                return key.to_owned();
+            };
+            let unescaped = serde_json::from_str::<String>(key).unwrap_or_default();
+            let unescaped = unescaped.replace("$${", "${").replace("%%{", "%{");
+            match unescaped != text && !self.find(&unescaped).is_empty() {
+                true => format!("\"{SENSITIVE}\""),
+                false => format!("\"{}\"", self.key(text)),
+            }
+        })
+    }
+
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        found.extend(self.short.contains(text).then_some(0..text.len()));
+        let mut encoded = 0..0;
+        for one in self.search.find_overlapping_iter(text) {
+            if one.pattern().as_usize() < self.plain_spellings {
+                found.push(one.range());
+            } else if one.end() > encoded.end {
+                encoded = spellings::base64_around(text, one.range());
+                found.push(encoded.clone());
+            }
+        }
+        let matches = self.known.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
+        found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
+        found.extend(spellings::url_credentials(text));
+        found.sort_by_key(|range| range.start);
+        found.dedup_by(|next, merged| {
+            let touches = next.start <= merged.end;
+            if touches {
+                merged.end = merged.end.max(next.end);
+            }
+            touches
+        });
+        found
+    }
+}
+
+impl Secrets {
+    fn names(&self, attribute: &str) -> bool {
+        self.attributes.iter().any(|pattern| pattern.matches(attribute))
+    }
+
+    fn collect(&self, value: &Value, found: &mut BTreeSet<String>) {
+        if value.is_sensitive() {
+            return collect_all(value, found);
+        }
+        value.items().iter().for_each(|item| self.collect(item, found));
+        for (name, entry) in value.entries() {
+            if self.names(name) { collect_all(entry, found) } else { self.collect(entry, found) }
+        }
+    }
+}
+
+fn collect_all(secret: &Value, found: &mut BTreeSet<String>) {
+    secret.each_leaf(&mut |leaf| {
+        if let Some(text) = leaf.scalar_text().filter(|text| !found.contains(*text)) {
+            found.insert(text.to_owned());
+        }
+    });
+}
+
+fn blank<'t>(text: &'t str, spans: &[Range<usize>]) -> Cow<'t, str> {
+    if spans.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    let (mut shown, mut done) = (String::new(), 0);
+    for span in spans {
+        shown.extend([&text[done..span.start], SENSITIVE]);
+        done = span.end;
+    }
+    Cow::Owned(shown + &text[done..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use base64::prelude::*;
+    use proptest::prelude::*;
+
+    fn knowing(values: &[&str]) -> Secrets {
+        Secrets {
+            values: values.iter().map(|value| (*value).to_owned()).collect(),
+            ..Secrets::default()
+        }
+    }
+
+    fn hidden(secrets: &[&str], text: &str) -> String {
+        Redactor::new(&knowing(secrets), None).unwrap().value(text).into_owned()
+    }
+
+    #[test]
+    fn overlapping_secrets_leave_no_piece() {
+        assert_eq!(hidden(&["abcdef", "defghi"], "<abcdefghi>"), "<(sensitive)>");
+    }
+
+    #[test]
+    fn a_short_secret_is_hidden_only_where_it_stands_alone() {
+        assert_eq!(hidden(&["1", ""], "1"), SENSITIVE);
+        assert_eq!(hidden(&["1", ""], "10.0.1.0/24"), "10.0.1.0/24");
+        let known = knowing(&["1"]);
+        let redactor = Redactor::new(&known, None).unwrap();
+        assert_eq!(
+            redactor.message("got \"1\", not 12 or 1."),
+            "got \"(sensitive)\", not 12 or (sensitive)."
+        );
+        assert_eq!(redactor.address("a.b1[1]"), "a.b1[1]");
+    }
+
+    #[test]
+    fn what_functions_make_of_a_secret_is_hidden() {
+        for (secret, copy) in [
+            ("p<w> \"d\"", r#"p\u003cw\u003e \"d\""#),
+            ("p@ss word", "p%40ss+word"),
+            ("p@ss word", "p%40ss%20word"),
+            ("token\n", "token"),
+            ("first line\n  second line\n", "second line"),
+            (r#"{"user": "a", "password": "inner-secret"}"#, "inner-secret"),
+            ("aW5uZXItc2VjcmV0", "inner-secret"),
+        ] {
+            assert_eq!(hidden(&[secret], &format!("<{copy}>")), "<(sensitive)>", "{copy}");
+        }
+    }
+
+    #[test]
+    fn credentials_in_a_url_are_hidden_unasked() {
+        assert_eq!(
+            hidden(&[], "git::https://me:p@ss@host/x@v1?ref=a&sshkey=KEY&b=1 ssh://git@host"),
+            "git::https://(sensitive)@host/x@v1?ref=a&sshkey=(sensitive)&b=1 ssh://git@host"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn base64_is_hidden_whole_wherever_the_secret_starts(
+            head in ".{0,5}", secret in "[!-~é]{4,12}", tail in ".{0,5}", url_safe: bool,
+        ) {
+            let engine = if url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
+            let encoded = engine.encode(format!("{head}{secret}{tail}"));
+            prop_assert_eq!(hidden(&[&secret], &format!("a {encoded} z")), "a (sensitive) z");
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The forms that a secret takes when code copies it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use base64::prelude::*;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::Regex;
+
+use crate::plan::Value;
+
+/// A shorter secret occurs by chance inside other values.
+const SHORTEST_SEARCHED: usize = 4;
+
+/// A shorter line or field of a secret is most likely its frame, such as `fi` or `"type"`.
+const SHORTEST_PART: usize = 8;
+
+#[derive(Default)]
+pub struct Spellings {
+    pub plain: BTreeSet<String>,
+    pub base64: BTreeSet<String>,
+    pub short: HashSet<String>,
+}
+
+impl Spellings {
+    pub fn of(secrets: &BTreeSet<String>) -> Self {
+        let mut spellings = Self::default();
+        for secret in secrets.iter().filter(|secret| !secret.trim().is_empty()) {
+            if secret.trim().chars().count() < SHORTEST_SEARCHED {
+                let forms =
+                    [secret.clone(), secret.trim().to_owned(), BASE64_STANDARD.encode(secret)];
+                spellings.short.extend(forms);
+                continue;
+            }
+            spellings.add(secret.trim());
+            parts(secret).iter().for_each(|part| spellings.add(part));
+        }
+        spellings
+    }
+
+    fn add(&mut self, secret: &str) {
+        const IN_URL: &AsciiSet =
+            &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+        let quoted = serde_json::Value::from(secret).to_string();
+        let in_json = quoted[1..quoted.len() - 1].to_owned();
+        // `jsonencode` escapes these too.
+        let by_engine =
+            in_json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+        for text in BTreeSet::from([secret, &by_engine]) {
+            self.base64.extend(base64_cores(text));
+        }
+        let in_url = utf8_percent_encode(secret, IN_URL).to_string();
+        self.plain.extend([
+            secret.to_owned(),
+            in_json,
+            by_engine,
+            in_url.replace("%20", "+"),
+            in_url,
+        ]);
+    }
+}
+
+/// What `indent`, `split`, `jsondecode` and `base64decode` would take out of it.
+fn parts(secret: &str) -> Vec<String> {
+    let mut parts: Vec<String> = Vec::new();
+    if secret.contains('\n') {
+        parts.extend(secret.lines().map(|line| line.trim().to_owned()));
+    }
+    if let Some(document) = Value::from_json_string(secret) {
+        document.each_leaf(&mut |leaf| parts.extend(leaf.scalar_text().map(str::to_owned)));
+    }
+    parts.extend(
+        BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok()),
+    );
+    parts.retain(|part| part.trim().len() >= SHORTEST_PART);
+    parts
+}
+
+/// For each of the three places where it can start, the characters that depend on it alone.
+fn base64_cores(secret: &str) -> impl Iterator<Item = String> {
+    (0..3_usize).flat_map(move |offset| {
+        let encoded = BASE64_STANDARD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
+        let core = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
+        [core.to_owned(), core.replace('+', "-").replace('/', "_")]
+    })
+}
+
+/// The characters on either side of a core still hold bits of the secret.
+pub fn base64_around(text: &str, core: Range<usize>) -> Range<usize> {
+    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/-_".contains(c);
+    let start = text[..core.start].trim_end_matches(is_base64).len();
+    let rest = text[core.end..].trim_start_matches(is_base64).trim_start_matches('=');
+    start..text.len() - rest.len()
+}
+
+/// A password or token before the host, and the parameters that sign a URL.
+pub fn url_credentials(text: &str) -> Vec<Range<usize>> {
+    static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let parameter = "sshkey|sig|signature|token|password|secret|key_secret|credential";
+        Regex::new(&format!(
+            r#"(?i-u:https?)://([^\s/?#"']+)@|://([^\s/?#"':]*:[^\s/?#"']+)@|[?&](?-u:[\w-]*[_-])?(?i-u:{parameter})=([^\s&"']+)"#
+        ))
+        .ok()
+    });
+    if !(text.contains("://") && text.contains(['@', '?'])) {
+        return Vec::new();
+    }
+    let matches = CREDENTIALS.iter().flat_map(|pattern| pattern.captures_iter(text));
+    matches
+        .filter_map(|groups| groups.iter().skip(1).flatten().next().map(|one| one.range()))
+        .collect()
+}
