@@ -56,7 +56,7 @@ OLDEST_TOFU = Tool("tofu", "opentofu", "1.9.1")
 OLDEST_TERRAFORM = Tool("terraform", "terraform", "1.5.7")
 NODE = Tool("node", "nodejs", "22", "20")
 
-FOR_TESTS = [TOFU, TERRAFORM, NODE, Tool("act", "act", "0.2.87")]
+FOR_TESTS = [TOFU, TERRAFORM, NODE, Tool("act", "act", "0.2.87"), Tool("conftest", "conftest", "0.68.0")]
 
 FOR_LINT = [
     NODE,

@@ -26,6 +26,8 @@ pub struct Diagnostic {
 #[serde(default)]
 pub struct Snippet {
     pub code: String,
+    pub highlight_start_offset: usize,
+    pub highlight_end_offset: usize,
     pub values: Vec<SnippetValue>,
 }
 

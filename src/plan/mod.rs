@@ -119,6 +119,21 @@ pub struct FailedCheck {
     pub stops_the_plan: bool,
 }
 
+impl Plan<'_> {
+    /// The values of the root variables that are lists of strings.
+    pub fn list_variables(&self) -> anyhow::Result<Vec<Vec<String>>> {
+        let texts = |variable: &Value| {
+            variable
+                .get("value")
+                .items()
+                .iter()
+                .map(|item| item.as_str().map(str::to_owned))
+                .collect()
+        };
+        Ok(Value::read(self.variables)?.children().filter_map(texts).collect())
+    }
+}
+
 impl Resource<'_> {
     pub fn moved_from(&self) -> Option<&str> {
         self.previous_address.as_deref().filter(|previous| *previous != self.address)

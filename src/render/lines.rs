@@ -6,6 +6,8 @@ use crate::report::{Diff, Edit, Shape, UNKNOWN};
 
 /// More attributes of no interest than this share lines.
 const MOST_APART: usize = 3;
+/// Of a value that becomes unknown, which must not push that fact out of sight.
+const LONGEST_LOST: usize = 60;
 const WIDTH: usize = 90;
 
 pub struct Line {
@@ -13,6 +15,16 @@ pub struct Line {
     /// Indented, on one line, and without the sign.
     pub text: String,
     pub forces_replacement: bool,
+}
+
+impl Line {
+    /// One known value gives way to another, as against a block with a change somewhere inside.
+    pub fn swaps_value(&self) -> bool {
+        self.edit == Edit::Change
+            && !self.text.ends_with(['{', '['])
+            && !self.text.ends_with("<<-EOT")
+            && !self.text.ends_with(UNKNOWN)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -28,6 +40,7 @@ struct Writer {
     style: Style,
     lines: Vec<Line>,
     left_out: usize,
+    open_lists: usize,
 }
 
 impl Style {
@@ -37,7 +50,7 @@ impl Style {
 
 /// What forces a replacement comes first.
 pub fn of(diff: &[Diff], style: Style) -> Vec<Line> {
-    let mut writer = Writer { style, lines: Vec::new(), left_out: 0 };
+    let mut writer = Writer { style, lines: Vec::new(), left_out: 0, open_lists: 0 };
     let mut nodes: Vec<_> = diff.iter().collect();
     nodes.sort_by_key(|node| !node.forces_anything());
     writer.nodes(nodes, 0, Shape::Object);
@@ -77,7 +90,7 @@ impl Writer {
     }
 
     fn nodes(&mut self, mut nodes: Vec<&Diff>, depth: usize, within: Shape) {
-        let shows_context = self.style.context && !self.style.shared;
+        let shows_context = self.style.context && (!self.style.shared || self.open_lists > 0);
         nodes.retain(|node| node.edit != Edit::Keep || shows_context);
         let dull = ["(empty)", UNKNOWN].map(|value| {
             let is_dull = |node: &&Diff| dull_value(node) == Some(value);
@@ -114,7 +127,11 @@ impl Writer {
         let name = node.name.as_deref().map(|name| self.key(name) + " = ").unwrap_or_default();
         let Some(shape) = node.shape else {
             let value = self.value(node);
-            let value = if within == Shape::Text { value.trim_end_matches('\r') } else { &value };
+            let value = if within == Shape::Text && node.edit == Edit::Keep {
+                value.trim_end_matches('\r')
+            } else {
+                &value
+            };
             return self.push(node.edit, depth, &(name + value), node.forces_replacement);
         };
         let (open, close) = match shape {
@@ -125,7 +142,9 @@ impl Writer {
             Shape::Text => ("<<-EOT", "EOT"),
         };
         self.push(node.edit, depth, &(name + open), node.forces_replacement);
+        self.open_lists += usize::from(shape.is_list());
         self.nodes(node.children.iter().collect(), depth + 1, shape);
+        self.open_lists -= usize::from(shape.is_list());
         self.push(
             if node.edit == Edit::Change { Edit::Keep } else { node.edit },
             depth,
@@ -150,6 +169,9 @@ impl Writer {
         match (node.before.as_deref(), node.after.as_deref()) {
             (Some(_), Some(after)) if node.becomes_unknown() && self.style.shared => {
                 after.to_owned()
+            }
+            (Some(before), Some(after)) if node.becomes_unknown() => {
+                format!("{} -> {after}", shortened(before, LONGEST_LOST))
             }
             (Some(before), Some(after)) => {
                 // Of two long values, the part where they start to differ.

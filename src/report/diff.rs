@@ -69,6 +69,12 @@ impl Diff {
     }
 }
 
+impl Shape {
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::List | Self::JsonList)
+    }
+}
+
 impl Edit {
     pub fn sign(self) -> &'static str {
         match self {

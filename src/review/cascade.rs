@@ -14,6 +14,7 @@ use crate::report::{Action, Reason};
 
 /// A value that more resources share, such as a zone, points at none of them.
 const MOST_OWNERS: usize = 16;
+const SHORTEST_EMBEDDED: usize = 4;
 
 /// The values that one replacement makes unknown.
 #[derive(Default)]
@@ -88,23 +89,41 @@ fn causes(entries: &[Entry], plan: &Plan) -> Result<HashMap<usize, usize>> {
         .iter()
         .enumerate()
         .for_each(|(at, block)| by_block.entry(block).or_default().push(at));
+    let lost_by: HashMap<_, _> = lost.iter().map(|(at, lost)| (*at, lost)).collect();
+    let changed_dependencies = |at: usize| -> Vec<usize> {
+        let blocks = graph.dependencies.get(&at).into_iter().flatten();
+        blocks
+            .filter_map(|block| by_block.get(block))
+            .flatten()
+            .copied()
+            .take(MOST_OWNERS + 1)
+            .collect()
+    };
     let cause = |at: usize, lost: &Lost| {
         if is_triggered(at) {
-            let changed =
-                graph.dependencies.get(&at)?.iter().filter_map(|block| by_block.get(block));
-            let changed: Vec<_> = changed.flatten().copied().take(MOST_OWNERS + 1).collect();
             return graph
-                .nearest(at, &changed)
-                .filter(|cause| entries[*cause].change.action == Action::Replace);
+                .nearest(at, &changed_dependencies(at))
+                .filter(|cause| lost_by.contains_key(cause));
         }
         let owners = [&by_id, &by_value]
             .map(|index| lost.forcing.iter().filter_map(|value| index.get(value)));
-        owners.into_iter().flatten().find_map(|owners| graph.nearest(at, owners))
+        owners.into_iter().flatten().find_map(|owners| graph.nearest(at, owners)).or_else(|| {
+            let mut sources = changed_dependencies(at);
+            let is_complete = sources.len() <= MOST_OWNERS;
+            sources.retain(|source| lost_by.get(source).is_some_and(|source| lost.embeds(source)));
+            graph.nearest(at, &sources).filter(|_| is_complete)
+        })
     };
     Ok(lost.iter().filter_map(|(at, lost)| Some((*at, cause(*at, lost)?))).collect())
 }
 
 impl Lost {
+    /// As with `"logs-${a.id}"`.
+    fn embeds(&self, source: &Self) -> bool {
+        let mut values = source.own.iter().filter(|value| value.len() >= SHORTEST_EMBEDDED);
+        values.any(|value| self.forcing.iter().any(|forcing| forcing.contains(value)))
+    }
+
     fn of(entry: &Entry) -> Result<Self> {
         let change = &entry.resource.change;
         let (before, after, paths) = (change.before()?, change.after()?, change.replace_paths()?);

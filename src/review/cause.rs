@@ -86,9 +86,10 @@ impl<'p> Causes<'p> {
             }
             Some(Engine::EachKey) => cause(Reason::KeyRemoved, "key removed from `for_each`"),
             Some(Engine::EnabledFalse) => cause(None, "`enabled` is now false"),
-            Some(Engine::WrongRepetition) => {
-                cause(None, "the block gained, lost or switched `count` or `for_each`")
-            }
+            Some(Engine::WrongRepetition) => cause(
+                None,
+                "the block gained, lost or switched `count` or `for_each`, and no `moved` block keeps this instance",
+            ),
             Some(Engine::NoMoveTarget) => {
                 cause(None, "a `moved` block points to this address, which is not in the code")
             }
@@ -110,9 +111,7 @@ impl<'p> Causes<'p> {
             Some((_, key)) if key.starts_with('"') => {
                 cause(Reason::KeyRemoved, "key removed from its module's `for_each`")
             }
-            Some(_) => {
-                cause(Reason::IndexOutOfRange, "index is out of range for its module's `count`")
-            }
+            Some(_) => cause(Reason::IndexOutOfRange, "its module no longer has this index"),
             None => cause(None, "its module gained `count` or `for_each`, or is no longer enabled"),
         }
     }
@@ -146,7 +145,19 @@ impl<'p> Causes<'p> {
     }
 
     /// "`size` 1 → 2", or only the attribute when its values are long, unknown or secret.
-    fn forcing(&self, path: &[Value], before: &Value, after: &Value) -> String {
+    fn forcing<'v>(&self, path: &[Value], before: &Value<'v>, after: &Value<'v>) -> String {
+        // In a map, the one key that differs says more.
+        let sides = [before, after].map(|side| side.at(path));
+        let mut differing = sides[0].paired_entries(sides[1]).filter(|(_, old, new)| old != new);
+        if sides.iter().all(|side| matches!(side, Value::Map(_)))
+            && let (Some((key, ..)), None) = (differing.next(), differing.next())
+        {
+            return self.forcing(
+                &[path, &[Value::String(key.to_owned().into())]].concat(),
+                before,
+                after,
+            );
+        }
         let names: Vec<_> = path.iter().filter_map(Value::as_str).collect();
         let is_secret = names.iter().any(|name| self.redactor.is_secret_attribute(name));
         let name = code(&self.redactor.key(&names.join(".")));

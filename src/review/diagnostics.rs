@@ -16,13 +16,13 @@ pub fn of_engine<'d>(
 ) -> Vec<Diagnostic> {
     let safe = |text: &str| match redactor.has_seen_plan() {
         true => redactor.message(text),
-        false => without_quoted(&redactor.message(text), is_name),
+        false => without_quoted(&redactor.message(text)),
     };
     let mut seen = HashSet::new();
     let all = said.into_iter().map(|diagnostic| {
         let mut lines = Vec::new();
         if let Some(snippet) = diagnostic.snippet.as_ref().filter(|_| is_in_code(diagnostic)) {
-            lines.extend(redactor.message(&snippet.code).lines().take(1).map(without_literals));
+            lines.push(redactor.message(&without_literals(snippet)));
             let values = snippet.values.iter().filter(|_| redactor.has_seen_plan());
             lines.extend(
                 values.map(|value| safe(&format!("  {} {}", value.traversal, value.statement))),
@@ -49,12 +49,31 @@ fn is_in_code(diagnostic: &events::Diagnostic) -> bool {
     file.ends_with(".tf") || file.ends_with(".tofu")
 }
 
-/// A literal in a block that failed to plan may be a password that nothing has marked yet.
-fn without_literals(code: &str) -> String {
-    let (head, value) = code.split_at(code.find('=').unwrap_or(0));
-    format!("{head}{}", without_quoted(value, |text| head.is_empty() && is_name(text)))
-        .trim()
-        .to_owned()
+/// A literal in a block that failed to plan may be a password that nothing has marked yet. So of a
+/// line with any text in it, only the expression at fault is shown, and not the strings in that.
+fn without_literals(snippet: &events::Snippet) -> String {
+    let line = snippet.code.lines().next().unwrap_or_default();
+    let (header, body) = line
+        .split_once(" {")
+        .filter(|(header, _)| {
+            header.starts_with(char::is_alphabetic) && !header.contains(['=', ':', '$'])
+        })
+        .unwrap_or(("", line));
+    if !body.contains(['"', '#'])
+        && !["${", "%{", "//"].iter().any(|mark| line.contains(mark))
+        && !header.contains('%')
+    {
+        return line.trim().to_owned();
+    }
+    let at_fault = snippet.code.get(snippet.highlight_start_offset..snippet.highlight_end_offset);
+    let at_fault = at_fault.unwrap_or_default().lines().next().unwrap_or_default();
+    match (at_fault.find('"'), at_fault.rfind('"')) {
+        (Some(first), Some(last)) if first < last => {
+            format!("{}\"…\"{}", &at_fault[..first], &at_fault[last + 1..])
+        }
+        (Some(first), _) => format!("{}\"…", &at_fault[..first]),
+        _ => at_fault.to_owned(),
+    }
 }
 
 /// Such as the name of a variable or a function.
@@ -64,8 +83,8 @@ fn is_name(text: &str) -> bool {
     text.len() <= 64 && text.chars().all(plain)
 }
 
-/// Keeps the quoted texts that are `harmless`. An unclosed quote runs to the end of its line.
-fn without_quoted(text: &str, harmless: impl Fn(&str) -> bool) -> String {
+/// Keeps only the quoted texts that are names. An unclosed quote runs to the end of its line.
+fn without_quoted(text: &str) -> String {
     let (mut shown, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once('"') {
         let mut escaped = false;
@@ -75,7 +94,7 @@ fn without_quoted(text: &str, harmless: impl Fn(&str) -> bool) -> String {
             ends
         };
         let (quoted, after) = after.split_at(after.find(ends).unwrap_or(after.len()));
-        shown.extend([before, "\"", if harmless(quoted) { quoted } else { "…" }, "\""]);
+        shown.extend([before, "\"", if is_name(quoted) { quoted } else { "…" }, "\""]);
         rest = after.strip_prefix('"').unwrap_or(after);
     }
     shown + rest

@@ -58,10 +58,14 @@ pub fn review<'p, 'a>(
             .with_context(|| format!("cannot read {}", redactor.address(&resource.address)))?;
         entries.extend(change.map(|change| Entry { resource, change }));
     }
-    entries.sort_by_key(|Entry { change, .. }| {
-        (!(change.holds_data && change.action.is_destructive()), change.action)
-    });
     cascade::trace(&mut entries, plan)?;
+    entries.sort_by_key(|Entry { change, .. }| {
+        (
+            !(change.holds_data && change.action.is_destructive()),
+            change.action,
+            change.caused_by.is_some(),
+        )
+    });
     let hints = hints::find(&mut entries, plan, redactor)?;
     let (resources, changes) =
         entries.into_iter().map(|entry| (entry.resource, entry.change)).unzip();

@@ -66,6 +66,26 @@ fn the_same_change_on_many_instances_shows_once() {
 }
 
 #[test]
+fn edits_to_different_elements_are_not_grouped_and_order_shows() {
+    let users = |admin: bool, guest: bool| json!({"users": [{"name": "admin", "public": admin}, {"name": "guest", "public": guest}]});
+    let update = |address, before, after| entry(address, &["update"], before, after);
+    let rules = |first: &str, second: &str, ttl: u8| json!({"rules": [{"act": first, "to": first, "ttl": ttl}, {"act": second, "to": second, "ttl": ttl}]});
+    let plan = plans::with([
+        update("site.all[0]", users(false, false), users(true, false)),
+        update("site.all[1]", users(false, false), users(false, true)),
+        update("wall.main", rules("deny", "allow", 1), rules("allow", "deny", 2)),
+        update(
+            "file.main",
+            json!({"text": "a\nb", "map": {"a": 1, "b": null}}),
+            json!({"text": "a\r\nb\n", "map": {"a": 1}}),
+        ),
+    ]);
+    let run = Sandbox::without_engine().check(&plan, "text").never_says("2 instances");
+    assert!(signed_lines(&run.stdout, "wall.main").contains(&"+ act = \"allow\"".to_owned()));
+    run.says("a\\r").says("b  (no line break at the end)").says("{a = 1, b = null} -> {a = 1}");
+}
+
+#[test]
 fn a_group_never_names_an_instance_that_is_not_in_it() {
     let in_module = |module: &str, key: &str| {
         let mut entry = destroy(&format!("db.main[{key}]"));
@@ -169,12 +189,12 @@ fn a_cascade_is_traced_to_its_root_and_drawn() {
         assert_eq!(
             stack["changes"].as_array().unwrap().iter().map(cause).collect::<Vec<_>>(),
             [
+                "terraform_data.network < -",
+                "terraform_data.unrelated < -",
                 "null_resource.server < terraform_data.subnet[\"a\"]",
                 "terraform_data.alarm < null_resource.server",
-                "terraform_data.network < -",
                 "terraform_data.subnet[\"a\"] < terraform_data.network",
                 "terraform_data.subnet[\"b\"] < terraform_data.network",
-                "terraform_data.unrelated < -",
             ]
         );
         let comment = sandbox

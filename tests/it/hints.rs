@@ -10,6 +10,7 @@ on_both_engines!(
     the_index_shift_hint_leaves_one_destroy,
     a_counted_module_shifts_as_a_whole,
     the_rename_hint_leaves_no_destroy,
+    a_shift_in_one_instance_of_a_module_moves_the_others_too,
 );
 
 /// Plans `code`, pastes the comment's hints beside `fixed`, and gives the changes that are left.
@@ -73,6 +74,25 @@ fn a_counted_module_shifts_as_a_whole(engine: &'static str) {
     );
 }
 
+fn a_shift_in_one_instance_of_a_module_moves_the_others_too(engine: &'static str) {
+    let sandbox = Sandbox::new(engine);
+    let module = |how: &str| {
+        format!("variable \"names\" {{}}\nresource \"terraform_data\" \"a\" {{\n{how}\n}}")
+    };
+    let call = |dev: &str| {
+        format!(
+            "module \"m\" {{\n source = \"./m\"\n for_each = {{dev = [{dev}], prod = [\"x\", \"y\"]}}\n names = each.value\n}}"
+        )
+    };
+    sandbox.write("m/main.tf", module("count = length(var.names)\ninput = var.names[count.index]"));
+    sandbox.apply(".", &call("\"x\", \"y\""));
+    sandbox.write("main.tf", call("\"y\""));
+    let hint = sandbox.plangate("plan --format json").stack()["hints"][0]["hcl"].take();
+    sandbox.write("moved.tf", hint.as_str().unwrap());
+    sandbox.write("m/main.tf", module("for_each = toset(var.names)\ninput = each.key"));
+    sandbox.plangate("plan").says("0 to add, 0 to change, 1 to destroy, 3 to move");
+}
+
 fn the_rename_hint_leaves_no_destroy(engine: &'static str) {
     let sandbox = Sandbox::new(engine);
     let pair = "resource \"terraform_data\" \"db\" { triggers_replace = \"orders\" }
@@ -129,10 +149,15 @@ fn a_doubtful_rename_gives_no_hint() {
             new("disk.a[\"bob\"]", disk()),
             entry("disk.a[\"cyd\"]", &["no-op"], disk(), disk()),
         ],
+        vec![gone("disk.a[\"prod\"]", disk()), new("disk.a[\"dev\"]", disk())],
+        vec![gone("password.a", json!({"length": 16})), new("password.b", json!({"length": 16}))],
         vec![gone("disk.a", json!({})), new("disk.b", json!({}))],
     ] {
         assert_eq!(hints(&plans::with(entries.clone())), json!([]), "{entries:?}");
     }
+    let mut still_declared = gone("disk.a", disk());
+    still_declared["action_reason"] = json!("delete_because_wrong_repetition");
+    assert_eq!(hints(&plans::with([still_declared, new("disk.b", disk())])), json!([]));
     let mut on_another_server = new("disk.b", json!({"size": 8}));
     on_another_server["change"]["after_unknown"] = json!({"server": true});
     let mut plan =
@@ -181,4 +206,19 @@ fn a_doubtful_or_secret_shift_gives_no_hint() {
     assert!(hints(&secret)[0]["hcl"].as_str().unwrap().contains("user.all[\"z\"]"));
     secret["resource_changes"][2]["change"]["before_sensitive"] = json!(true);
     assert_eq!(hints(&secret), json!([]));
+}
+
+#[test]
+fn the_keys_are_the_lists_own_items_where_those_can_be_told() {
+    let keys = |plan: &Value| {
+        hints(plan)[0]["message"].as_str().unwrap().split("the keys ").nth(1).unwrap().to_owned()
+    };
+    let files = ["ann", "bob", "cyd"]
+        .map(|name| json!({"content": format!("hi {name}"), "path": format!("out/{name}.txt")}));
+    assert!(keys(&counted(&files, &files[1..])).starts_with("`\"bob\"` and `\"cyd\"`"));
+    let named = ["ann", "bob", "cyd"].map(|name| json!({"name": format!("shop-{name}")}));
+    let mut swapped = counted(&named, &[named[1].clone(), named[0].clone(), named[2].clone()]);
+    assert!(keys(&swapped).starts_with("`\"shop-bob\"`"));
+    swapped["variables"] = json!({"names": {"value": ["bob", "ann", "cyd"]}});
+    assert!(keys(&swapped).starts_with("`\"bob\"`"));
 }

@@ -67,6 +67,9 @@ fn diagnostics_show_in_full_but_for_secrets(engine: &'static str) {
     }
 
     // These fail before there is any plan.
+    let literals = "locals {\n a = [\n\"Password=FAKE_A;${local.x}\",\n\"${upper(\"FAKE_B\")}${local.y}\"]\n b = <<E\npassword: FAKE_C ${local.z}\nE\n}";
+    sandbox.write("main.tf", literals);
+    sandbox.plangate("plan").exits(1).says("local.x").says("local.z").never_says("FAKE_");
     sandbox.write("main.tf", secret);
     sandbox.write("prod.tfvars", "s = \"FAKE_ERR\" FAKE_ERR");
     sandbox
@@ -140,7 +143,7 @@ fn c7_a_mark_on_a_parent_or_on_one_side_hides_the_secret_but_not_the_change() {
 #[test]
 fn c8_secrets_that_nothing_marks_are_named_or_taken_from_the_environment() {
     let mut sandbox = Sandbox::without_engine();
-    let after = json!({"a": "x FAKE_NAMED y", "b": "FAKE_FROM_CI", "c": "ghp_FAKE_1", "block": [{"user_data": "FAKE_SCRIPT"}], "copy": "FAKE_SCRIPT"});
+    let after = json!({"a": "x FAKE_NAMED y", "b": "FAKE_FROM_CI", "c": "ghp_FAKE_1", "block": [{"user_data": "FAKE_SCRIPT"}], "copy": "FAKE_SCRIPT", "d": "{\"user_data\": \"FAKE_INNER\"}", "e": "FAKE_INNER"});
     let plan = plans::with([update(json!({}), after)]);
     sandbox.set("DB_LOGIN", "FAKE_NAMED");
     sandbox.set("DEPLOY_TOKEN", "FAKE_FROM_CI");
@@ -171,6 +174,18 @@ fn a_secret_that_changes_beside_a_visible_edit_still_shows_as_changed() {
         .check(&with_secret_variables(plan, &["FAKE_OLD", "FAKE_NEW"]), "text");
     run.says("+   key=(sensitive)")
         .says("~   key = (sensitive) -> (sensitive)")
+        .never_says("FAKE_");
+}
+
+#[test]
+fn the_keys_of_a_sensitive_map_are_hidden_in_its_copies() {
+    let map = json!({"FAKE_APIKEY": "admin", "password": "hunter2"});
+    let mut gone =
+        entry("app.main", &["delete"], json!({"input": map, "output": map}), Value::Null);
+    gone["change"]["before_sensitive"] = json!({"input": true});
+    Sandbox::without_engine()
+        .check(&plans::with([gone]), "text")
+        .says("password = (sensitive)")
         .never_says("FAKE_");
 }
 

@@ -99,11 +99,12 @@ fn diff_fold(
     Some(fold(kind, title, if body.is_empty() { body } else { fenced("diff", &body) }))
 }
 
-/// The sign is in the first column, which is where GitHub looks when it colours a diff.
-fn diff_lines(diff: &[Diff], style: Style, indent: &str) -> String {
+/// GitHub colours a line by its first column, and has a colour for `!` but none for `~`.
+fn diff_lines(diff: &[Diff], style: Style, indent: usize) -> String {
     let line = |line: lines::Line| {
         let forces = if line.forces_replacement { wording::FORCES } else { "" };
-        format!("{}{indent}{}{forces}\n", line.edit.sign(), line.text)
+        let sign = if line.swaps_value() { "!~" } else { line.edit.sign() };
+        format!("{sign:indent$}{}{forces}\n", line.text)
     };
     lines::of(diff, style).into_iter().map(line).collect()
 }
@@ -117,7 +118,7 @@ fn entry(
 ) -> Option<String> {
     let note =
         if note.is_empty() { String::new() } else { format!("  # {}", note.replace('`', "")) };
-    let lines = diff.map(|(diff, style)| diff_lines(diff, style, "     ")).unwrap_or_default();
+    let lines = diff.map(|(diff, style)| diff_lines(diff, style, 6)).unwrap_or_default();
     budget.spend(format!(
         "{sign} {}{}\n{lines}",
         visible(label),
@@ -188,7 +189,7 @@ fn outputs(stack: &Stack, budget: &Budget) -> Attempt {
         return Some(None);
     };
     let entries = stack.outputs.iter().map(|output| match style {
-        Some(style) => budget.spend(diff_lines(&output.diff, style, " ")),
+        Some(style) => budget.spend(diff_lines(&output.diff, style, 3)),
         None => entry(wording::sign(output.action, false), &output.name, "", None, budget),
     });
     diff_fold("outputs", plural(stack.outputs.len(), "changed output"), entries)

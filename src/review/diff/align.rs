@@ -70,21 +70,20 @@ fn pair_up(
     pairs: &mut Vec<Pair>,
 ) {
     let searches = old.len().saturating_mul(new.len()) <= MOST_COMPARISONS;
-    let mut taken = vec![false; new.len()];
-    for (offset, old) in old.enumerate() {
-        let candidates = if searches { 0..new.len() } else { offset..new.len().min(offset + 1) };
-        let scored =
-            candidates.filter(|at| !taken[*at]).map(|at| (likeness(old, new.start + at), at));
-        let best = scored
-            .filter(|(score, _)| *score > 0)
-            .min_by_key(|(score, _)| std::cmp::Reverse(*score));
-        if let Some((_, at)) = best {
-            taken[at] = true;
+    let added = |range: Range<usize>| range.map(|new| Pair::Differs(None, Some(new)));
+    // Partners keep their order, so that the diff reads as the new list does.
+    let mut next = new.start;
+    for (old, in_step) in old.zip(new.start..) {
+        let candidates = if searches { next..new.end } else { in_step..new.end.min(in_step + 1) };
+        let scored = candidates.map(|at| (likeness(old, at), at)).filter(|(score, _)| *score > 0);
+        let best = scored.min_by_key(|(score, _)| std::cmp::Reverse(*score)).map(|(_, at)| at);
+        if let Some(at) = best {
+            pairs.extend(added(next..at));
+            next = at + 1;
         }
-        pairs.push(Pair::Differs(Some(old), best.map(|(_, at)| new.start + at)));
+        pairs.push(Pair::Differs(Some(old), best));
     }
-    let added = new.zip(taken).filter(|(_, taken)| !taken);
-    pairs.extend(added.map(|(new, _)| Pair::Differs(None, Some(new))));
+    pairs.extend(added(next..new.end));
 }
 
 /// A node for each difference, with up to `reach` unchanged neighbours on each side. The rest, and
@@ -124,7 +123,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn every_element_of_either_side_shows_once(
+        fn every_element_of_either_side_shows_once_and_in_order(
             before in prop::collection::vec(0..6_usize, 0..12),
             after in prop::collection::vec(0..6_usize, 0..12),
         ) {
@@ -140,7 +139,6 @@ mod tests {
                 olds.extend(old);
                 news.extend(new);
             }
-            news.sort_unstable();
             prop_assert!(olds.into_iter().eq(0..before.len()) && news.into_iter().eq(0..after.len()));
         }
     }

@@ -4,6 +4,8 @@
 mod align;
 mod strings;
 
+use std::borrow::Cow;
+
 use serde_json::Value as Json;
 
 use self::align::Pair;
@@ -13,7 +15,7 @@ use crate::plan::Value;
 use crate::report::{Diff, Edit, SENSITIVE, Shape, UNKNOWN};
 
 /// Shown even when unchanged, since they tell the reader which object this is.
-const IDENTIFYING: [&str; 5] = ["id", "name", "identifier", "bucket", "Sid"];
+const IDENTIFYING: [&str; 7] = ["id", "name", "identifier", "bucket", "Sid", "Effect", "Resource"];
 
 /// What is left of each path that forces a replacement, below the node at hand.
 type Forcing<'f> = [&'f [Value<'f>]];
@@ -129,16 +131,27 @@ impl<'r> Differ<'r> {
         } else if let Some((shape, children)) = self.inside_strings(before, after) {
             branch(shape, children)
         } else {
-            let literal = |side: Option<&Value>| side.map(|value| self.literal(value).into());
-            Diff {
-                edit: edit(before, after),
-                before: literal(before),
-                after: literal(after),
-                ..Diff::default()
-            }
+            self.leaf(before, after)
         };
+        if diff.edit == Edit::Change
+            && diff.shape.is_some()
+            && diff.children.iter().all(|child| child.edit == Edit::Keep)
+        {
+            // Only a key that is null comes or goes.
+            diff = self.leaf(before, after);
+        }
         diff.forces_replacement = !forcing.is_empty() && !diff.forces_anything();
         diff
+    }
+
+    fn leaf(self, before: Option<&Value>, after: Option<&Value>) -> Diff {
+        let literal = |side: Option<&Value>| side.map(|value| self.literal(value).into());
+        Diff {
+            edit: edit(before, after),
+            before: literal(before),
+            after: literal(after),
+            ..Diff::default()
+        }
     }
 
     /// A value on one line.
@@ -159,7 +172,7 @@ impl<'r> Differ<'r> {
                 format!("[{}]", joined(items.iter().map(|item| self.literal(item)).collect()))
             }
             Value::Map(entries) => {
-                let entry = |(name, value): &(std::borrow::Cow<str>, Value)| {
+                let entry = |(name, value): &(Cow<str>, Value)| {
                     let secret = self.redactor.is_secret_attribute(name);
                     let shown = if secret { SENSITIVE.to_owned() } else { self.literal(value) };
                     format!("{} = {shown}", self.redactor.key(name))
@@ -205,21 +218,23 @@ fn below<'f>(forcing: &Forcing<'f>, is_step: impl Fn(&Value) -> bool) -> Vec<&'f
 
 /// A digest of what a diff does. It leaves out context and the old values of what becomes unknown,
 /// which differ from one instance to the next and, like a backup's time, from one plan to the next.
+/// In a list the context stays, since only it says which element is meant.
 pub fn pattern(diff: &[Diff]) -> String {
-    fn add<'d>(nodes: &'d [Diff], parts: &mut Vec<&'d str>) {
-        for node in nodes.iter().filter(|node| node.edit != Edit::Keep) {
+    fn add<'d>(nodes: &'d [Diff], in_list: bool, parts: &mut Vec<Cow<'d, str>>) {
+        for node in nodes.iter().filter(|node| node.edit != Edit::Keep || in_list) {
             let text = |text: &'d Option<Box<str>>| text.as_deref().unwrap_or_default();
             let (sign, before) = if node.becomes_unknown() {
                 ("?", "")
             } else {
                 (node.edit.sign(), text(&node.before))
             };
-            parts.extend([sign, text(&node.name), before, text(&node.after)]);
-            add(&node.children, parts);
-            parts.push(if node.forces_replacement { "forces" } else { "end" });
+            parts.extend([sign, text(&node.name), before, text(&node.after)].map(Cow::from));
+            parts.extend(node.unchanged.map(|count| count.to_string().into()));
+            add(&node.children, in_list || node.shape.is_some_and(Shape::is_list), parts);
+            parts.push(if node.forces_replacement { "forces" } else { "end" }.into());
         }
     }
     let mut parts = Vec::new();
-    add(diff, &mut parts);
+    add(diff, false, &mut parts);
     digest::of_parts(parts)
 }

@@ -48,7 +48,14 @@ impl Differ<'_> {
         if !before.into_iter().chain(after).any(|text| text.contains('\n')) {
             return None;
         }
-        let [old, new] = [before, after].map(|text| self.lines(text.unwrap_or_default()));
+        let [mut old, mut new] = [before, after].map(|text| self.lines(text.unwrap_or_default()));
+        if let (Some(old), Some(new)) = (old.last_mut(), new.last_mut())
+            && old.real.ends_with('\n') != new.real.ends_with('\n')
+        {
+            if old.real.ends_with('\n') { new } else { old }
+                .shown
+                .push_str("  (no line break at the end)");
+        }
         if old.len() < 2 && new.len() < 2 {
             return None;
         }

@@ -1,6 +1,7 @@
 //! Code to paste that avoids a destroy. A wrong hint is worse than none, so a match that is not the
 //! only one gives nothing.
 
+mod column;
 mod rename;
 mod shift;
 

@@ -82,28 +82,50 @@ pub fn find(
         let olds = destroys.iter().map(old).collect::<Result<Vec<_>>>()?;
         let news = creates.iter().map(new).collect::<Result<Vec<_>>>()?;
         for (old, new) in pairs(&olds, &news, entries) {
-            let [from, to] =
-                [old, new].map(|one| address::block(&entries[one.position].resource.address));
-            // When a block's instances all look alike, one key leaving and another joining is no rename.
-            if from == to
-                && staying.get(&to).into_iter().flatten().any(|sibling| {
-                    sibling.change.before().is_ok_and(|sibling| agrees(&sibling, &new.value, false))
-                })
-            {
-                continue;
+            let [from, to] = [old, new].map(|one| entries[one.position].resource.address.as_str());
+            let block = address::block(to);
+            if !only_changes_key(from, to) || stands_out(&new.value, staying.get(&block)) {
+                let keeps_name = name_and_keys(from) == name_and_keys(to);
+                matches.extend(Match::of(old, new, blocks.get(&block).copied(), keeps_name));
             }
-            matches.extend(Match::of(old, new, blocks.get(&to).copied()));
         }
     }
     let mut matches = supported(matches);
     matches.retain(|found| {
         let [old, new] = [found.old, found.new].map(|position| entries[position].resource);
-        old.moved_from().is_none()
+        // The engine refuses a move away from a block that is still there.
+        let still_declared = old.reason == Some(plan::Reason::WrongRepetition)
+            && !old.address.ends_with(']')
+            && address::block(&old.address) != address::block(&new.address);
+        !still_declared
+            && old.moved_from().is_none()
             && can_be_pasted(&old.address, redactor)
             && can_be_pasted(&new.address, redactor)
     });
     matches.sort_by_key(|found| found.old);
     Ok(hints(entries, &matches))
+}
+
+fn only_changes_key(from: &str, to: &str) -> bool {
+    let named_keys =
+        |address| address::split(address).keys.iter().filter(|key| key.starts_with('"')).count();
+    address::block(from) == address::block(to)
+        && named_keys(from) > 0
+        && named_keys(from) == named_keys(to)
+}
+
+/// Where a block's instances all look alike, one key leaving and another joining is no rename.
+fn stands_out(new: &Value, siblings: Option<&Vec<&Resource>>) -> bool {
+    let differs =
+        |sibling: &&Resource| sibling.change.before().is_ok_and(|old| !agrees(&old, new, false));
+    is_named(new)
+        || siblings.is_some_and(|siblings| !siblings.is_empty() && siblings.iter().all(differs))
+}
+
+/// What a move into a module leaves as it was.
+fn name_and_keys(address: &str) -> Option<String> {
+    let parts = address::split(address);
+    Some(format!("{}{:?}", parts.names.concat().rsplit('.').next()?, parts.keys))
 }
 
 fn hints(entries: &mut [Entry], matches: &[Match]) -> Vec<Hint> {
@@ -112,9 +134,14 @@ fn hints(entries: &mut [Entry], matches: &[Match]) -> Vec<Hint> {
         let (from, to) =
             (entries[found.old].change.address.clone(), entries[found.new].change.address.clone());
         let why = entries[found.old].change.why.get_or_insert_default();
+        let target = if address::split(&from).keys == address::split(&to).keys {
+            address::block(&to)
+        } else {
+            to.clone()
+        };
         why.push_str(&format!(
             "; it looks renamed to {}, which a `moved` block would keep",
-            code(&address::block(&to))
+            code(&target)
         ));
         by_blocks.entry((address::block(&from), address::block(&to))).or_default().push((from, to));
     }
@@ -146,10 +173,7 @@ fn pairs<'o, 'a>(
 ) -> Vec<Pair<'o, 'a>> {
     let kept_parts: [fn(&str) -> Option<String>; 3] = [
         |_| Some(String::new()),
-        |address| {
-            let parts = address::split(address);
-            Some(format!("{}{:?}", parts.names.concat().rsplit('.').next()?, parts.keys))
-        },
+        name_and_keys,
         |address| Some(address::split(address).keys.join(",")).filter(|keys| !keys.is_empty()),
     ];
     let (mut found, mut taken) = (Vec::new(), HashSet::new());
@@ -254,8 +278,14 @@ fn agrees<'v>(old: &Value<'v>, new: &Value<'v>, named: bool) -> bool {
 }
 
 impl Match {
-    /// `None` when nothing is known that the two have in common.
-    fn of<'v>(old: &Object<'v>, new: &Object<'v>, block: Option<&Block>) -> Option<Self> {
+    /// `None` when the two have nothing in common but defaults, flags and sizes, as any two
+    /// passwords have.
+    fn of<'v>(
+        old: &Object<'v>,
+        new: &Object<'v>,
+        block: Option<&Block>,
+        keeps_name: bool,
+    ) -> Option<Self> {
         let (mut needs, mut provides) = (Vec::new(), Vec::new());
         for (name, old, new) in old.value.paired_entries(&new.value) {
             add_unknown_texts(
@@ -268,7 +298,17 @@ impl Match {
                 },
             );
         }
-        let has_evidence = !needs.is_empty() || new.value.children().any(says_something);
+        let mut has_evidence = keeps_name || !needs.is_empty();
+        for (_, value) in new
+            .value
+            .entries()
+            .iter()
+            .filter(|(name, _)| block.is_none_or(|block| block.sets(name)))
+        {
+            value.each_leaf(&mut |leaf| {
+                has_evidence |= leaf.as_str().is_some_and(|text| !text.is_empty())
+            });
+        }
         has_evidence.then_some(Self { old: old.position, new: new.position, needs, provides })
     }
 }

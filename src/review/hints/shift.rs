@@ -4,32 +4,19 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::column::{self, Attribute, Column, Member};
 use super::{can_be_pasted, moved_blocks};
-use crate::plan::{Action, Mode, Plan, Resource, Value, address};
-use crate::report::prose::{code, is_hidden, listed};
+use crate::plan::{Action, Mode, Plan, address};
+use crate::report::prose::{code, listed};
 use crate::report::{Hint, HintKind};
 use crate::review::{Entry, Redactor};
 
-const LONGEST_KEY: usize = 200;
+/// One block's instances, by the address up to their index. In a module with several instances the
+/// block has several such addresses, and one switch to `for_each` changes them all.
+type Family<'p, 'a> = BTreeMap<&'p str, Vec<Member<'p, 'a>>>;
 
-/// One resource of an instance of a counted block. A module's instance has several.
-struct Member<'p, 'a> {
-    index: usize,
-    /// The address after the index.
-    within: &'p str,
-    resource: &'p Resource<'a>,
-}
-
-/// An attribute's value in each instance, by index.
-#[derive(Default)]
-struct Column {
-    before: BTreeMap<usize, String>,
-    after: BTreeMap<usize, String>,
-    is_secret: bool,
-}
-
-struct Shift {
-    attribute: String,
+/// The items behind one list of instances.
+struct Items {
     column: Column,
     /// The new index of each old one that stays.
     places: BTreeMap<usize, usize>,
@@ -42,20 +29,27 @@ pub fn find<'p>(
     redactor: &Redactor,
 ) -> Result<(Vec<Hint>, HashSet<&'p str>)> {
     let (mut hints, mut causes) = (Vec::new(), HashMap::new());
-    for (block, members) in counted_blocks(plan) {
-        let is_explained =
-            members.iter().any(|member| causes.contains_key(member.resource.address.as_str()));
-        if is_explained || !may_shift(&members) || !can_be_pasted(block, redactor) {
+    let lists = plan.list_variables()?;
+    for family in families(plan).values() {
+        // With moves already there, ours would clash.
+        let is_taken = |Member { resource, .. }: &Member| {
+            causes.contains_key(resource.address.as_str())
+                || resource.moved_from().is_some()
+                || resource.change.imports()
+        };
+        if family.values().flatten().any(is_taken) {
             continue;
         }
-        let Some(shift) = Shift::of(&members, redactor)? else { continue };
-        hints.push(shift.hint(block));
-        let lost = shift.lost();
-        causes.extend(
-            members
-                .iter()
-                .map(|member| (member.resource.address.as_str(), shift.cause(member, &lost))),
-        );
+        let Some((attribute, all)) = items_of(family, &lists, redactor)? else { continue };
+        hints.extend(hint(&attribute.1, &all));
+        for (block, items) in &all {
+            let lost = items.lost();
+            causes.extend(
+                family[block]
+                    .iter()
+                    .map(|member| (member.resource.address.as_str(), items.cause(member, &lost))),
+            );
+        }
     }
     for entry in entries.iter_mut().filter(|entry| entry.resource.deposed.is_none()) {
         if let Some(Some(cause)) = causes.get(entry.resource.address.as_str()) {
@@ -65,76 +59,97 @@ pub fn find<'p>(
     Ok((hints, causes.into_keys().collect()))
 }
 
-/// By the address up to an index. A module comes before the blocks in it.
-fn counted_blocks<'p, 'a>(plan: &'p Plan<'a>) -> BTreeMap<&'p str, Vec<Member<'p, 'a>>> {
-    let mut blocks: BTreeMap<_, Vec<_>> = BTreeMap::new();
+/// A module comes before the blocks in it.
+fn families<'p, 'a>(plan: &'p Plan<'a>) -> BTreeMap<String, Family<'p, 'a>> {
+    let mut families: BTreeMap<_, Family> = BTreeMap::new();
     for resource in
         plan.resources.iter().filter(|one| one.mode == Mode::Managed && one.deposed.is_none())
     {
         for (start, key) in address::keyed_starts(&resource.address) {
             if let Ok(index) = key.parse() {
                 let block = &start[..start.len() - key.len() - "[]".len()];
-                blocks.entry(block).or_default().push(Member {
-                    index,
-                    within: &resource.address[start.len()..],
-                    resource,
-                });
+                let member = Member { index, within: &resource.address[start.len()..], resource };
+                families
+                    .entry(address::block(block))
+                    .or_default()
+                    .entry(block)
+                    .or_default()
+                    .push(member);
             }
         }
     }
-    blocks
+    families
 }
 
-/// Instances come or go, and others are rewritten. With moves already there, ours would clash.
+/// An instance is rewritten, and so is another, or it comes or goes.
 fn may_shift(members: &[Member]) -> bool {
-    let any = |test: fn(&Action) -> bool| {
-        members.iter().any(|member| test(&member.resource.change.action))
+    let changed = || members.iter().filter(|member| member.resource.change.action != Action::NoOp);
+    let is_rewritten = |member: &&Member| {
+        matches!(member.resource.change.action, Action::Update | Action::Replace { .. })
     };
-    any(|action| matches!(action, Action::Create | Action::Delete))
-        && any(|action| matches!(action, Action::Update | Action::Replace { .. }))
-        && !members.iter().any(|member| {
-            member.resource.moved_from().is_some() || member.resource.change.imports()
-        })
+    changed()
+        .find(is_rewritten)
+        .is_some_and(|first| changed().any(|other| other.index != first.index))
 }
 
-impl Shift {
-    /// Every attribute that moves between instances must tell the same story.
-    fn of(members: &[Member], redactor: &Redactor) -> Result<Option<Self>> {
-        let mut columns: BTreeMap<(&str, String), Column> = BTreeMap::new();
-        let mut indexes = [HashSet::new(), HashSet::new()];
-        for member in members {
-            let change = &member.resource.change;
-            for (side, value) in [change.before()?, change.after()?].iter().enumerate() {
-                indexes[side].extend((*value != Value::Null).then_some(member.index));
-                each_scalar(value, "", false, redactor, &mut |path, text, is_secret| {
-                    let column = columns.entry((member.within, path.to_owned())).or_default();
-                    column.is_secret |= is_secret;
-                    [&mut column.before, &mut column.after][side]
-                        .insert(member.index, text.to_owned());
-                });
-            }
-        }
-        let sizes = indexes.map(|indexes| indexes.len());
-        columns.retain(|_, column| {
-            [column.before.len(), column.after.len()] == sizes && sizes[0] != sizes[1]
-        });
-        let shifts = columns.into_iter().filter_map(|((_, attribute), column)| {
-            Some(Self { places: column.places()?, attribute, column })
-        });
-        let shifts: Vec<_> = shifts.collect();
-        if shifts.iter().any(|shift| shift.places != shifts[0].places) {
+type Keyed<'p> = (Attribute<'p>, BTreeMap<&'p str, Items>);
+
+/// `None` unless something shifts, and one attribute gives a key to every instance of the family.
+fn items_of<'p>(
+    family: &Family<'p, '_>,
+    lists: &[Vec<String>],
+    redactor: &Redactor,
+) -> Result<Option<Keyed<'p>>> {
+    let mut shifting = family.values().filter(|members| may_shift(members));
+    let key = shifting.find_map(|members| {
+        column::of(members, redactor).map(|columns| column::key(columns, lists)).transpose()
+    });
+    let Some((attribute, frame)) = key.transpose()? else { return Ok(None) };
+    let mut all = BTreeMap::new();
+    for (block, members) in family {
+        let column = column::of(members, redactor)?
+            .remove(&attribute)
+            .and_then(|column| column.within(&frame));
+        let column = column.filter(|column| column.makes_keys() && can_be_pasted(block, redactor));
+        let Some((places, column)) = column.and_then(|column| Some((column.places()?, column)))
+        else {
             return Ok(None);
-        }
-        Ok(shifts.into_iter().filter(|shift| shift.column.makes_keys()).min_by_key(|shift| {
-            let is_name = shift.attribute == "name" || shift.attribute == "tags.Name";
-            (!is_name, shift.column.before.values().map(String::len).sum::<usize>())
-        }))
+        };
+        all.insert(*block, Items { column, places });
+    }
+    Ok(Some((attribute, all)))
+}
+
+fn hint(attribute: &str, all: &BTreeMap<&str, Items>) -> Option<Hint> {
+    let (block, items) = all.iter().find(|(_, items)| items.shifted().next().is_some())?;
+    let shifted: Vec<_> = items.shifted().map(shown).collect();
+    let message = format!(
+        "In {}, {}; {} only {}. Switch the block from `count` to `for_each`, with exactly the keys {} (as in {}), and add these{}:",
+        code(block),
+        items.lost(),
+        listed(&shifted, 5),
+        if shifted.len() == 1 { "shifts" } else { "shift" },
+        listed(&items.column.after.values().map(shown).collect::<Vec<_>>(), 5),
+        code(attribute),
+        if all.len() > 1 { ", which cover every instance of its module" } else { "" },
+    );
+    let moves = all.iter().flat_map(|(block, items)| {
+        items.places.keys().map(move |old| {
+            (format!("{block}[{old}]"), format!("{block}[{}]", quoted(&items.column.before[old])))
+        })
+    });
+    Some(Hint { kind: HintKind::IndexShift, message, hcl: moved_blocks(moves) })
+}
+
+impl Items {
+    fn shifted(&self) -> impl Iterator<Item = &String> {
+        self.places.iter().filter(|(old, new)| old != new).map(|(old, _)| &self.column.before[old])
     }
 
     /// "only `"green"` is removed"
     fn lost(&self) -> String {
         let gone = self.column.before.iter().filter(|(index, _)| !self.places.contains_key(index));
-        let gone: Vec<_> = gone.map(|(_, name)| code(&quoted(name))).collect();
+        let gone: Vec<_> = gone.map(|(_, name)| shown(name)).collect();
         match gone.len() {
             0 => "nothing is removed".to_owned(),
             1 => format!("only {} is removed", gone[0]),
@@ -143,88 +158,31 @@ impl Shift {
     }
 
     fn cause(&self, member: &Member, lost: &str) -> Option<String> {
-        let name = code(&quoted(self.column.before.get(&member.index)?));
-        let successor = self.column.after.get(&member.index).map(|name| code(&quoted(name)));
+        self.shifted().next()?;
+        let name = shown(self.column.before.get(&member.index)?);
         let fate = match member.resource.change.action {
             Action::Update => "is overwritten here",
             Action::Delete | Action::Replace { .. } => "is destroyed here",
             _ => return None,
         };
-        Some(match (self.places.get(&member.index), successor) {
-            (Some(place), _) if *place == member.index => return None,
-            (Some(place), _) => {
-                format!("index shift: {lost}, but {name} {fate} and rewritten into `[{place}]`")
-            }
-            (None, Some(successor)) => {
-                format!("index shift: {name} is removed, and {successor} takes its place")
-            }
-            (None, None) => format!("{name} is removed from the list behind `count`"),
-        })
-    }
-
-    fn hint(&self, block: &str) -> Hint {
-        let shifted = self.places.iter().filter(|(old, new)| old != new);
-        let shifted: Vec<_> =
-            shifted.map(|(old, _)| code(&quoted(&self.column.before[old]))).collect();
-        let message = format!(
-            "In {}, {}; {} only {}. Switch the block from `count` to `for_each`, keyed by the value of {}, and add:",
-            code(block),
-            self.lost(),
-            listed(&shifted, 5),
-            if shifted.len() == 1 { "shifts" } else { "shift" },
-            code(&self.attribute),
-        );
-        let moves = self.places.keys().map(|old| {
-            (format!("{block}[{old}]"), format!("{block}[{}]", quoted(&self.column.before[old])))
-        });
-        Hint { kind: HintKind::IndexShift, message, hcl: moved_blocks(moves) }
+        Some(
+            match (self.places.get(&member.index), self.column.after.get(&member.index).map(shown))
+            {
+                (Some(place), _) if *place == member.index => return None,
+                (Some(place), _) => {
+                    format!("index shift: {lost}, but {name} {fate} and rewritten into `[{place}]`")
+                }
+                (None, Some(successor)) => {
+                    format!("index shift: {name} is removed, and {successor} takes its place")
+                }
+                (None, None) => format!("{name} is removed from the list behind `count`"),
+            },
+        )
     }
 }
 
-impl Column {
-    /// `None` unless the values tell the instances apart, and one of them changes place.
-    fn places(&self) -> Option<BTreeMap<usize, usize>> {
-        let new: HashMap<_, _> = self.after.iter().map(|(index, value)| (value, *index)).collect();
-        let distinct = new.len() == self.after.len()
-            && self.before.values().collect::<HashSet<_>>().len() == self.before.len();
-        let places =
-            self.before.iter().filter_map(|(index, value)| Some((*index, *new.get(value)?)));
-        let places: BTreeMap<_, _> = places.collect();
-        (distinct && places.iter().any(|(old, new)| old != new)).then_some(places)
-    }
-
-    fn makes_keys(&self) -> bool {
-        let is_key =
-            |value: &String| (1..=LONGEST_KEY).contains(&value.len()) && !value.contains(is_hidden);
-        !self.is_secret && self.before.values().chain(self.after.values()).all(is_key)
-    }
-}
-
-fn each_scalar(
-    value: &Value,
-    path: &str,
-    in_secret: bool,
-    redactor: &Redactor,
-    visit: &mut impl FnMut(&str, &str, bool),
-) {
-    let (in_secret, value) = (in_secret || value.is_sensitive(), value.unmarked());
-    if let Some(text) = value.scalar_text() {
-        return visit(path, text, in_secret || redactor.holds_secret(text));
-    }
-    for (index, item) in value.items().iter().enumerate() {
-        each_scalar(item, &format!("{path}[{index}]"), in_secret, redactor, visit);
-    }
-    for (name, entry) in value.entries() {
-        let in_secret =
-            in_secret || redactor.is_secret_attribute(name) || redactor.holds_secret(name);
-        each_scalar(
-            entry,
-            &format!("{path}{}{name}", if path.is_empty() { "" } else { "." }),
-            in_secret,
-            redactor,
-            visit,
-        );
-    }
+fn shown(item: impl AsRef<str>) -> String {
+    code(&quoted(item.as_ref()))
 }
 
 /// A string in HCL.

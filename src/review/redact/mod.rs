@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result};
 use regex::Regex;
 use wildmatch::WildMatch;
@@ -45,7 +45,10 @@ impl<'s> Redactor<'s> {
         let Spellings { plain, base64, short } = Spellings::of(&secrets);
         Ok(Self {
             known,
-            search: AhoCorasick::new(plain.iter().chain(&base64))
+            // Left to itself it builds a DFA, at kilobytes for each byte of a long secret.
+            search: AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .build(plain.iter().chain(&base64))
                 .context("the plan has too many secrets to search for")?,
             plain_spellings: plain.len(),
             short,
@@ -76,6 +79,11 @@ impl<'s> Redactor<'s> {
     }
 
     pub fn value<'t>(&self, value: &'t str) -> Cow<'t, str> {
+        let mut named = BTreeSet::new();
+        self.known.document_in(value).inspect(|document| self.known.collect(document, &mut named));
+        if !named.is_empty() {
+            return Cow::Borrowed(SENSITIVE);
+        }
         blank(value, &self.spans(value))
     }
 
@@ -147,9 +155,17 @@ impl Secrets {
         self.attributes.iter().any(|pattern| pattern.matches(attribute))
     }
 
+    /// JSON in a string may have keys that `attributes` names.
+    fn document_in<'t>(&self, text: &'t str) -> Option<Value<'t>> {
+        if self.attributes.is_empty() { None } else { Value::from_json_string(text) }
+    }
+
     fn collect(&self, value: &Value, found: &mut BTreeSet<String>) {
         if value.is_sensitive() {
             return collect_all(value, found);
+        }
+        if let Some(document) = value.as_str().and_then(|text| self.document_in(text)) {
+            self.collect(&document, found);
         }
         value.items().iter().for_each(|item| self.collect(item, found));
         for (name, entry) in value.entries() {
@@ -159,11 +175,19 @@ impl Secrets {
 }
 
 fn collect_all(secret: &Value, found: &mut BTreeSet<String>) {
-    secret.each_leaf(&mut |leaf| {
-        if let Some(text) = leaf.scalar_text().filter(|text| !found.contains(*text)) {
+    let secret = secret.unmarked();
+    // A key such as `password` is the object's own structure.
+    let is_data = |key: &&str| {
+        key.len() >= spellings::SHORTEST_PART
+            && key.contains(|c: char| !c.is_ascii_lowercase() && c != '_')
+    };
+    let keys = secret.entries().iter().map(|(key, _)| key.as_ref()).filter(is_data);
+    for text in keys.chain(secret.scalar_text()) {
+        if !found.contains(text) {
             found.insert(text.to_owned());
         }
-    });
+    }
+    secret.children().for_each(|child| collect_all(child, found));
 }
 
 fn blank<'t>(text: &'t str, spans: &[Range<usize>]) -> Cow<'t, str> {
@@ -220,6 +244,7 @@ mod tests {
             ("p@ss word", "p%40ss+word"),
             ("p@ss word", "p%40ss%20word"),
             ("token\n", "token"),
+            ("a&b-c", r"a\\u0026b-c"),
             ("first line\n  second line\n", "second line"),
             (r#"{"user": "a", "password": "inner-secret"}"#, "inner-secret"),
             ("aW5uZXItc2VjcmV0", "inner-secret"),

@@ -14,7 +14,7 @@ use crate::plan::Value;
 const SHORTEST_SEARCHED: usize = 4;
 
 /// A shorter line or field of a secret is most likely its frame, such as `fi` or `"type"`.
-const SHORTEST_PART: usize = 8;
+pub const SHORTEST_PART: usize = 8;
 
 #[derive(Default)]
 pub struct Spellings {
@@ -42,11 +42,11 @@ impl Spellings {
     fn add(&mut self, secret: &str) {
         const IN_URL: &AsciiSet =
             &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-        let quoted = serde_json::Value::from(secret).to_string();
-        let in_json = quoted[1..quoted.len() - 1].to_owned();
-        // `jsonencode` escapes these too.
+        let in_json = escaped(secret);
+        // `jsonencode` escapes these too, and may be given its own result.
         let by_engine =
             in_json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+        self.plain.insert(escaped(&by_engine));
         for text in BTreeSet::from([secret, &by_engine]) {
             self.base64.extend(base64_cores(text));
         }
@@ -59,6 +59,11 @@ impl Spellings {
             in_url,
         ]);
     }
+}
+
+fn escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// What `indent`, `split`, `jsondecode` and `base64decode` would take out of it.
@@ -99,7 +104,7 @@ pub fn url_credentials(text: &str) -> Vec<Range<usize>> {
     static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let parameter = "sshkey|sig|signature|token|password|secret|key_secret|credential";
         Regex::new(&format!(
-            r#"(?i-u:https?)://([^\s/?#"']+)@|://([^\s/?#"':]*:[^\s/?#"']+)@|[?&](?-u:[\w-]*[_-])?(?i-u:{parameter})=([^\s&"']+)"#
+            r#"(?i-u:https?)://([^\s/?#"']+)@|://([^\s/?#"':]*:[^\s/?#"']+)@|(?:[?&]|\\u0026)(?-u:[\w-]*[_-])?(?i-u:{parameter})=([^\s&"'\\]+)"#
         ))
         .ok()
     });
