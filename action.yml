@@ -1,5 +1,5 @@
 name: plangate
-description: Plans a Terraform or OpenTofu pull request, comments, and blocks destroys that nobody approved.
+description: Plans a Terraform or OpenTofu pull request, comments, and blocks destroys until someone approves them.
 branding:
   icon: shield
   color: red
@@ -27,37 +27,37 @@ inputs:
   binary:
     description: A plangate binary to use, in place of the release or a build from source.
   token:
-    description: The token for the comment and the status. The engine never sees it.
+    description: The token for the comment, the status and the default branch's policy. The engine is not given it.
     default: ${{ github.token }}
 
 outputs:
   verdict:
     description: pass, needs-approval, denied, stale or error.
-    value: ${{ steps.publish.outputs.verdict }}
+    value: ${{ steps.publish.outputs.verdict || steps.approve.outputs.verdict }}
   has-changes:
     description: true when apply would do anything, even if only to an output.
-    value: ${{ steps.publish.outputs.has-changes }}
+    value: ${{ steps.publish.outputs.has-changes || steps.approve.outputs.has-changes }}
   add:
     description: Resources to add, replacements included.
-    value: ${{ steps.publish.outputs.add }}
+    value: ${{ steps.publish.outputs.add || steps.approve.outputs.add }}
   change:
     description: Resources to update in place.
-    value: ${{ steps.publish.outputs.change }}
+    value: ${{ steps.publish.outputs.change || steps.approve.outputs.change }}
   destroy:
     description: Resources to destroy, replacements included.
-    value: ${{ steps.publish.outputs.destroy }}
+    value: ${{ steps.publish.outputs.destroy || steps.approve.outputs.destroy }}
   replace:
     description: Resources to replace.
-    value: ${{ steps.publish.outputs.replace }}
+    value: ${{ steps.publish.outputs.replace || steps.approve.outputs.replace }}
   import:
     description: Resources to import.
-    value: ${{ steps.publish.outputs.import }}
+    value: ${{ steps.publish.outputs.import || steps.approve.outputs.import }}
   move:
     description: Resources to move.
-    value: ${{ steps.publish.outputs.move }}
+    value: ${{ steps.publish.outputs.move || steps.approve.outputs.move }}
   forget:
     description: Resources to remove from the state.
-    value: ${{ steps.publish.outputs.forget }}
+    value: ${{ steps.publish.outputs.forget || steps.approve.outputs.forget }}
   report:
     description: The path of the JSON report.
     value: ${{ steps.plan.outputs.report }}
@@ -98,8 +98,20 @@ runs:
         path: ${{ steps.get.outputs.binary }}
         key: ${{ steps.get.outputs.build-key }}
 
+    - name: Count the approvals
+      id: approve
+      if: github.event_name == 'issue_comment'
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+      run: exec "$ACTION_PATH/scripts/action/approve"
+
     - name: Set the status to pending
       id: pending
+      if: github.event_name != 'issue_comment'
       shell: bash
       env:
         BINARY: ${{ steps.get.outputs.binary }}
@@ -108,10 +120,12 @@ runs:
 
     - name: Plan
       id: plan
+      if: steps.pending.outcome == 'success'
       shell: bash
       env:
         ACTION_PATH: ${{ github.action_path }}
         BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
         PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
         PLANGATE_INPUT_DIR: ${{ inputs.dir }}
         PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
@@ -125,6 +139,7 @@ runs:
     # Only the report: a bundle holds every secret of the plan in clear.
     - name: Upload the report
       id: upload
+      if: steps.pending.outcome == 'success'
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: plangate-report

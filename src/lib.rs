@@ -16,6 +16,7 @@ mod review;
 // Edges: one outside thing each.
 mod bundle;
 mod config;
+mod conftest;
 mod console;
 mod engine;
 mod files;

@@ -121,6 +121,16 @@ impl Folder {
     }
 }
 
+/// The reports in an artifact. Nothing is written to disk.
+pub fn reports_in_zip(bytes: &[u8]) -> Result<Vec<Report>> {
+    let read = || {
+        let mut archive = zip::ZipArchive::new(std::io::Cursor::new(bytes))?;
+        let report = files::read_from(archive.by_name(REPORT)?, 0, MAX_BYTES)?;
+        Report::parse(&files::decode(&report)?)
+    };
+    Ok(vec![read().context("cannot read the report in the plan run's artifact")?])
+}
+
 fn open(path: &Path) -> Result<Bundle> {
     Bundle::from_bytes(&files::read(path, MAX_BYTES)?)
         .with_context(|| format!("cannot use the bundle {}; plan again", path.display()))

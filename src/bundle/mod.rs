@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 
-pub use folder::Folder;
+pub use folder::{Folder, reports_in_zip};
 
 use crate::freshness::Snapshot;
 use crate::plan::MAX_BYTES;

@@ -54,6 +54,9 @@ pub enum Command {
     /// Write the pull request's comment and status from the reports of `plan`
     #[command(after_help = "Example:\n  plangate publish --from .plangate")]
     Publish(Publish),
+    /// Print the JSON Schema of .plangate.yml
+    #[command(after_help = "Example:\n  plangate schema > plangate.schema.json")]
+    Schema,
 }
 
 #[derive(Args)]
@@ -109,6 +112,9 @@ pub struct Publish {
     /// The folder with the reports; subfolders are read too
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     from: PathBuf,
+    /// Count the approvals again, from the report that the plan run uploaded [default: this run's pull request]
+    #[arg(long, value_name = "N", conflicts_with_all = ["from", "failure", "pending"])]
+    pr: Option<Option<u64>>,
     /// Only set the status to pending, before planning starts
     #[arg(long, conflicts_with_all = ["from", "failure"])]
     pending: bool,
@@ -140,6 +146,8 @@ impl From<Command> for flow::Command {
             Command::Verify(Verify { dir, from }) => {
                 Self::Verify(flow::verify::Options { dir, from })
             }
+            Command::Schema => Self::Schema,
+            Command::Publish(Publish { pr: Some(number), .. }) => Self::Respond(number),
             Command::Publish(Publish { pending: true, .. }) => Self::Pending,
             Command::Publish(Publish { from, failure, .. }) => {
                 Self::Publish(flow::publish::Options { from, failure })

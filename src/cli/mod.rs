@@ -9,9 +9,10 @@ use clap::Parser;
 
 use self::args::{Cli, Format};
 use crate::flow::{self, Outcome};
-use crate::render::markdown::{self, Template};
 use crate::report::{Report, Verdict};
 use crate::{console, render};
+
+const CANNOT_PRINT: &str = "cannot write the result to standard output";
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
@@ -23,32 +24,28 @@ pub fn run() -> ExitCode {
 
 fn execute(cli: Cli) -> Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let common = flow::Common { config: cli.config, engine: cli.engine };
-    match runtime.block_on(flow::run(cli.command.into(), &common)) {
-        Outcome::Done => Ok(0),
-        Outcome::Judged(mut report, template) => {
-            let text = render(&mut report, cli.format, template.as_deref())?;
-            print(&report, &text, cli.format)?;
-            if console::is_on_runner() && !cli.no_annotations {
-                render::annotations::render(&report)
-                    .iter()
-                    .for_each(|line| console::workflow_command(line));
-            }
-            Ok(exit_code(report.verdict))
-        }
+    let common = flow::Common {
+        config: cli.config,
+        engine: cli.engine,
+        wants_comment: cli.format == Format::Markdown,
+    };
+    let (report, comment) = match runtime.block_on(flow::run(cli.command.into(), &common))? {
+        Outcome::Text(text) => return console::result(&text).map(|()| 0).context(CANNOT_PRINT),
+        Outcome::Judged(report, comment) => (report, comment),
+    };
+    let text = match cli.format {
+        Format::Text => render::text::render(&report, console::wants_colour()),
+        Format::Markdown => comment.unwrap_or_default(),
+        Format::Json => render::json(&report)?,
+        Format::Sarif => render::sarif(&report)?,
+    };
+    print(&report, &text, cli.format)?;
+    if console::is_on_runner() && !cli.no_annotations {
+        render::annotations::render(&report)
+            .iter()
+            .for_each(|line| console::workflow_command(line));
     }
-}
-
-fn render(report: &mut Report, format: Format, template: Option<&Template>) -> Result<String> {
-    match format {
-        Format::Text => Ok(render::text::render(report, console::wants_colour())),
-        Format::Markdown => markdown::comment(report, template).or_else(|error| {
-            report.fail(&error);
-            markdown::comment(report, None)
-        }),
-        Format::Json => render::json(report),
-        Format::Sarif => render::sarif(report),
-    }
+    Ok(exit_code(report.verdict))
 }
 
 fn print(report: &Report, text: &str, format: Format) -> Result<()> {
@@ -58,7 +55,7 @@ fn print(report: &Report, text: &str, format: Format) -> Result<()> {
             console::note(&format!("error: {}", render::wording::one_line(error)))
         });
     }
-    console::result(text).context("cannot write the result to standard output")
+    console::result(text).context(CANNOT_PRINT)
 }
 
 fn exit_code(verdict: Verdict) -> u8 {

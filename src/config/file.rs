@@ -1,41 +1,171 @@
-//! The configuration as it is written.
+//! The configuration as it is written. Doc comments here become the JSON Schema's descriptions.
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
-#[derive(Default, Deserialize)]
+use crate::policy::{Count, Defaults, Verb};
+use crate::report::{Effect, Reason};
+
+/// `.plangate.yml` at the repository root.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "plangate configuration")]
 pub struct File {
+    /// `tofu`, `terraform`, or a path from the root. Detected unless set.
     pub engine: Option<String>,
+    /// Discovered unless set.
+    #[schemars(with = "Vec<StackConfig>")]
     pub stacks: Vec<Spanned<StackConfig>>,
+    pub policy: Policy,
+    pub approval: Approval,
     pub redact: Redact,
     pub comment: Comment,
 }
 
-#[derive(Deserialize)]
+/// A root module with one workspace and one set of variables.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "Stack")]
 pub struct StackConfig {
+    /// The folder unless set, plus `:workspace` when that is not `default`.
     pub name: Option<String>,
+    /// From the repository root.
     pub dir: String,
     pub workspace: Option<String>,
+    /// From `dir`.
     #[serde(default)]
     pub var_files: Vec<String>,
+    /// `KEY=VALUE` settings, or files from `dir`.
     #[serde(default)]
     pub backend_config: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+/// What is denied, needs approval, warns or is allowed.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub defaults: Defaults,
+    pub rules: Vec<Rule>,
+    pub limits: Vec<Limit>,
+    pub waivers: Vec<Waiver>,
+    /// Folders or files of Rego, from the repository root, for conftest to run.
+    #[schemars(with = "Vec<String>")]
+    pub conftest: Vec<Spanned<String>>,
+}
+
+pub type Selector<T> = Option<Spanned<Vec<T>>>;
+
+/// A selector that is left blank must not pass for one that is left out, which matches everything.
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    written: D,
+) -> Result<Option<Spanned<T>>, D::Error> {
+    let Spanned { value, referenced, defined, .. } = Spanned::<Option<T>>::deserialize(written)?;
+    Ok(Some(Spanned::new(value.unwrap_or_default(), referenced, defined)))
+}
+
+/// Applies to a change that every given selector matches. The strictest rule wins.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[schemars(with = "String")]
+    pub id: Spanned<String>,
+    /// `allow` lifts only the default.
+    pub effect: Effect,
+    #[schemars(with = "Option<Vec<Verb>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub actions: Selector<Verb>,
+    /// Resource types; `*` is the wildcard.
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub types: Selector<String>,
+    /// `*` is the wildcard, and brackets are literal.
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub addresses: Selector<String>,
+    /// Names of stacks; `*` is the wildcard.
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub stacks: Selector<String>,
+    #[schemars(with = "Option<Vec<Reason>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub reasons: Selector<Reason>,
+    /// CEL over `address`, `type`, `action`, `stack`, `before`, `after`, `changed` and `unknown`.
+    #[schemars(with = "Option<String>")]
+    #[serde(default, deserialize_with = "given")]
+    pub when: Option<Spanned<String>>,
+    /// Shown with each finding.
+    pub message: Option<String>,
+}
+
+/// Applies when one of a stack's counts is above `max`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Limit {
+    #[schemars(with = "String")]
+    pub id: Spanned<String>,
+    pub count: Count,
+    pub max: u32,
+    #[schemars(with = "Effect")]
+    pub effect: Spanned<Effect>,
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub stacks: Selector<String>,
+    pub message: Option<String>,
+}
+
+/// Sets one rule aside, for a while.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Waiver {
+    #[schemars(with = "String")]
+    pub rule: Spanned<String>,
+    /// Left out for a limit and for `conftest`.
+    pub address: Option<String>,
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub stacks: Selector<String>,
+    #[schemars(with = "String")]
+    pub reason: Spanned<String>,
+    /// The last day on which it holds, in UTC: `2027-01-31`.
+    #[schemars(with = "String")]
+    pub expires: Spanned<String>,
+}
+
+/// Whose `/plangate approve` counts.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Approval {
+    /// How many people must approve. 1 unless set.
+    #[schemars(with = "Option<u32>", range(min = 1))]
+    pub count: Option<Spanned<u32>>,
+    /// Users and `@organization/team`s. Empty means anyone with write access.
+    #[schemars(with = "Vec<String>")]
+    pub from: Vec<Spanned<String>>,
+    /// Whether the pull request's author may approve.
+    pub allow_author: bool,
+}
+
+/// Secrets that nothing marks.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Redact {
+    /// Environment variables whose values are secret.
     pub env: Vec<String>,
+    /// Regular expressions.
+    #[schemars(with = "Vec<String>")]
     pub patterns: Vec<Spanned<String>>,
+    /// Names of attributes and keys, at any depth; `*` is the wildcard.
     pub attributes: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Comment {
+    /// A `.tera` file, from the repository root.
+    #[schemars(with = "Option<String>")]
     pub template: Option<Spanned<String>>,
+    /// Whether to label the pull request by its result.
     pub labels: bool,
 }
 

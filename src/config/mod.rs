@@ -1,9 +1,12 @@
 //! `.plangate.yml`: found, read and checked before any engine starts.
 
 mod file;
+mod gate;
+mod tree;
+mod yaml;
 
-use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::Regex;
@@ -11,20 +14,37 @@ use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
 pub use self::file::StackConfig;
+pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
-use crate::files;
+use self::yaml::place;
+use crate::policy::Policy;
+use crate::policy::approval::Approvers;
 use crate::render::markdown::Template;
-
-const MAX_BYTES: u64 = files::MIB;
+use crate::{digest, stack};
 
 #[derive(Default)]
 pub struct Config {
+    /// Whether there is a file.
+    pub exists: bool,
     pub engine: Option<String>,
     pub stacks: Vec<StackConfig>,
     pub redact: Redact,
-    pub template: Option<Template>,
     pub labels: bool,
+    pub gate: Gate,
+}
+
+/// What a pull request must not change for itself.
+#[derive(Default)]
+pub struct Gate {
+    pub policy: Policy,
+    /// The text of each Rego and data file, by path.
+    pub rego: BTreeMap<String, String>,
+    pub approvers: Approvers,
+    pub template: Option<Template>,
+    /// A digest of each key and file whose change needs approval, by its name. Layout and YAML
+    /// comments do not count.
+    pub guarded: BTreeMap<String, String>,
 }
 
 #[derive(Default)]
@@ -34,105 +54,149 @@ pub struct Redact {
     pub attributes: Vec<WildMatch>,
 }
 
-pub fn is_config_name(name: &str) -> bool {
-    [".plangate.yml", ".plangate.yaml"].iter().any(|known| name.eq_ignore_ascii_case(known))
+pub fn schema() -> Result<String> {
+    let settings = schemars::generate::SchemaSettings::draft07();
+    Ok(serde_json::to_string_pretty(&settings.into_generator().into_root_schema_for::<File>())?
+        + "\n")
 }
 
-pub fn is_in(dir: &Path) -> bool {
-    std::fs::read_dir(dir)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .any(|entry| is_config_name(&entry.file_name().to_string_lossy()))
-}
-
-/// The file given, else the one at the repository root, else the defaults.
-pub fn load(given: Option<&Path>, root: &Path) -> Result<Config> {
-    let Some(path) = given.map(Path::to_owned).map_or_else(|| find(root), |path| Ok(Some(path)))?
-    else {
-        return Ok(Config::default());
-    };
-    let shown = path.strip_prefix(root).unwrap_or(&path).display().to_string();
-    parse(&files::read_text(&path, MAX_BYTES)?, root)
-        .with_context(|| format!("{shown} is not valid"))
-}
-
-fn find(root: &Path) -> Result<Option<PathBuf>> {
-    let entries =
-        std::fs::read_dir(root).with_context(|| format!("cannot list {}", root.display()))?;
-    let mut found: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-    found.retain(|path| {
-        path.file_name().is_some_and(|name| is_config_name(&name.to_string_lossy()))
+/// The name of the configuration at the root, if there is one.
+pub fn find(tree: &dyn Tree) -> Result<Option<String>> {
+    let mut found = tree.names_in_root()?;
+    found.retain(|name| {
+        [".plangate.yml", ".plangate.yaml"].iter().any(|known| name.eq_ignore_ascii_case(known))
     });
     if let [one, other, ..] = &found[..] {
-        bail!("both {} and {} exist; keep one", one.display(), other.display());
+        bail!("both {one} and {other} exist; keep one");
     }
     Ok(found.pop())
 }
 
-fn parse(text: &str, root: &Path) -> Result<Config> {
-    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
-    let file: Option<File> =
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| anyhow!("{error}"))?;
-    let File { engine, stacks, redact, comment } = file.unwrap_or_default();
-    let pattern = |pattern: &Spanned<String>| {
-        let why = |error: regex::Error| {
-            anyhow!("{}", error.to_string().lines().last().unwrap_or_default())
-        };
-        Regex::new(&pattern.value)
-            .map_err(why)
-            .with_context(|| format!("{}: the pattern is not a regular expression", place(pattern)))
+/// The one at `path`, else the one at the root, else the defaults.
+pub fn load(tree: &dyn Tree, path: Option<&str>) -> Result<Config> {
+    let Some(path) = path.map(str::to_owned).map_or_else(|| find(tree), |path| Ok(Some(path)))?
+    else {
+        return Ok(Config::default());
     };
+    parse(&path, &tree.text(&path)?, tree)
+}
+
+pub fn parse(name: &str, text: &str, tree: &dyn Tree) -> Result<Config> {
+    checked(text, tree).with_context(|| format!("{name} is not valid"))
+}
+
+fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
+    let File { engine, stacks, policy, approval, redact, comment } = yaml::parse(text)?;
+    let template = comment
+        .template
+        .map(|path| template(&path.value, tree).with_context(|| place(&path)))
+        .transpose()?;
+    let rego = rego(&policy.conftest, tree)?;
+    let files = rego.iter().chain(template.iter().map(|(path, text, _)| (path, text)));
+    let guarded = guarded_keys(text)?
+        .chain(files.map(|(path, text)| (path.clone(), digest::of_parts(text.lines()))))
+        .collect();
+    let template = template.map(|(.., template)| template);
     Ok(Config {
+        exists: true,
         engine,
-        stacks: checked(stacks)?,
-        redact: Redact {
-            env: redact.env,
-            patterns: redact.patterns.iter().map(pattern).collect::<Result<_>>()?,
-            attributes: redact.attributes.iter().map(|name| WildMatch::new(name)).collect(),
-        },
-        template: comment
-            .template
-            .map(|path| template(&path.value, root).with_context(|| place(&path)))
-            .transpose()?,
+        stacks: checked_stacks(stacks)?,
+        redact: checked_redact(redact)?,
         labels: comment.labels,
+        gate: Gate {
+            policy: gate::policy(&policy)?,
+            rego,
+            approvers: gate::approvers(&approval)?,
+            template,
+            guarded,
+        },
     })
 }
 
-fn place<T>(value: &Spanned<T>) -> String {
-    format!("line {}, column {}", value.referenced.line(), value.referenced.column())
+fn guarded_keys(text: &str) -> Result<impl Iterator<Item = (String, String)> + use<>> {
+    let mut written: serde_json::Value = yaml::parse(text)?;
+    // A program of the repository's own could report any plan.
+    if matches!(written["engine"].as_str(), Some("tofu" | "terraform")) {
+        written["engine"].take();
+    }
+    let keys = ["policy", "approval", "redact", "engine", "comment.template"].into_iter();
+    Ok(keys.filter_map(move |key| {
+        let value = written
+            .pointer(&format!("/{}", key.replace('.', "/")))
+            .filter(|value| !value.is_null())?;
+        Some((key.to_owned(), digest::of_parts([value.to_string()])))
+    }))
 }
 
-fn is_inside(path: &str) -> bool {
-    Path::new(path)
+/// In the form that a [`Tree`] takes.
+fn inside(path: &str, key: &str) -> Result<String> {
+    let is_inside = Path::new(path)
         .components()
-        .all(|step| matches!(step, Component::Normal(_) | Component::CurDir))
+        .all(|step| matches!(step, Component::Normal(_) | Component::CurDir));
+    ensure!(is_inside, "`{key}` must be a path inside the repository, relative to its root");
+    Ok(stack::portable(Path::new(path)))
 }
 
-fn checked(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>> {
+fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>> {
     let mut names = BTreeSet::new();
     for spanned @ Spanned { value: stack, .. } in &stacks {
-        let place = place(spanned);
+        inside(&stack.dir, "dir").with_context(|| place(spanned))?;
+        let is_new = names
+            .insert((&stack.name, stack.name.is_none().then_some((&stack.dir, &stack.workspace))));
         ensure!(
-            is_inside(&stack.dir),
-            "{place}: `dir` must be a path inside the repository, relative to its root"
+            is_new,
+            "{}: an earlier stack has the same name; give each its own `name`",
+            place(spanned)
         );
-        if !names
-            .insert((&stack.name, stack.name.is_none().then_some((&stack.dir, &stack.workspace))))
-        {
-            bail!("{place}: an earlier stack has the same name; give each its own `name`");
-        }
     }
     Ok(stacks.into_iter().map(|stack| stack.value).collect())
 }
 
-/// A template's text goes into the comment, so it must not be, or link to, a file of secrets.
-fn template(path: &str, root: &Path) -> Result<Template> {
-    let file = root.join(path).canonicalize().with_context(|| format!("cannot read {path}"))?;
-    ensure!(
-        file.starts_with(root)
-            && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tera")),
-        "`template` must be a .tera file inside the repository"
-    );
-    Template::custom(path, &files::read_text(&file, MAX_BYTES)?)
+fn checked_redact(redact: file::Redact) -> Result<Redact> {
+    let pattern = |pattern: &Spanned<String>| {
+        let why = |error: regex::Error| {
+            anyhow!("{}", error.to_string().lines().last().unwrap_or_default())
+        };
+        let compiled = Regex::new(&pattern.value).map_err(why);
+        compiled
+            .with_context(|| format!("{}: the pattern is not a regular expression", place(pattern)))
+    };
+    Ok(Redact {
+        patterns: redact.patterns.iter().map(pattern).collect::<Result<_>>()?,
+        attributes: redact.attributes.iter().map(|name| WildMatch::new(name)).collect(),
+        env: redact.env,
+    })
+}
+
+/// Its path, its text, and the template. The text goes into the comment, so it must not be just any file.
+fn template(path: &str, tree: &dyn Tree) -> Result<(String, String, Template)> {
+    let path = inside(path, "template")?;
+    ensure!(path.to_lowercase().ends_with(".tera"), "`template` must be a .tera file");
+    let text = tree.text(&path)?;
+    let template = Template::custom(&path, &text)?;
+    Ok((path, text, template))
+}
+
+fn rego(paths: &[Spanned<String>], tree: &dyn Tree) -> Result<BTreeMap<String, String>> {
+    let mut texts = BTreeMap::new();
+    for path in paths {
+        let mut read = || {
+            let mut files = tree.files_under(&inside(&path.value, "conftest")?)?;
+            let has_ending = |file: &str, ending: &str| file.to_lowercase().ends_with(ending);
+            ensure!(
+                files.iter().any(|file| has_ending(file, ".rego")),
+                "{} has no .rego file; check the path",
+                path.value
+            );
+            let is_data = |file: &str| {
+                ["/data.json", "/data.yaml", "/data.yml"].iter().any(|name| has_ending(file, name))
+            };
+            files.retain(|file| has_ending(file, ".rego") || is_data(file));
+            files
+                .into_iter()
+                .try_for_each(|file| tree.text(&file).map(|text| drop(texts.insert(file, text))))
+        };
+        read().with_context(|| place(path))?;
+    }
+    Ok(texts)
 }

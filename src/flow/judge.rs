@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::project::Project;
 use super::secrets;
+use crate::conftest::{self, BrokenRego};
 use crate::engine::{Arguments, Failure};
 use crate::plan::{Plan, SavedPlan, events};
-use crate::policy;
-use crate::report::{self, Diagnostic};
-use crate::review::{self, Circumstances, Redactor, Review, Secrets};
+use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found};
+use crate::report::{self, Diagnostic, Effect};
+use crate::review::{self, Circumstances, Redactor, Secrets};
 use crate::stack::{Locator, Module};
 
 /// Everything that one stack's report says goes through here, and so through redaction.
@@ -45,16 +46,53 @@ impl<'a> Judge<'a> {
         said: &[events::Diagnostic],
     ) -> Result<report::Stack> {
         let redactor = Redactor::new(&self.secrets, Some(plan))?;
-        let Review { mut stack, resources } =
-            review::review(self.name, plan, circumstances, &redactor)?;
-        stack.diagnostics.extend(review::diagnostics::of_engine(said, self.dir, &redactor));
+        let mut review = review::review(self.name, plan, circumstances, &redactor)?;
         let mut locator = Locator::new(&self.project.root);
-        for (change, resource) in stack.changes.iter_mut().zip(&resources) {
+        for (change, resource) in review.stack.changes.iter_mut().zip(&review.resources) {
             change.location = locator.find(self.dir, &resource.address);
         }
+        let Project { config, trust, .. } = self.project;
+        let mut outside = trust.findings.clone();
+        // The rest of the report still shows when the Rego cannot be run.
+        match self.rego(plan, &redactor) {
+            Ok(found) => outside.extend(found),
+            Err(error) => review.stack.diagnostics.push(Diagnostic::from(&error)),
+        }
+        let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+        let mut stack =
+            policy::judge(review, plan, circumstances, &config.gate.policy, outside, today)?;
+        stack.diagnostics.extend(review::diagnostics::of_engine(said, self.dir, &redactor));
         (stack.dir, stack.main_file) = (self.dir.to_owned(), locator.main_file(self.dir));
-        policy::judge(&mut stack, plan, circumstances);
-        Ok(stack)
+        Ok(report::Stack { policy_digest: trust.digest.clone(), ..stack })
+    }
+
+    fn rego(&self, plan: &Plan, redactor: &Redactor) -> Result<Vec<Found>> {
+        let Project { config, trust, .. } = self.project;
+        if config.gate.rego.is_empty() {
+            return Ok(Vec::new());
+        }
+        let packages = match conftest::test(&config.gate.rego, plan.json) {
+            Ok(packages) => packages,
+            Err(error) => {
+                let fault = redactor.message(&format!("{error:#}"));
+                ensure!(trust.changes_gate && error.is::<BrokenRego>(), fault);
+                let message = format!(
+                    "The default branch's Rego is broken, so everything needs approval: {fault}"
+                );
+                return Ok(vec![Found::new(BROKEN_POLICY, Effect::Approve, message)]);
+            }
+        };
+        let lists = packages.iter().flat_map(|package| {
+            [(Effect::Deny, &package.failures), (Effect::Warn, &package.warnings)]
+        });
+        let said = lists.flat_map(|(effect, messages)| {
+            messages.iter().map(move |message| (effect, &message.msg))
+        });
+        let mut found: Vec<_> = said
+            .map(|(effect, message)| Found::new(CONFTEST, effect, redactor.message(message)))
+            .collect();
+        found.sort_by(|one, other| one.message.cmp(&other.message));
+        Ok(found)
     }
 
     /// The engine's own errors come first, since they say more than ours. A `partial` plan tells

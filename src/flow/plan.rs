@@ -38,7 +38,7 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
     let folder = Folder(options.out.clone());
     let prepared = folder.prepare(options.selection.is_everything());
     let event = Event::current()?;
-    let publisher = options.publish.then(|| Publisher::new(event.as_ref(), &cancel)).transpose()?;
+    let publisher = options.publish.then(|| Publisher::new(&cancel)).transpose()?;
     if let Some(publisher) = &publisher {
         publisher.pending().await?;
     }

@@ -6,16 +6,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Common;
-use crate::config::{self, Config, StackConfig};
+use super::trust::{self, Trust};
+use crate::config::{self, Checkout, Config, StackConfig};
 use crate::engine::{self, Cancel, Engine};
-use crate::git;
+use crate::github::Event;
+use crate::policy::POLICY_CHANGE;
+use crate::render::markdown::{self, Template};
 use crate::report::Report;
 use crate::report::prose::code;
 use crate::stack::{self, DEFAULT_WORKSPACE, Module, Stack};
+use crate::{files, git};
 
 pub struct Project<'a> {
     pub root: PathBuf,
+    /// On a pull request, with the default branch's gate.
     pub config: Config,
+    pub trust: Trust,
     common: &'a Common,
 }
 
@@ -36,15 +42,58 @@ impl Selection {
 }
 
 impl<'a> Project<'a> {
-    /// The root is the git repository around `dir`. Without one it is the nearest folder with a
-    /// configuration, or else the working directory.
     pub fn open(dir: Option<&Path>, common: &'a Common) -> Result<Self> {
-        let here = existing(Path::new("."))?;
-        let dir = dir.map_or_else(|| Ok(here.clone()), existing)?;
-        let outside_git = if dir.starts_with(&here) { &here } else { &dir };
-        let configured = || dir.ancestors().find(|dir| config::is_in(dir));
-        let root = git::root_of(&dir).or_else(configured).unwrap_or(outside_git).to_owned();
-        Ok(Self { config: config::load(common.config.as_deref(), &root)?, root, common })
+        let root = root_of(dir)?;
+        let path = common.config.as_deref().map(|path| within(&root, path)).transpose()?;
+        let own = match (&common.config, &path) {
+            (Some(given), Some(None)) => config::parse(
+                &given.display().to_string(),
+                &files::read_text(given, config::MAX_BYTES)?,
+                &Checkout(&root),
+            )?,
+            _ => config::load(&Checkout(&root), path.clone().flatten().as_deref())?,
+        };
+        let (config, trust) = match Event::current()?.filter(|event| event.pull_request.is_some()) {
+            // A file from outside the repository is the workflow's own choice.
+            Some(event) if path != Some(None) => {
+                trust::establish(&root, path.flatten().as_deref(), own, &event)?
+            }
+            _ => (own, Trust::default()),
+        };
+        Ok(Self { root, config, trust, common })
+    }
+
+    /// For a run whose checkout is not the code under review.
+    pub fn of_default_branch(common: &'a Common) -> Result<Self> {
+        let root = root_of(None)?;
+        let path = common.config.as_deref().map(|path| within(&root, path)).transpose()?;
+        let (mut config, mut trust) = trust::establish(
+            &root,
+            path.clone().flatten().as_deref(),
+            Config::default(),
+            &Event::required()?,
+        )?;
+        if path == Some(None) {
+            config = Self::open(None, common)?.config;
+            trust.digest = None;
+        }
+        Ok(Self { root, config, trust, common })
+    }
+
+    /// The team's template, unless it fails on this report. That is an error, except in a pull
+    /// request that changes the policy, which may be the repair.
+    pub fn template_for(&self, report: &mut Report) -> Option<&Template> {
+        let template = self.config.gate.template.as_ref()?;
+        let Err(error) = markdown::comment(report, Some(template)) else { return Some(template) };
+        if !report
+            .stacks
+            .iter()
+            .flat_map(|stack| &stack.findings)
+            .any(|finding| finding.rule == POLICY_CHANGE)
+        {
+            report.fail(&error);
+        }
+        None
     }
 
     /// A folder in the form of [`Stack::dir`].
@@ -176,6 +225,30 @@ impl<'a> Project<'a> {
             (None, None) => Engine::detect(dir, &self.root, module.has_tofu_files()),
         }
     }
+}
+
+/// The git repository around `dir`. Without one it is the nearest folder with a configuration, or
+/// else the working directory.
+fn root_of(dir: Option<&Path>) -> Result<PathBuf> {
+    let here = existing(Path::new("."))?;
+    let dir = dir.map_or_else(|| Ok(here.clone()), existing)?;
+    let outside_git = if dir.starts_with(&here) { &here } else { &dir };
+    let configured = || {
+        dir.ancestors().find(|dir| config::find(&Checkout(dir)).is_ok_and(|found| found.is_some()))
+    };
+    Ok(git::root_of(&dir).or_else(configured).unwrap_or(outside_git).to_owned())
+}
+
+/// `path` from the root; `None` when it is outside. No link is followed: one in the repository is
+/// the pull request's to change.
+fn within(root: &Path, path: &Path) -> Result<Option<String>> {
+    let absolute = PathBuf::from(stack::portable(&existing(Path::new("."))?.join(path)));
+    let base = absolute
+        .ancestors()
+        .skip(1)
+        .filter(|base| base.canonicalize().is_ok_and(|base| base == root))
+        .last();
+    Ok(base.and_then(|base| absolute.strip_prefix(base).ok()).map(stack::portable))
 }
 
 fn existing(dir: &Path) -> Result<PathBuf> {

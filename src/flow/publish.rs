@@ -8,7 +8,6 @@ use super::project::Project;
 use super::publisher::Publisher;
 use crate::bundle::Folder;
 use crate::engine::Cancel;
-use crate::github::Event;
 use crate::report::prose::code;
 use crate::report::{Origin, Question, Report};
 
@@ -18,13 +17,15 @@ pub struct Options {
 }
 
 pub async fn pending() -> Result<()> {
-    Publisher::new(Event::current()?.as_ref(), &Cancel::listen()?)?.pending().await
+    Publisher::new(&Cancel::listen()?)?.pending().await
 }
 
 pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Report> {
     let cancel = Cancel::listen()?;
-    let publisher = Publisher::new(Event::current()?.as_ref(), &cancel)?;
-    let merged = merge(&Folder(options.from.clone()), &publisher.origin);
+    let publisher = Publisher::new(&cancel)?;
+    let reports = Folder(options.from.clone()).reports();
+    let merged = reports
+        .and_then(|reports| merge(reports, &options.from.display().to_string(), &publisher.origin));
     let mut report = merged.unwrap_or_else(|error| Report::failed(Question::Gate, &error));
     if let Some(reason) = &options.failure {
         report.fail(&anyhow!("{reason}"));
@@ -33,9 +34,7 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
     Ok(publisher.publish(report, project.ok()).await)
 }
 
-fn merge(folder: &Folder, origin: &Origin) -> Result<Report> {
-    let reports = folder.reports()?;
-    let from = folder.0.display();
+pub fn merge(reports: Vec<Report>, from: &str, origin: &Origin) -> Result<Report> {
     ensure!(
         !reports.is_empty(),
         "planning left no report in {from}. See the log of the plan step, or check `--from`"

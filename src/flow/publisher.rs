@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::approvals::Approvals;
 use super::project::Project;
+use crate::config::Config;
 use crate::console;
 use crate::engine::Cancel;
-use crate::github::{Client, Event, State, Status, runner};
+use crate::github::{self, Client, Event, PullRequest, State, Status, runner};
+use crate::policy::approval;
 use crate::render::markdown::{self, MARKER, Template};
 use crate::render::wording;
 use crate::report::{self, Diagnostic, Origin, Report, Severity, Verdict};
@@ -23,64 +26,72 @@ const FORK: &str = "this pull request comes from a fork, so its plan ran without
 pub struct Publisher<'a> {
     pub origin: Origin,
     client: Client,
-    from_fork: bool,
+    pull: PullRequest,
+    /// The plan run has published this report before, and the checkout is not the pull request's.
+    is_repeat: bool,
     cancel: &'a Cancel,
 }
 
 impl<'a> Publisher<'a> {
-    pub fn new(event: Option<&Event>, cancel: &'a Cancel) -> Result<Self> {
-        let event = event.context(
-            "publishing needs a GitHub Actions run, and GITHUB_EVENT_PATH or GITHUB_REPOSITORY is \
-             not set. To see the comment here, use `--format markdown`",
-        )?;
+    pub fn new(cancel: &'a Cancel) -> Result<Self> {
+        let event = Event::required()?;
         let pull = event.gated_pull_request()?;
+        let client = Client::new(&event.repository, console::note)?;
         Ok(Self {
             origin: event.origin_of(pull),
-            client: Client::new(&event.repository, console::note)?,
-            from_fork: pull.is_from_fork(),
+            client,
+            pull: pull.clone(),
+            is_repeat: false,
             cancel,
         })
     }
 
-    /// Takes back an earlier run's green on the same commit. A fork's token cannot write.
+    pub fn again(
+        client: &Client,
+        pull: &PullRequest,
+        report: &Report,
+        cancel: &'a Cancel,
+    ) -> Result<Self> {
+        let origin = report.origin.clone().context("the report is for no pull request")?;
+        Ok(Self { origin, client: client.clone(), pull: pull.clone(), is_repeat: true, cancel })
+    }
+
+    /// Takes back an earlier run's green on the same commit. With a read-only token, as forks and
+    /// Dependabot get, planning goes on for the job summary, and publishing fails.
     pub async fn pending(&self) -> Result<()> {
-        if self.from_fork {
+        if self.pull.is_from_fork() {
             return Ok(());
         }
         let status = Status::new(State::Pending, "Planning", self.origin.run_url.as_deref());
-        let set = self.bounded(self.client.set_status(&self.origin.commit, &status)).await;
-        set.context("cannot set the status")
+        match self.bounded(self.client.set_status(&self.origin.commit, &status)).await {
+            Err(error) if github::is_forbidden(&error) => {
+                console::note(&format!("warning: cannot set the status: {error:#}"))
+            }
+            set => set.context("cannot set the status")?,
+        }
+        Ok(())
     }
 
-    /// Returns the report with every failure to publish added. There is no `project` when it could
-    /// not be opened, which the report then says.
+    /// Returns the report with its approvals, and with every failure to publish. There is no
+    /// `project` when it could not be opened, which the report then says.
     pub async fn publish(&self, mut report: Report, project: Option<&Project<'_>>) -> Report {
+        let fallback = Config::default();
+        let config = project.map_or(&fallback, |project| &project.config);
         report.origin = Some(self.origin.clone());
-        if let Some(project) = project
-            && let Err(error) = add_missing(&mut report, project)
-        {
+        approval::count(&mut report, &[], &config.gate.approvers);
+        if let Some(Err(error)) = project.map(|project| self.check(&mut report, project)) {
             report.fail(&error);
         }
-        let config = project.map(|project| &project.config);
-        let mut template = config.and_then(|config| config.template.as_ref());
-        if template.is_some()
-            && let Err(error) = markdown::comment(&report, template)
-        {
-            report.fail(&error);
-            template = None;
-        }
-        let labels = config.is_some_and(|config| config.labels);
-        if self.from_fork {
+        let template = project.and_then(|project| project.template_for(&mut report));
+        if self.pull.is_from_fork() {
             report.fail(&anyhow!(FORK));
-        } else if let Err(error) =
-            self.bounded(self.comment_and_label(&mut report, template, labels)).await
-        {
+        } else if let Err(error) = self.bounded(self.discuss(&mut report, config, template)).await {
             report.fail(&error);
         }
         if let Err(error) = tell_runner(&report, template) {
             report.fail(&error);
         }
-        if !self.from_fork
+        if !self.pull.is_from_fork()
             && let Err(error) = self.bounded(self.status(&report)).await
         {
             report.fail(&error.context("cannot set the status"));
@@ -90,17 +101,47 @@ impl<'a> Publisher<'a> {
         report
     }
 
-    async fn comment_and_label(
+    /// One status stands for the whole repository under today's policy.
+    fn check(&self, report: &mut Report, project: &Project) -> Result<()> {
+        let is_outdated = |stack: &report::Stack| {
+            stack.policy_digest.is_some() && stack.policy_digest != project.trust.digest
+        };
+        ensure!(
+            !report.stacks.iter().any(is_outdated),
+            "the default branch's policy has changed since this plan was judged. Re-run the plan job"
+        );
+        if self.is_repeat || report.stacks.is_empty() {
+            return Ok(());
+        }
+        for stack in project.missing_from(report)? {
+            let summary = "This stack's result is missing. Plan every stack and publish their reports \
+                together, or list only those to gate under `stacks` in .plangate.yml.";
+            report.stacks.push(report::Stack::failed(
+                &stack.name,
+                &stack.dir,
+                vec![Diagnostic::new(Severity::Error, summary)],
+            ));
+        }
+        report.decide();
+        Ok(())
+    }
+
+    /// Counts the approvals, and writes the comment and the label.
+    async fn discuss(
         &self,
         report: &mut Report,
+        config: &Config,
         template: Option<&Template>,
-        labels: bool,
     ) -> Result<()> {
         const COMMENT: &str = "cannot write the comment";
-        let number = self.origin.pull_request;
-        let existing = self.client.own_comments(number, MARKER).await.context(COMMENT)?;
-        let comments = !(existing.is_empty() && report.has_nothing_to_say());
-        if !comments && !labels {
+        let number = self.pull.number;
+        let comments = self.client.comments(number).await.context(COMMENT)?;
+        Approvals::new(&self.client, &config.gate.approvers, &self.pull)
+            .count(&comments, report)
+            .await?;
+        let existing = self.client.own(comments, MARKER).await.context(COMMENT)?;
+        let has_comment = !(existing.is_empty() && report.has_nothing_to_say());
+        if !has_comment && !config.labels {
             return Ok(());
         }
         let earlier = existing.first().and_then(|comment| markdown::history_in(&comment.body));
@@ -114,10 +155,10 @@ impl<'a> Publisher<'a> {
             );
             return Ok(());
         }
-        if comments {
+        if has_comment {
             self.client.keep_comment(number, MARKER, &existing, &body).await.context(COMMENT)?;
         }
-        if labels {
+        if config.labels {
             let labelled = self.client.keep_label(&pull, &wording::LABELS, wording::label(report));
             labelled.await.context("cannot label the pull request")?;
         }
@@ -128,12 +169,23 @@ impl<'a> Publisher<'a> {
         let state = match report.verdict {
             Verdict::Pass => State::Success,
             Verdict::NeedsApproval | Verdict::Denied | Verdict::Stale => State::Failure,
+            // `error` is kept for a failed plan run, which no later approval can mend.
+            Verdict::Error if self.is_repeat => State::Failure,
             Verdict::Error => State::Error,
         };
         let status = Status::new(state, &wording::status(report), self.origin.run_url.as_deref());
-        // Only an economy: when the look fails, posting is still right.
-        if self.client.has_status(&self.origin.commit, &status).await.unwrap_or(false) {
-            return Ok(());
+        match self.client.status(&self.origin.commit).await {
+            Ok(Some(now)) if now == status => return Ok(()),
+            Ok(Some(now))
+                if self.is_repeat
+                    && !now
+                        .is_settled_by(self.origin.run_url.as_deref(), wording::STALE_STATUS) =>
+            {
+                bail!("another run has set it meanwhile, and that one counts")
+            }
+            Err(error) if self.is_repeat && state == State::Success => return Err(error),
+            // Otherwise the look is only an economy.
+            Ok(_) | Err(_) => {}
         }
         self.client.set_status(&self.origin.commit, &status).await
     }
@@ -149,21 +201,6 @@ impl<'a> Publisher<'a> {
             () = given_up => bail!("the run was cancelled. Run it again"),
         }
     }
-}
-
-/// One status stands for the whole repository, so a part of it cannot pass alone.
-fn add_missing(report: &mut Report, project: &Project) -> Result<()> {
-    if report.stacks.is_empty() {
-        return Ok(());
-    }
-    for stack in project.missing_from(report)? {
-        let summary = "This stack's result is missing. Plan every stack and publish their reports \
-            together, or list only those to gate under `stacks` in .plangate.yml.";
-        let missing = vec![Diagnostic::new(Severity::Error, summary)];
-        report.stacks.push(report::Stack::failed(&stack.name, &stack.dir, missing));
-    }
-    report.decide();
-    Ok(())
 }
 
 fn tell_runner(report: &Report, template: Option<&Template>) -> Result<()> {

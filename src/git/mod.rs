@@ -1,9 +1,13 @@
 //! The git repository around a folder.
 
+mod commit;
+
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+
+pub use self::commit::{Commit, Credentials, start_of_changes};
 
 /// The nearest folder with a `.git`, which is a file in a worktree or a submodule.
 pub fn root_of(dir: &Path) -> Option<&Path> {

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use base64::prelude::*;
 use http::{HeaderMap, Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use octocrab::Octocrab;
@@ -12,12 +13,16 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{retry, variable};
+use crate::plan::MAX_BYTES;
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_PAGES: usize = 200;
 
+#[derive(Clone)]
 pub struct Client {
     octocrab: Octocrab,
+    /// The same connection pool, with no token.
+    anonymous: reqwest::Client,
     api: Url,
     graphql: Url,
     repository: String,
@@ -31,12 +36,14 @@ pub(super) struct Request {
     body: Option<Value>,
     /// What the workflow must grant for this request to succeed.
     permission: &'static str,
+    /// The answer is a redirect to a signed URL, on any host.
+    is_download: bool,
 }
 
 pub(super) struct Reply {
     status: StatusCode,
     headers: HeaderMap,
-    body: Vec<u8>,
+    pub body: Vec<u8>,
 }
 
 /// GitHub answered, and said no.
@@ -57,7 +64,11 @@ struct Setback {
 
 impl Request {
     pub fn get(path: String, permission: &'static str) -> Self {
-        Self { method: Method::GET, path, body: None, permission }
+        Self::write(Method::GET, path, None, permission)
+    }
+
+    pub fn download(self) -> Self {
+        Self { is_download: true, ..self }
     }
 
     pub fn write(
@@ -66,7 +77,7 @@ impl Request {
         body: Option<Value>,
         permission: &'static str,
     ) -> Self {
-        Self { method, path, body, permission }
+        Self { method, path, body, permission, is_download: false }
     }
 }
 
@@ -102,9 +113,8 @@ impl Reply {
 impl Client {
     /// `notify` is told about each wait.
     pub fn new(repository: &str, notify: fn(&str)) -> Result<Self> {
-        let token = variable("PLANGATE_TOKEN").or_else(|| variable("GITHUB_TOKEN"));
         let token =
-            token.context("there is no GitHub token; set PLANGATE_TOKEN or GITHUB_TOKEN")?;
+            token().context("there is no GitHub token; set PLANGATE_TOKEN or GITHUB_TOKEN")?;
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
             "the GitHub token has characters that no token has"
@@ -122,20 +132,21 @@ impl Client {
         );
         let http =
             reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
+        let anonymous = http.build().context("cannot set up HTTPS")?;
         // octocrab would put a base path such as /api/v3 before every path, GraphQL's too.
         let octocrab = Octocrab::builder()
             .base_uri(api.origin().ascii_serialization())?
             .personal_token(token)
-            .build_with_reqwest(http.build().context("cannot set up HTTPS")?)?;
-        Ok(Self { octocrab, api, graphql, repository: repository.to_owned(), notify })
+            .build_with_reqwest(anonymous.clone())?;
+        Ok(Self { octocrab, anonymous, api, graphql, repository: repository.to_owned(), notify })
     }
 
     pub(super) fn path(&self, in_repository: &str) -> String {
-        format!(
-            "{}/repos/{}/{in_repository}",
-            self.api.path().trim_end_matches('/'),
-            self.repository
-        )
+        self.api_path(&format!("repos/{}/{in_repository}", self.repository))
+    }
+
+    pub(super) fn api_path(&self, path: &str) -> String {
+        format!("{}/{path}", self.api.path().trim_end_matches('/'))
     }
 
     /// For a request that does no harm when it arrives twice.
@@ -177,8 +188,16 @@ impl Client {
         }
     }
 
-    /// Every page of a list.
     pub(super) async fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        permission: &'static str,
+    ) -> Result<Vec<T>> {
+        Ok(self.pages::<Vec<T>>(path, permission).await?.into_iter().flatten().collect())
+    }
+
+    /// Every page of a list.
+    pub(super) async fn pages<T: DeserializeOwned>(
         &self,
         path: &str,
         permission: &'static str,
@@ -187,7 +206,7 @@ impl Client {
         let mut items = Vec::new();
         for _ in 0..MAX_PAGES {
             let reply = self.send(&request).await?;
-            items.extend(reply.json::<Vec<T>>()?);
+            items.push(reply.json()?);
             let Some(next) = reply.next_page() else { return Ok(items) };
             request.path = self.on_api_origin(next)?;
         }
@@ -234,9 +253,30 @@ impl Client {
         let builder = builder.header("accept", "application/vnd.github+json");
         let built = self.octocrab.build_request(builder, request.body.as_ref())?;
         let (head, body) = self.octocrab.execute(built).await?.into_parts();
+        if request.is_download && head.status == StatusCode::FOUND {
+            return self
+                .signed(head.headers.get("location").context("no location")?.to_str()?)
+                .await;
+        }
         let body =
             Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| anyhow!(error))?;
         Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes().into() })
+    }
+
+    /// The URL is a secret while it lasts, so no error names it.
+    async fn signed(&self, url: &str) -> Result<Reply> {
+        let mut response =
+            self.anonymous.get(url).send().await.map_err(reqwest::Error::without_url)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+            body.extend(chunk);
+            ensure!(
+                body.len() as u64 <= MAX_BYTES,
+                "the download is larger than the limit of {} MiB",
+                MAX_BYTES >> 20
+            );
+        }
+        Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
     }
 
     /// The token goes nowhere else.
@@ -251,6 +291,32 @@ impl Client {
             url.query().map(|query| format!("?{query}")).unwrap_or_default()
         ))
     }
+}
+
+fn token() -> Option<String> {
+    variable("PLANGATE_TOKEN").or_else(|| variable("GITHUB_TOKEN"))
+}
+
+/// What git sends to fetch from the repository.
+pub fn git_header() -> Option<String> {
+    token().map(|token| {
+        format!(
+            "AUTHORIZATION: basic {}",
+            BASE64_STANDARD.encode(format!("x-access-token:{token}"))
+        )
+    })
+}
+
+/// One step of a path.
+pub(super) fn segment(text: &str) -> String {
+    const ESCAPED: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    percent_encoding::utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// The token lacks a permission.
+pub fn is_forbidden(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|refusal: &Refusal| refusal.status == StatusCode::FORBIDDEN)
 }
 
 fn judge(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {

@@ -1,4 +1,4 @@
-//! plangate's one comment on a pull request.
+//! A pull request's comments: plangate's one, its replies, and other people's commands.
 
 use anyhow::Result;
 use http::Method;
@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::Client;
 use super::client::{Request, unless_refused};
+use super::people::User;
 
 const PERMISSION: &str = "pull-requests: write";
 
@@ -19,19 +20,26 @@ pub struct Comment {
     #[serde(default)]
     pub body: String,
     /// Null for a deleted account.
-    user: Option<User>,
+    pub user: Option<User>,
+    pub html_url: Option<String>,
+    created_at: Option<String>,
+    updated_at: Option<String>,
 }
 
-#[derive(Clone, Deserialize)]
-struct User {
-    id: u64,
+impl Comment {
+    pub fn is_edited(&self) -> bool {
+        self.created_at.is_none() || self.updated_at != self.created_at
+    }
 }
 
 impl Client {
-    /// Our comments that start with `marker`, oldest first. Anyone can copy a marker, so the author counts too.
-    pub async fn own_comments(&self, pull: u64, marker: &str) -> Result<Vec<Comment>> {
-        let mut comments: Vec<Comment> =
-            self.list(&format!("issues/{pull}/comments"), PERMISSION).await?;
+    /// Oldest first.
+    pub async fn comments(&self, pull: u64) -> Result<Vec<Comment>> {
+        self.list(&format!("issues/{pull}/comments"), PERMISSION).await
+    }
+
+    /// Ours that start with `marker`. Anyone can copy a marker, so the author counts too.
+    pub async fn own(&self, mut comments: Vec<Comment>, marker: &str) -> Result<Vec<Comment>> {
         comments.retain(|comment| comment.body.starts_with(marker));
         if !comments.is_empty() {
             let own = self.own_id().await?;
@@ -40,7 +48,20 @@ impl Client {
         Ok(comments)
     }
 
-    /// Leaves exactly one comment of ours, saying `body`. `existing` is from [`Self::own_comments`].
+    pub async fn comment_once(&self, pull: u64, marker: &str, body: &str) -> Result<()> {
+        let existing = self.own(self.comments(pull).await?, marker).await?;
+        self.keep_comment(pull, marker, &existing, body).await
+    }
+
+    /// Shows that a command was seen. GitHub keeps one such reaction, however often it is sent.
+    pub async fn react(&self, comment: u64) -> Result<()> {
+        let path = self.path(&format!("issues/comments/{comment}/reactions"));
+        self.send(&Request::write(Method::POST, path, Some(json!({"content": "eyes"})), PERMISSION))
+            .await
+            .map(drop)
+    }
+
+    /// Leaves exactly one comment of ours, saying `body`. `existing` is from [`Self::own`].
     pub async fn keep_comment(
         &self,
         pull: u64,
@@ -69,7 +90,8 @@ impl Client {
             )?;
         }
         if !kept {
-            let posted = async || Ok(!self.own_comments(pull, marker).await?.is_empty());
+            let posted =
+                async || Ok(!self.own(self.comments(pull).await?, marker).await?.is_empty());
             self.send_unless(&write(Method::POST, format!("issues/{pull}/comments")), posted)
                 .await?;
         }

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use http::Method;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
-use super::client::{Request, unless_refused};
+use super::client::{Request, segment, unless_refused};
 use super::{Client, PullRequest};
 
 const PERMISSION: &str = "pull-requests: write";
@@ -31,7 +30,7 @@ impl Client {
             .await?;
         }
         for name in family.iter().filter(|name| **name != wanted && has(name)) {
-            let path = format!("{path}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC));
+            let path = format!("{path}/{}", segment(name));
             unless_refused(
                 self.send(&Request::write(Method::DELETE, path, None, PERMISSION)).await,
                 &[404],

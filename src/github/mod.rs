@@ -5,12 +5,15 @@ mod client;
 mod comments;
 mod event;
 mod labels;
+mod people;
 mod pulls;
 mod retry;
 pub mod runner;
+mod runs;
 mod status;
 
-pub use client::Client;
+pub use client::{Client, git_header, is_forbidden};
+pub use comments::Comment;
 pub use event::Event;
 pub use pulls::PullRequest;
 pub use status::{State, Status};

@@ -23,9 +23,9 @@ pub enum State {
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     context: String,
-    state: State,
+    pub state: State,
     description: Option<String>,
-    target_url: Option<String>,
+    pub target_url: Option<String>,
 }
 
 impl Status {
@@ -46,20 +46,39 @@ impl Status {
     }
 }
 
+impl Status {
+    pub fn starts_with(&self, words: &str) -> bool {
+        self.description.as_deref().is_some_and(|text| text.starts_with(words))
+    }
+
+    /// The workflow run that it links to.
+    pub fn run(&self) -> Option<u64> {
+        self.target_url.as_deref()?.rsplit_once("/actions/runs/")?.1.parse().ok()
+    }
+
+    /// It is still the verdict of the run at `url`, and its description does not start with `unless`.
+    pub fn is_settled_by(&self, url: Option<&str>, unless: &str) -> bool {
+        matches!(self.state, State::Success | State::Failure)
+            && self.target_url.as_deref() == url
+            && !self.starts_with(unless)
+    }
+}
+
 impl Client {
     pub async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
         let path = self.path(&format!("statuses/{}", checked(commit)?));
         let request =
             Request::write(Method::POST, path, Some(serde_json::to_value(status)?), PERMISSION);
-        self.send_unless(&request, async || self.has_status(commit, status).await).await.map(drop)
+        self.send_unless(&request, async || Ok(self.status(commit).await?.as_ref() == Some(status)))
+            .await
+            .map(drop)
     }
 
-    /// A commit takes only 1,000 statuses of one context, so a repeat is worth a look first.
-    pub async fn has_status(&self, commit: &str, status: &Status) -> Result<bool> {
+    /// Our latest one. A commit takes only 1,000 of one context, so a repeat is worth a look first.
+    pub async fn status(&self, commit: &str) -> Result<Option<Status>> {
         let path = format!("commits/{}/statuses", checked(commit)?);
         let newest_first: Vec<Status> = self.list(&path, PERMISSION).await?;
-        Ok(newest_first.iter().find(|old| old.context.eq_ignore_ascii_case(CONTEXT))
-            == Some(status))
+        Ok(newest_first.into_iter().find(|old| old.context.eq_ignore_ascii_case(CONTEXT)))
     }
 }
 

@@ -78,6 +78,7 @@ impl<'a> Plan<'a> {
         let resources = document.resource_changes.unwrap_or_default();
         let has_marks = |resource: &Resource| resource.change.after_sensitive.is_some();
         Ok(Self {
+            json: text,
             predates_marks: version == "0.1" && !resources.iter().any(has_marks),
             engine_version: document.terraform_version,
             errored,

@@ -27,6 +27,8 @@ pub const MAX_BYTES: u64 = 1 << 30;
 
 /// A plan, borrowing its values from the JSON text.
 pub struct Plan<'a> {
+    /// All of it, for Rego.
+    pub json: &'a str,
     pub engine_version: Option<String>,
     /// `None` before Terraform 1.6, whose JSON does not say.
     pub errored: Option<bool>,
@@ -96,6 +98,8 @@ pub struct Change<'a> {
 #[derive(Deserialize)]
 pub struct Invocation<'a> {
     pub address: String,
+    #[serde(default, rename = "type")]
+    pub kind: String,
     #[serde(rename = "lifecycle_action_trigger")]
     pub trigger: Option<Trigger>,
     #[serde(borrow)]

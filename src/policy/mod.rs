@@ -1,62 +1,178 @@
-//! Decides what in a plan blocks and what warns.
+//! Decides what in a plan is denied, needs approval, warns or is allowed.
 
+pub mod approval;
+mod condition;
+mod matching;
+mod rules;
+mod subject;
+
+use anyhow::{Context, Result};
+use jiff::civil::Date;
+
+pub use self::condition::Condition;
+pub use self::rules::{Count, Defaults, Limit, Pattern, Policy, Rule, Waiver};
+pub use self::subject::Verb;
+
+use self::matching::Matcher;
+use self::rules::selects;
+use self::subject::Subject;
 use crate::digest;
 use crate::plan::Plan;
-use crate::report::{Effect, Finding, Stack};
-use crate::review::Circumstances;
+use crate::report::{Effect, Finding, Stack, Waived};
+use crate::review::{Circumstances, Review};
 
-/// Adds the findings and the approval code to a reviewed stack.
-pub fn judge(stack: &mut Stack, plan: &Plan, circumstances: Circumstances) {
-    let finding = |rule: &str, effect, address: Option<&String>, message: &str| Finding {
-        rule: rule.to_owned(),
-        effect,
-        address: address.cloned(),
-        deposed: None,
-        message: message.to_owned(),
-    };
-    let mut to_approve = Vec::new();
-    for change in stack.changes.iter().filter(|change| change.action.is_destructive()) {
-        let why = change.why.as_deref().unwrap_or_default();
-        let found = finding(change.action.name(), Effect::Approve, Some(&change.address), why);
-        stack.findings.push(Finding { deposed: change.deposed.clone(), ..found });
-        to_approve.push(&change.digest);
-    }
-    for invocation in &stack.invocations {
-        let message = "apply runs this provider action, whose effect no plan can show";
-        stack.findings.push(finding("invoke", Effect::Approve, Some(&invocation.address), message));
-        to_approve.push(&invocation.digest);
-    }
-    if let Some(message) = partial(plan, circumstances) {
-        stack.findings.push(finding("partial-plan", Effect::Warn, None, message));
-    }
-    for check in &stack.failed_checks {
-        let message = format!("the check failed. {}", check.message);
-        stack.findings.push(finding(
-            "failed-check",
-            Effect::Warn,
-            Some(&check.address),
-            message.trim_end(),
-        ));
-    }
-    to_approve.sort();
-    stack.approval_code = (!to_approve.is_empty())
-        .then(|| digest::of_parts([&stack.name].into_iter().chain(to_approve)));
+pub const CONFTEST: &str = "conftest";
+pub const POLICY_CHANGE: &str = "policy-change";
+pub const BROKEN_POLICY: &str = "broken-policy";
+const MOVED_AWAY: &str = "moved-away";
+const PARTIAL_PLAN: &str = "partial-plan";
+const FAILED_CHECK: &str = "failed-check";
+
+/// The built-in rules that a waiver can name.
+pub const WAIVABLE: [&str; 5] = ["destroy", "replace", "forget", "invoke", CONFTEST];
+pub const OTHER_BUILT_IN: [&str; 5] =
+    [POLICY_CHANGE, BROKEN_POLICY, MOVED_AWAY, PARTIAL_PLAN, FAILED_CHECK];
+
+/// A finding, before it is tied to a resource and before waivers.
+#[derive(Clone)]
+pub struct Found {
+    pub rule: String,
+    pub effect: Effect,
+    pub message: String,
+    /// What an approval of it covers, when it is about no one change. By default the whole plan.
+    pub digest: Option<String>,
 }
 
-fn partial(plan: &Plan, circumstances: Circumstances) -> Option<&'static str> {
+impl Found {
+    pub fn new(rule: &str, effect: Effect, message: impl Into<String>) -> Self {
+        Self { rule: rule.to_owned(), effect, message: message.into(), digest: None }
+    }
+}
+
+/// Adds the findings and the approval code to a reviewed stack. `outside` are the findings that do
+/// not come from the plan's entries: Rego's, and those about the policy itself.
+pub fn judge(
+    review: Review,
+    plan: &Plan,
+    circumstances: Circumstances,
+    policy: &Policy,
+    outside: Vec<Found>,
+    today: Date,
+) -> Result<Stack> {
+    let Review { mut stack, resources } = review;
+    let waivers: Vec<_> =
+        policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, &stack.name)).collect();
+    let (mut findings, mut to_approve, mut effects) = (Vec::new(), Vec::new(), Vec::new());
+    let mut record = |mut found: Found, subject: Option<&Subject>| {
+        let digest = found.digest.take();
+        let finding = waived(found, subject, &waivers, today);
+        if finding.effect == Effect::Approve {
+            to_approve.extend(
+                subject
+                    .map(|subject| subject.digest.to_owned())
+                    .or(digest)
+                    .or(stack.fingerprint.clone()),
+            );
+        }
+        let effect = finding.effect;
+        findings.push(finding);
+        effect
+    };
+    let changes = stack
+        .changes
+        .iter()
+        .zip(&resources)
+        .map(|(change, resource)| Subject::of_change(change, resource));
+    let invocations = stack
+        .invocations
+        .iter()
+        .zip(&plan.invocations)
+        .map(|(shown, real)| Subject::of_invocation(shown, real));
+    let mut matcher = Matcher::new(policy, &stack.name);
+    for subject in changes.chain(invocations) {
+        let found = matcher
+            .findings(&subject)
+            .with_context(|| format!("cannot judge {}", subject.shown_address))?;
+        effects.push(found.into_iter().map(|found| record(found, Some(&subject))).max());
+    }
+    for found in exceeded(&policy.limits, &stack).chain(outside).chain(partial(plan, circumstances))
+    {
+        record(found, None);
+    }
+    findings.extend(stack.failed_checks.iter().map(|check| {
+        let message = format!("the check failed. {}", check.message);
+        let found =
+            waived(Found::new(FAILED_CHECK, Effect::Warn, message.trim_end()), None, &[], today);
+        Finding { address: Some(check.address.clone()), ..found }
+    }));
+    stack.changes.iter_mut().zip(effects).for_each(|(change, effect)| change.effect = effect);
+    stack.approval_code = approval_code(&stack, to_approve);
+    Ok(Stack { findings, ..stack })
+}
+
+/// It does not depend on which or how many rules ask for approval of a change.
+fn approval_code(stack: &Stack, mut digests: Vec<String>) -> Option<String> {
+    digests.sort();
+    digests.dedup();
+    // Changes whose keys and ids are all secret share a digest, so their number counts too.
+    let alike =
+        stack.changes.iter().filter(|change| digests.binary_search(&change.digest).is_ok()).count();
+    (!digests.is_empty())
+        .then(|| digest::of_parts([&stack.name, &alike.to_string()].into_iter().chain(&digests)))
+}
+
+fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: Date) -> Finding {
+    let Found { rule, mut effect, mut message, .. } = found;
+    let covering =
+        waivers.iter().filter(|waiver| effect != Effect::Allow && waiver.covers(&rule, subject));
+    let (mut waived, mut waiver_expired) = (None, false);
+    match covering.max_by_key(|waiver| waiver.expires) {
+        Some(waiver) if waiver.expires >= today => {
+            effect = Effect::Allow;
+            waived =
+                Some(Waived { reason: waiver.reason.clone(), expires: waiver.expires.to_string() });
+        }
+        Some(waiver) => {
+            waiver_expired = true;
+            message += &format!(" (Its waiver expired on {}.)", waiver.expires);
+        }
+        None => {}
+    }
+    let address = subject.map(|subject| subject.shown_address.to_owned());
+    Finding {
+        rule,
+        effect,
+        address,
+        deposed: subject.and_then(|subject| subject.deposed).map(str::to_owned),
+        message,
+        waived,
+        waiver_expired,
+    }
+}
+
+fn exceeded(limits: &[Limit], stack: &Stack) -> impl Iterator<Item = Found> {
+    limits.iter().filter(|limit| selects(&limit.stacks, &stack.name)).filter_map(|limit| {
+        let (name, count) = stack.counts.named()[limit.count as usize];
+        let message = format!(
+            "{count} to {name}, and the limit is {}. {}",
+            limit.max,
+            limit.message.as_deref().unwrap_or_default()
+        );
+        (count > limit.max).then(|| Found::new(&limit.id, limit.effect, message.trim_end()))
+    })
+}
+
+fn partial(plan: &Plan, circumstances: Circumstances) -> Option<Found> {
     [
         (circumstances.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code."),
         (circumstances.targeted, "The plan was made with `-target`, so it may leave changes out."),
         (circumstances.excluded, "The plan was made with `-exclude`, so it may leave changes out."),
-        (
-            circumstances.unrefreshed,
-            "The plan was made with `-refresh=false`, so it has not seen the real infrastructure.",
-        ),
-        (
-            plan.incomplete,
-            "The engine says that the plan leaves changes out (targeted or deferred).",
-        ),
+        (circumstances.unrefreshed, "The plan was made with `-refresh=false`, so it has not seen the real infrastructure."),
+        (plan.incomplete, "The engine says that the plan leaves changes out (targeted or deferred)."),
     ]
     .into_iter()
-    .find_map(|(applies, message)| applies.then_some(message))
+    .find_map(|(applies, message)| applies.then(|| Found::new(PARTIAL_PLAN, Effect::Warn, message)))
 }
+
+#[cfg(test)]
+mod tests;

@@ -36,6 +36,10 @@ pub fn by_block<'a, K: Hash + Eq>(
     groups
 }
 
+pub fn by_cause<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<'a>> {
+    by_block(changes, |change| (change.effect, wording::facts(change)))
+}
+
 /// Instances to which exactly the same happens, for the same cause.
 pub fn alike<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<'a>> {
     by_block(changes, |change| (&change.pattern, wording::facts(change)))

@@ -3,6 +3,7 @@
 mod alerts;
 pub mod annotations;
 pub mod escape;
+mod findings;
 mod groups;
 mod lines;
 pub mod markdown;

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::escape::visible;
 use super::groups::{self, Group};
-use super::{lines, wording};
+use super::{findings, lines, wording};
 use crate::report::{
     Action, Diagnostic, Diff, Edit, Effect, Question, Report, Severity, Stack, Verdict,
 };
@@ -113,9 +113,12 @@ impl Page {
         self.text += &format!("{}: {overview}\n", self.paint(BOLD, &stack.name));
         if question == Question::Gate {
             let destructive = stack.changes.iter().filter(|change| change.action.is_destructive());
-            for group in groups::by_block(destructive, wording::facts) {
+            for group in groups::by_cause(destructive) {
                 let stake = if group.first().holds_data { "HOLDS DATA; " } else { "" };
-                self.group(&group, &format!("{stake}{}", wording::facts(group.first())));
+                let standing = wording::standing(group.first());
+                let standing =
+                    if standing.is_empty() { String::new() } else { format!("{standing}; ") };
+                self.group(&group, &format!("{standing}{stake}{}", wording::facts(group.first())));
             }
             for invocation in &stack.invocations {
                 self.entry(RED, "!", &invocation.address, &wording::invocation(invocation));
@@ -125,8 +128,25 @@ impl Page {
         for reason in &stack.freshness.reasons {
             self.line(&[(RED.bold(), "  stale: "), (PLAIN, &reason.message)]);
         }
-        for finding in stack.findings.iter().filter(|finding| finding.effect == Effect::Warn) {
-            self.line(&[(YELLOW, "  warning: "), (PLAIN, &wording::finding(finding))]);
+        for said in findings::of(stack) {
+            let style = match said.first.effect {
+                Effect::Deny | Effect::Approve => RED.bold(),
+                Effect::Warn => YELLOW,
+                Effect::Allow => GREEN,
+            };
+            let outcome =
+                format!("  {} [{}]: ", said.outcome(stack.is_approved()), said.first.rule);
+            self.line(&[(style, &outcome), (PLAIN, &said.sentence(usize::MAX))]);
+        }
+        for approval in &stack.approvals {
+            self.line(&[(GREEN, "  approved by "), (PLAIN, &approval.by)]);
+        }
+        if let Some(code) = wording::awaited_code(stack) {
+            self.line(&[
+                (PLAIN, "  To accept this, comment on the pull request: "),
+                (BOLD, &wording::approve_command([code])),
+                (PLAIN, &wording::tally(stack)),
+            ]);
         }
         self.line(&[]);
     }

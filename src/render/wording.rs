@@ -1,12 +1,16 @@
 //! Phrases that every format shares, as report sentences.
 
-use crate::report::prose::{code, plural};
+use super::escape::visible;
+use crate::report::prose::{code, listed, plural};
 use crate::report::{
-    Action, Change, Counts, Diagnostic, Finding, Freshness, FreshnessStatus, Invocation, Question,
-    Report, Stack, Verdict,
+    Action, Change, Counts, Diagnostic, Effect, Finding, Freshness, FreshnessStatus, Invocation,
+    Question, Report, Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
+
+/// How the description of a stale status starts.
+pub const STALE_STATUS: &str = "Stale plan";
 
 pub const LABELS: [&str; 4] =
     ["plangate: no changes", "plangate: changes", "plangate: destroys", "plangate: error"];
@@ -24,6 +28,9 @@ pub fn label(report: &Report) -> &'static str {
 pub fn headline(report: &Report) -> &'static str {
     match (report.verdict, report.question) {
         (Verdict::Pass, Question::Freshness) => "the saved plan is fresh",
+        (Verdict::Pass, Question::Gate) if report.stacks.iter().any(Stack::is_approved) => {
+            "approved"
+        }
         (Verdict::Pass, Question::Gate) if !report.stacks.iter().any(Stack::has_changes) => {
             "no changes"
         }
@@ -47,6 +54,19 @@ pub fn status(report: &Report) -> String {
     let headline = headline[..1].to_uppercase() + &headline[1..];
     match report.errors().next() {
         Some(error) => format!("{headline}: {}", error.summary.replace('`', "")),
+        None if report.verdict == Verdict::Pass && report.stacks.iter().any(Stack::is_approved) => {
+            let names: std::collections::BTreeSet<_> = report
+                .stacks
+                .iter()
+                .flat_map(|stack| &stack.approvals)
+                .map(|one| one.by.clone())
+                .collect();
+            format!(
+                "{headline} by {}: {}",
+                listed(&Vec::from_iter(names), 3),
+                counts(report.counts(), str::to_owned)
+            )
+        }
         None if !report.stacks.iter().any(Stack::has_changes) => headline,
         None => format!("{headline}: {}", counts(report.counts(), str::to_owned)),
     }
@@ -130,6 +150,34 @@ pub fn facts(change: &Change) -> String {
         change.imported.then(|| "imported".to_owned()),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn approve_command<'c>(codes: impl IntoIterator<Item = &'c String>) -> String {
+    codes.into_iter().fold("/plangate approve".to_owned(), |command, code| {
+        format!("{command} {}", visible(code))
+    })
+}
+
+/// The code, while an approval would still help.
+pub fn awaited_code(stack: &Stack) -> Option<&String> {
+    stack.approval_code.as_ref().filter(|_| stack.verdict == Verdict::NeedsApproval)
+}
+
+/// " (1 of 2 approvals)", where more than one is needed.
+pub fn tally(stack: &Stack) -> String {
+    let needed = stack.approvals_needed.filter(|needed| *needed > 1);
+    needed
+        .map(|needed| format!(" ({} of {needed} approvals)", stack.approvals.len()))
+        .unwrap_or_default()
+}
+
+/// What policy makes of a destructive change, where that is not the usual.
+pub fn standing(change: &Change) -> &'static str {
+    match change.effect {
+        Some(Effect::Deny) => "denied",
+        Some(Effect::Allow | Effect::Warn) => "allowed",
+        Some(Effect::Approve) | None => "",
+    }
 }
 
 pub fn invocation(invocation: &Invocation) -> String {

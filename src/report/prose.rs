@@ -33,6 +33,22 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// For a word that is none of the `known`: the nearest of them, or else all. It starts with a space.
+pub fn suggestion(word: &str, known: &[&str]) -> String {
+    // The engine's own word for it.
+    let word = if word == "delete" { "destroy".to_owned() } else { word.to_lowercase() };
+    let scored = known
+        .iter()
+        .map(|known| (strsim::normalized_damerau_levenshtein(&word, &known.to_lowercase()), known));
+    match scored.max_by(|one, other| one.0.total_cmp(&other.0)) {
+        Some((likeness, nearest)) if likeness >= 0.5 => format!(" Did you mean {}?", code(nearest)),
+        _ => format!(
+            " There are {}.",
+            listed(&known.iter().map(|known| code(known)).collect::<Vec<_>>(), 30)
+        ),
+    }
+}
+
 /// "a, b and c", or "a, b and 7 more" past `most`.
 pub fn listed(items: &[String], most: usize) -> String {
     match items {

@@ -30,6 +30,28 @@ pub struct Stack {
     pub diagnostics: Vec<Diagnostic>,
     pub fingerprint: Option<String>,
     pub approval_code: Option<String>,
+    /// Those that count, in a published report.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approval>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approvals_needed: Option<u32>,
+    /// Of the default branch's policy that judged it, on a pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy_digest: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    /// A login.
+    pub by: String,
+    /// Of the comment.
+    pub url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Waived {
+    pub reason: String,
+    pub expires: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,10 +62,27 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deposed: Option<String>,
     pub message: String,
+    /// Its effect is then `allow`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waived: Option<Waived>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waiver_expired: bool,
 }
 
 /// From mildest to strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
     Allow,
@@ -128,10 +167,14 @@ impl Stack {
         } else {
             match strictest {
                 Some(Effect::Deny) => Verdict::Denied,
-                Some(Effect::Approve) => Verdict::NeedsApproval,
-                Some(Effect::Warn | Effect::Allow) | None => Verdict::Pass,
+                Some(Effect::Approve) if !self.is_approved() => Verdict::NeedsApproval,
+                Some(Effect::Approve | Effect::Warn | Effect::Allow) | None => Verdict::Pass,
             }
         };
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.approvals.len() >= self.approvals_needed.unwrap_or(1).max(1) as usize
     }
 
     /// Apply has something to do.

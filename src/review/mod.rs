@@ -157,6 +157,7 @@ fn change(resource: &Resource, causes: &Causes, redactor: &Redactor) -> Result<O
         why: cause.map(|cause| cause.words),
         holds_data: data_types::holds_data(&resource.kind),
         caused_by: None,
+        effect: None,
         location: None,
         pattern,
         diff,

@@ -24,15 +24,14 @@ fn production(engine: &'static str) -> (Sandbox, GitHub) {
         format!("terraform {{\n backend \"local\" {{ path = {state:?} }}\n}}"),
     );
     sandbox.apply("lanterns", LANTERNS);
-    sandbox.git(&["remote", "add", "origin", "https://github.com/acme/infra"]);
-    sandbox.commit();
+    sandbox.merge();
     (sandbox, GitHub::start())
 }
 
 fn push(sandbox: &Sandbox, github: &GitHub, code: &str, inputs: &str) -> Run {
     sandbox.write("lanterns/main.tf", code);
     github.push(1, &sandbox.commit());
-    let workflow = act::example("plan.yml", &format!("{inputs}{PRINT_OUTPUTS}"));
+    let workflow = act::example("plan.yml", Some(&format!("{inputs}{PRINT_OUTPUTS}")));
     act::run(sandbox, github, &workflow, "pull_request", &github.pull_request_event(1))
 }
 
@@ -58,6 +57,49 @@ fn a_destroy_is_red_and_a_harmless_push_turns_it_green(engine: &'static str) {
             zip::ZipArchive::new(Cursor::new(github.state().artifacts[1].zip.clone())).unwrap();
         assert_eq!(zip.len(), 1, "a bundle is never uploaded unsealed");
         assert!(read_to_string(zip.by_name("report.json").unwrap()).unwrap().contains("amber"));
+    });
+}
+
+#[test]
+fn an_approval_holds_for_what_was_approved_and_no_more() {
+    act::isolated(|| {
+        let (sandbox, github) = production("tofu");
+        let workflow = act::example("plan.yml", None);
+        let state_after = |event: &str, payload| {
+            act::run(&sandbox, &github, &workflow, event, &payload).exits(0);
+            github.states().pop().unwrap()
+        };
+        let push = |code: &str| {
+            sandbox.write("lanterns/main.tf", code);
+            github.push(1, &sandbox.commit());
+            state_after("pull_request", github.pull_request_event(1))
+        };
+        let comment = |login: &str, body: &str| {
+            // A comment's run has the default branch, no engine and no state.
+            let (engine, aside) = (sandbox.outside("bin/tofu"), sandbox.outside("tofu"));
+            std::fs::rename(&engine, &aside).unwrap();
+            sandbox.git(&["checkout", "--quiet", "origin/main"]);
+            let state = state_after(
+                "issue_comment",
+                github.comment_event("created", github.comment_as(login, body)),
+            );
+            sandbox.git(&["checkout", "--quiet", "-"]);
+            std::fs::rename(&aside, &engine).unwrap();
+            state
+        };
+        let one_destroy = LANTERNS.split("resource \"terraform_data\" \"gate\"").next().unwrap();
+        assert_eq!(push(one_destroy), "failure");
+        let command = github.approve_command();
+        assert_eq!(comment("author", &command), "failure");
+        assert_eq!(comment("maintainer", &command), "success");
+        assert_eq!(push(&format!("# A remark.\n{one_destroy}")), "success");
+        assert_eq!(
+            push(&one_destroy.replace("toset(var.names)", "toset([\"red\", \"blue\"])")),
+            "failure"
+        );
+        assert!(
+            github.approve_command() != command && github.only_comment_with("**2 to destroy**")
+        );
     });
 }
 

@@ -152,7 +152,7 @@ fn c10_text_from_a_plan_never_changes_the_layout() {
             "{text}"
         );
         assert!(
-            page.rows.len() == 2
+            page.rows.len() == 3
                 && page.rows.iter().all(|row| row.len() == 3)
                 && !page.prose.contains(['@', '#']),
             "{text}"
@@ -252,8 +252,17 @@ fn a_template_replaces_or_extends_ours() {
 #[test]
 fn the_manual_names_every_template_variable() {
     let sandbox = Sandbox::without_engine();
-    sandbox.write(".plangate.yml", "comment: {template: t.tera}");
-    let lists = ["__tera_context", "stacks[0]", "stacks[0].destructive[0]", "stacks[0].folds[0]"];
+    sandbox.write(
+        ".plangate.yml",
+        "comment: {template: t.tera}\npolicy: {rules: [{id: a, effect: warn}]}",
+    );
+    let lists = [
+        "__tera_context",
+        "stacks[0]",
+        "stacks[0].destructive[0]",
+        "stacks[0].folds[0]",
+        "stacks[0].findings[0]",
+    ];
     sandbox.write(
         "t.tera",
         lists
@@ -277,7 +286,6 @@ fn labels_follow_the_result_when_asked_for() {
     };
     assert!(labels_for("lanterns", 3).is_empty());
     sandbox.write(".plangate.yml", "comment: {labels: true}");
-    sandbox.commit();
     github.state().pulls.get_mut(&1).unwrap().labels =
         vec!["bug".to_owned(), "plangate: no changes".to_owned()];
     for (case, code, label) in [

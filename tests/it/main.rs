@@ -7,6 +7,7 @@ mod support;
 
 mod action;
 mod action_scripts;
+mod approval;
 mod check;
 mod comment;
 mod diffs;
@@ -15,7 +16,9 @@ mod formats;
 mod hints;
 mod input;
 mod places;
+mod policy;
 mod publish;
 mod secrets;
 mod stacks;
 mod staleness;
+mod trust;

@@ -20,7 +20,9 @@ pub use self::template::Template;
 use self::detail::Detail;
 use self::outline::Outline;
 use self::view::View;
+use super::escape;
 use crate::report::Report;
+use crate::report::prose::shortened;
 
 /// How a later run finds the comment. It must be at byte 0, where a quotation cannot be.
 pub const MARKER: &str = "<!-- plangate -->";
@@ -39,6 +41,17 @@ pub fn comment(report: &Report, template: Option<&Template>) -> Result<String> {
 
 pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {
     fit(report, template, SUMMARY_BYTES)
+}
+
+/// The marker by which a re-run finds the answer to this comment, and that answer.
+pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String) {
+    let marker = format!("<!-- plangate-reply {comment} -->");
+    let about = url.map(|url| format!(" ([re]({}))", escape::link_target(url))).unwrap_or_default();
+    let body = format!(
+        "{marker}\n**plangate**{about}: {}\n",
+        escape::sentence(&shortened(sentence, budget::LONGEST_TEXT))
+    );
+    (marker, body)
 }
 
 fn fit(report: &Report, template: Option<&Template>, limit: usize) -> Result<String> {

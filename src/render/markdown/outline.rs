@@ -2,6 +2,7 @@
 
 use super::detail::Cut;
 use super::graph;
+use crate::render::findings::{self, Said};
 use crate::render::groups::{self, Group};
 use crate::render::wording;
 use crate::report::{Action, Stack};
@@ -11,6 +12,7 @@ pub struct Outline<'r> {
     /// The destructive changes by block and cause, and by block alone.
     pub rows: Vec<Group<'r>>,
     pub block_rows: Vec<Group<'r>>,
+    pub findings: Vec<Said<'r>>,
     pub graph: Option<String>,
     pub sections: Vec<Section<'r>>,
 }
@@ -49,8 +51,9 @@ impl<'r> Outline<'r> {
         sections.retain(|section| section.count > 0);
         Self {
             stack,
-            rows: groups::by_block(changes(DESTRUCTIVE), wording::facts),
-            block_rows: groups::by_block(changes(DESTRUCTIVE), |_| ()),
+            findings: findings::of(stack),
+            rows: groups::by_cause(changes(DESTRUCTIVE)),
+            block_rows: groups::by_block(changes(DESTRUCTIVE), |change| change.effect),
             graph: graph::of(&stack.changes),
             sections,
         }

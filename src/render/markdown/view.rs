@@ -8,11 +8,12 @@ use super::detail::{Cut, Detail};
 use super::folds::{self, Fold};
 use super::outline::Outline;
 use super::since::{self, SinceView};
-use crate::render::escape::{self, cell, code};
+use crate::render::escape::{self, cell, code, fenced};
+use crate::render::findings::Said;
 use crate::render::groups::Group;
 use crate::render::wording;
 use crate::report::prose::shortened;
-use crate::report::{Counts, Diagnostic, Effect, Report, Verdict};
+use crate::report::{Approval, Counts, Diagnostic, Effect, Report, Verdict};
 
 #[derive(Serialize)]
 pub struct View {
@@ -23,6 +24,8 @@ pub struct View {
     run_url: Option<String>,
     errors: Vec<Problem>,
     stacks: Vec<StackView>,
+    /// For every stack that waits, when there are several.
+    approve_all: Option<String>,
     since: Option<SinceView>,
     left_out: Option<String>,
 }
@@ -41,6 +44,10 @@ struct StackView {
     stale: Vec<String>,
     destructive: Vec<Row>,
     graph: Option<String>,
+    findings: Vec<FindingRow>,
+    approvers: Vec<String>,
+    approve: Option<String>,
+    tally: String,
     warnings: Vec<String>,
     folds: Vec<Fold>,
 }
@@ -57,6 +64,15 @@ struct Row {
     resource: String,
     why: String,
     holds_data: bool,
+    standing: &'static str,
+}
+
+#[derive(Serialize)]
+struct FindingRow {
+    effect: Effect,
+    outcome: &'static str,
+    rule: String,
+    message: String,
 }
 
 impl View {
@@ -72,6 +88,8 @@ impl View {
         budget.leave_out("", hidden.len(), "stack");
         let origin = report.origin.as_ref();
         let since = report.history.as_ref().and_then(|history| history.since.as_ref());
+        let awaited: Vec<_> =
+            shown.iter().filter_map(|outline| wording::awaited_code(outline.stack)).collect();
         Some(Self {
             verdict: report.verdict,
             headline: wording::headline(report),
@@ -80,6 +98,8 @@ impl View {
             run_url: origin.and_then(|origin| origin.run_url.as_deref()).map(escape::link_target),
             errors: errors(&report.diagnostics, &budget)?,
             stacks: shown.iter().map(|outline| stack(outline, &budget)).collect::<Option<_>>()?,
+            approve_all: (awaited.len() > 1)
+                .then(|| fenced("text", &wording::approve_command(awaited))),
             since: since.map(|since| since::view(since, outlines.len() > 1)),
             left_out: budget.left_out(),
         })
@@ -107,13 +127,24 @@ fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
             resource: budget.spend(cell(&code(&shortened(&invocation.address, LONGEST_TEXT))))?,
             why: cell(&budget.sentence(&wording::invocation(invocation))?),
             holds_data: false,
+            standing: "",
         });
     }
-    let warned = stack
-        .findings
-        .iter()
-        .filter(|finding| finding.effect == Effect::Warn)
-        .map(wording::finding);
+    let most_addresses = if has_keys { 20 } else { 2 };
+    let finding = |said: &Said| {
+        Some(FindingRow {
+            effect: said.first.effect,
+            outcome: said.outcome(stack.is_approved()),
+            rule: budget.spend(cell(&code(&shortened(&said.first.rule, 200))))?,
+            message: cell(&budget.sentence(&said.sentence(most_addresses))?),
+        })
+    };
+    let approver = |approval: &Approval| match &approval.url {
+        Some(url) => {
+            budget.spend(format!("[{}]({})", code(&approval.by), escape::link_target(url)))
+        }
+        None => budget.spend(code(&approval.by)),
+    };
     let own_warnings =
         stack.diagnostics.iter().filter(|one| !one.is_error() && one.detail.is_empty());
     let name = budget.spend(code(&shortened(&stack.name, 200)))?;
@@ -122,7 +153,11 @@ fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
         name_cell: cell(&name),
         name,
         verdict: stack.verdict,
-        result: if is_quiet { "no changes" } else { wording::verdict(stack.verdict) },
+        result: match stack.verdict {
+            Verdict::Pass if stack.is_approved() => "approved",
+            _ if is_quiet => "no changes",
+            verdict => wording::verdict(verdict),
+        },
         counts: stack.counts,
         overview: budget.spend(wording::overview(stack, |text| format!("**{text}**")))?,
         is_quiet: is_quiet
@@ -135,8 +170,17 @@ fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
             "reason",
         )?,
         destructive,
+        findings: budget
+            .rows(&outline.findings, "finding", Said::count)
+            .iter()
+            .map(finding)
+            .collect::<Option<_>>()?,
+        approvers: stack.approvals.iter().map(approver).collect::<Option<_>>()?,
+        approve: wording::awaited_code(stack)
+            .map(|code| fenced("text", &wording::approve_command([code]))),
+        tally: wording::tally(stack),
         graph: outline.graph.clone().filter(|_| has_keys),
-        warnings: budget.sentences(warned.chain(own_warnings.map(wording::one_line)), "warning")?,
+        warnings: budget.sentences(own_warnings.map(wording::one_line), "warning")?,
         folds: folds::of(outline, budget)?,
     })
 }
@@ -159,5 +203,6 @@ fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
             .strip_prefix("index shift:")
             .map_or_else(|| why.clone(), |rest| format!("**index shift:**{rest}")),
         holds_data: change.holds_data,
+        standing: wording::standing(change),
     })
 }

@@ -64,11 +64,18 @@ fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
     copy
 }
 
-/// An example workflow as users paste it, told to use the binary under test. `more` continues its
-/// last step's `with`.
-pub fn example(name: &str, more: &str) -> String {
+/// An example workflow as users paste it, told to use the binary under test. `more` stands for the
+/// plan step's own inputs, and may go on with more steps.
+pub fn example(name: &str, more: Option<&str>) -> String {
     let example = std::fs::read_to_string(project("examples/workflows").join(name)).unwrap();
-    format!("{example}        id: gate\n        with:\n          binary: {PLANGATE}\n{more}")
+    let step = "      - uses: your-org/plangate@main\n";
+    let own = example.lines().find(|line| line.contains("fail-on-block")).unwrap();
+    let example =
+        example.replace(&format!("{step}        with:\n"), step).replace(own, more.unwrap_or(own));
+    example.replace(
+        step,
+        &format!("{step}        id: gate\n        with:\n          binary: {PLANGATE}\n"),
+    )
 }
 
 pub fn run(
@@ -108,7 +115,7 @@ pub fn run(
         };
         act.arg("--local-repository").arg(format!("{repository}@{version}={}", local.display()));
     }
-    let run = github.start_run();
+    let run = github.start_run(event);
     for (name, value) in [
         ("GITHUB_API_URL", github.api_url()),
         ("GITHUB_GRAPHQL_URL", github.graphql_url()),

@@ -18,12 +18,14 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     /// Commits the sandbox's files as the new head of pull request 1, and starts a job for it.
     pub fn for_push(sandbox: &'a Sandbox, github: &GitHub) -> Self {
+        sandbox.have_origin();
         github.push(1, &sandbox.commit());
         Self::new(sandbox, github, "pull_request", &github.pull_request_event(1))
     }
 
     pub fn new(sandbox: &'a Sandbox, github: &GitHub, event: &str, payload: &Value) -> Self {
-        let run = github.start_run();
+        sandbox.have_origin();
+        let run = github.start_run(event);
         let files = sandbox.outside(&format!("run-{run}"));
         let file =
             |name, content: &str| sandbox.write(files.join(name), content).display().to_string();
@@ -61,16 +63,21 @@ impl<'a> Job<'a> {
         self.publish_reports()
     }
 
-    pub fn add_report(&self, stack: &str, plan: &Value) {
+    pub fn add_report(&self, stack: &str, plan: &Value) -> String {
         self.sandbox.write(self.sandbox.outside("plan.json"), plan.to_string());
         std::fs::create_dir_all(self.sandbox.repo.join(stack)).unwrap();
         let report =
             self.plangate(&format!("check ../plan.json --dir {stack} --format json")).stdout;
-        self.sandbox.write(self.files.join("out").join(stack).join("report.json"), report);
+        self.sandbox.write(self.files.join("out").join(stack).join("report.json"), &report);
+        report
     }
 
     pub fn publish_reports(&self) -> Run {
         self.plangate(&format!("publish --from {}", self.files.join("out").display()))
+    }
+
+    pub fn run(&self) -> u64 {
+        self.env["GITHUB_RUN_ID"].parse().unwrap()
     }
 
     pub fn summary(&self) -> String {

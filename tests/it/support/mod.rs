@@ -4,6 +4,7 @@ pub mod job;
 pub mod markdown;
 pub mod moto;
 pub mod plans;
+pub mod review;
 mod run;
 mod sandbox;
 

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::github::WORKFLOW;
 use super::{PLANGATE, Run, tool};
 
 pub struct Sandbox {
@@ -43,6 +44,7 @@ impl Sandbox {
             std::env::join_paths([top.join("bin"), "/usr/bin".into(), "/bin".into()]).unwrap(),
         );
         sandbox.set("CHECKPOINT_DISABLE", "1");
+        sandbox.set("GIT_ALLOW_PROTOCOL", "file");
         sandbox.set("AWS_EC2_METADATA_DISABLED", "true");
         let identity =
             "[user]\nname = test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
@@ -130,6 +132,30 @@ impl Sandbox {
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
         Run::of(self.command("git").args(arguments)).exits(0).stdout.trim().to_owned()
+    }
+
+    pub fn have_origin(&self) {
+        if self.git(&["remote"]).is_empty() {
+            self.merge();
+        }
+    }
+
+    /// Commits, and makes that the default branch of the repository on "GitHub".
+    pub fn merge(&self) -> String {
+        let origin = self.outside("origin.git");
+        if self.git(&["remote"]).is_empty() {
+            self.git(&["init", "--quiet", "--bare", origin.to_str().unwrap()]);
+            self.git(&["remote", "add", "origin", "https://github.com/acme/infra"]);
+            self.git(&[
+                "config",
+                &format!("url.{}.insteadOf", origin.display()),
+                "https://github.com/acme/infra",
+            ]);
+            self.write(WORKFLOW, "");
+        }
+        let commit = self.commit();
+        self.git(&["push", "--quiet", "--force", "origin", "HEAD:refs/heads/main"]);
+        commit
     }
 
     pub fn commit(&self) -> String {

@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::State;
 use super::http::{Reply, Request};
-use super::state::Artifact;
 
 const SERVICE: &str = "/twirp/github.actions.results.api.v1.ArtifactService/";
 
@@ -19,6 +18,14 @@ pub fn runtime_token(run: u64) -> String {
 pub fn storage(state: &mut State, request: &Request) -> Option<Reply> {
     if let Some(id) = request.path.strip_prefix("/storage/blobs/") {
         let artifact = state.artifacts.iter_mut().find(|artifact| artifact.id.to_string() == id)?;
+        if request.method == "GET" {
+            let damage = if state.downloads_are_damaged { &b"x"[..] } else { b"" };
+            let has_token = !request.header("authorization").is_empty();
+            state
+                .violations
+                .extend(has_token.then(|| "the token was sent to blob storage".to_owned()));
+            return Some(Reply::bytes(200, [&artifact.zip, damage].concat()));
+        }
         if request.query.get("comp").is_some_and(|part| part == "block") {
             artifact.zip.extend(&request.body);
         }
@@ -32,14 +39,7 @@ pub fn storage(state: &mut State, request: &Request) -> Option<Reply> {
         state.artifacts.iter().position(|artifact| artifact.run == run && artifact.name == name);
     Some(match (call, existing) {
         ("CreateArtifact", None) => {
-            let id = state.next_id();
-            state.artifacts.push(Artifact {
-                id,
-                run,
-                name: name.to_owned(),
-                zip: Vec::new(),
-                finalized: false,
-            });
+            let id = state.add_artifact(run, name, Vec::new());
             Reply::json(
                 200,
                 &json!({"ok": true, "signed_upload_url": format!("{}/storage/blobs/{id}?sig=x1y2z3", state.url)}),

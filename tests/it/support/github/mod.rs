@@ -1,6 +1,7 @@
 //! A stateful fake of GitHub on loopback, harsher than a mock: it pages, enforces limits and
 //! permissions, fails on demand, and fails the test over any request that GitHub would not take.
 
+mod access;
 mod artifacts;
 mod http;
 mod openapi;
@@ -17,6 +18,7 @@ pub use self::http::{Fault, Request};
 pub use self::state::{BOT, Comment, State, Status};
 
 pub const REPOSITORY: &str = "acme/infra";
+pub const WORKFLOW: &str = ".github/workflows/plan.yml";
 pub const TOKEN: &str = "ghs_testtoken";
 
 pub struct GitHub {
@@ -65,8 +67,43 @@ impl GitHub {
         })
     }
 
-    pub fn start_run(&self) -> u64 {
-        self.state().next_id()
+    pub fn comment_event(&self, action: &str, id: u64) -> Value {
+        let state = self.state();
+        json!({
+            "action": action,
+            "issue": {"number": 1, "pull_request": {"url": self.url}},
+            "comment": shapes::comment(&state, state.comments.iter().find(|comment| comment.id == id).unwrap()),
+            "repository": shapes::repository(&state, false),
+        })
+    }
+
+    /// For the head of pull request 1.
+    pub fn start_run(&self, event: &str) -> u64 {
+        let mut state = self.state();
+        let (id, pull) = (state.next_id(), &state.pulls[&1]);
+        let run = state::Run {
+            event: event.to_owned(),
+            head: pull.head.clone(),
+            path: WORKFLOW.to_owned(),
+            from_fork: pull.from_fork,
+        };
+        state.runs.insert(id, run);
+        id
+    }
+
+    /// Whether plangate's main comment has this text.
+    pub fn only_comment_with(&self, text: &str) -> bool {
+        self.own_comments()[0].body.contains(text)
+    }
+
+    #[track_caller]
+    pub fn approve_command(&self) -> String {
+        let comment = self.own_comments().remove(0).body;
+        comment
+            .lines()
+            .rfind(|line| line.starts_with("/plangate approve"))
+            .unwrap_or_else(|| panic!("{comment}"))
+            .to_owned()
     }
 
     pub fn comment_as(&self, login: &str, body: &str) -> u64 {

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::http::{Reply, Request};
-use super::{REPOSITORY, State, Status, TOKEN, shapes};
+use super::{REPOSITORY, State, Status, TOKEN, access, shapes};
 
-type Answer = Result<Reply, Reply>;
+pub type Answer = Result<Reply, Reply>;
 
 pub fn route(state: &mut State, request: &Request) -> Reply {
     if request.header("authorization") != format!("Bearer {TOKEN}") {
@@ -18,6 +18,11 @@ pub fn route(state: &mut State, request: &Request) -> Reply {
     }
     if request.method == "POST" && request.path == state.graphql_path() {
         return viewer(state, request);
+    }
+    let path: Vec<&str> = request.path.trim_start_matches(state.prefix).split('/').collect();
+    if let ["", "orgs", organization, "teams", slug, "memberships", login] = path[..] {
+        return access::membership(state, &format!("{organization}/{slug}"), login)
+            .unwrap_or_else(|refusal| refusal);
     }
     let within = request.path.strip_prefix(&format!("{}/repos/{REPOSITORY}/", state.prefix));
     let steps: Vec<&str> = within.unwrap_or_default().split('/').collect();
@@ -82,10 +87,10 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
             Ok(page(state, request, statuses.map(|status| shapes::status(state, status)).collect()))
         }
         ("POST", ["statuses", commit]) => add_status(state, commit, &request.json()),
-        _ => {
+        _ => access::in_repository(state, request, steps).unwrap_or_else(|| {
             state.violations.push(format!("no such route: {} {}", request.method, request.path));
             Err(not_found())
-        }
+        }),
     }
 }
 
@@ -123,11 +128,11 @@ fn add_status(state: &mut State, commit: &str, body: &Value) -> Answer {
     Ok(Reply::json(201, &shapes::status(state, &status)))
 }
 
-fn not_found() -> Reply {
+pub fn not_found() -> Reply {
     Reply::error(404, "Not Found")
 }
 
-fn may(state: &State, permission: &str) -> Result<(), Reply> {
+pub fn may(state: &State, permission: &str) -> Result<(), Reply> {
     let granted = |name: &str| state.permissions.contains(name);
     let allowed = granted(permission) || granted(&permission.replace("read", "write"));
     allowed.then_some(()).ok_or_else(|| Reply::error(403, "Resource not accessible by integration"))
@@ -137,7 +142,7 @@ fn pull(state: &State, number: &str) -> Result<u64, Reply> {
     number.parse().ok().filter(|number| state.pulls.contains_key(number)).ok_or_else(not_found)
 }
 
-fn comment(state: &State, id: &str) -> Result<usize, Reply> {
+pub fn comment(state: &State, id: &str) -> Result<usize, Reply> {
     state.comments.iter().position(|comment| comment.id.to_string() == id).ok_or_else(not_found)
 }
 
@@ -147,7 +152,7 @@ fn comment_body(request: &Request) -> Result<String, Reply> {
         .ok_or_else(|| Reply::error(422, "Validation Failed"))
 }
 
-fn page(state: &State, request: &Request, items: Vec<Value>) -> Reply {
+pub fn page(state: &State, request: &Request, items: Vec<Value>) -> Reply {
     let number = |name: &str, default| {
         request.query.get(name).map_or(default, |text| text.parse::<usize>().unwrap())
     };

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{BOT, Comment, REPOSITORY, State, Status};
 
-const CREATED: &str = "2026-01-01T00:00:00Z";
+pub const CREATED: &str = "2026-01-01T00:00:00Z";
 
 /// Sets the space-separated fields that no test cares about, with `suffix` after each name.
 fn fill(object: &mut Value, names: &str, suffix: &str, value: &Value) {
@@ -87,6 +87,25 @@ pub fn pull(state: &State, number: u64) -> Value {
     let relations = "comments commits statuses html issue review_comments review_comment self";
     fill(&mut pull["_links"], relations, "", &json!({"href": state.url}));
     pull
+}
+
+pub fn run(state: &State, id: u64) -> Value {
+    let run = &state.runs[&id];
+    let fields = json!({
+        "event": run.event, "head_sha": run.head, "path": run.path, "head_branch": "change", "run_number": 1,
+        "display_title": "A change", "status": "completed", "conclusion": "success", "workflow_id": 1,
+        "created_at": CREATED, "updated_at": CREATED, "head_commit": null, "pull_requests": [],
+        "repository": minimal(repository(state, false)), "head_repository": minimal(repository(state, run.from_fork)),
+    });
+    entity(state, id, "html jobs logs check_suite cancel rerun artifacts workflow", fields)
+}
+
+fn minimal(mut repository: Value) -> Value {
+    repository
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, value| !value.is_null() || name == "description");
+    repository
 }
 
 pub fn labels(state: &State, number: u64) -> Value {

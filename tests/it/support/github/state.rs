@@ -17,7 +17,13 @@ pub struct State {
     pub pulls: BTreeMap<u64, Pull>,
     pub comments: Vec<Comment>,
     pub statuses: Vec<Status>,
+    pub runs: BTreeMap<u64, Run>,
     pub artifacts: Vec<Artifact>,
+    pub downloads_are_damaged: bool,
+    /// By login.
+    pub roles: BTreeMap<&'static str, &'static str>,
+    /// `active` or `pending`, by `organization/team` and login.
+    pub teams: BTreeMap<(String, String), &'static str>,
     /// Served to anyone, by path, as release downloads are.
     pub downloads: BTreeMap<String, Vec<u8>>,
     pub faults: Vec<(&'static str, &'static str, Fault)>,
@@ -41,6 +47,14 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub edits: u32,
+    pub reactions: BTreeSet<String>,
+}
+
+pub struct Run {
+    pub event: String,
+    pub head: String,
+    pub path: String,
+    pub from_fork: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,16 +74,26 @@ pub struct Artifact {
     pub name: String,
     pub zip: Vec<u8>,
     pub finalized: bool,
+    pub expired: bool,
 }
 
 impl State {
     pub fn new(url: &str, prefix: &'static str) -> Self {
-        let permissions = ["contents: read", "pull-requests: write", "statuses: write"].into();
+        let permissions =
+            ["actions: read", "contents: read", "pull-requests: write", "statuses: write"].into();
         Self {
             url: url.to_owned(),
             prefix,
             permissions,
             viewer: BOT,
+            roles: [
+                ("admin", "admin"),
+                ("maintainer", "maintain"),
+                ("author", "write"),
+                ("helper[bot]", "write"),
+                ("reader", "triage"),
+            ]
+            .into(),
             last_id: 1000,
             ..Self::default()
         }
@@ -84,6 +108,24 @@ impl State {
         self.last_id
     }
 
+    pub fn add_artifact(&mut self, run: u64, name: &str, zip: Vec<u8>) -> u64 {
+        let (id, finalized) = (self.next_id(), !zip.is_empty());
+        self.artifacts.push(Artifact {
+            id,
+            run,
+            name: name.to_owned(),
+            zip,
+            finalized,
+            expired: false,
+        });
+        id
+    }
+
+    /// The latest.
+    pub fn plan_run(&mut self) -> &mut Run {
+        self.runs.values_mut().rfind(|run| run.event == "pull_request").unwrap()
+    }
+
     pub fn add_comment(&mut self, issue: u64, author: &str, body: &str) -> u64 {
         let id = self.next_id();
         self.comments.push(Comment {
@@ -92,6 +134,7 @@ impl State {
             author: author.to_owned(),
             body: body.to_owned(),
             edits: 0,
+            reactions: BTreeSet::new(),
         });
         id
     }

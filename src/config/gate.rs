@@ -1,0 +1,171 @@
+//! Checks and compiles the `policy` and `approval` keys.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use jiff::civil::Date;
+use serde_saphyr::Spanned;
+
+use super::file::{self, Selector};
+use super::yaml::place;
+use crate::policy::approval::{Approver, Approvers};
+use crate::policy::{self, Condition, Limit, Pattern, Policy, Rule, Waiver};
+use crate::report::Effect;
+use crate::report::prose::{code, suggestion};
+
+pub fn policy(written: &file::Policy) -> Result<Policy> {
+    let mut ids: BTreeMap<&str, &Spanned<String>> = BTreeMap::new();
+    for id in written
+        .rules
+        .iter()
+        .map(|rule| &rule.id)
+        .chain(written.limits.iter().map(|limit| &limit.id))
+    {
+        let (name, at) = (id.value.as_str(), place(id));
+        ensure!(!name.trim().is_empty(), "{at}: the id is empty; name the rule");
+        let is_built_in =
+            policy::WAIVABLE.contains(&name) || policy::OTHER_BUILT_IN.contains(&name);
+        ensure!(!is_built_in, "{at}: {} is the id of a built-in rule; choose another", code(name));
+        let earlier = ids.insert(name, id).map(|earlier| earlier.referenced.line());
+        ensure!(
+            earlier.is_none(),
+            "{at}: duplicate id {}, used on line {} too; give each its own",
+            code(name),
+            earlier.unwrap_or_default()
+        );
+    }
+    let known: Vec<_> = ids.into_keys().chain(policy::WAIVABLE).collect();
+    Ok(Policy {
+        defaults: written.defaults,
+        rules: written.rules.iter().map(rule).collect::<Result<_>>()?,
+        limits: written.limits.iter().map(limit).collect::<Result<_>>()?,
+        waivers: written
+            .waivers
+            .iter()
+            .map(|one| waiver(one, &known, &written.limits))
+            .collect::<Result<_>>()?,
+    })
+}
+
+/// An empty list could mean "all" or "none", and the wrong guess would open the gate.
+fn selector<T: Clone>(written: &Selector<T>) -> Result<Vec<T>> {
+    let Some(list) = written else { return Ok(Vec::new()) };
+    ensure!(
+        !list.value.is_empty(),
+        "{}: the list is empty; fill it, or leave the key out to match everything",
+        place(list)
+    );
+    Ok(list.value.clone())
+}
+
+fn patterns(written: &Selector<String>) -> Result<Vec<Pattern>> {
+    Ok(selector(written)?.iter().map(|pattern| Pattern::new(pattern)).collect())
+}
+
+fn rule(written: &file::Rule) -> Result<Rule> {
+    let compiled = |when: &Spanned<String>| {
+        Condition::compile(&when.value).with_context(|| {
+            format!("{}: the condition of {} is broken", place(when), code(&written.id.value))
+        })
+    };
+    Ok(Rule {
+        id: written.id.value.clone(),
+        effect: written.effect,
+        actions: selector(&written.actions)?,
+        types: patterns(&written.types)?,
+        addresses: patterns(&written.addresses)?,
+        stacks: patterns(&written.stacks)?,
+        reasons: selector(&written.reasons)?,
+        when: written.when.as_ref().map(compiled).transpose()?,
+        message: written.message.as_deref().map(|message| message.trim().to_owned()),
+    })
+}
+
+fn limit(written: &file::Limit) -> Result<Limit> {
+    let file::Limit { id, count, max, effect, stacks, message } = written;
+    ensure!(
+        effect.value != Effect::Allow,
+        "{}: a limit cannot allow; use `warn`, `approve` or `deny`",
+        place(effect)
+    );
+    Ok(Limit {
+        id: id.value.clone(),
+        count: *count,
+        max: *max,
+        effect: effect.value,
+        stacks: patterns(stacks)?,
+        message: message.clone(),
+    })
+}
+
+fn waiver(written: &file::Waiver, known: &[&str], limits: &[file::Limit]) -> Result<Waiver> {
+    let file::Waiver { rule, address, stacks, reason, expires } = written;
+    let (name, at) = (rule.value.as_str(), place(rule));
+    ensure!(
+        known.contains(&name),
+        "{at}: there is no rule {} to waive.{}",
+        code(name),
+        suggestion(name, known)
+    );
+    let is_about_a_stack =
+        name == policy::CONFTEST || limits.iter().any(|limit| limit.id.value == name);
+    ensure!(
+        is_about_a_stack || address.is_some(),
+        "{at}: the waiver needs an `address`; `\"*\"` is every resource"
+    );
+    ensure!(
+        !is_about_a_stack || address.is_none(),
+        "{at}: {} is about a whole stack, so its waiver takes no `address`",
+        code(name)
+    );
+    ensure!(
+        !reason.value.trim().is_empty(),
+        "{}: the reason is empty; say why the rule is set aside",
+        place(reason)
+    );
+    let date = expires.value.parse::<Date>().ok().filter(|date| date.to_string() == expires.value);
+    Ok(Waiver {
+        rule: name.to_owned(),
+        address: address.as_deref().map(Pattern::new),
+        stacks: patterns(stacks)?,
+        reason: reason.value.clone(),
+        expires: date.with_context(|| {
+            format!(
+                "{}: {} is not a date; write it as 2027-01-31",
+                place(expires),
+                code(&expires.value)
+            )
+        })?,
+    })
+}
+
+pub fn approvers(written: &file::Approval) -> Result<Approvers> {
+    let approver = |name: &Spanned<String>| {
+        Approver::parse(&name.value).with_context(|| {
+            format!(
+                "{}: write a user as `name` and a team as `\"@organization/team\"`",
+                place(name)
+            )
+        })
+    };
+    let from: Vec<_> = written.from.iter().map(approver).collect::<Result<_>>()?;
+    if let Some(count) = &written.count {
+        ensure!(
+            count.value > 0,
+            "{}: `count` must be at least 1; to let changes through, use an `allow` rule",
+            place(count)
+        );
+        let only_users =
+            !from.is_empty() && from.iter().all(|one| matches!(one, Approver::User(_)));
+        ensure!(
+            !only_users || from.len() >= count.value as usize,
+            "{}: `count` is more than the people in `from`",
+            place(count)
+        );
+    }
+    Ok(Approvers {
+        count: written.count.as_ref().map_or(1, |count| count.value),
+        from,
+        allow_author: written.allow_author,
+    })
+}

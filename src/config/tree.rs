@@ -1,0 +1,60 @@
+//! Where a configuration and the files that it names are read from.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{files, stack};
+
+pub const MAX_BYTES: u64 = files::MIB;
+
+/// A repository's files at one moment. Paths are from its root, with `/`.
+pub trait Tree {
+    fn names_in_root(&self) -> Result<Vec<String>>;
+
+    /// The file at `path`, or every file below it.
+    fn files_under(&self, path: &str) -> Result<Vec<String>>;
+
+    /// A link is an error: it could lead to a secret, and git does not follow it.
+    fn read(&self, path: &str) -> Result<Vec<u8>>;
+
+    fn text(&self, path: &str) -> Result<String> {
+        let bytes = self.read(path)?;
+        Ok(files::decode(&bytes).with_context(|| format!("cannot read {path}"))?.into_owned())
+    }
+}
+
+/// The files on disk below a root that has no links in its own path.
+pub struct Checkout<'a>(pub &'a Path);
+
+impl Tree for Checkout<'_> {
+    fn names_in_root(&self) -> Result<Vec<String>> {
+        let entries = std::fs::read_dir(self.0)
+            .with_context(|| format!("cannot list {}", self.0.display()))?;
+        Ok(entries
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .collect())
+    }
+
+    fn files_under(&self, path: &str) -> Result<Vec<String>> {
+        let mut found = Vec::new();
+        let mut walk = ignore::WalkBuilder::new(self.0.join(path));
+        walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+        for entry in self.0.join(path).exists().then(|| walk.build()).into_iter().flatten() {
+            let entry = entry.with_context(|| format!("cannot list {path}"))?;
+            if !entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                found.push(stack::portable(entry.path().strip_prefix(self.0)?));
+            }
+        }
+        Ok(found)
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let file = self.0.join(path);
+        let has_link = file.ancestors().take_while(|step| *step != self.0).any(Path::is_symlink);
+        ensure!(!has_link, "{path} is a link; put the file itself inside the repository");
+        ensure!(file.exists(), "cannot read {path}: there is no such file");
+        files::read(&file, MAX_BYTES)
+    }
+}

@@ -1,0 +1,92 @@
+//! Reads the approvals among a pull request's comments, and asks GitHub who may give one.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+
+use crate::github::{Client, Comment, PullRequest};
+use crate::policy::approval::{self, Approver, Approvers, Command, Vote};
+use crate::report::Report;
+use crate::report::prose::code;
+
+pub struct Approvals<'a> {
+    client: &'a Client,
+    approvers: &'a Approvers,
+    pull: &'a PullRequest,
+    /// Why each person asked about may not approve.
+    refusals: HashMap<String, Option<String>>,
+}
+
+impl<'a> Approvals<'a> {
+    pub fn new(client: &'a Client, approvers: &'a Approvers, pull: &'a PullRequest) -> Self {
+        Self { client, approvers, pull, refusals: HashMap::new() }
+    }
+
+    /// Gives the report the verdict that these comments earn it.
+    pub async fn count(&mut self, comments: &[Comment], report: &mut Report) -> Result<()> {
+        let mut counting = Vec::new();
+        for comment in comments {
+            if let Some(vote) = self.vote(comment).filter(|vote| vote.is_for(report))
+                && self.refusal(&vote).await?.is_none()
+            {
+                counting.push(vote);
+            }
+        }
+        approval::count(report, &counting, self.approvers);
+        Ok(())
+    }
+
+    /// `None` for a comment that is no approval, or whose writer's account is gone.
+    pub fn vote(&self, comment: &Comment) -> Option<Vote> {
+        let (Some(Command::Approve(codes)), Some(user)) =
+            (Command::parse(&comment.body), &comment.user)
+        else {
+            return None;
+        };
+        Some(Vote {
+            login: user.login.clone(),
+            url: comment.html_url.clone(),
+            codes,
+            is_edited: comment.is_edited(),
+            by_bot: user.is_bot(),
+            by_author: self.pull.user.as_ref().is_some_and(|author| author.id == user.id),
+        })
+    }
+
+    /// Why it does not count, whatever its codes.
+    pub async fn refusal(&mut self, vote: &Vote) -> Result<Option<String>> {
+        if let Some(objection) = vote.objection(self.approvers) {
+            return Ok(Some(objection.to_owned()));
+        }
+        if !self.refusals.contains_key(&vote.login) {
+            let refusal = self.ask(&vote.login).await.with_context(|| {
+                format!("cannot tell whether {} may approve", code(&vote.login))
+            })?;
+            self.refusals.insert(vote.login.clone(), refusal);
+        }
+        Ok(self.refusals[&vote.login].clone())
+    }
+
+    async fn ask(&self, login: &str) -> Result<Option<String>> {
+        let from = &self.approvers.from;
+        if from.is_empty() {
+            let refusal = "Approving needs write access to this repository.";
+            return Ok((!self.client.can_write(login).await?).then(|| refusal.to_owned()));
+        }
+        if from.iter().any(
+            |approver| matches!(approver, Approver::User(name) if name.eq_ignore_ascii_case(login)),
+        ) {
+            return Ok(None);
+        }
+        let mut refusal = "Only those in `approval.from` can approve.";
+        for approver in from {
+            let Approver::Team { organization, slug } = approver else { continue };
+            if self.client.is_in_team(organization, slug, login).await? {
+                return Ok(None);
+            }
+            refusal = "Only those in `approval.from` can approve. If you are in one of its teams, plangate's token \
+                cannot see that: `GITHUB_TOKEN` never can, and an app's token needs Members: read.";
+        }
+        Ok(Some(refusal.to_owned()))
+    }
+}

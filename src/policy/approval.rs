@@ -1,0 +1,196 @@
+//! Commands in comments, and which approvals count. Nothing is remembered between runs: each one
+//! counts the comments again.
+
+use crate::report::prose::{code, listed};
+use crate::report::{Approval, Report, Verdict};
+
+const PREFIX: &str = "/plangate";
+const CODE_DIGITS: usize = 32;
+
+pub struct Approvers {
+    pub count: u32,
+    /// Empty means anyone with write access.
+    pub from: Vec<Approver>,
+    pub allow_author: bool,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Approver {
+    User(String),
+    Team { organization: String, slug: String },
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Command {
+    Approve(Vec<String>),
+    Mistyped,
+}
+
+/// A comment that says `/plangate approve`.
+pub struct Vote {
+    pub login: String,
+    pub url: Option<String>,
+    pub codes: Vec<String>,
+    pub is_edited: bool,
+    pub by_bot: bool,
+    pub by_author: bool,
+}
+
+pub const HELP: &str = "To approve, post a new comment whose first line is `/plangate approve CODE`, with the \
+    whole code from plangate's comment. Several codes may follow each other.";
+
+impl Default for Approvers {
+    fn default() -> Self {
+        Self { count: 1, from: Vec::new(), allow_author: false }
+    }
+}
+
+impl Approver {
+    /// `name`, `@name` or `@organization/team`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let is_name = |name: &&str| {
+            !name.is_empty()
+                && !name.starts_with('.')
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        let names: Vec<_> = text.strip_prefix('@').unwrap_or(text).split('/').collect();
+        match names[..] {
+            _ if !names.iter().all(is_name) => None,
+            [user] => Some(Self::User(user.to_owned())),
+            [organization, slug] => {
+                Some(Self::Team { organization: organization.to_owned(), slug: slug.to_owned() })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Command {
+    /// Only the first line commands, so that a quoted, hidden or fenced command approves nothing.
+    pub fn parse(comment: &str) -> Option<Self> {
+        let mut lines =
+            comment.lines().map(|line| line.trim().to_lowercase()).filter(|line| !line.is_empty());
+        let first = lines.next()?;
+        let words: Vec<_> =
+            first.split([' ', '\t', '\u{a0}', ',', '`']).filter(|word| !word.is_empty()).collect();
+        let is_code = |word: &&str| {
+            word.len() == CODE_DIGITS && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        match words[..] {
+            [PREFIX, "approve", ref codes @ ..]
+                if !codes.is_empty() && codes.iter().all(is_code) =>
+            {
+                Some(Self::Approve(codes.iter().map(|code| (*code).to_owned()).collect()))
+            }
+            [PREFIX, ..] => Some(Self::Mistyped),
+            _ => lines.any(|line| line.split(' ').next() == Some(PREFIX)).then_some(Self::Mistyped),
+        }
+    }
+}
+
+impl Vote {
+    /// Why it does not count, whoever may approve.
+    pub fn objection(&self, approvers: &Approvers) -> Option<&'static str> {
+        [
+            (self.by_bot, "A bot cannot approve."),
+            (self.is_edited, "The comment was edited, and anyone with write access can edit any comment. Post a new one."),
+            (self.by_author && !approvers.allow_author, "You cannot approve your own pull request. Ask someone else to."),
+        ]
+        .into_iter()
+        .find_map(|(applies, objection)| applies.then_some(objection))
+    }
+
+    pub fn is_for(&self, report: &Report) -> bool {
+        report
+            .stacks
+            .iter()
+            .any(|stack| stack.approval_code.as_ref().is_some_and(|code| self.codes.contains(code)))
+    }
+
+    /// What its writer should know when some of its codes unblock nothing.
+    pub fn shortfall(&self, report: &Report) -> Option<String> {
+        let current: Vec<_> =
+            report.stacks.iter().filter_map(|stack| stack.approval_code.as_ref()).collect();
+        let with = |verdict| {
+            let stacks = report.stacks.iter().filter(|stack| stack.verdict == verdict);
+            Some(listed(&stacks.map(|stack| code(&stack.name)).collect::<Vec<_>>(), 5))
+                .filter(|names| !names.is_empty())
+        };
+        let outdated: Vec<_> = self
+            .codes
+            .iter()
+            .filter(|given| !current.contains(given))
+            .map(|given| code(given))
+            .collect();
+        let problems = [
+            with(Verdict::Denied).map(|names| format!("The plan for {names} is denied by policy, and no approval changes that.")),
+            with(Verdict::Stale).map(|names| format!("The plan for {names} is stale, and only a new plan clears that.")),
+            (!outdated.is_empty()).then(|| match current.is_empty() {
+                true => "Nothing in the current plan waits for approval.".to_owned(),
+                false => format!(
+                    "The code {} is outdated or wrong: it is not that of the current plan. Read plangate's comment again, and use the code there.",
+                    listed(&outdated, 3)
+                ),
+            }),
+        ];
+        Some(problems.into_iter().flatten().collect::<Vec<_>>().join(" "))
+            .filter(|text| !text.is_empty())
+    }
+}
+
+/// Sets each stack's approvals to exactly these votes, all of which count. One person counts once.
+pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
+    for stack in &mut report.stacks {
+        stack.approvals.clear();
+        stack.approvals_needed = stack.approval_code.as_ref().map(|_| approvers.count);
+        for vote in votes.iter().filter(|vote| {
+            stack.approval_code.as_ref().is_some_and(|code| vote.codes.contains(code))
+        }) {
+            if !stack.approvals.iter().any(|earlier| earlier.by.eq_ignore_ascii_case(&vote.login)) {
+                stack.approvals.push(Approval { by: vote.login.clone(), url: vote.url.clone() });
+            }
+        }
+    }
+    report.decide();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_command_on_the_first_line_approves() {
+        let code = "0123456789abcdef".repeat(2);
+        let parse = |comment: &str| Command::parse(&comment.replace("CODE", &code));
+        for comment in [
+            "/plangate approve CODE",
+            "\r\n /Plangate  approve `CODE`\r\nSnapshot taken.",
+            "`/plangate approve CODE`",
+        ] {
+            assert_eq!(parse(comment), Some(Command::Approve(vec![code.clone()])), "{comment}");
+        }
+        assert_eq!(
+            parse("/plangate approve CODE, CODE"),
+            Some(Command::Approve(vec![code.clone(); 2]))
+        );
+        for comment in [
+            "/plangate",
+            "/plangate aprove CODE",
+            "/plangate approve",
+            "/plangate approve 0123",
+            "/plangate approve CODE not",
+            "<!--\n/plangate approve CODE\n-->",
+            "```\n/plangate approve CODE\n```",
+        ] {
+            assert_eq!(parse(comment), Some(Command::Mistyped), "{comment}");
+        }
+        for comment in [
+            "",
+            "> /plangate approve CODE",
+            "Do not /plangate approve CODE",
+            "/plangates approve CODE",
+        ] {
+            assert_eq!(parse(comment), None, "{comment}");
+        }
+    }
+}

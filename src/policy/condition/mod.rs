@@ -1,0 +1,127 @@
+//! A rule's `when`: a CEL expression over one change.
+//!
+//! CEL's own errors print their operands, secrets included, so none of their text is ever kept.
+
+mod guard;
+mod values;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use cel::common::types::{CelBool, DYN_TYPE};
+use cel::{Context, Env, ExecutionError, IdedExpr};
+
+use super::subject::Subject;
+use crate::plan::Value;
+
+const LONGEST: usize = 4096;
+
+pub struct Condition {
+    expression: IdedExpr,
+    pub(super) reads: Reads,
+}
+
+/// What conditions look at, so that nothing else of a change is prepared for them.
+#[derive(Default)]
+pub struct Reads {
+    variables: BTreeSet<String>,
+    attributes: BTreeSet<String>,
+    every_attribute: bool,
+}
+
+/// One change, ready for any number of conditions.
+pub struct Scope<'v>(Context<'v, 'v>);
+
+/// Why a condition has no answer.
+pub type Undecided = &'static str;
+
+fn environment() -> Result<Arc<Env>> {
+    static ENVIRONMENT: OnceLock<Option<Arc<Env>>> = OnceLock::new();
+    let build = || {
+        let mut env = Env::stdlib();
+        env.add_extension(cel::extensions::strings).ok()?;
+        env.add_overload(guard::OPEN, guard::OPEN, vec![DYN_TYPE], values::open).ok()?;
+        env.add_overload(guard::KNOWN, guard::KNOWN, vec![DYN_TYPE], values::known).ok()?;
+        Some(Arc::new(env))
+    };
+    ENVIRONMENT.get_or_init(build).clone().ok_or_else(|| anyhow!("cannot set up CEL"))
+}
+
+impl Condition {
+    pub fn compile(source: &str) -> Result<Self> {
+        ensure!(source.len() <= LONGEST, "it is longer than the limit of {LONGEST} bytes");
+        let program = match environment()?.compile(source) {
+            Ok(program) => program,
+            Err(errors) => match errors.errors.first() {
+                Some(error) => bail!(
+                    "{:.200} (at character {} of the condition)",
+                    error.msg,
+                    error.pos.1.max(1)
+                ),
+                None => bail!("it cannot be parsed"),
+            },
+        };
+        let (expression, reads) = guard::rewrite(program.expression().clone())?;
+        Ok(Self { expression, reads })
+    }
+
+    pub fn holds(&self, scope: &Scope) -> Result<bool, Undecided> {
+        match cel::Value::resolve_val(&self.expression, &scope.0) {
+            Ok(value) => value
+                .downcast_ref::<CelBool>()
+                .map(|flag| *flag.inner())
+                .ok_or("its result is not true or false"),
+            Err(ExecutionError::FunctionError { function, .. }) if function == guard::KNOWN => {
+                Err("it reads a value that is known only after apply")
+            }
+            Err(ExecutionError::NoSuchKey(_)) => {
+                Err("it reads an attribute that is missing; test for it with `has`")
+            }
+            Err(_) => {
+                Err("it meets a value that is null or of another type; test for null with `has`")
+            }
+        }
+    }
+}
+
+impl Reads {
+    pub fn add(&mut self, other: &Self) {
+        self.variables.extend(other.variables.iter().cloned());
+        self.attributes.extend(other.attributes.iter().cloned());
+        self.every_attribute |= other.every_attribute;
+    }
+
+    pub fn has_values(&self) -> bool {
+        ["before", "after", "changed", "unknown"].iter().any(|name| self.variables.contains(*name))
+    }
+}
+
+impl<'v> Scope<'v> {
+    pub fn new(
+        subject: &'v Subject,
+        stack: &'v str,
+        sides: &'v [Value<'v>; 2],
+        reads: &Reads,
+    ) -> Result<Self> {
+        let mut context = Context::with_env(environment()?);
+        let [before, after] = sides;
+        let wanted = |name: &str| reads.every_attribute || reads.attributes.contains(name);
+        for name in &reads.variables {
+            let value = match name.as_str() {
+                "address" => values::text(subject.address),
+                "type" => values::text(subject.kind),
+                "action" => values::text(subject.action.name()),
+                "stack" => values::text(stack),
+                "before" => values::of(before, &wanted),
+                "after" => values::of(after, &wanted),
+                "changed" => {
+                    values::paths(before, after, |old, new| old.unmarked() != new.unmarked())
+                }
+                _ => values::paths(before, after, |_, new| new.has_unknown()),
+            };
+            context.add_variable_as_val(name, value);
+        }
+        Ok(Self(context))
+    }
+}

@@ -1,0 +1,139 @@
+//! A team's policy, checked and compiled.
+
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wildmatch::WildMatchPattern;
+
+use super::condition::Condition;
+use super::subject::{Subject, Verb};
+use crate::report::{Effect, Reason};
+
+/// `*` is the only wildcard.
+pub type Pattern = WildMatchPattern<'*', '\0'>;
+
+#[derive(Default)]
+pub struct Policy {
+    pub defaults: Defaults,
+    pub rules: Vec<Rule>,
+    pub limits: Vec<Limit>,
+    pub waivers: Vec<Waiver>,
+}
+
+/// What happens to a change that no `allow` rule matches. Each is `approve` unless set.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Defaults {
+    destroy: Effect,
+    replace: Effect,
+    forget: Effect,
+    invoke: Effect,
+}
+
+/// An empty selector is one that was not given.
+pub struct Rule {
+    pub id: String,
+    pub effect: Effect,
+    pub actions: Vec<Verb>,
+    pub types: Vec<Pattern>,
+    pub addresses: Vec<Pattern>,
+    pub stacks: Vec<Pattern>,
+    pub reasons: Vec<Reason>,
+    pub when: Option<Condition>,
+    pub message: Option<String>,
+}
+
+pub struct Limit {
+    pub id: String,
+    pub count: Count,
+    pub max: u32,
+    pub effect: Effect,
+    pub stacks: Vec<Pattern>,
+    pub message: Option<String>,
+}
+
+/// One of the report's counts.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Count {
+    Add,
+    Change,
+    Destroy,
+    Replace,
+    Import,
+    Move,
+    Forget,
+}
+
+pub struct Waiver {
+    pub rule: String,
+    /// None for a finding that is about no one resource.
+    pub address: Option<Pattern>,
+    pub stacks: Vec<Pattern>,
+    pub reason: String,
+    /// The last day on which it holds, in UTC.
+    pub expires: Date,
+}
+
+pub fn selects(patterns: &[Pattern], text: &str) -> bool {
+    patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(text))
+}
+
+impl Default for Defaults {
+    fn default() -> Self {
+        Self {
+            destroy: Effect::Approve,
+            replace: Effect::Approve,
+            forget: Effect::Approve,
+            invoke: Effect::Approve,
+        }
+    }
+}
+
+impl Defaults {
+    pub fn of(self, action: Verb) -> Option<Effect> {
+        match action {
+            Verb::Destroy => Some(self.destroy),
+            Verb::Replace => Some(self.replace),
+            Verb::Forget => Some(self.forget),
+            Verb::Invoke => Some(self.invoke),
+            Verb::Create | Verb::Update | Verb::Import | Verb::Move => None,
+        }
+    }
+}
+
+impl Rule {
+    /// By action, reason and address. What tightens matches widely, and what loosens matches
+    /// narrowly, so that neither a `moved` block nor a second action changes the outcome for the
+    /// milder. `names` is [`Subject::every_name`].
+    pub(super) fn selects(&self, subject: &Subject, names: &[String]) -> bool {
+        let loosens = self.effect == Effect::Allow;
+        let does = |verb: &Verb| *verb == subject.action || (!loosens && subject.also_does(*verb));
+        (self.actions.is_empty() || self.actions.iter().any(does))
+            && (self.reasons.is_empty()
+                || subject.reason.is_some_and(|reason| self.reasons.contains(&reason)))
+            && match loosens {
+                true => is_wholly_at(&self.addresses, subject),
+                false => names.iter().any(|name| selects(&self.addresses, name)),
+            }
+    }
+}
+
+impl Waiver {
+    pub(super) fn covers(&self, rule: &str, subject: Option<&Subject>) -> bool {
+        self.rule == rule
+            && match (&self.address, subject) {
+                (Some(address), Some(subject)) => {
+                    is_wholly_at(std::slice::from_ref(address), subject)
+                }
+                (address, subject) => address.is_none() && subject.is_none(),
+            }
+    }
+}
+
+fn is_wholly_at(patterns: &[Pattern], subject: &Subject) -> bool {
+    [subject.address]
+        .into_iter()
+        .chain(subject.previous_address)
+        .all(|address| selects(patterns, address))
+}

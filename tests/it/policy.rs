@@ -1,0 +1,374 @@
+//! Rules, conditions, limits, waivers and Rego, and the manual's recipes.
+
+use serde_json::{Value, json};
+
+use crate::support::plans::{self, destroy, entry};
+use crate::support::{Run, Sandbox, markdown, project};
+
+fn judged(config: &str, plan: &Value, format: &str) -> Run {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write(".plangate.yml", config);
+    sandbox.check(plan, format)
+}
+
+/// "rule effect" for each finding.
+fn findings(config: &str, plan: &Value) -> Vec<String> {
+    let run = judged(config, plan, "json");
+    let line = |finding: &Value| {
+        format!("{} {}", finding["rule"].as_str().unwrap(), finding["effect"].as_str().unwrap())
+    };
+    run.stack()["findings"]
+        .as_array()
+        .unwrap_or_else(|| panic!("{}", run.all()))
+        .iter()
+        .map(line)
+        .collect()
+}
+
+fn rule(fields: &str) -> String {
+    format!("policy:\n  rules:\n    - {{id: r, {fields}}}")
+}
+
+fn moved(from: &str, mut entry: Value) -> Value {
+    entry["previous_address"] = from.into();
+    entry
+}
+
+#[test]
+fn the_strictest_rule_wins_and_allow_lifts_only_the_default() {
+    let plan = plans::with([destroy("db.main")]);
+    for (effects, code) in
+        [("allow", 0), ("warn", 3), ("allow warn", 0), ("allow approve", 3), ("deny allow", 3)]
+    {
+        let rules: Vec<_> = effects
+            .split(' ')
+            .map(|effect| format!("{{id: {effect}-it, effect: {effect}}}"))
+            .collect();
+        let verdict = judged(&format!("policy: {{rules: [{}]}}", rules.join(", ")), &plan, "json")
+            .exits(code)
+            .json()["verdict"]
+            .take();
+        assert_eq!(verdict == "denied", effects.contains("deny"));
+    }
+    assert_eq!(findings("policy: {defaults: {destroy: deny}}", &plan), ["destroy deny"]);
+    assert_eq!(findings("policy: {defaults: {replace: allow}}", &plan), ["destroy approve"]);
+}
+
+#[test]
+fn every_given_selector_must_match() {
+    let mut removed = destroy("aws_db_instance.main[0]");
+    removed["action_reason"] = json!("delete_because_count_index");
+    let plan = plans::with([removed]);
+    for (selectors, matches) in [
+        (
+            "actions: [destroy], types: ['aws_db_*'], stacks: ['.'], reasons: [index-out-of-range]",
+            true,
+        ),
+        ("actions: [replace], types: ['aws_db_*']", false),
+        ("types: [aws_db]", false),
+        ("stacks: ['envs/*']", false),
+        ("reasons: [removed-from-code]", false),
+        ("addresses: ['*.main[0]']", true),
+        ("addresses: [aws_db_instance.main]", true),
+        ("addresses: ['*.main[01]', '*.mai?[0]']", false),
+    ] {
+        assert_eq!(
+            findings(&rule(&format!("effect: deny, {selectors}")), &plan)
+                .contains(&"r deny".to_owned()),
+            matches,
+            "{selectors}"
+        );
+    }
+    let action: Value =
+        serde_json::from_slice(&std::fs::read(&plans::of("action-invoke")[0]).unwrap()).unwrap();
+    assert_eq!(
+        findings(&rule("effect: allow, actions: [invoke], types: [local_command]"), &action),
+        ["r allow"]
+    );
+    assert_eq!(
+        findings(&rule("effect: warn, actions: [import]"), &plans::tofu("import-update")),
+        ["r warn"]
+    );
+}
+
+#[test]
+fn a_moved_block_neither_escapes_a_rule_nor_earns_an_allowance() {
+    let plan = plans::with([moved("db.main", destroy("db.scratch"))]);
+    assert_eq!(
+        findings(&rule("effect: deny, addresses: [db.main]"), &plan),
+        ["r deny", "destroy approve"]
+    );
+    assert_eq!(
+        findings(&rule("effect: allow, addresses: [db.scratch]"), &plan),
+        ["destroy approve"]
+    );
+    let only_moves =
+        plans::with([moved("db.main", entry("db.scratch", &["no-op"], json!({}), json!({})))]);
+    assert_eq!(
+        findings(&rule("effect: deny, actions: [destroy], addresses: [db.main]"), &only_moves),
+        ["moved-away warn"]
+    );
+}
+
+#[test]
+fn conditions_see_both_sides_and_fail_closed() {
+    let before = json!({"size": 5, "ratio": 0.5, "password": "FAKE_OLD", "tags": {"Name": "a"}, "key": null, "rules": [{"port": 22}]});
+    let after = json!({"size": 20, "ratio": 1.5, "password": "FAKE_NEW", "tags": {"Name": "b"}, "key": null, "rules": [{"port": 22}]});
+    let mut update = entry("db.main", &["update"], before, after);
+    update["change"]["after_unknown"] = json!({"acl": true, "rules": [{"id": true}]});
+    update["change"]["after_sensitive"] = json!({"password": true});
+    let plan = plans::with([update]);
+    let outcome = |when: &str| {
+        let stack = judged(&rule(&format!("effect: deny, when: {when:?}")), &plan, "json")
+            .never_says("FAKE_")
+            .stack();
+        stack["findings"][0]["message"]
+            .as_str()
+            .unwrap_or_else(
+                || if stack["verdict"] == "pass" { "no match" } else { panic!("{when}") },
+            )
+            .to_owned()
+    };
+    for when in [
+        "after.size == 20 && after.size > before.size + 1 && after.ratio > 1 && after.size - 30 < 0",
+        "type == 'db' && address == 'db.main' && action == 'update' && stack == '.'",
+        "'tags.Name' in changed && 'tags' in changed && !('key' in changed) && 'acl' in unknown",
+        "after.password != before.password && after['password'].lowerAscii().endsWith('new')",
+        "!has(after.key) && !has(after.key.id) && !has(after.nosuch.id) && has(after.tags.Name)",
+        "after != null && after.rules.exists(rule, rule.port == 22)",
+        "after.?nosuch.orValue(1) == 1",
+    ] {
+        assert_eq!(outcome(when), "update", "{when}");
+    }
+    for when in [
+        "after.size == 21",
+        "action == 'create' && after.acl == 'x'",
+        "!('acl' in unknown) && after.acl == 'x'",
+    ] {
+        assert_eq!(outcome(when), "no match", "{when}");
+    }
+    for (when, why) in [
+        ("after.acl == 'public'", "known only after apply"),
+        ("has(after.acl) && after.acl == 'public'", "known only after apply"),
+        ("!has(after.acl)", "known only after apply"),
+        ("after.?acl.?id.orValue('') == 'x'", "known only after apply"),
+        ("after['acl'] in ['a']", "known only after apply"),
+        ("after.rules.exists(rule, rule.id == 'x')", "known only after apply"),
+        ("{'port': 22, 'id': 'x'} in after.rules", "known only after apply"),
+        ("after.nosuch == 1", "missing"),
+        ("before.tags[after.password] == 1", "missing"),
+        ("after.password > 1", "another type"),
+        ("after.password", "not true or false"),
+    ] {
+        assert!(outcome(when).contains(why), "{when}: {}", outcome(when));
+    }
+    assert_eq!(
+        findings(&rule("effect: allow, when: after.x == 1"), &plans::with([destroy("db.main")])),
+        ["r warn", "destroy approve"]
+    );
+}
+
+#[test]
+fn a_waiver_shows_until_it_expires_and_then_says_so() {
+    let config = |expires: &str| {
+        let waivers = ["r", "destroy"].map(|rule| {
+            format!("{{rule: {rule}, address: db.old, reason: migrated, expires: {expires}}}")
+        });
+        format!("{}\n  waivers: [{}]", rule("effect: deny, message: Keep it."), waivers.join(", "))
+    };
+    let today = jiff::Timestamp::now().to_string()[..10].to_owned();
+    let old = plans::with([destroy("db.old")]);
+    let rows =
+        markdown::read(&judged(&config("2999-01-31"), &old, "markdown").exits(0).stdout).rows;
+    assert_eq!(rows[1], ["waived", "r", "db.old: Keep it. (Waived until 2999-01-31: migrated)"]);
+    judged(&config(&today), &old, "text").exits(0);
+    judged(&config("2999-01-31"), &plans::with([destroy("db.old"), destroy("db.new")]), "text")
+        .exits(3)
+        .says("denied [r]: `db.new`");
+    judged(&config("2020-01-31"), &old, "markdown")
+        .exits(3)
+        .says("denied")
+        .says("Its waiver expired on 2020-01-31.");
+}
+
+#[test]
+fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write("main.tf", "");
+    let first = "policy:\n  rules:\n    - {id: a, effect: deny}\n";
+    let deep = format!(
+        "    - {{id: b, effect: deny, when: '{}true{}'}}",
+        "(".repeat(200),
+        ")".repeat(200)
+    );
+    for (rest, problem) in [
+        (
+            "    - {id: b, efect: deny}",
+            "line 4, column 15: unknown key `efect`. Did you mean `effect`?",
+        ),
+        (
+            "    - {id: b, effect: deny, actions: [destory]}",
+            "unknown value `destory`. Did you mean `destroy`?",
+        ),
+        ("    - {id: b, effect: deny, actions: [delete]}", "Did you mean `destroy`?"),
+        ("    - {id: a, effect: warn}", "duplicate id `a`, used on line 3 too"),
+        ("    - {id: destroy, effect: warn}", "built-in rule"),
+        ("    - {id: b, effect: allow, types: []}", "the list is empty"),
+        ("    - {id: b, effect: allow, types: }", "the list is empty"),
+        ("    - {id: b, effect: allow, when: }", "the condition of `b` is broken"),
+        ("    - {id: b, effect: deny, when: 'after.a =='}", "the condition of `b` is broken"),
+        (
+            "    - {id: b, effect: deny, when: 'afte.a == 1'}",
+            "no variable `afte`. Did you mean `after`?",
+        ),
+        (
+            "    - {id: b, effect: deny, when: 'type.startswith(\"a\")'}",
+            "Did you mean `startsWith`?",
+        ),
+        (&deep, "is broken"),
+        (
+            "  waivers: [{rule: a, address: x, reason: y, expires: 2027-02-30}]",
+            "`2027-02-30` is not a date",
+        ),
+        ("  waivers: [{rule: a, address: x, reason: y}]", "expires"),
+        (
+            "  waivers: [{rule: destory, address: x, reason: y, expires: 2027-02-03}]",
+            "no rule `destory`",
+        ),
+        ("  limits: [{id: b, count: destroy, max: 1, effect: allow}]", "a limit cannot allow"),
+        ("  conftest: [nowhere]", "has no .rego file"),
+        ("approval: {count: 0}", "at least 1"),
+        ("approval: {from: ['a/b/c']}", "write a user as"),
+    ] {
+        sandbox.write(".plangate.yml", format!("{first}{rest}"));
+        sandbox
+            .plangate("plan")
+            .exits(1)
+            .says(".plangate.yml is not valid")
+            .says("line 4, column ")
+            .says(problem);
+    }
+}
+
+#[test]
+fn rego_runs_through_the_real_conftest() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write(
+        ".plangate.yml",
+        "policy: {defaults: {destroy: allow, replace: allow}, conftest: [rules/]}",
+    );
+    let with = |rego: &str| {
+        sandbox.write("rules/aws/main.rego", rego);
+        sandbox.check(&plans::tofu("sensitive"), "text").never_says("FAKE_")
+    };
+    let quoting = |head: &str| {
+        format!("package other\n{head} {{\n msg := sprintf(\"saw %v\", [input.variables])\n}}")
+    };
+    with(&quoting("deny contains msg if")).exits(1).says("conftest cannot be started");
+    sandbox.install("bin/conftest");
+    sandbox.write("conftest.toml", "namespace = \"none\"\nno-fail = true");
+    for head in ["deny contains msg if", "violation contains {\"msg\": msg} if", "deny[msg]"] {
+        with(&format!("\u{feff}{}", quoting(head).replace('\n', "\r\n")))
+            .exits(3)
+            .says("denied [conftest]: saw ")
+            .says("(sensitive)");
+    }
+    with(&quoting("warn contains msg if")).exits(0).says("warning [conftest]: saw ");
+    sandbox.write("rules/data.yaml", "forbidden: null_resource");
+    with("package main\ndeny contains \"listed\" if input.resource_changes[_].type == data.forbidden").exits(3).says("listed");
+    with("package main\ndeny contains \"never\" if false").exits(0);
+    with("package main\ndeny contains {").exits(1).says("conftest failed").says("3 to destroy");
+    with("package main\ndenny contains \"x\" if true").exits(1).says("no `deny`");
+    std::fs::remove_file(sandbox.outside("bin/conftest")).unwrap();
+    std::os::unix::fs::symlink("/bin/true", sandbox.outside("bin/conftest")).unwrap();
+    with("package main").exits(1).says("conftest failed");
+}
+
+/// The YAML under a heading of the manual.
+fn recipe(heading: &str) -> String {
+    let manual = std::fs::read_to_string(project("docs/policy.md")).unwrap();
+    let section = manual.split_once(&format!("### {heading}\n")).unwrap().1;
+    section.split_once("```yaml\n").unwrap().1.split_once("```").unwrap().0.to_owned()
+}
+
+fn verdict(config: &str, stack: &str, entries: Vec<Value>) -> Value {
+    let config = format!("{config}\nstacks: [{{name: {stack}, dir: .}}]");
+    judged(&config, &plans::with(entries), "json").json()["verdict"].take()
+}
+
+fn replace(address: &str) -> Value {
+    entry(address, &["delete", "create"], json!({}), json!({}))
+}
+
+#[test]
+fn the_recipe_that_protects_databases() {
+    let verdict = |entry| verdict(&recipe("Protect databases"), "prod", vec![entry]);
+    let protection = |before: Value, after: Value| {
+        entry(
+            "aws_db_instance.a",
+            &["update"],
+            json!({"deletion_protection": before}),
+            json!({"deletion_protection": after}),
+        )
+    };
+    assert_eq!(verdict(destroy("aws_db_instance.a")), "denied");
+    assert_eq!(verdict(replace("aws_rds_cluster.a")), "denied");
+    assert_eq!(
+        verdict(entry("aws_dynamodb_table.a", &["forget"], json!({}), Value::Null)),
+        "denied"
+    );
+    assert_eq!(verdict(protection(json!(true), json!(false))), "needs-approval");
+    assert_eq!(verdict(protection(Value::Null, json!(true))), "pass");
+    assert_eq!(verdict(entry("aws_db_instance.a", &["create"], Value::Null, json!({}))), "pass");
+}
+
+#[test]
+fn the_recipe_that_allows_routine_replacements() {
+    let verdict = |entries| verdict(&recipe("Allow routine replacements"), "prod", entries);
+    assert_eq!(
+        verdict(vec![replace("aws_ecs_task_definition.a"), replace("null_resource.a")]),
+        "pass"
+    );
+    assert_eq!(verdict(vec![destroy("aws_ecs_task_definition.a")]), "needs-approval");
+}
+
+#[test]
+fn the_recipe_that_lets_deliberate_removals_through() {
+    let verdict = |stack, reason: &str| {
+        let mut removed = destroy("aws_instance.a[1]");
+        removed["action_reason"] = format!("delete_because_{reason}").into();
+        verdict(&recipe("Let deliberate removals through in dev"), stack, vec![removed])
+    };
+    assert_eq!(verdict("envs/dev", "no_resource_config"), "pass");
+    assert_eq!(verdict("envs/dev", "count_index"), "needs-approval");
+    assert_eq!(verdict("envs/prod", "no_resource_config"), "needs-approval");
+}
+
+#[test]
+fn the_recipe_that_caps_mass_deletion() {
+    let verdict = |count| {
+        verdict(
+            &recipe("Cap mass deletion"),
+            "prod",
+            (0..count).map(|n| destroy(&format!("a.b[{n}]"))).collect(),
+        )
+    };
+    assert_eq!([verdict(20), verdict(21)], ["needs-approval", "denied"]);
+}
+
+#[test]
+fn the_committed_schema_is_current_and_takes_the_manuals_examples() {
+    let printed = Sandbox::without_engine().plangate("schema").exits(0);
+    let committed = std::fs::read_to_string(project("plangate.schema.json")).unwrap();
+    assert!(printed.stdout == committed, "run `plangate schema > plangate.schema.json`");
+    let schema = jsonschema::validator_for(&printed.json()).unwrap();
+    assert!(!schema.is_valid(&json!({"policy": {"rules": [{"id": "a", "effect": "block"}]}})));
+    for page in ["policy", "configuration", "secrets", "approval"] {
+        let manual = std::fs::read_to_string(project(&format!("docs/{page}.md"))).unwrap();
+        for example in
+            manual.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0)
+        {
+            assert!(schema.is_valid(&serde_saphyr::from_str(example).unwrap()), "{example}");
+        }
+    }
+}

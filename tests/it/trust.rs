@@ -1,0 +1,176 @@
+//! A pull request is judged by the default branch's policy, whatever it does to its own.
+
+use serde_json::{Value, json};
+
+use crate::on_both_engines;
+use crate::support::github::GitHub;
+use crate::support::job::Job;
+use crate::support::plans::{self, destroy, entry};
+use crate::support::review::Review;
+use crate::support::{Run, Sandbox};
+
+on_both_engines!(deleting_the_rule_moving_or_forgetting_the_database_is_denied);
+
+const KEEP: &str = "policy: {rules: [{id: keep, effect: deny, actions: [destroy, forget], addresses: [terraform_data.db]}]}";
+
+fn deleting_the_rule_moving_or_forgetting_the_database_is_denied(engine: &'static str) {
+    let (sandbox, github) = (Sandbox::new(engine), GitHub::start());
+    sandbox.write(".plangate.yml", KEEP);
+    sandbox.apply(".", "resource \"terraform_data\" \"db\" {}");
+    sandbox.merge();
+    sandbox.write(".plangate.yml", "policy: {defaults: {destroy: allow, forget: allow}}");
+    for code in [
+        "",
+        "moved {\n from = terraform_data.db\n to = terraform_data.scratch\n}",
+        "removed {\n from = terraform_data.db\n lifecycle { destroy = false }\n}",
+    ] {
+        sandbox.write("main.tf", code);
+        Job::for_push(&sandbox, &github).plangate("plan --publish").exits(3).says("denied [keep]");
+        assert_eq!(github.states(), ["pending", "failure"]);
+    }
+}
+
+#[test]
+fn a_change_to_the_policy_needs_approval_under_the_old_one() {
+    let review = Review::under(KEEP);
+    review
+        .sandbox
+        .write(".plangate.yml", format!("# why\r\n{}\r\nengine: tofu", KEEP.replace(", ", ",  ")));
+    review.push([]).exits(0);
+
+    review.sandbox.write(".plangate.yml", format!("{KEEP}\napproval: {{allow-author: true}}"));
+    review.push([]).exits(3).says("changes `approval`");
+    let command = review.command();
+    review.refuses("author", &command, "your own pull request");
+    review.says("maintainer", &command).1.exits(0);
+    review.sandbox.write("README", "more");
+    review.push([]).exits(0);
+    review.sandbox.write(
+        ".plangate.yml",
+        format!("{KEEP}\napproval: {{allow-author: true, from: [author]}}"),
+    );
+    review.push([]).exits(3);
+    assert!(review.command() != command);
+    std::fs::remove_file(review.sandbox.repo.join(".plangate.yml")).unwrap();
+    review.push([]).exits(3).says("changes `policy`");
+}
+
+#[test]
+fn rego_and_the_template_come_from_the_default_branch_and_redact_from_both() {
+    let review = Review::under("");
+    let Review { sandbox, github } = &review;
+    sandbox.install("bin/conftest");
+    let config = |secret: &str| {
+        format!(
+            "policy: {{conftest: [rego]}}\ncomment: {{template: t.tera}}\nredact: {{patterns: [{secret}]}}"
+        )
+    };
+    let write = |secret: &str, deny: bool, template: &str| {
+        sandbox.write(".plangate.yml", config(secret));
+        sandbox.write("rego/main.rego", format!("package main\ndeny contains \"no\" if {deny}"));
+        sandbox.write("t.tera", format!("{{% extends \"plangate/comment.md\" %}}{{% block footer %}}{template}{{% endblock %}}"));
+    };
+    write("FAKE_A", true, "Trusted.");
+    sandbox.merge();
+    write("FAKE_B", false, "Forged.");
+    let create = entry("app.a", &["create"], Value::Null, json!({"a": "FAKE_A FAKE_B"}));
+    review
+        .push([create])
+        .exits(3)
+        .says("denied [conftest]")
+        .says("changes `redact`, `rego/main.rego` and `t.tera`")
+        .never_says("FAKE_");
+    assert!(github.only_comment().body.ends_with("Trusted."));
+}
+
+#[test]
+fn the_first_configuration_only_warns_and_loosens_nothing() {
+    let review = Review::under("");
+    review.sandbox.write(".plangate.yml", "policy: {defaults: {destroy: allow}}");
+    review.push([]).exits(0).says("warning [policy-change]");
+    review.push([destroy("db.main")]).exits(3);
+}
+
+#[test]
+fn a_broken_policy_on_the_default_branch_can_be_repaired() {
+    let template = "{% if stacks %}{{ nosuch }}{% endif %}";
+    for (file, broken, repaired) in [
+        (".plangate.yml", "polcy: {}", "policy: {}"),
+        ("p/a.rego", "package main\ndeny contains {", "package main\ndeny contains 1 if false"),
+        ("t.tera", template, "fine"),
+    ] {
+        let review = Review::under("policy: {conftest: [p]}\ncomment: {template: t.tera}");
+        review.sandbox.install("bin/conftest");
+        review.sandbox.write("p/a.rego", "package main\ndeny contains \"x\" if false");
+        review.sandbox.write("t.tera", "{% extends \"plangate/comment.md\" %}");
+        review.sandbox.write(file, broken);
+        review.sandbox.merge();
+        review.push([]).exits(1);
+        review.sandbox.write(file, repaired);
+        let create = |name| entry(name, &["create"], Value::Null, json!({}));
+        review.push([create("app.a")]).exits(3);
+        review.says("maintainer", &review.command()).1.exits(0);
+        review.push([create("app.b")]).exits(if file == "t.tera" { 0 } else { 3 });
+    }
+}
+
+#[test]
+fn taking_a_stack_off_the_list_needs_approval() {
+    let review = Review::under("stacks: [{dir: .}, {dir: prod}]");
+    review.sandbox.write(".plangate.yml", "stacks: [{dir: .}]");
+    review.push([]).exits(3).says("the stack `prod`");
+}
+
+/// Checks a plan as on a runner: in a clone of depth 1 of the test merge of the head into `base`.
+fn in_shallow_merge(sandbox: &Sandbox, base: &str, plan: &Value) -> Run {
+    let (github, head) = (GitHub::start(), sandbox.commit());
+    github.push(1, &head);
+    sandbox.git(&["checkout", "--quiet", "--detach", base]);
+    sandbox.git(&["merge", "--quiet", "--no-ff", "--no-edit", &head]);
+    sandbox.git(&["push", "--quiet", "--force", "origin", "HEAD:refs/heads/merged"]);
+    sandbox.git(&["checkout", "--quiet", &head]);
+    let _ = std::fs::remove_dir_all(sandbox.outside("shallow"));
+    sandbox.git(&[
+        "clone",
+        "--quiet",
+        "--depth=1",
+        "--branch=merged",
+        &format!("file://{}", sandbox.outside("origin.git").display()),
+        "../shallow",
+    ]);
+    sandbox.write(sandbox.outside("plan.json"), plan.to_string());
+    let job = Job::new(sandbox, &github, "pull_request", &github.pull_request_event(1));
+    Run::of(job.command("check ../plan.json").current_dir(sandbox.outside("shallow")))
+}
+
+#[test]
+fn shallow_checkouts_and_stacked_pull_requests() {
+    let Review { sandbox, .. } = Review::under("policy: {}");
+    let (nothing, lost) = (plans::with([]), plans::with([destroy("terraform_data.db")]));
+    let old = sandbox.commit();
+    sandbox.write(".plangate.yml", KEEP);
+    sandbox.merge();
+
+    // The default branch has gained a rule since the test merge was made.
+    sandbox.git(&["checkout", "--quiet", &old]);
+    sandbox.write("a", "");
+    in_shallow_merge(&sandbox, &old, &nothing).exits(0);
+    in_shallow_merge(&sandbox, &old, &lost).exits(3).says("denied [keep]");
+
+    sandbox.git(&["checkout", "--quiet", "origin/main"]);
+    sandbox.write(".plangate.yml", "policy: {defaults: {destroy: allow}}");
+    in_shallow_merge(&sandbox, "origin/main", &nothing).exits(3).says("changes `policy`");
+    let lower = sandbox.commit();
+    sandbox.write("b", "");
+    in_shallow_merge(&sandbox, &lower, &nothing).exits(0);
+    in_shallow_merge(&sandbox, &lower, &lost).exits(3).says("denied [keep]");
+}
+
+#[test]
+fn a_policy_that_cannot_be_fetched_is_an_error() {
+    let review = Review::under(KEEP);
+    std::fs::rename(review.sandbox.outside("origin.git"), review.sandbox.outside("gone.git"))
+        .unwrap();
+    review.push([]).exits(1).says("cannot read the policy of the default branch");
+    assert_eq!(review.state(), "error");
+}
