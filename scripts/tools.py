@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""usage: tools.py demo|test|lint
+"""usage: tools.py demo|test|lint|bench
 
 Installs what that script needs. Prints the engine's path for `demo`, else the tools folder.
 """
@@ -10,7 +10,7 @@ from toolbox import install, sets
 
 
 def main() -> None:
-    jobs = {"demo": sets.demo_engine, "test": sets.for_tests, "lint": sets.for_lint}
+    jobs = {"demo": sets.demo_engine, "test": sets.for_tests, "lint": sets.for_lint, "bench": sets.for_bench}
     if len(sys.argv) != 2 or sys.argv[1] not in jobs:
         sys.exit(__doc__)
     try:

@@ -1,6 +1,5 @@
 //! Runs a team's Rego with the real conftest. What it returns may quote secrets.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -8,6 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::files;
+use crate::policy::Rego;
+
+const FOLDER: &str = "repository";
 
 /// The results of one Rego package.
 #[derive(Deserialize)]
@@ -33,43 +35,47 @@ pub struct Message {
 #[error("{0}")]
 pub struct BrokenRego(String);
 
-/// `rego` has each file's text by its path.
-pub fn test(rego: &BTreeMap<String, String>, plan: &str) -> Result<Vec<Results>> {
+pub fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
     // A folder of its own, where no `conftest.toml` of the code under review has a say.
     let scratch = files::private_scratch()?;
-    let mut data = Vec::new();
-    for (number, (path, text)) in rego.iter().enumerate() {
-        let mut file = Path::new("policy").join(path);
-        if path.to_lowercase().ends_with(".rego") {
-            file.set_extension("rego");
-        } else {
-            file = Path::new(&format!("data-{number}"))
-                .with_extension(path.rsplit('.').next().unwrap_or_default().to_lowercase());
-            data.push(format!("--data={}", file.display()));
-        }
-        let file = scratch.path().join(file);
+    for (path, text) in &rego.files {
+        let mut file = scratch.path().join(FOLDER).join(path);
+        file.set_extension(path.rsplit('.').next().unwrap_or_default().to_lowercase());
         file.parent()
             .map(std::fs::create_dir_all)
             .transpose()
             .context("cannot prepare the Rego files")?;
         files::write_private(&file, text.as_bytes())?;
     }
-    files::write_private(&scratch.path().join("plan.json"), plan.as_bytes())?;
-    let mut output = run(scratch.path(), &data, "v1")?;
-    if String::from_utf8_lossy(&output.stderr).contains("rego_parse_error") {
+    let has_data = |root: &&String| {
+        rego.files
+            .keys()
+            .any(|path| Rego::is_data(path) && (*root == "." || Path::new(path).starts_with(root)))
+    };
+    let data: Vec<_> =
+        rego.roots.iter().filter(has_data).map(|root| format!("--data={FOLDER}/{root}")).collect();
+    let output_for = |input: &str| {
+        files::write_private(&scratch.path().join("plan.json"), input.as_bytes())?;
+        let cannot_parse =
+            |output: &Output| String::from_utf8_lossy(&output.stderr).contains("rego_parse_error");
+        let output = run(scratch.path(), &data, "v1")?;
         // Rego from before OPA 1.0 has no `if` and `contains`.
-        output = Some(run(scratch.path(), &data, "v0")?)
-            .filter(|older| !older.stdout.is_empty())
-            .unwrap_or(output);
-    }
-    read(&output)
+        let older = cannot_parse(&output).then(|| run(scratch.path(), &data, "v0")).transpose()?;
+        anyhow::Ok(older.filter(|older| !cannot_parse(older)).unwrap_or(output))
+    };
+    read(&output_for(plan)?).map_err(|error| match output_for("{}") {
+        Ok(output) if matches!(output.status.code(), Some(0 | 1)) && read(&output).is_err() => {
+            BrokenRego(error.to_string()).into()
+        }
+        _ => error,
+    })
 }
 
 fn run(folder: &Path, data: &[String], rego_version: &str) -> Result<Output> {
     let mut command = Command::new("conftest");
     command.args([
         "test",
-        "--policy=policy",
+        &format!("--policy={FOLDER}"),
         "--all-namespaces",
         "--output=json",
         "--no-color",
@@ -96,16 +102,9 @@ fn read(output: &Output) -> Result<Vec<Results>> {
     let Some(results) =
         results.filter(|results| output.status.code() == Some(i32::from(denies(results))))
     else {
-        let said = String::from_utf8_lossy(&output.stderr).replace("policy/policy/", "policy/");
+        let said = String::from_utf8_lossy(&output.stderr).replace(&format!("{FOLDER}/"), "");
         let said = said.lines().take(3).collect::<Vec<_>>().join(" ");
-        let message = format!(
-            "conftest failed ({}), so the Rego policy is not checked. {said}",
-            output.status
-        );
-        if ["rego_", "load: "].iter().any(|mark| said.contains(mark)) {
-            return Err(BrokenRego(message).into());
-        }
-        bail!(message);
+        bail!("conftest failed ({}), so the Rego policy is not checked. {said}", output.status);
     };
     let has_rules = |one: &Results| {
         one.successes > 0
@@ -113,9 +112,7 @@ fn read(output: &Output) -> Result<Vec<Results>> {
     };
     ensure!(
         results.iter().any(has_rules),
-        BrokenRego(
-            "conftest found no `deny`, `violation` or `warn` rule in `policy.conftest`".to_owned()
-        )
+        "conftest found no `deny`, `violation` or `warn` rule in `policy.conftest`"
     );
     Ok(results)
 }

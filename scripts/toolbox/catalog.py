@@ -55,8 +55,11 @@ TERRAFORM = Tool("terraform", "terraform", "1.15.5", "1.15", TERRAFORM_RELEASES)
 OLDEST_TOFU = Tool("tofu", "opentofu", "1.9.1")
 OLDEST_TERRAFORM = Tool("terraform", "terraform", "1.5.7")
 NODE = Tool("node", "nodejs", "22", "20")
+CONFTEST = Tool("conftest", "conftest", "0.68.0")
 
-FOR_TESTS = [TOFU, TERRAFORM, NODE, Tool("act", "act", "0.2.87"), Tool("conftest", "conftest", "0.68.0")]
+FOR_TESTS = [TOFU, TERRAFORM, NODE, CONFTEST, Tool("act", "act", "0.2.87")]
+
+FOR_BENCH = [CONFTEST, Tool("jq", "jq", "1.8.2")]
 
 FOR_LINT = [
     NODE,

@@ -49,6 +49,11 @@ def for_tests() -> Path:
     return install.folder()
 
 
+def for_bench() -> Path:
+    link_programs(catalog.FOR_BENCH)
+    return install.folder()
+
+
 def for_lint() -> Path:
     link_programs(catalog.FOR_LINT)
     linters = install.from_pypi("linters", catalog.PYTHON_FOR_LINT)

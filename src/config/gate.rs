@@ -59,7 +59,10 @@ fn selector<T: Clone>(written: &Selector<T>) -> Result<Vec<T>> {
 }
 
 fn patterns(written: &Selector<String>) -> Result<Vec<Pattern>> {
-    Ok(selector(written)?.iter().map(|pattern| Pattern::new(pattern)).collect())
+    Ok(selector(written)?
+        .iter()
+        .map(|pattern| Pattern::new(pattern.trim_start_matches("./").trim_end_matches('/')))
+        .collect())
 }
 
 fn rule(written: &file::Rule) -> Result<Rule> {
@@ -68,6 +71,14 @@ fn rule(written: &file::Rule) -> Result<Rule> {
             format!("{}: the condition of {} is broken", place(when), code(&written.id.value))
         })
     };
+    if let Some(types) = &written.types {
+        let has_dot = types.value.iter().any(|kind| kind.contains('.'));
+        ensure!(
+            !has_dot,
+            "{}: no type has a dot; use `addresses` for an address, and a bare `*` as the wildcard",
+            place(types)
+        );
+    }
     Ok(Rule {
         id: written.id.value.clone(),
         effect: written.effect,

@@ -18,8 +18,8 @@ pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
 use self::yaml::place;
-use crate::policy::Policy;
 use crate::policy::approval::Approvers;
+use crate::policy::{Policy, Rego};
 use crate::render::markdown::Template;
 use crate::{digest, stack};
 
@@ -29,6 +29,7 @@ pub struct Config {
     pub exists: bool,
     pub engine: Option<String>,
     pub stacks: Vec<StackConfig>,
+    pub stacks_digest: String,
     pub redact: Redact,
     pub labels: bool,
     pub gate: Gate,
@@ -38,8 +39,7 @@ pub struct Config {
 #[derive(Default)]
 pub struct Gate {
     pub policy: Policy,
-    /// The text of each Rego and data file, by path.
-    pub rego: BTreeMap<String, String>,
+    pub rego: Rego,
     pub approvers: Approvers,
     pub template: Option<Template>,
     /// A digest of each key and file whose change needs approval, by its name. Layout and YAML
@@ -91,15 +91,17 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         .template
         .map(|path| template(&path.value, tree).with_context(|| place(&path)))
         .transpose()?;
+    let written: serde_json::Value = yaml::parse(text)?;
     let rego = rego(&policy.conftest, tree)?;
-    let files = rego.iter().chain(template.iter().map(|(path, text, _)| (path, text)));
-    let guarded = guarded_keys(text)?
+    let files = rego.files.iter().chain(template.iter().map(|(path, text, _)| (path, text)));
+    let guarded = guarded_keys(&written)
         .chain(files.map(|(path, text)| (path.clone(), digest::of_parts(text.lines()))))
         .collect();
     let template = template.map(|(.., template)| template);
     Ok(Config {
         exists: true,
         engine,
+        stacks_digest: digest::of_parts([written["stacks"].to_string()]),
         stacks: checked_stacks(stacks)?,
         redact: checked_redact(redact)?,
         labels: comment.labels,
@@ -113,19 +115,13 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
     })
 }
 
-fn guarded_keys(text: &str) -> Result<impl Iterator<Item = (String, String)> + use<>> {
-    let mut written: serde_json::Value = yaml::parse(text)?;
-    // A program of the repository's own could report any plan.
-    if matches!(written["engine"].as_str(), Some("tofu" | "terraform")) {
-        written["engine"].take();
-    }
-    let keys = ["policy", "approval", "redact", "engine", "comment.template"].into_iter();
-    Ok(keys.filter_map(move |key| {
-        let value = written
-            .pointer(&format!("/{}", key.replace('.', "/")))
-            .filter(|value| !value.is_null())?;
-        Some((key.to_owned(), digest::of_parts([value.to_string()])))
-    }))
+fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, String)> {
+    ["policy", "approval", "redact", "engine", "comment.template"].into_iter().filter_map(|key| {
+        let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
+        // Of engines, only a program of the repository's own could report any plan that it likes.
+        let is_harmless = value.is_null() || value == "tofu" || value == "terraform";
+        (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
+    })
 }
 
 /// In the form that a [`Tree`] takes.
@@ -177,26 +173,27 @@ fn template(path: &str, tree: &dyn Tree) -> Result<(String, String, Template)> {
     Ok((path, text, template))
 }
 
-fn rego(paths: &[Spanned<String>], tree: &dyn Tree) -> Result<BTreeMap<String, String>> {
-    let mut texts = BTreeMap::new();
+fn rego(paths: &[Spanned<String>], tree: &dyn Tree) -> Result<Rego> {
+    let mut rego = Rego::default();
+    let mut data = Vec::new();
     for path in paths {
         let mut read = || {
-            let mut files = tree.files_under(&inside(&path.value, "conftest")?)?;
-            let has_ending = |file: &str, ending: &str| file.to_lowercase().ends_with(ending);
-            ensure!(
-                files.iter().any(|file| has_ending(file, ".rego")),
-                "{} has no .rego file; check the path",
-                path.value
-            );
-            let is_data = |file: &str| {
-                ["/data.json", "/data.yaml", "/data.yml"].iter().any(|name| has_ending(file, name))
-            };
-            files.retain(|file| has_ending(file, ".rego") || is_data(file));
-            files
-                .into_iter()
-                .try_for_each(|file| tree.text(&file).map(|text| drop(texts.insert(file, text))))
+            let root = inside(&path.value, "conftest")?;
+            let (code, others): (Vec<_>, Vec<_>) =
+                tree.files_under(&root)?.into_iter().partition(|file| Rego::is_code(file));
+            ensure!(!code.is_empty(), "{} has no .rego file; check the path", path.value);
+            rego.roots.push(root);
+            data.extend(others.into_iter().filter(|file| Rego::is_data(file)));
+            code.into_iter().try_for_each(|file| {
+                tree.text(&file).map(|text| drop(rego.files.insert(file, text)))
+            })
         };
         read().with_context(|| place(path))?;
     }
-    Ok(texts)
+    if rego.reads_data() {
+        for file in data {
+            rego.files.insert(file.clone(), tree.text(&file)?);
+        }
+    }
+    Ok(rego)
 }

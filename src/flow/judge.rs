@@ -9,7 +9,7 @@ use super::secrets;
 use crate::conftest::{self, BrokenRego};
 use crate::engine::{Arguments, Failure};
 use crate::plan::{Plan, SavedPlan, events};
-use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found};
+use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found, Setting};
 use crate::report::{self, Diagnostic, Effect};
 use crate::review::{self, Circumstances, Redactor, Secrets};
 use crate::stack::{Locator, Module};
@@ -59,8 +59,10 @@ impl<'a> Judge<'a> {
             Err(error) => review.stack.diagnostics.push(Diagnostic::from(&error)),
         }
         let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
-        let mut stack =
-            policy::judge(review, plan, circumstances, &config.gate.policy, outside, today)?;
+        let other_names =
+            [&[self.dir.to_owned()], trust.vanished.former_names_of(self.name)].concat();
+        let setting = Setting { policy: &config.gate.policy, other_names, outside, today };
+        let mut stack = policy::judge(review, plan, circumstances, setting)?;
         stack.diagnostics.extend(review::diagnostics::of_engine(said, self.dir, &redactor));
         (stack.dir, stack.main_file) = (self.dir.to_owned(), locator.main_file(self.dir));
         Ok(report::Stack { policy_digest: trust.digest.clone(), ..stack })
@@ -68,7 +70,7 @@ impl<'a> Judge<'a> {
 
     fn rego(&self, plan: &Plan, redactor: &Redactor) -> Result<Vec<Found>> {
         let Project { config, trust, .. } = self.project;
-        if config.gate.rego.is_empty() {
+        if config.gate.rego.files.is_empty() {
             return Ok(Vec::new());
         }
         let packages = match conftest::test(&config.gate.rego, plan.json) {

@@ -13,6 +13,7 @@ mod respond;
 mod secrets;
 mod trust;
 mod uploaded;
+mod vanished;
 pub mod verify;
 
 use std::path::PathBuf;

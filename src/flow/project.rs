@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Common;
-use super::trust::{self, Trust};
+use super::trust::{Trust, Upstream};
 use crate::config::{self, Checkout, Config, StackConfig};
 use crate::engine::{self, Cancel, Engine};
 use crate::github::Event;
@@ -56,7 +56,8 @@ impl<'a> Project<'a> {
         let (config, trust) = match Event::current()?.filter(|event| event.pull_request.is_some()) {
             // A file from outside the repository is the workflow's own choice.
             Some(event) if path != Some(None) => {
-                trust::establish(&root, path.flatten().as_deref(), own, &event)?
+                Upstream { root: &root, path: path.flatten().as_deref(), event: &event }
+                    .for_event(own)?
             }
             _ => (own, Trust::default()),
         };
@@ -67,12 +68,12 @@ impl<'a> Project<'a> {
     pub fn of_default_branch(common: &'a Common) -> Result<Self> {
         let root = root_of(None)?;
         let path = common.config.as_deref().map(|path| within(&root, path)).transpose()?;
-        let (mut config, mut trust) = trust::establish(
-            &root,
-            path.clone().flatten().as_deref(),
-            Config::default(),
-            &Event::required()?,
-        )?;
+        let (mut config, mut trust) = Upstream {
+            root: &root,
+            path: path.clone().flatten().as_deref(),
+            event: &Event::required()?,
+        }
+        .for_event(Config::default())?;
         if path == Some(None) {
             config = Self::open(None, common)?.config;
             trust.digest = None;

@@ -5,13 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::config::{self, Config, StackConfig, Tree};
+use super::vanished::Vanished;
+use crate::config::{self, Config, Tree};
 use crate::git::{self, Commit, Credentials};
 use crate::github::{self, Event, PullRequest};
 use crate::policy::{BROKEN_POLICY, Found, POLICY_CHANGE};
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
-use crate::{console, digest, stack};
+use crate::{console, digest};
 
 /// How the configuration in force relates to the checkout's.
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub struct Trust {
     pub digest: Option<String>,
     /// The pull request changes the gate, so it may be the repair of a broken one.
     pub changes_gate: bool,
+    pub vanished: Vanished,
     /// The workflow files of the default branch.
     pub workflows: Vec<String>,
 }
@@ -44,110 +46,121 @@ impl Tree for Commit<'_> {
     }
 }
 
-/// `own` is the checkout's configuration, from `path` if that was given. Returns it with the default
-/// branch's gate.
-pub fn establish(
-    root: &Path,
-    path: Option<&str>,
-    mut own: Config,
-    event: &Event,
-) -> Result<(Config, Trust)> {
-    let credentials =
-        github::git_header().map(|header| Credentials { server: event.server.clone(), header });
-    let tip = default_branch(root, event, credentials.as_ref())?;
-    let (trusted, fault) = match load(&tip, path) {
-        Ok(trusted) => (trusted, None),
-        Err(fault) => (Config::default(), Some(fault)),
-    };
-    let mut trust = Trust {
-        digest: Some(if fault.is_some() {
-            "broken".to_owned()
+/// The repository on GitHub, and the path of its configuration where that was given.
+pub struct Upstream<'a> {
+    pub root: &'a Path,
+    pub path: Option<&'a str>,
+    pub event: &'a Event,
+}
+
+impl<'a> Upstream<'a> {
+    /// `own` is the checkout's configuration. Returns it with the default branch's gate.
+    pub fn for_event(&self, own: Config) -> Result<(Config, Trust)> {
+        let tip = self.default_branch()?;
+        let Some(pull) = &self.event.pull_request else { return self.judge(&tip, None, own) };
+        // Pull requests with one head share its status, so a stacked one answers for all that it
+        // has over the default branch.
+        let is_stacked = Some(&pull.base.name) != self.event.default_branch.as_ref();
+        let start = if is_stacked {
+            git::merge_base(self.root, &tip.id).and_then(|id| self.commit(&id).ok())
         } else {
-            digest_of(&trusted.gate.guarded)
-        }),
-        workflows: tip.files_under(".github/workflows")?,
-        ..Trust::default()
-    };
-    if let Some(fault) = fault {
-        trust.findings.extend(broken(&format!("{fault:#}"), &own.gate.guarded));
-    } else if let Some(pull) =
-        event.pull_request.as_ref().filter(|_| !differences(root, &trusted, &own).is_empty())
-    {
-        // The default branch may have moved on, and a stacked pull request starts elsewhere.
-        let start = start_of(root, pull, &tip, credentials.as_ref())
-            .and_then(|start| load(&start, path).ok());
-        trust.findings.extend(change(
-            root,
-            start.as_ref().unwrap_or(&trusted),
-            &own,
-            trusted.exists,
-        ));
+            self.start_of(pull, &tip)
+        };
+        self.judge(&tip, Some(start.as_ref().unwrap_or(&tip)), own)
     }
-    trust.changes_gate = !trust.findings.is_empty();
-    own.redact.env.extend(trusted.redact.env);
-    own.redact.patterns.extend(trusted.redact.patterns);
-    own.redact.attributes.extend(trusted.redact.attributes);
-    Ok((Config { gate: trusted.gate, labels: own.labels || trusted.labels, ..own }, trust))
-}
 
-/// With the policy unusable, an approval covers the whole plan and the pull request's own policy.
-fn broken(fault: &str, proposed: &BTreeMap<String, String>) -> [Found; 2] {
-    let message = format!(
-        "The default branch's policy is broken, so the built-in defaults hold and everything needs approval: {fault}"
-    );
-    let repair = Found::new(
-        POLICY_CHANGE,
-        Effect::Approve,
-        "The policy of this pull request takes effect once it is merged.",
-    );
-    [
-        Found::new(BROKEN_POLICY, Effect::Approve, message),
-        Found { digest: Some(digest_of(proposed)), ..repair },
-    ]
-}
-
-fn default_branch<'r>(
-    root: &'r Path,
-    event: &Event,
-    credentials: Option<&Credentials>,
-) -> Result<Commit<'r>> {
-    const CANNOT: &str = "cannot read the policy of the default branch. Check out the repository with \
-        actions/checkout, and give plangate a token with `contents: read`";
-    let name = event
-        .default_branch
-        .as_deref()
-        .context("the event names no default branch")
-        .context(CANNOT)?;
-    let fetched = Commit::fetch(root, &format!("refs/heads/{name}"), credentials);
-    let at_event =
-        event.pull_request.as_ref().map(|pull| &pull.base).filter(|base| base.name == name);
-    match (fetched, at_event) {
-        (Err(error), Some(base)) if let Ok(commit) = Commit::open(root, &base.sha) => {
-            console::note(&format!(
-                "warning: using the policy of {name} as it was when this run started, since {error}"
-            ));
-            Ok(commit)
+    /// Takes the gate from `trusted`. The changes from `start` to `own` are what needs approval.
+    pub fn judge(
+        &self,
+        trusted: &Commit,
+        start: Option<&Commit>,
+        mut own: Config,
+    ) -> Result<(Config, Trust)> {
+        let loaded = self.config_in(trusted);
+        let mut trust = Trust {
+            digest: Some(
+                loaded
+                    .as_ref()
+                    .map_or_else(|_| "broken".to_owned(), |config| digest_of(&config.gate.guarded)),
+            ),
+            workflows: trusted.files_under(".github/workflows")?,
+            ..Trust::default()
+        };
+        let in_force = loaded.unwrap_or_else(|fault| {
+            let message = format!("The default branch's policy is broken, so the built-in defaults hold and everything needs approval: {fault:#}");
+            let digest = digest::of_parts([&digest_of(&own.gate.guarded), &own.stacks_digest]);
+            trust.findings.push(Found { digest: Some(digest), ..Found::new(BROKEN_POLICY, Effect::Approve, message) });
+            trust.changes_gate = true;
+            Config::default()
+        });
+        if let Some(start) = start {
+            let at_start = if start.id == trusted.id { None } else { self.config_in(start).ok() };
+            let old = at_start.as_ref().unwrap_or(&in_force);
+            let is_first = !in_force.exists && !trust.changes_gate;
+            let change =
+                change(old, &own, is_first).filter(|_| in_force.gate.guarded != own.gate.guarded);
+            trust.changes_gate |= change.is_some();
+            trust.vanished = Vanished::between(self.root, start, old, &own)?;
+            trust.findings.extend(change.into_iter().chain(trust.vanished.finding(&own, is_first)));
         }
-        (fetched, _) => fetched.context(CANNOT),
+        own.redact.env.extend(in_force.redact.env);
+        own.redact.patterns.extend(in_force.redact.patterns);
+        own.redact.attributes.extend(in_force.redact.attributes);
+        Ok((Config { gate: in_force.gate, labels: own.labels || in_force.labels, ..own }, trust))
     }
-}
 
-/// `None` when it cannot be told, and the comparison is then with the default branch.
-fn start_of<'r>(
-    root: &'r Path,
-    pull: &PullRequest,
-    tip: &Commit,
-    credentials: Option<&Credentials>,
-) -> Option<Commit<'r>> {
-    let base = if Commit::open(root, &pull.base.sha).is_ok() { &pull.base.sha } else { &tip.id };
-    let start = git::start_of_changes(root, &pull.head.sha, base)?;
-    Commit::open(root, &start).or_else(|_| Commit::fetch(root, &start, credentials)).ok()
-}
+    pub fn config_in(&self, commit: &Commit) -> Result<Config> {
+        match self.path {
+            Some(path) if commit.files_under(path)?.is_empty() => config::load(commit, None),
+            path => config::load(commit, path),
+        }
+    }
 
-fn load(commit: &Commit, path: Option<&str>) -> Result<Config> {
-    match path {
-        Some(path) if commit.files_under(path)?.is_empty() => config::load(commit, None),
-        _ => config::load(commit, path),
+    pub fn branch(&self, name: &str) -> Result<Commit<'a>> {
+        Commit::fetch(self.root, &format!("refs/heads/{name}"), self.credentials().as_ref())
+    }
+
+    /// Fetched unless the checkout has it.
+    pub fn commit(&self, id: &str) -> Result<Commit<'a>> {
+        Commit::open(self.root, id)
+            .or_else(|_| Commit::fetch(self.root, id, self.credentials().as_ref()))
+    }
+
+    /// The commit of the base branch that the checkout has in it; `None` when that cannot be told.
+    pub fn start_of(&self, pull: &PullRequest, base: &Commit) -> Option<Commit<'a>> {
+        let start = git::other_parent(self.root, &pull.head.sha)
+            .or_else(|| git::merge_base(self.root, &base.id))?;
+        self.commit(&start).ok()
+    }
+
+    fn credentials(&self) -> Option<Credentials> {
+        github::git_header().map(|header| Credentials { server: self.event.server.clone(), header })
+    }
+
+    fn default_branch(&self) -> Result<Commit<'a>> {
+        const CANNOT: &str = "cannot read the policy of the default branch. Check out the repository with \
+            actions/checkout, and give plangate a token with `contents: read`";
+        let name = self
+            .event
+            .default_branch
+            .as_deref()
+            .context("the event names no default branch")
+            .context(CANNOT)?;
+        let at_event = self
+            .event
+            .pull_request
+            .as_ref()
+            .map(|pull| &pull.base)
+            .filter(|base| base.name == name);
+        match (self.branch(name), at_event) {
+            (Err(error), Some(base)) if let Ok(commit) = Commit::open(self.root, &base.sha) => {
+                console::note(&format!(
+                    "warning: using the policy of {name} as it was when this run started, since {error}"
+                ));
+                Ok(commit)
+            }
+            (fetched, _) => fetched.context(CANNOT),
+        }
     }
 }
 
@@ -155,45 +168,16 @@ fn digest_of(guarded: &BTreeMap<String, String>) -> String {
     digest::of_parts(guarded.iter().flat_map(|(name, digest)| [name, digest]))
 }
 
-/// The guarded keys and files that differ, and the stacks that are no longer planned.
-fn differences(root: &Path, old: &Config, new: &Config) -> Vec<String> {
+fn change(old: &Config, new: &Config, is_first: bool) -> Option<Found> {
     let (before, after) = (&old.gate.guarded, &new.gate.guarded);
     let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-    let changed = names
+    let changed: Vec<_> = names
         .into_iter()
         .filter(|name| before.get(*name) != after.get(*name))
-        .map(|name| code(name));
-    changed
-        .chain(
-            dropped_stacks(root, old, new).iter().map(|name| format!("the stack {}", code(name))),
-        )
-        .collect()
-}
-
-/// A stack's name counts, since rules select on it, and so does all that picks its state.
-fn dropped_stacks(root: &Path, old: &Config, new: &Config) -> Vec<String> {
-    let dir = |stack: &StackConfig| stack::portable(Path::new(&stack.dir));
-    let name = |stack: &StackConfig| stack.name.clone().unwrap_or_else(|| dir(stack));
-    if old.stacks.is_empty() && !new.stacks.is_empty() {
-        let discovered =
-            git::tracked_files(root).and_then(|tracked| stack::root_modules(root, &tracked));
-        let mut dirs = discovered.unwrap_or_else(|_| vec![".".to_owned()]);
-        dirs.retain(|found| {
-            !new.stacks.iter().any(|stack| dir(stack) == *found && name(stack) == *found)
-        });
-        return dirs;
-    }
-    let identity = |stack: &StackConfig| {
-        (name(stack), dir(stack), stack.workspace.clone(), stack.backend_config.clone())
-    };
-    let kept: Vec<_> = new.stacks.iter().map(identity).collect();
-    old.stacks.iter().filter(|stack| !kept.contains(&identity(stack))).map(name).collect()
-}
-
-fn change(root: &Path, old: &Config, new: &Config, has_config: bool) -> Option<Found> {
-    let differences = Some(differences(root, old, new)).filter(|found| !found.is_empty())?;
-    let what = listed(&differences, 10);
-    if !has_config {
+        .map(|name| code(name))
+        .collect();
+    let what = Some(listed(&changed, 10)).filter(|_| !changed.is_empty())?;
+    if is_first {
         let message = format!(
             "This pull request adds the first configuration, which sets {what}. Until it is merged, the built-in policy holds."
         );
@@ -201,8 +185,10 @@ fn change(root: &Path, old: &Config, new: &Config, has_config: bool) -> Option<F
     }
     let message =
         format!("This pull request changes {what}. It is judged by the default branch's policy.");
-    let digest = digest::of_parts(
-        [digest_of(&old.gate.guarded), digest_of(&new.gate.guarded)].into_iter().chain(differences),
-    );
-    Some(Found { digest: Some(digest), ..Found::new(POLICY_CHANGE, Effect::Approve, message) })
+    let digest = digest::of_parts([digest_of(before), digest_of(after)]);
+    Some(Found {
+        digest: Some(digest),
+        covers_plan: false,
+        ..Found::new(POLICY_CHANGE, Effect::Approve, message)
+    })
 }

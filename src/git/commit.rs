@@ -102,27 +102,46 @@ impl<'r> Commit<'r> {
     }
 }
 
-/// The commit that the checkout's own changes start from: the other parent if it is the test merge
-/// of `head`, else its merge base with `branch`. `None` when a shallow checkout cannot tell.
-pub fn start_of_changes(root: &Path, head: &str, branch: &str) -> Option<String> {
+/// The base's side of the checkout, when that is the test merge of `head`.
+pub fn other_parent(root: &Path, head: &str) -> Option<String> {
     // In a shallow checkout only the commit's own text names its parents.
-    let commit = String::from_utf8_lossy(
-        &run(git(root).args(["cat-file", "commit", "HEAD"]), "read HEAD").ok()?,
-    )
-    .into_owned();
+    let commit = run(git(root).args(["cat-file", "commit", "HEAD"]), "read HEAD").ok()?;
+    let commit = String::from_utf8_lossy(&commit);
     let parents = commit
         .lines()
         .take_while(|line| !line.is_empty())
         .filter_map(|line| line.strip_prefix("parent "));
     match parents.collect::<Vec<_>>()[..] {
         [base, merged] if merged == head => Some(base.to_owned()),
-        _ => {
-            let found = run(
-                git(root).args(["merge-base", "--end-of-options", "HEAD", branch]),
-                "find the merge base",
-            )
-            .ok()?;
-            Some(String::from_utf8_lossy(&found).trim().to_owned())
-        }
+        _ => None,
     }
+}
+
+/// Of the checkout and `commit`; `None` when a shallow checkout cannot tell.
+pub fn merge_base(root: &Path, commit: &str) -> Option<String> {
+    let found = run(
+        git(root).args(["merge-base", "--end-of-options", "HEAD", commit]),
+        "find the merge base",
+    )
+    .ok()?;
+    Some(String::from_utf8_lossy(&found).trim().to_owned())
+}
+
+/// The paths that differ between `commit` and the files on disk. A rename counts on both sides.
+pub fn changed_since(root: &Path, commit: &str) -> Result<Vec<String>> {
+    let mut diff = git(root);
+    diff.args([
+        "diff",
+        "--name-only",
+        "--no-renames",
+        "--no-ext-diff",
+        "-z",
+        "--end-of-options",
+        commit,
+        "--",
+    ]);
+    Ok(String::from_utf8_lossy(&run(&mut diff, "compare two commits")?)
+        .split_terminator('\0')
+        .map(str::to_owned)
+        .collect())
 }

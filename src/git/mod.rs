@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::commit::{Commit, Credentials, start_of_changes};
+pub use self::commit::{Commit, Credentials, changed_since, merge_base, other_parent};
 
 /// The nearest folder with a `.git`, which is a file in a worktree or a submodule.
 pub fn root_of(dir: &Path) -> Option<&Path> {

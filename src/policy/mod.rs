@@ -3,6 +3,7 @@
 pub mod approval;
 mod condition;
 mod matching;
+mod rego;
 mod rules;
 mod subject;
 
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use jiff::civil::Date;
 
 pub use self::condition::Condition;
+pub use self::rego::Rego;
 pub use self::rules::{Count, Defaults, Limit, Pattern, Policy, Rule, Waiver};
 pub use self::subject::Verb;
 
@@ -24,14 +26,15 @@ use crate::review::{Circumstances, Review};
 pub const CONFTEST: &str = "conftest";
 pub const POLICY_CHANGE: &str = "policy-change";
 pub const BROKEN_POLICY: &str = "broken-policy";
+pub const STACK_VANISHED: &str = "stack-vanished";
 const MOVED_AWAY: &str = "moved-away";
 const PARTIAL_PLAN: &str = "partial-plan";
 const FAILED_CHECK: &str = "failed-check";
 
 /// The built-in rules that a waiver can name.
 pub const WAIVABLE: [&str; 5] = ["destroy", "replace", "forget", "invoke", CONFTEST];
-pub const OTHER_BUILT_IN: [&str; 5] =
-    [POLICY_CHANGE, BROKEN_POLICY, MOVED_AWAY, PARTIAL_PLAN, FAILED_CHECK];
+pub const OTHER_BUILT_IN: [&str; 6] =
+    [POLICY_CHANGE, STACK_VANISHED, BROKEN_POLICY, MOVED_AWAY, PARTIAL_PLAN, FAILED_CHECK];
 
 /// A finding, before it is tied to a resource and before waivers.
 #[derive(Clone)]
@@ -39,40 +42,54 @@ pub struct Found {
     pub rule: String,
     pub effect: Effect,
     pub message: String,
-    /// What an approval of it covers, when it is about no one change. By default the whole plan.
+    /// When it is about no one change, an approval of it covers this digest, the whole plan, or both.
     pub digest: Option<String>,
+    pub covers_plan: bool,
+}
+
+/// What a stack is judged by, beside its plan.
+pub struct Setting<'p> {
+    pub policy: &'p Policy,
+    /// A rule that tightens applies when it names the stack by one of these, too.
+    pub other_names: Vec<String>,
+    /// The findings that do not come from the plan's entries: Rego's, and those about the policy itself.
+    pub outside: Vec<Found>,
+    pub today: Date,
 }
 
 impl Found {
     pub fn new(rule: &str, effect: Effect, message: impl Into<String>) -> Self {
-        Self { rule: rule.to_owned(), effect, message: message.into(), digest: None }
+        Self {
+            rule: rule.to_owned(),
+            effect,
+            message: message.into(),
+            digest: None,
+            covers_plan: true,
+        }
     }
 }
 
-/// Adds the findings and the approval code to a reviewed stack. `outside` are the findings that do
-/// not come from the plan's entries: Rego's, and those about the policy itself.
+/// Adds the findings and the approval code to a reviewed stack.
 pub fn judge(
     review: Review,
     plan: &Plan,
     circumstances: Circumstances,
-    policy: &Policy,
-    outside: Vec<Found>,
-    today: Date,
+    setting: Setting,
 ) -> Result<Stack> {
+    let Setting { policy, other_names, outside, today } = setting;
+    let names = [vec![review.stack.name.clone()], other_names].concat();
     let Review { mut stack, resources } = review;
     let waivers: Vec<_> =
         policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, &stack.name)).collect();
     let (mut findings, mut to_approve, mut effects) = (Vec::new(), Vec::new(), Vec::new());
     let mut record = |mut found: Found, subject: Option<&Subject>| {
-        let digest = found.digest.take();
+        let covered = match subject {
+            Some(subject) => [Some(subject.digest.to_owned()), None],
+            None => [found.digest.take(), stack.fingerprint.clone().filter(|_| found.covers_plan)],
+        };
         let finding = waived(found, subject, &waivers, today);
         if finding.effect == Effect::Approve {
-            to_approve.extend(
-                subject
-                    .map(|subject| subject.digest.to_owned())
-                    .or(digest)
-                    .or(stack.fingerprint.clone()),
-            );
+            to_approve.extend(covered.into_iter().flatten());
         }
         let effect = finding.effect;
         findings.push(finding);
@@ -88,14 +105,15 @@ pub fn judge(
         .iter()
         .zip(&plan.invocations)
         .map(|(shown, real)| Subject::of_invocation(shown, real));
-    let mut matcher = Matcher::new(policy, &stack.name);
+    let mut matcher = Matcher::new(policy, &names);
     for subject in changes.chain(invocations) {
         let found = matcher
             .findings(&subject)
             .with_context(|| format!("cannot judge {}", subject.shown_address))?;
         effects.push(found.into_iter().map(|found| record(found, Some(&subject))).max());
     }
-    for found in exceeded(&policy.limits, &stack).chain(outside).chain(partial(plan, circumstances))
+    for found in
+        exceeded(&policy.limits, &stack, &names).chain(outside).chain(partial(plan, circumstances))
     {
         record(found, None);
     }
@@ -114,11 +132,7 @@ pub fn judge(
 fn approval_code(stack: &Stack, mut digests: Vec<String>) -> Option<String> {
     digests.sort();
     digests.dedup();
-    // Changes whose keys and ids are all secret share a digest, so their number counts too.
-    let alike =
-        stack.changes.iter().filter(|change| digests.binary_search(&change.digest).is_ok()).count();
-    (!digests.is_empty())
-        .then(|| digest::of_parts([&stack.name, &alike.to_string()].into_iter().chain(&digests)))
+    (!digests.is_empty()).then(|| digest::of_parts([&stack.name].into_iter().chain(&digests)))
 }
 
 fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: Date) -> Finding {
@@ -150,16 +164,18 @@ fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: D
     }
 }
 
-fn exceeded(limits: &[Limit], stack: &Stack) -> impl Iterator<Item = Found> {
-    limits.iter().filter(|limit| selects(&limit.stacks, &stack.name)).filter_map(|limit| {
-        let (name, count) = stack.counts.named()[limit.count as usize];
-        let message = format!(
-            "{count} to {name}, and the limit is {}. {}",
-            limit.max,
-            limit.message.as_deref().unwrap_or_default()
-        );
-        (count > limit.max).then(|| Found::new(&limit.id, limit.effect, message.trim_end()))
-    })
+fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<Item = Found> {
+    limits.iter().filter(|limit| names.iter().any(|name| selects(&limit.stacks, name))).filter_map(
+        |limit| {
+            let (name, count) = stack.counts.named()[limit.count as usize];
+            let message = format!(
+                "{count} to {name}, and the limit is {}. {}",
+                limit.max,
+                limit.message.as_deref().unwrap_or_default()
+            );
+            (count > limit.max).then(|| Found::new(&limit.id, limit.effect, message.trim_end()))
+        },
+    )
 }
 
 fn partial(plan: &Plan, circumstances: Circumstances) -> Option<Found> {

@@ -104,8 +104,8 @@ impl Defaults {
 
 impl Rule {
     /// By action, reason and address. What tightens matches widely, and what loosens matches
-    /// narrowly, so that neither a `moved` block nor a second action changes the outcome for the
-    /// milder. `names` is [`Subject::every_name`].
+    /// narrowly, so that neither a key nor a second action changes the outcome for the milder.
+    /// `names` is [`Subject::every_name`].
     pub(super) fn selects(&self, subject: &Subject, names: &[String]) -> bool {
         let loosens = self.effect == Effect::Allow;
         let does = |verb: &Verb| *verb == subject.action || (!loosens && subject.also_does(*verb));
@@ -113,7 +113,7 @@ impl Rule {
             && (self.reasons.is_empty()
                 || subject.reason.is_some_and(|reason| self.reasons.contains(&reason)))
             && match loosens {
-                true => is_wholly_at(&self.addresses, subject),
+                true => selects(&self.addresses, subject.address),
                 false => names.iter().any(|name| selects(&self.addresses, name)),
             }
     }
@@ -123,17 +123,11 @@ impl Waiver {
     pub(super) fn covers(&self, rule: &str, subject: Option<&Subject>) -> bool {
         self.rule == rule
             && match (&self.address, subject) {
-                (Some(address), Some(subject)) => {
-                    is_wholly_at(std::slice::from_ref(address), subject)
-                }
+                (Some(address), Some(subject)) => [subject.address]
+                    .into_iter()
+                    .chain(subject.previous_address)
+                    .all(|at| address.matches(at)),
                 (address, subject) => address.is_none() && subject.is_none(),
             }
     }
-}
-
-fn is_wholly_at(patterns: &[Pattern], subject: &Subject) -> bool {
-    [subject.address]
-        .into_iter()
-        .chain(subject.previous_address)
-        .all(|address| selects(patterns, address))
 }

@@ -22,6 +22,7 @@ pub enum Verb {
 }
 
 /// Rules match real addresses, and findings show redacted ones.
+#[derive(Clone, Copy)]
 pub struct Subject<'s> {
     pub address: &'s str,
     pub previous_address: Option<&'s str>,
@@ -35,6 +36,7 @@ pub struct Subject<'s> {
     source: Source<'s>,
 }
 
+#[derive(Clone, Copy)]
 enum Source<'s> {
     Resource(&'s Resource<'s>),
     Invocation(&'s plan::Invocation<'s>),
@@ -82,13 +84,35 @@ impl<'s> Subject<'s> {
         }
     }
 
-    /// Its addresses, old and new, and the same without their keys.
+    /// The same change at the address, and with the type, that it had.
+    pub fn before_its_move(&self) -> Option<Self> {
+        let address = self.previous_address?;
+        let names = address::split(address).names;
+        let kind = names
+            .iter()
+            .flat_map(|name| name.split('.'))
+            .filter(|step| !step.is_empty())
+            .nth_back(1)?;
+        Some(Self { address, kind, ..*self })
+    }
+
+    /// Its address and those of the modules around it, with and without keys.
     pub fn every_name(&self) -> Vec<String> {
-        let addresses = [self.address].into_iter().chain(self.previous_address);
-        let mut names: Vec<_> =
-            addresses.flat_map(|address| [address.to_owned(), address::block(address)]).collect();
-        names.dedup();
-        names
+        let block = address::block(self.address);
+        let modules = block.match_indices('.').skip(1).step_by(2).map(|(end, _)| &block[..end]);
+        let keyed = address::keyed_starts(self.address).map(|(start, _)| start);
+        [self.address, &block].into_iter().chain(modules).chain(keyed).map(str::to_owned).collect()
+    }
+
+    /// For a rule that has no message.
+    pub fn what_happens(&self) -> String {
+        let verbs = [self.action].into_iter().chain(
+            [Verb::Import, Verb::Move]
+                .into_iter()
+                .filter(|verb| *verb != self.action && self.also_does(*verb)),
+        );
+        let verbs = verbs.map(Verb::name).collect::<Vec<_>>().join(" and ");
+        if self.why.is_empty() { format!("the plan would {verbs} it") } else { self.why.to_owned() }
     }
 
     /// Before and after.
@@ -101,6 +125,17 @@ impl<'s> Subject<'s> {
 }
 
 impl Verb {
+    pub const ALL: [Self; 8] = [
+        Self::Create,
+        Self::Update,
+        Self::Destroy,
+        Self::Replace,
+        Self::Forget,
+        Self::Import,
+        Self::Move,
+        Self::Invoke,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Create => "create",

@@ -83,9 +83,18 @@ fn outcome(written: &[Written], plan: usize) -> (Verdict, Option<String>, Vec<Op
         Circumstances::default(),
         &Redactor::new(&secrets, Some(&plan)).unwrap(),
     );
-    let mut stack =
-        judge(review.unwrap(), &plan, Circumstances::default(), &policy, Vec::new(), Date::ZERO)
-            .unwrap();
+    let mut stack = judge(
+        review.unwrap(),
+        &plan,
+        Circumstances::default(),
+        Setting {
+            policy: &policy,
+            other_names: Vec::new(),
+            outside: Vec::new(),
+            today: Date::ZERO,
+        },
+    )
+    .unwrap();
     stack.decide();
     (stack.verdict, stack.approval_code, stack.changes.iter().map(|change| change.effect).collect())
 }

@@ -1,8 +1,8 @@
 //! What policy says, with findings that differ only in their resource shown as one.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use super::groups;
 use crate::report::prose::{code, listed};
 use crate::report::{Effect, Finding, Stack};
 
@@ -13,20 +13,22 @@ pub struct Said<'r> {
 
 /// Strictest first. That a destructive change needs approval by default goes without saying.
 pub fn of(stack: &Stack) -> Vec<Said<'_>> {
-    let (mut all, mut positions) = (Vec::<Said>::new(), HashMap::new());
     let is_plain = |finding: &Finding| {
         ["destroy", "replace", "forget", "invoke"].contains(&finding.rule.as_str())
             && finding.effect == Effect::Approve
             && !finding.waiver_expired
     };
-    for finding in stack.findings.iter().filter(|finding| !is_plain(finding)) {
-        let key = (&finding.rule, finding.effect, &finding.message, &finding.waived);
-        let position = *positions.entry(key).or_insert(all.len());
-        if position == all.len() {
-            all.push(Said { first: finding, addresses: Vec::new() });
-        }
-        all[position].addresses.extend(finding.address.as_deref());
-    }
+    let told = stack.findings.iter().filter(|finding| !is_plain(finding));
+    let alike = groups::gather(told, |finding| {
+        (&finding.rule, finding.effect, &finding.message, &finding.waived)
+    });
+    let mut all: Vec<_> = alike
+        .into_iter()
+        .map(|alike| Said {
+            first: alike[0],
+            addresses: alike.iter().filter_map(|one| one.address.as_deref()).collect(),
+        })
+        .collect();
     all.sort_by_key(|said| Reverse(said.first.effect));
     all
 }

@@ -18,22 +18,31 @@ pub fn by_block<'a, K: Hash + Eq>(
     changes: impl IntoIterator<Item = &'a Change>,
     shared: impl Fn(&'a Change) -> K,
 ) -> Vec<Group<'a>> {
-    let mut groups: Vec<Group> = Vec::new();
-    let mut positions = HashMap::new();
-    for change in changes {
-        let key = (
+    let key = |change: &'a Change| {
+        (
             address::split(&change.address).names,
             change.action,
             change.create_before_destroy,
             shared(change),
-        );
-        let position = *positions.entry(key).or_insert(groups.len());
-        match groups.get_mut(position) {
-            Some(group) => group.members.push(change),
-            None => groups.push(Group { members: vec![change] }),
+        )
+    };
+    gather(changes, key).into_iter().map(|members| Group { members }).collect()
+}
+
+/// The items with equal keys, in order of first appearance. No list is empty.
+pub fn gather<T: Copy, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(T) -> K,
+) -> Vec<Vec<T>> {
+    let (mut lists, mut positions) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let position = *positions.entry(key(item)).or_insert(lists.len());
+        match lists.get_mut(position) {
+            Some(list) => list.push(item),
+            None => lists.push(vec![item]),
         }
     }
-    groups
+    lists
 }
 
 pub fn by_cause<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<'a>> {
@@ -60,34 +69,45 @@ impl<'a> Group<'a> {
         (!shared || self.first().action != Action::Destroy).then_some(Style { shared, ..style })
     }
 
-    /// " (40 instances)", or nothing for one.
     pub fn count(&self) -> String {
-        match self.members.len() {
-            1 => String::new(),
-            many => format!(" ({many} instances)"),
-        }
+        count(self.members.len())
     }
 
-    /// `module.app["a", "b", … 38 more].aws_db_instance.main`, with at most `most_keys` in each
-    /// bracket. Where more than one bracket varies, keys alone would not say which instances these
-    /// are, so the addresses are listed while there is room.
     pub fn label(&self, most_keys: usize) -> String {
-        let addresses: Vec<Parts> =
-            self.members.iter().map(|change| address::split(&change.address)).collect();
-        let mut combinations = 1_usize;
-        let label = addresses[0].join(|position, _| {
-            let mut seen = HashSet::new();
-            let keys = addresses.iter().map(|parts| parts.keys[position]);
-            let keys: Vec<&str> = keys.filter(|key| seen.insert(*key)).collect();
-            combinations = combinations.saturating_mul(keys.len());
-            match keys.len().saturating_sub(most_keys) {
-                0 => keys.join(", "),
-                more => format!("{}, … {more} more", keys[..most_keys].join(", ")),
-            }
-        });
-        if combinations <= self.members.len() || self.members.len() > most_keys {
-            return label;
+        label(
+            &self.members.iter().map(|change| change.address.as_str()).collect::<Vec<_>>(),
+            most_keys,
+        )
+    }
+}
+
+/// " (40 instances)", or nothing for one.
+pub fn count(instances: usize) -> String {
+    if instances == 1 { String::new() } else { format!(" ({instances} instances)") }
+}
+
+/// `module.app["a", "b", … 38 more].aws_db_instance.main`, with at most `most_keys` in each bracket.
+/// Where more than one bracket varies, keys alone would not say which instances these are, so the
+/// addresses are listed while there is room.
+pub fn label(addresses: &[&str], most_keys: usize) -> String {
+    let split: Vec<Parts> = addresses.iter().map(|address| address::split(address)).collect();
+    let mut combinations = 1_usize;
+    let label = split[0].join(|position, _| {
+        let mut seen = HashSet::new();
+        let keys: Vec<&str> = split
+            .iter()
+            .map(|parts| parts.keys[position])
+            .filter(|key| seen.insert(*key))
+            .collect();
+        combinations = combinations.saturating_mul(keys.len());
+        match keys.len().saturating_sub(most_keys) {
+            0 => keys.join(", "),
+            more => format!("{}, … {more} more", keys[..most_keys].join(", ")),
         }
-        self.members.iter().map(|change| change.address.as_str()).collect::<Vec<_>>().join(", ")
+    });
+    if combinations <= addresses.len() || addresses.len() > most_keys {
+        label
+    } else {
+        addresses.join(", ")
     }
 }

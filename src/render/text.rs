@@ -142,10 +142,10 @@ impl Page {
             self.line(&[(GREEN, "  approved by "), (PLAIN, &approval.by)]);
         }
         if let Some(code) = wording::awaited_code(stack) {
+            self.line(&[(PLAIN, "  "), (PLAIN, &wording::tally(stack))]);
             self.line(&[
-                (PLAIN, "  To accept this, comment on the pull request: "),
+                (PLAIN, "  To accept, a reviewer comments: "),
                 (BOLD, &wording::approve_command([code])),
-                (PLAIN, &wording::tally(stack)),
             ]);
         }
         self.line(&[]);

@@ -1,5 +1,7 @@
 //! Phrases that every format shares, as report sentences.
 
+use std::collections::BTreeSet;
+
 use super::escape::visible;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
@@ -55,7 +57,7 @@ pub fn status(report: &Report) -> String {
     match report.errors().next() {
         Some(error) => format!("{headline}: {}", error.summary.replace('`', "")),
         None if report.verdict == Verdict::Pass && report.stacks.iter().any(Stack::is_approved) => {
-            let names: std::collections::BTreeSet<_> = report
+            let names: BTreeSet<_> = report
                 .stacks
                 .iter()
                 .flat_map(|stack| &stack.approvals)
@@ -163,12 +165,21 @@ pub fn awaited_code(stack: &Stack) -> Option<&String> {
     stack.approval_code.as_ref().filter(|_| stack.verdict == Verdict::NeedsApproval)
 }
 
-/// " (1 of 2 approvals)", where more than one is needed.
+/// Which rules ask for approval, and how many approvals there are where more than one is needed.
 pub fn tally(stack: &Stack) -> String {
+    let asking = stack.findings.iter().filter(|finding| finding.effect == Effect::Approve);
+    let rules: Vec<_> = asking
+        .map(|finding| &finding.rule)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(|rule| code(rule))
+        .collect();
     let needed = stack.approvals_needed.filter(|needed| *needed > 1);
-    needed
-        .map(|needed| format!(" ({} of {needed} approvals)", stack.approvals.len()))
-        .unwrap_or_default()
+    let count = needed
+        .map(|needed| format!(" ({} of {needed} approvals so far)", stack.approvals.len()))
+        .unwrap_or_default();
+    let (noun, verb) = if rules.len() == 1 { ("rule", "asks") } else { ("rules", "ask") };
+    format!("The {noun} {} {verb} for approval{count}.", listed(&rules, 5))
 }
 
 /// What policy makes of a destructive change, where that is not the usual.

@@ -10,6 +10,8 @@ mod hints;
 pub mod history;
 mod redact;
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 
 pub use redact::{Redactor, Secrets};
@@ -52,10 +54,14 @@ pub fn review<'p, 'a>(
 ) -> Result<Review<'p, 'a>> {
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
     let causes = Causes::new(plan, circumstances, redactor);
-    let mut entries = Vec::new();
+    let (mut entries, mut hidden) = (Vec::new(), HashMap::<String, u32>::new());
     for resource in managed() {
-        let change = change(resource, &causes, redactor)
-            .with_context(|| format!("cannot read {}", redactor.address(&resource.address)))?;
+        let address = redactor.address(&resource.address);
+        // Instances whose keys are secret are told apart by their place among each other.
+        let place = (address != resource.address)
+            .then(|| *hidden.entry(address.clone()).and_modify(|place| *place += 1).or_default());
+        let change = change(resource, &address, place, &causes, redactor)
+            .with_context(|| format!("cannot read {address}"))?;
         entries.extend(change.map(|change| Entry { resource, change }));
     }
     cascade::trace(&mut entries, plan)?;
@@ -122,7 +128,13 @@ fn main_action(action: &plan::Action) -> Option<Action> {
     }
 }
 
-fn change(resource: &Resource, causes: &Causes, redactor: &Redactor) -> Result<Option<Change>> {
+fn change(
+    resource: &Resource,
+    address: &str,
+    place: Option<u32>,
+    causes: &Causes,
+    redactor: &Redactor,
+) -> Result<Option<Change>> {
     let imported = resource.change.imports();
     let Some(action) = main_action(&resource.change.action)
         .or(imported.then_some(Action::Import))
@@ -139,13 +151,19 @@ fn change(resource: &Resource, causes: &Causes, redactor: &Redactor) -> Result<O
     };
     let pattern = diff::pattern(if action == Action::Destroy { &[] } else { &diff });
     let cause = causes.of(resource, &before, &after)?;
-    let address = redactor.address(&resource.address);
     let previous_address = resource.moved_from().map(|previous| redactor.address(previous));
     let id = differ.literal(before.at(&[plan::Value::String("id".into())]));
     let deposed = resource.deposed.as_deref().unwrap_or_default();
     Ok(Some(Change {
-        digest: digest::of_parts([&address, deposed, action.name(), &id, &pattern]),
-        address,
+        digest: digest::of_parts([
+            address,
+            &format!("{place:?}"),
+            deposed,
+            action.name(),
+            &id,
+            &pattern,
+        ]),
+        address: address.to_owned(),
         action,
         kind: resource.kind.clone(),
         previous_address,

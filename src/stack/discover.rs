@@ -17,9 +17,8 @@ const NOT_CODE: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
 /// `tracked` files count even where git is told to ignore them.
 pub fn root_modules(root: &Path, tracked: &[String]) -> Result<Vec<String>> {
     let modules = modules(root, tracked)?;
-    let deployed = |dir: &str| !dir.split('/').any(|step| NOT_DEPLOYED.contains(&step));
     let mut candidates: Vec<_> = modules.keys().cloned().collect();
-    candidates.retain(|dir| modules[dir].backend.is_some() || deployed(dir));
+    candidates.retain(|dir| modules[dir].backend.is_some() || looks_deployed(dir));
     let mut called = BTreeSet::new();
     let mut callers = candidates.clone();
     while let Some(dir) = callers.pop() {
@@ -31,13 +30,23 @@ pub fn root_modules(root: &Path, tracked: &[String]) -> Result<Vec<String>> {
     Ok(candidates)
 }
 
+pub fn looks_deployed(dir: &str) -> bool {
+    !dir.split('/').any(|step| NOT_DEPLOYED.contains(&step))
+}
+
+/// For a path from the repository root.
+pub fn is_source_path(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(is_source_file)
+        && !path.split('/').any(|step| NOT_CODE.contains(&step))
+}
+
 fn modules(root: &Path, tracked: &[String]) -> Result<BTreeMap<String, Module>> {
     let mut walk = ignore::WalkBuilder::new(root);
     // Hidden folders are searched too: code that is not planned would pass unseen.
     walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
     walk.filter_entry(|entry| !NOT_CODE.iter().any(|name| entry.file_name() == *name));
     let walked = walk.build().map(|entry| entry.map(ignore::DirEntry::into_path));
-    let tracked = tracked.iter().filter(|file| !file.split('/').any(|s| NOT_CODE.contains(&s)));
+    let tracked = tracked.iter().filter(|file| is_source_path(file));
     let mut modules = BTreeMap::new();
     for file in walked.chain(tracked.map(|file| Ok(root.join(file)))) {
         let file = file.context("cannot search the repository for stacks")?;

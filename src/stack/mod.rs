@@ -7,7 +7,7 @@ pub mod variables;
 
 use std::path::{Component, Path, PathBuf};
 
-pub use discover::root_modules;
+pub use discover::{is_source_path, looks_deployed, root_modules};
 pub use locate::Locator;
 pub use module::Module;
 
@@ -26,6 +26,10 @@ pub const DEFAULT_WORKSPACE: &str = "default";
 
 pub fn default_name(dir: &str, workspace: &str) -> String {
     if workspace == DEFAULT_WORKSPACE { dir.to_owned() } else { format!("{dir}:{workspace}") }
+}
+
+pub fn folder_of(path: &str) -> String {
+    path.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned()
 }
 
 /// A relative path in the form of [`Stack::dir`], with `.` and `..` resolved by name.

@@ -41,12 +41,21 @@ pub fn is_source_file(name: &str) -> bool {
     !name.starts_with('.') && (stem.ends_with(".tf") || stem.ends_with(".tofu"))
 }
 
+pub(super) fn source_files(dir: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| is_source_file(name))
+        .collect()
+}
+
 impl Module {
+    pub fn is_in(dir: &Path) -> bool {
+        !source_files(dir).is_empty()
+    }
+
     pub fn read(dir: &Path) -> Self {
-        let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
-        let mut names: Vec<_> =
-            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        names.retain(|name| is_source_file(name));
+        let mut names = source_files(dir);
         // Override files are merged last.
         names.sort_by_key(|name| {
             (name.starts_with("override.") || name.contains("_override."), name.clone())

@@ -102,6 +102,19 @@ fn a_moved_block_neither_escapes_a_rule_nor_earns_an_allowance() {
         findings(&rule("effect: allow, addresses: [db.scratch]"), &plan),
         ["destroy approve"]
     );
+    let retyped = plans::with([moved("module.db[0].old.main", destroy("new.main"))]);
+    for selector in [
+        "types: [old]",
+        "addresses: [module.db]",
+        "addresses: ['module.db[0]']",
+        "when: type == 'old'",
+    ] {
+        assert_eq!(
+            findings(&rule(&format!("effect: deny, {selector}")), &retyped),
+            ["r deny", "destroy approve"],
+            "{selector}"
+        );
+    }
     let only_moves =
         plans::with([moved("db.main", entry("db.scratch", &["no-op"], json!({}), json!({})))]);
     assert_eq!(
@@ -136,9 +149,10 @@ fn conditions_see_both_sides_and_fail_closed() {
         "after.password != before.password && after['password'].lowerAscii().endsWith('new')",
         "!has(after.key) && !has(after.key.id) && !has(after.nosuch.id) && has(after.tags.Name)",
         "after != null && after.rules.exists(rule, rule.port == 22)",
+        "'acl.owner' in changed && address.matches('^db[.]') && after.size in [1, 20] && after.key != 'x'",
         "after.?nosuch.orValue(1) == 1",
     ] {
-        assert_eq!(outcome(when), "update", "{when}");
+        assert_eq!(outcome(when), "the plan would update it", "{when}");
     }
     for when in [
         "after.size == 21",
@@ -157,6 +171,9 @@ fn conditions_see_both_sides_and_fail_closed() {
         ("{'port': 22, 'id': 'x'} in after.rules", "known only after apply"),
         ("after.nosuch == 1", "missing"),
         ("before.tags[after.password] == 1", "missing"),
+        ("after.size == '20'", "another type"),
+        ("after.size != '20'", "another type"),
+        ("after.size in ['20']", "another type"),
         ("after.password > 1", "another type"),
         ("after.password", "not true or false"),
     ] {
@@ -225,6 +242,13 @@ fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
             "    - {id: b, effect: deny, when: 'type.startswith(\"a\")'}",
             "Did you mean `startsWith`?",
         ),
+        ("    - {id: b, effect: allow, when: !before.a && true}", "put the condition in quotes"),
+        ("    - {id: b, effect: deny, when: 'action == \"delete\"'}", "Did you mean `destroy`?"),
+        ("    - {id: b, effect: deny, when: 'type.matches(\"(\")'}", "not a regular expression"),
+        ("    - {id: b, effect: deny, types: [db.main]}", "no type has a dot"),
+        ("    - {id: b, effect: deny, actions: destroy}", "takes a list"),
+        ("    - {id: b, effect: deny, types: [*_db]}", "Put quotes"),
+        ("policy: {}", "there twice"),
         (&deep, "is broken"),
         (
             "  waivers: [{rule: a, address: x, reason: y, expires: 2027-02-30}]",
@@ -274,8 +298,9 @@ fn rego_runs_through_the_real_conftest() {
             .says("(sensitive)");
     }
     with(&quoting("warn contains msg if")).exits(0).says("warning [conftest]: saw ");
-    sandbox.write("rules/data.yaml", "forbidden: null_resource");
-    with("package main\ndeny contains \"listed\" if input.resource_changes[_].type == data.forbidden").exits(3).says("listed");
+    sandbox.write("rules/lists/banned.yaml", "forbidden: null_resource");
+    with("package main\ndeny contains \"listed\" if input.resource_changes[_].type == data.lists.forbidden").exits(3).says("listed");
+    sandbox.write("rules/input-of-a-test.json", "[1]");
     with("package main\ndeny contains \"never\" if false").exits(0);
     with("package main\ndeny contains {").exits(1).says("conftest failed").says("3 to destroy");
     with("package main\ndenny contains \"x\" if true").exits(1).says("no `deny`");

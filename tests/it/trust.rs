@@ -97,6 +97,11 @@ fn a_broken_policy_on_the_default_branch_can_be_repaired() {
     for (file, broken, repaired) in [
         (".plangate.yml", "polcy: {}", "policy: {}"),
         ("p/a.rego", "package main\ndeny contains {", "package main\ndeny contains 1 if false"),
+        (
+            "p/a.rego",
+            "package main\ndeny contains {\"text\": 1} if true",
+            "package main\ndeny contains \"x\" if false",
+        ),
         ("t.tera", template, "fine"),
     ] {
         let review = Review::under("policy: {conftest: [p]}\ncomment: {template: t.tera}");
@@ -115,16 +120,63 @@ fn a_broken_policy_on_the_default_branch_can_be_repaired() {
 }
 
 #[test]
-fn taking_a_stack_off_the_list_needs_approval() {
-    let review = Review::under("stacks: [{dir: .}, {dir: prod}]");
+fn renaming_a_stack_needs_approval_and_escapes_no_rule() {
+    let rules = "policy: {rules: [{id: keep, effect: deny, actions: [destroy], stacks: [prod]}, {id: dev, effect: allow, stacks: ['dev*']}]}";
+    let review = Review::under(&format!("{rules}\nstacks: [{{name: prod, dir: .}}]"));
+    review.sandbox.write(".plangate.yml", format!("{rules}\nstacks: [{{name: dev2, dir: .}}]"));
+    review.push([]).exits(3).says("[stack-vanished]").says("`prod`");
+    review.says("maintainer", &review.command()).1.exits(0);
+    review.push([destroy("db.main")]).exits(3).says("denied [keep]");
+    review.sandbox.write(
+        ".plangate.yml",
+        format!("{rules}\nstacks: [{{name: dev2, dir: ., backend-config: [path=empty]}}]"),
+    );
+    review.push([]).exits(3);
+}
+
+#[test]
+fn a_discovered_stack_that_is_deleted_or_left_off_the_first_list_is_noticed() {
+    let review = Review::under("");
+    for dir in [".", "prod", "modules/unused"] {
+        review.sandbox.write(format!("{dir}/main.tf"), "# code");
+    }
+    review.sandbox.merge();
+    std::fs::remove_dir_all(review.sandbox.repo.join("modules")).unwrap();
+    review.sandbox.merge();
     review.sandbox.write(".plangate.yml", "stacks: [{dir: .}]");
-    review.push([]).exits(3).says("the stack `prod`");
+    review.push([]).exits(0).says("warning [stack-vanished]");
+    review.sandbox.write("prod/main.tf", "");
+    review.push([]).exits(3).says("needs approval [stack-vanished]");
+    for file in [".plangate.yml", "prod/main.tf"] {
+        std::fs::remove_file(review.sandbox.repo.join(file)).unwrap();
+    }
+    review.push([]).exits(3).says("the state of `prod`.");
+}
+
+#[test]
+fn hidden_keys_do_not_let_one_destroy_stand_for_another() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write(".plangate.yml", "redact: {patterns: ['tmp|prod']}");
+    let code = |lost: &str| {
+        let instance = |key: &str| {
+            entry(
+                &format!("db.a[{key:?}]"),
+                &[if key == lost { "delete" } else { "no-op" }],
+                json!({}),
+                json!({}),
+            )
+        };
+        sandbox.check(&plans::with(["prod", "tmp"].map(instance)), "json").stack()["approval_code"]
+            .take()
+    };
+    assert_ne!(code("tmp"), code("prod"));
 }
 
 /// Checks a plan as on a runner: in a clone of depth 1 of the test merge of the head into `base`.
 fn in_shallow_merge(sandbox: &Sandbox, base: &str, plan: &Value) -> Run {
     let (github, head) = (GitHub::start(), sandbox.commit());
     github.push(1, &head);
+    github.state().pulls.get_mut(&1).unwrap().base = Some("lower").filter(|_| base == "lower");
     sandbox.git(&["checkout", "--quiet", "--detach", base]);
     sandbox.git(&["merge", "--quiet", "--no-ff", "--no-edit", &head]);
     sandbox.git(&["push", "--quiet", "--force", "origin", "HEAD:refs/heads/merged"]);
@@ -160,10 +212,11 @@ fn shallow_checkouts_and_stacked_pull_requests() {
     sandbox.git(&["checkout", "--quiet", "origin/main"]);
     sandbox.write(".plangate.yml", "policy: {defaults: {destroy: allow}}");
     in_shallow_merge(&sandbox, "origin/main", &nothing).exits(3).says("changes `policy`");
-    let lower = sandbox.commit();
+    sandbox.git(&["push", "--quiet", "origin", "HEAD:refs/heads/lower"]);
+    sandbox.git(&["branch", "lower"]);
     sandbox.write("b", "");
-    in_shallow_merge(&sandbox, &lower, &nothing).exits(0);
-    in_shallow_merge(&sandbox, &lower, &lost).exits(3).says("denied [keep]");
+    in_shallow_merge(&sandbox, "lower", &nothing).exits(3).says("changes `policy`");
+    in_shallow_merge(&sandbox, "lower", &lost).exits(3).says("denied [keep]");
 }
 
 #[test]

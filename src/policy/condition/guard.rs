@@ -8,7 +8,8 @@ use anyhow::{Result, bail, ensure};
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, SelectExpr, operators};
 
-use super::Reads;
+use super::{Reads, strict};
+use crate::policy::Verb;
 use crate::report::prose::{code, suggestion};
 
 pub const OPEN: &str = "@open";
@@ -33,6 +34,10 @@ struct Guard {
 }
 
 pub fn rewrite(mut expression: IdedExpr) -> Result<(IdedExpr, Reads)> {
+    ensure!(
+        !matches!(expression.expr, Expr::Ident(_)),
+        "it is only a name, and must be true or false"
+    );
     let mut guard = Guard::default();
     guard.visit(&mut expression, KNOWN)?;
     Ok((expression, guard.reads))
@@ -55,6 +60,60 @@ fn is_null(expression: &IdedExpr) -> bool {
     expression.expr == Expr::Literal(LiteralValue::Null)
 }
 
+fn literal_text(expression: &IdedExpr) -> Option<&str> {
+    if let Expr::Literal(LiteralValue::String(text)) = &expression.expr {
+        Some(text.inner())
+    } else {
+        None
+    }
+}
+
+/// Swaps in the operators of [`strict`], and refuses a literal that could never match.
+fn make_strict(original: &mut CallExpr) -> Result<()> {
+    let is = |argument: &IdedExpr, name: &str| matches!(&argument.expr, Expr::Ident(found) if found == name);
+    if let [left, right] = &original.args[..]
+        && is(left, "action")
+        && [operators::EQUALS, operators::NOT_EQUALS, operators::IN]
+            .contains(&original.func_name.as_str())
+    {
+        let verbs = Verb::ALL.map(Verb::name);
+        let literals = if let Expr::List(list) = &right.expr {
+            &list.elements[..]
+        } else {
+            std::slice::from_ref(right)
+        };
+        if let Some(word) =
+            literals.iter().filter_map(literal_text).find(|word| !verbs.contains(word))
+        {
+            bail!("there is no action {}.{}", code(word), suggestion(word, &verbs));
+        }
+    }
+    let stand_in = match (original.func_name.as_str(), &original.args[..]) {
+        (_, [_, null]) if is_null(null) => return Ok(()),
+        (operators::EQUALS, _) => strict::EQUALS,
+        (operators::NOT_EQUALS, _) => {
+            original.args = vec![call(strict::EQUALS, std::mem::take(&mut original.args))];
+            operators::LOGICAL_NOT
+        }
+        (operators::IN, [_, paths]) if is(paths, "changed") || is(paths, "unknown") => {
+            strict::HAS_PATH
+        }
+        (operators::IN, _) => strict::WITHIN,
+        ("matches", [.., pattern]) if let Some(pattern) = literal_text(pattern) => {
+            ensure!(
+                regex::Regex::new(pattern).is_ok(),
+                "{} is not a regular expression",
+                code(pattern)
+            );
+            original.args.splice(..0, original.target.take().map(|target| *target));
+            strict::MATCHES
+        }
+        _ => return Ok(()),
+    };
+    original.func_name = stand_in.to_owned();
+    Ok(())
+}
+
 impl Guard {
     /// `check` is the function that a read at this place goes through.
     fn visit(&mut self, expression: &mut IdedExpr, check: &str) -> Result<()> {
@@ -67,7 +126,9 @@ impl Guard {
                 false
             }
             Expr::Select(select) => self.operand(&mut select.operand, Some(&select.field))?,
-            Expr::Call(call) => self.call(call)?,
+            Expr::Call(call) => self
+                .call(call)
+                .and_then(|may_be_unknown| make_strict(call).map(|()| may_be_unknown))?,
             other => self.parts(other).map(|()| false)?,
         };
         if may_be_unknown {
@@ -109,12 +170,7 @@ impl Guard {
         let (name, looks_up) = (call.func_name.as_str(), is_lookup(call));
         match &mut call.args[..] {
             [operand, key] if looks_up => {
-                let field = if let Expr::Literal(LiteralValue::String(field)) = &key.expr {
-                    Some(field.inner())
-                } else {
-                    None
-                };
-                let may_be_unknown = self.operand(operand, field)?;
+                let may_be_unknown = self.operand(operand, literal_text(key))?;
                 return self.visit(key, KNOWN).map(|()| may_be_unknown);
             }
             // Whether a value is there at all does not depend on its parts.

@@ -3,12 +3,14 @@
 //! CEL's own errors print their operands, secrets included, so none of their text is ever kept.
 
 mod guard;
+mod strict;
 mod values;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use cel::common::functions::Function;
 use cel::common::types::{CelBool, DYN_TYPE};
 use cel::{Context, Env, ExecutionError, IdedExpr};
 
@@ -43,6 +45,18 @@ fn environment() -> Result<Arc<Env>> {
         env.add_extension(cel::extensions::strings).ok()?;
         env.add_overload(guard::OPEN, guard::OPEN, vec![DYN_TYPE], values::open).ok()?;
         env.add_overload(guard::KNOWN, guard::KNOWN, vec![DYN_TYPE], values::known).ok()?;
+        let stand_ins: [(_, Function); 4] = [
+            (strict::EQUALS, strict::equals),
+            (strict::WITHIN, strict::within),
+            (strict::HAS_PATH, strict::has_path),
+            (strict::MATCHES, strict::matches),
+        ];
+        stand_ins
+            .into_iter()
+            .try_for_each(|(name, function)| {
+                env.add_overload(name, name, vec![DYN_TYPE, DYN_TYPE], function)
+            })
+            .ok()?;
         Some(Arc::new(env))
     };
     ENVIRONMENT.get_or_init(build).clone().ok_or_else(|| anyhow!("cannot set up CEL"))
@@ -55,7 +69,7 @@ impl Condition {
             Ok(program) => program,
             Err(errors) => match errors.errors.first() {
                 Some(error) => bail!(
-                    "{:.200} (at character {} of the condition)",
+                    "{:.200} (at character {} of the condition). CEL has `==`, `&&` and `||`, and `\"a-b\" in after.tags` for such a key",
                     error.msg,
                     error.pos.1.max(1)
                 ),
@@ -78,9 +92,9 @@ impl Condition {
             Err(ExecutionError::NoSuchKey(_)) => {
                 Err("it reads an attribute that is missing; test for it with `has`")
             }
-            Err(_) => {
-                Err("it meets a value that is null or of another type; test for null with `has`")
-            }
+            Err(_) => Err(
+                "it meets a value that is null or of another type; test for null with `has`, and convert with `int`, `double` or `string`",
+            ),
         }
     }
 }

@@ -74,6 +74,9 @@ pub fn paths<'v>(
             old.unmarked().paired_entries(new.unmarked()).filter(|(_, old, new)| test(old, new))
         {
             found.push(Box::new(CelString::from(format!("{prefix}{name}"))));
+            if *new.unmarked() == Value::Unknown {
+                found.push(Box::new(CelString::from(format!("{prefix}{name}.*"))));
+            }
             open.push((format!("{prefix}{name}."), old, new));
         }
     }

@@ -5,12 +5,13 @@ use serde::Serialize;
 use super::budget::{Budget, LONGEST_TEXT};
 use super::detail::Cut;
 use super::outline::{Outline, Section};
+use crate::plan::address;
 use crate::render::escape::{fenced, visible};
-use crate::render::groups::Group;
+use crate::render::groups::{self, Group};
 use crate::render::lines::{self, Style};
 use crate::render::wording;
 use crate::report::prose::{plural, shortened};
-use crate::report::{Diagnostic, Diff, Hint, HintKind, Stack};
+use crate::report::{Diagnostic, Diff, Drift, Edit, Hint, HintKind, Stack};
 
 #[derive(Serialize)]
 pub struct Fold {
@@ -19,6 +20,8 @@ pub struct Fold {
     title: String,
     body: String,
 }
+
+pub const FEW_KEYS: usize = 6;
 
 /// The outer `None` says that there is no room; the inner one that there is nothing to show.
 type Attempt = Option<Option<Fold>>;
@@ -126,6 +129,11 @@ fn entry(
     ))
 }
 
+/// All of them until that `part` goes.
+fn most_keys(part: Cut, budget: &Budget) -> usize {
+    if budget.detail.keeps(part) { usize::MAX } else { FEW_KEYS }
+}
+
 fn changes(section: &Section, budget: &Budget) -> Attempt {
     let detail = budget.detail;
     let (is_destructive, has_attributes) =
@@ -140,9 +148,9 @@ fn changes(section: &Section, budget: &Budget) -> Attempt {
     let shown = |group: &Group| {
         let change = group.first();
         let style = group.diff_style(detail.style()).filter(|_| has_attributes);
-        // The table has every key and the cause of a destructive change.
         let most_keys =
-            if detail.keeps(Cut::HarmlessKeys) && !is_destructive { usize::MAX } else { 8 };
+            if is_destructive { usize::MAX } else { most_keys(Cut::HarmlessKeys, budget) };
+        // The table has the cause of a destructive change.
         let note = if is_destructive { String::new() } else { wording::facts(change) };
         entry(
             group.sign(),
@@ -195,19 +203,27 @@ fn outputs(stack: &Stack, budget: &Budget) -> Attempt {
     diff_fold("outputs", plural(stack.outputs.len(), "changed output"), entries)
 }
 
-fn drift(stack: &Stack, budget: &Budget) -> Attempt {
+fn drift<'r>(stack: &'r Stack, budget: &Budget) -> Attempt {
     let Some(style) = harmless(stack.drift.len(), "outside change", budget) else {
         return Some(None);
     };
-    let entries = stack.drift.iter().map(|drift| {
-        let sign = if drift.gone { "-" } else { "~" };
-        entry(
-            sign,
-            &drift.address,
-            &drift.message,
-            style.map(|style| (&drift.diff[..], style)),
-            budget,
-        )
+    let changed = |drift: &'r Drift| {
+        drift
+            .diff
+            .iter()
+            .filter(|node| style.is_some() && node.edit != Edit::Keep)
+            .collect::<Vec<_>>()
+    };
+    let alike = groups::gather(&stack.drift, |drift| {
+        (address::split(&drift.address).names, &drift.message, changed(drift))
+    });
+    let entries = alike.iter().map(|alike| {
+        let (drift, addresses) =
+            (alike[0], alike.iter().map(|drift| drift.address.as_str()).collect::<Vec<_>>());
+        let label = groups::label(&addresses, most_keys(Cut::HarmlessKeys, budget))
+            + &groups::count(alike.len());
+        let diff = style.map(|style| (&drift.diff[..], Style { shared: alike.len() > 1, ..style }));
+        entry(if drift.gone { "-" } else { "~" }, &label, &drift.message, diff, budget)
     });
     let mut title = format!("Changed outside this code: {}", plural(stack.drift.len(), "resource"));
     if let reverted @ 1.. = stack.drift.iter().filter(|drift| drift.reverted).count() {

@@ -178,7 +178,7 @@ fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
         approvers: stack.approvals.iter().map(approver).collect::<Option<_>>()?,
         approve: wording::awaited_code(stack)
             .map(|code| fenced("text", &wording::approve_command([code]))),
-        tally: wording::tally(stack),
+        tally: escape::sentence(&shortened(&wording::tally(stack), LONGEST_TEXT)),
         graph: outline.graph.clone().filter(|_| has_keys),
         warnings: budget.sentences(own_warnings.map(wording::one_line), "warning")?,
         folds: folds::of(outline, budget)?,
@@ -189,6 +189,8 @@ fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
     let change = group.first();
     let mut why = wording::facts(change);
     let label = match has_keys {
+        // The fold has every key, and a wall of them would hide the next row.
+        true if budget.detail.keeps(Cut::DestructiveAttributes) => group.label(folds::FEW_KEYS),
         true => group.label(usize::MAX),
         false => shortened(&group.label(2), LONGEST_TEXT).into_owned(),
     };

@@ -69,7 +69,7 @@ pub fn pull(state: &State, number: u64) -> Value {
     let branch = |name: &str, sha: &str, fork| json!({"label": name, "ref": name, "sha": sha, "repo": repository(state, fork), "user": user(state, "acme")});
     let fields = json!({
         "number": number, "state": "open", "title": "A change", "user": user(state, "author"),
-        "head": branch("change", &known.head, known.from_fork), "base": branch("main", &"b".repeat(40), false),
+        "head": branch("change", &known.head, known.from_fork), "base": branch(known.base.unwrap_or("main"), &"b".repeat(40), false),
         "labels": labels(state, number), "author_association": "MEMBER", "mergeable_state": "clean", "_links": {},
         "created_at": CREATED, "updated_at": CREATED,
     });

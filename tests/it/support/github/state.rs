@@ -37,6 +37,8 @@ pub struct Pull {
     pub head: String,
     pub from_fork: bool,
     pub labels: Vec<String>,
+    /// `main` unless set.
+    pub base: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
