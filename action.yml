@@ -5,6 +5,10 @@ branding:
   color: red
 
 inputs:
+  command:
+    description: plan, approve or apply. By default approve on issue_comment, and plan otherwise.
+  key:
+    description: The key that seals saved plans, from `plangate keygen`. By default PLANGATE_KEY. Without one, nothing can be applied.
   dir:
     description: The stack's folder. By default every stack of the repository is planned.
   engine:
@@ -33,31 +37,34 @@ inputs:
 outputs:
   verdict:
     description: pass, needs-approval, denied, stale or error.
-    value: ${{ steps.publish.outputs.verdict || steps.approve.outputs.verdict }}
+    value: ${{ steps.publish.outputs.verdict || steps.approve.outputs.verdict || steps.apply.outputs.verdict }}
   has-changes:
     description: true when apply would do anything, even if only to an output.
-    value: ${{ steps.publish.outputs.has-changes || steps.approve.outputs.has-changes }}
+    value: ${{ steps.publish.outputs.has-changes || steps.approve.outputs.has-changes || steps.apply.outputs.has-changes }}
   add:
     description: Resources to add, replacements included.
-    value: ${{ steps.publish.outputs.add || steps.approve.outputs.add }}
+    value: ${{ steps.publish.outputs.add || steps.approve.outputs.add || steps.apply.outputs.add }}
   change:
     description: Resources to update in place.
-    value: ${{ steps.publish.outputs.change || steps.approve.outputs.change }}
+    value: ${{ steps.publish.outputs.change || steps.approve.outputs.change || steps.apply.outputs.change }}
   destroy:
     description: Resources to destroy, replacements included.
-    value: ${{ steps.publish.outputs.destroy || steps.approve.outputs.destroy }}
+    value: ${{ steps.publish.outputs.destroy || steps.approve.outputs.destroy || steps.apply.outputs.destroy }}
   replace:
     description: Resources to replace.
-    value: ${{ steps.publish.outputs.replace || steps.approve.outputs.replace }}
+    value: ${{ steps.publish.outputs.replace || steps.approve.outputs.replace || steps.apply.outputs.replace }}
   import:
     description: Resources to import.
-    value: ${{ steps.publish.outputs.import || steps.approve.outputs.import }}
+    value: ${{ steps.publish.outputs.import || steps.approve.outputs.import || steps.apply.outputs.import }}
   move:
     description: Resources to move.
-    value: ${{ steps.publish.outputs.move || steps.approve.outputs.move }}
+    value: ${{ steps.publish.outputs.move || steps.approve.outputs.move || steps.apply.outputs.move }}
   forget:
     description: Resources to remove from the state.
-    value: ${{ steps.publish.outputs.forget || steps.approve.outputs.forget }}
+    value: ${{ steps.publish.outputs.forget || steps.approve.outputs.forget || steps.apply.outputs.forget }}
+  fingerprint:
+    description: Of a recovery plan that can be applied.
+    value: ${{ steps.publish.outputs.fingerprint }}
   report:
     description: The path of the JSON report.
     value: ${{ steps.plan.outputs.report }}
@@ -65,6 +72,14 @@ outputs:
 runs:
   using: composite
   steps:
+    - name: Choose what to do
+      id: choose
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        INPUT_COMMAND: ${{ inputs.command }}
+      run: exec "$ACTION_PATH/scripts/action/choose"
+
     - name: Get plangate
       id: get
       shell: bash
@@ -100,7 +115,7 @@ runs:
 
     - name: Count the approvals
       id: approve
-      if: github.event_name == 'issue_comment'
+      if: steps.choose.outputs.command == 'approve'
       shell: bash
       env:
         ACTION_PATH: ${{ github.action_path }}
@@ -111,11 +126,12 @@ runs:
 
     - name: Set the status to pending
       id: pending
-      if: github.event_name != 'issue_comment'
+      if: steps.choose.outputs.command == 'plan'
       shell: bash
       env:
         BINARY: ${{ steps.get.outputs.binary }}
         PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_KEY: ${{ inputs.key || env.PLANGATE_KEY }}
       run: exec "$BINARY" publish --pending
 
     - name: Plan
@@ -126,6 +142,7 @@ runs:
         ACTION_PATH: ${{ github.action_path }}
         BINARY: ${{ steps.get.outputs.binary }}
         PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_KEY: ${{ inputs.key || env.PLANGATE_KEY }}
         PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
         PLANGATE_INPUT_DIR: ${{ inputs.dir }}
         PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
@@ -136,14 +153,13 @@ runs:
         PLANGATE_INPUT_ENGINE_ARGS: ${{ inputs.engine-args }}
       run: exec "$ACTION_PATH/scripts/action/plan"
 
-    # Only the report: a bundle holds every secret of the plan in clear.
-    - name: Upload the report
+    - name: Upload the report and the sealed plans
       id: upload
       if: steps.pending.outcome == 'success'
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
-        name: plangate-report
-        path: ${{ steps.plan.outputs.report }}
+        name: ${{ steps.choose.outputs.artifact }}
+        path: ${{ steps.plan.outputs.upload }}
         if-no-files-found: error
         overwrite: true
         retention-days: ${{ inputs.retention-days }}
@@ -162,6 +178,31 @@ runs:
         PLAN_OUTCOME: ${{ steps.plan.outcome }}
         UPLOAD_OUTCOME: ${{ steps.upload.outcome }}
       run: exec "$ACTION_PATH/scripts/action/publish"
+
+    - name: Apply
+      id: apply
+      if: steps.choose.outputs.command == 'apply'
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_KEY: ${{ inputs.key || env.PLANGATE_KEY }}
+        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
+        PLANGATE_INPUT_DIR: ${{ inputs.dir }}
+        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+      run: exec "$ACTION_PATH/scripts/action/apply"
+
+    # Apply writes nothing there but sealed states.
+    - name: Upload a state that the engine could not store
+      if: always() && steps.choose.outputs.command == 'apply' && steps.get.outputs.out != ''
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: plangate-unsaved-state
+        path: ${{ steps.get.outputs.out }}
+        if-no-files-found: ignore
+        overwrite: true
 
     - name: Remove the saved plans
       if: always() && steps.get.outputs.out != ''

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Component, Path};
 
 use anyhow::{Context, Result, ensure};
 
@@ -34,6 +34,39 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!malformed, "it is not UTF-8 text; save it as UTF-8");
     Ok(text)
+}
+
+pub fn into_text(bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).ok().context("the engine printed something that is not UTF-8 text")
+}
+
+/// Whether a path with `/` stays below any folder that it is joined to, and out of git's own.
+pub fn stays_inside(path: &str) -> bool {
+    let is_plain = |step| {
+        matches!(step, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"))
+            || step == Component::CurDir
+    };
+    !path.contains('\\') && Path::new(path).components().all(is_plain)
+}
+
+/// Writes `path` below `folder`, through no link.
+pub fn write_inside(folder: &Path, path: &str, bytes: &[u8]) -> Result<()> {
+    let file = folder.join(path);
+    let has_link =
+        file.ancestors().skip(1).take_while(|step| *step != folder).any(Path::is_symlink);
+    ensure!(stays_inside(path) && !has_link, "{path} leads outside {}", folder.display());
+    file.parent().map(create_private_folder).transpose()?;
+    write_private(&file, bytes)
+}
+
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+        .recursive(true)
+        .create(path)
+        .with_context(|| format!("cannot create the folder {}", path.display()))
 }
 
 /// Writes a file that only its owner can read. A reader sees all of it or none.

@@ -4,50 +4,48 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Bundle;
+use super::{Bundle, Keys, archive, file_stem};
+use crate::files;
 use crate::plan::MAX_BYTES;
 use crate::report::Report;
-use crate::{digest, files};
 
-const REPORT: &str = "report.json";
-const EXTENSION: &str = "bundle";
+pub(super) const REPORT: &str = "report.json";
+pub(super) const SEALED: &str = "sealed";
+const CLEAR: &str = "bundle";
+/// How far an apply of the bundle beside it has come.
+const RECEIPT: &str = "applied";
 
 pub struct Folder(pub PathBuf);
 
 impl Folder {
-    /// Makes the folder, private if it is new, and removes the last run's report. A plan of
-    /// `every_stack` leaves no earlier bundle either.
+    /// Makes the folder, and removes the last run's report. A plan of `every_stack` leaves no
+    /// earlier bundle either.
     pub fn prepare(&self, every_stack: bool) -> Result<()> {
-        let is_new = !self.0.is_dir();
-        let mut builder = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        let created = builder.recursive(true).create(&self.0);
-        created.with_context(|| format!("cannot create {}; check `--out`", self.0.display()))?;
-        self.keep_from_git(if is_new { "*" } else { "*.bundle" })?;
+        self.create()?;
         let bundles = if every_stack { self.bundle_paths() } else { Vec::new() };
         bundles
             .iter()
-            .chain([&self.report_path()])
+            .chain([&self.0.join(REPORT)])
             .try_for_each(|path| files::remove_if_present(path))
     }
 
-    fn keep_from_git(&self, pattern: &str) -> Result<()> {
+    /// Private if it is new, and with its secrets ignored by git in any case.
+    fn create(&self) -> Result<()> {
+        let pattern = if self.0.is_dir() { "*.bundle" } else { "*" };
+        files::create_private_folder(&self.0)?;
         let path = self.0.join(".gitignore");
         let old = if path.exists() { files::read_text(&path, files::MIB)? } else { String::new() };
         if old.lines().any(|line| line == "*" || line == pattern) {
             return Ok(());
         }
-        let lines: Vec<_> = old.lines().chain([pattern, ""]).collect();
-        files::write_private(&path, lines.join("\n").as_bytes())
-    }
-
-    pub fn report_path(&self) -> PathBuf {
-        self.0.join(REPORT)
+        files::write_private(
+            &path,
+            old.lines().chain([pattern, ""]).collect::<Vec<_>>().join("\n").as_bytes(),
+        )
     }
 
     pub fn write_report(&self, json: &str) -> Result<()> {
-        files::write_private(&self.report_path(), json.as_bytes())
+        files::write_private(&self.0.join(REPORT), json.as_bytes())
     }
 
     /// The reports in this folder and below it, as downloading several artifacts lays them out.
@@ -68,40 +66,66 @@ impl Folder {
     }
 
     pub fn remove_bundle(&self, stack: &str) -> Result<()> {
-        files::remove_if_present(&self.bundle_path(stack))
+        [SEALED, CLEAR, RECEIPT]
+            .iter()
+            .try_for_each(|extension| files::remove_if_present(&self.path(stack, extension)))
     }
 
-    pub fn write_bundle(&self, bundle: &Bundle) -> Result<()> {
-        files::write_private(&self.bundle_path(&bundle.manifest.stack), &bundle.to_bytes()?)
+    pub fn write_bundle(&self, bundle: &Bundle, keys: &Keys) -> Result<()> {
+        files::write_private(
+            &self.path(&bundle.manifest.stack, if keys.is_set() { SEALED } else { CLEAR }),
+            &bundle.to_bytes(keys)?,
+        )
     }
 
-    pub fn bundle(&self, stack: &str) -> Result<Bundle> {
-        let path = self.bundle_path(stack);
-        ensure!(
-            path.exists(),
-            "{} has no saved plan for this stack; run `plangate plan`",
-            self.0.display()
-        );
-        let bundle = open(&path)?;
-        ensure!(
-            bundle.manifest.stack == stack,
-            "{} is another stack's bundle; plan again",
-            path.display()
-        );
-        Ok(bundle)
+    pub fn bundle(&self, stack: &str, keys: &Keys) -> Result<Bundle> {
+        let path = [SEALED, CLEAR]
+            .into_iter()
+            .map(|extension| self.path(stack, extension))
+            .find(|path| path.exists());
+        let path = path.with_context(|| {
+            format!("{} has no saved plan for this stack; run `plangate plan`", self.0.display())
+        })?;
+        Bundle::of_stack(&files::read(&path, MAX_BYTES)?, keys, stack)
+            .with_context(|| cannot_use(&path))
     }
 
     /// Every bundle, by file name.
-    pub fn bundles(&self) -> Result<Vec<Bundle>> {
-        self.bundle_paths().iter().map(|path| open(path)).collect()
+    pub fn bundles(&self, keys: &Keys) -> Result<Vec<Bundle>> {
+        let open = |path: &PathBuf| {
+            Bundle::from_bytes(&files::read(path, MAX_BYTES)?, keys)
+                .with_context(|| cannot_use(path))
+        };
+        self.bundle_paths().iter().map(open).collect()
     }
 
-    /// Only files named as [`Self::bundle_path`] names them: `--out` may be a folder with other files.
+    pub fn receipt(&self, stack: &str) -> Result<Option<String>> {
+        let path = self.path(stack, RECEIPT);
+        path.exists().then(|| files::read_text(&path, files::MIB)).transpose()
+    }
+
+    pub fn write_receipt(&self, stack: &str, text: &str) -> Result<()> {
+        files::write_private(&self.path(stack, RECEIPT), text.as_bytes())
+    }
+
+    /// Seals a state that the engine could not store, under a name that no earlier one has.
+    pub fn keep_state(&self, stack: &str, state: &[u8], keys: &Keys) -> Result<PathBuf> {
+        self.create()?;
+        let path =
+            self.path(stack, &format!("{:.8}.tfstate.{SEALED}", crate::digest::of_bytes(state)));
+        files::write_private(
+            &path,
+            &keys.seal(&archive::pack([("errored.tfstate".to_owned(), state)])?)?,
+        )?;
+        Ok(path)
+    }
+
+    /// Only files named as [`Self::path`] names them: `--out` may be a folder with other files.
     fn bundle_paths(&self) -> Vec<PathBuf> {
         let is_ours = |path: &PathBuf| {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
             let hash = stem.rsplit('-').next().unwrap_or_default();
-            path.extension().is_some_and(|extension| extension == EXTENSION)
+            path.extension().is_some_and(|extension| extension == SEALED || extension == CLEAR)
                 && hash.len() == 12
                 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
@@ -111,27 +135,29 @@ impl Folder {
         paths
     }
 
-    /// Readable, safe on any file system, and different for `a/b` and `a-b`.
-    fn bundle_path(&self, stack: &str) -> PathBuf {
-        let words =
-            stack.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let slug = words.collect::<Vec<_>>().join("-");
-        let slug = if slug.is_empty() { "stack" } else { &slug };
-        self.0.join(format!("{slug:.60}-{:.12}.{EXTENSION}", digest::of_parts([stack])))
+    fn path(&self, stack: &str, extension: &str) -> PathBuf {
+        self.0.join(format!("{}.{extension}", file_stem(stack)))
     }
 }
 
-/// The reports in an artifact. Nothing is written to disk.
-pub fn reports_in_zip(bytes: &[u8]) -> Result<Vec<Report>> {
-    let read = || {
-        let mut archive = zip::ZipArchive::new(std::io::Cursor::new(bytes))?;
-        let report = files::read_from(archive.by_name(REPORT)?, 0, MAX_BYTES)?;
-        Report::parse(&files::decode(&report)?)
-    };
-    Ok(vec![read().context("cannot read the report in the plan run's artifact")?])
+fn cannot_use(path: &Path) -> String {
+    format!("cannot use the bundle {}; plan again", path.display())
 }
 
-fn open(path: &Path) -> Result<Bundle> {
-    Bundle::from_bytes(&files::read(path, MAX_BYTES)?)
-        .with_context(|| format!("cannot use the bundle {}; plan again", path.display()))
+/// Writes what a sealed file holds into a new folder, and returns the paths.
+pub fn unseal(file: &Path, into: &Folder, keys: &Keys) -> Result<Vec<PathBuf>> {
+    let members = keys.open(&files::read(file, MAX_BYTES)?).and_then(|zip| archive::unpack(&zip));
+    let members = members.with_context(|| format!("cannot open {}", file.display()))?;
+    ensure!(
+        !into.0.exists(),
+        "{} exists; remove it, or name a new folder with `--out`",
+        into.0.display()
+    );
+    into.create()?;
+    members
+        .iter()
+        .map(|(name, content)| {
+            files::write_inside(&into.0, name, content).map(|()| into.0.join(name))
+        })
+        .collect()
 }

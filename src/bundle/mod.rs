@@ -1,45 +1,62 @@
-//! One stack's saved plan with all that is needed to judge it later. `docs/formats.md` has the
-//! format. A bundle holds every secret of the plan in clear.
+//! One stack's saved plan with all that is needed to judge and apply it later. `docs/formats.md` has
+//! the format. Unless it is sealed, a bundle holds every secret of the plan in clear.
 
+mod archive;
+mod artifact;
 mod folder;
+mod seal;
 
-use std::io::{Cursor, Write};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use zip::write::SimpleFileOptions;
 
-pub use folder::{Folder, reports_in_zip};
+pub use self::archive::Members;
+pub use self::artifact::Artifact;
+pub use self::folder::{Folder, unseal};
+pub use self::seal::Keys;
 
-use crate::freshness::Snapshot;
-use crate::plan::MAX_BYTES;
+use crate::digest;
+use crate::freshness::{Snapshot, Sources};
 use crate::report::{self, Origin};
-use crate::{digest, files};
 
 const VERSION: u32 = 1;
+const PRODUCED: &str = "files/";
+const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 pub struct Bundle {
     pub manifest: Manifest,
     pub plan: Vec<u8>,
     /// As it was at plan time.
     pub report: report::Stack,
+    /// As `init` left it. Apply needs exactly that one.
+    pub lock_file: Option<Vec<u8>>,
+    /// The files that planning wrote, by their path from the repository root.
+    pub produced: Members,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub origin: Option<Origin>,
+    /// The commit of the base branch that the planned code has in it.
+    pub base_commit: Option<String>,
     pub stack: String,
     pub dir: String,
     /// `tofu` or `terraform`.
     pub engine: String,
     pub engine_version: Option<String>,
     pub backend_config: Vec<String>,
-    /// The `-var` and `-var-file` arguments of the plan.
-    pub variables: Vec<String>,
+    /// Of the engine's `plan`.
+    pub arguments: Vec<String>,
+    /// The `TF_VAR_*` of the plan, but for ephemeral variables.
+    pub environment: BTreeMap<String, String>,
+    /// Those that the plan does not mark, so that a later run hides the same.
+    pub secrets: Vec<String>,
     /// The workspace that was selected when the plan was told to use another.
     pub overridden_workspace: Option<String>,
     #[serde(flatten)]
     pub snapshot: Snapshot,
+    pub sources: Sources,
 }
 
 /// What only the container cares about.
@@ -52,46 +69,82 @@ struct Stored<M> {
 }
 
 impl Bundle {
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+    /// Tells this plan from every other.
+    pub fn id(&self) -> String {
+        format!("{:.16}", digest::of_bytes(&self.plan))
+    }
+
+    /// Sealed if there is a key.
+    pub fn to_bytes(&self, keys: &Keys) -> Result<Vec<u8>> {
         let stored = Stored {
             version: VERSION,
             plan_sha256: digest::of_bytes(&self.plan),
             manifest: &self.manifest,
         };
-        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        for (name, content) in [
-            ("manifest.json", &serde_json::to_vec_pretty(&stored)?),
-            ("plan.tfplan", &self.plan),
-            ("report.json", &serde_json::to_vec(&self.report)?),
-        ] {
-            archive.start_file(name, SimpleFileOptions::default().unix_permissions(0o600))?;
-            archive.write_all(content)?;
-        }
-        Ok(archive.finish()?.into_inner())
+        let (manifest, report) =
+            (serde_json::to_vec_pretty(&stored)?, serde_json::to_vec(&self.report)?);
+        let fixed =
+            [("manifest.json", &manifest), ("plan.tfplan", &self.plan), ("report.json", &report)];
+        let fixed = fixed.into_iter().chain(self.lock_file.iter().map(|lock| (LOCK_FILE, lock)));
+        let produced =
+            self.produced.iter().map(|(path, content)| (format!("{PRODUCED}{path}"), &content[..]));
+        let zip = archive::pack(
+            fixed.map(|(name, content)| (name.to_owned(), &content[..])).chain(produced),
+        )?;
+        if keys.is_set() { keys.seal(&zip) } else { Ok(zip) }
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    pub fn from_bytes(bytes: &[u8], keys: &Keys) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
         }
-        let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
-        let mut member = |name: &str| {
-            let file = archive.by_name(name).map_err(|_| anyhow!("it has no `{name}`"))?;
-            files::read_from(file, 0, MAX_BYTES)
-                .with_context(|| format!("cannot read its `{name}`"))
-        };
+        let mut members = if keys.is_set() || seal::is_sealed(bytes) {
+            archive::unpack(&keys.open(bytes)?)
+        } else {
+            archive::unpack(bytes)
+        }?;
+        let mut member =
+            |name: &str| members.remove(name).with_context(|| format!("it has no `{name}`"));
         let manifest = member("manifest.json")?;
         let Versioned { version } = parse(&manifest, "manifest")?;
         ensure!(version == VERSION, "it has format {version}, which needs a newer plangate");
-        let Stored { plan_sha256, manifest, .. } = parse(&manifest, "manifest")?;
-        let plan = member("plan.tfplan")?;
+        let Stored::<Manifest> { plan_sha256, manifest, .. } = parse(&manifest, "manifest")?;
+        ensure!(
+            crate::files::stays_inside(&manifest.dir),
+            "its stack's folder is outside the repository"
+        );
+        let (plan, report, lock_file) = (
+            member("plan.tfplan")?,
+            parse(&member("report.json")?, "report")?,
+            member(LOCK_FILE).ok(),
+        );
         ensure!(
             digest::of_bytes(&plan) == plan_sha256,
             "its plan is not the one that its manifest describes"
         );
-        Ok(Self { manifest, plan, report: parse(&member("report.json")?, "report")? })
+        let produced = members
+            .into_iter()
+            .filter_map(|(name, content)| Some((name.strip_prefix(PRODUCED)?.to_owned(), content)));
+        Ok(Self { manifest, plan, report, lock_file, produced: produced.collect() })
     }
+
+    fn of_stack(bytes: &[u8], keys: &Keys, stack: &str) -> Result<Self> {
+        let bundle = Self::from_bytes(bytes, keys)?;
+        ensure!(bundle.manifest.stack == stack, "it is another stack's bundle");
+        Ok(bundle)
+    }
+}
+
+/// Readable, safe on any file system, and different for `a/b` and `a-b`.
+fn file_stem(stack: &str) -> String {
+    let words = stack.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let slug = words.collect::<Vec<_>>().join("-");
+    format!(
+        "{:.60}-{:.12}",
+        if slug.is_empty() { "stack" } else { &slug },
+        digest::of_parts([stack])
+    )
 }
 
 /// serde's own message could quote a secret.

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::flow;
+use crate::flow::{self, Judgement};
 
-const EXIT_CODES: &str =
-    "Exit codes: 0 passes, 1 could not check, 2 usage, 3 blocked by policy, 4 stale.";
+const EXIT_CODES: &str = "Exit codes: 0 passes, 1 could not check, 2 usage, 3 blocked by policy, 4 stale, 6 apply failed.";
 
 /// Stands between a Terraform or OpenTofu pull request and production.
 #[derive(Parser)]
@@ -51,12 +50,29 @@ pub enum Command {
     /// Say whether a saved plan is still fresh, changing nothing
     #[command(after_help = "Example:\n  plangate verify envs/prod --from .plangate")]
     Verify(Verify),
+    /// Apply exactly the saved plan, if it is fresh, allowed and approved
+    #[command(
+        after_help = "Example:\n  plangate apply envs/prod --approve 9f86d081884c7d659a2feaa0c55ad015"
+    )]
+    Apply(Apply),
     /// Write the pull request's comment and status from the reports of `plan`
     #[command(after_help = "Example:\n  plangate publish --from .plangate")]
     Publish(Publish),
     /// Print the JSON Schema of .plangate.yml
     #[command(after_help = "Example:\n  plangate schema > plangate.schema.json")]
     Schema,
+    /// Print a new key for PLANGATE_KEY
+    #[command(after_help = "Example:\n  plangate keygen | gh secret set PLANGATE_KEY")]
+    Keygen,
+    /// Open a sealed bundle or state into a new, private folder
+    #[command(after_help = "Example:\n  plangate unseal prod-0123456789ab.sealed --out opened")]
+    Unseal {
+        /// A file that was sealed with a key in PLANGATE_KEY
+        file: PathBuf,
+        /// The folder to make [default: the file's name, with .unsealed]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -99,12 +115,36 @@ pub struct Check {
 }
 
 #[derive(Args)]
-pub struct Verify {
-    /// The stack's folder [default: every stack of the last plan]
+pub struct Saved {
+    /// The stack's folder [default: every stack that was planned]
     dir: Option<PathBuf>,
     /// The folder that `plan --out` wrote
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     from: PathBuf,
+    /// Take the plans that a pull request's run uploaded [default: this run's pull request]
+    #[arg(long, value_name = "N", conflicts_with = "from")]
+    pr: Option<Option<u64>>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    saved: Saved,
+    /// If the plan is stale, say so on its pull request
+    #[arg(long)]
+    publish: bool,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    #[command(flatten)]
+    saved: Saved,
+    /// Accept the changes that have this approval code; may be repeated
+    #[arg(long = "approve", value_name = "CODE", conflicts_with = "pr")]
+    approved: Vec<String>,
+    /// Where to keep a state that the engine could not store
+    #[arg(long, value_name = "DIR", default_value = ".plangate")]
+    out: PathBuf,
 }
 
 #[derive(Args)]
@@ -123,9 +163,24 @@ pub struct Publish {
     failure: Option<String>,
 }
 
+impl Saved {
+    fn source(&self) -> flow::Source {
+        self.pr.map_or_else(|| flow::Source::Folder(self.from.clone()), flow::Source::PullRequest)
+    }
+}
+
 impl From<Command> for flow::Command {
     fn from(command: Command) -> Self {
-        match command {
+        Self::Judge(match command {
+            Command::Schema => return Self::Schema,
+            Command::Keygen => return Self::Keygen,
+            Command::Unseal { file, out } => {
+                return Self::Unseal {
+                    out: out.unwrap_or_else(|| file.with_extension("unsealed")),
+                    file,
+                };
+            }
+            Command::Publish(Publish { pending: true, .. }) => return Self::Pending,
             Command::Plan(Plan {
                 dir,
                 stacks,
@@ -138,20 +193,30 @@ impl From<Command> for flow::Command {
             }) => {
                 let selection =
                     flow::Selection { dir, names: stacks, workspace, var_files, backend_config };
-                Self::Plan(flow::plan::Options { selection, out, publish, engine_args })
+                Judgement::Plan(flow::plan::Options { selection, out, publish, engine_args })
             }
             Command::Check(Check { plan, dir, state }) => {
-                Self::Check(flow::check::Options { plan, dir, state })
+                Judgement::Check(flow::check::Options { plan, dir, state })
             }
-            Command::Verify(Verify { dir, from }) => {
-                Self::Verify(flow::verify::Options { dir, from })
+            Command::Verify(Verify { saved, publish }) => {
+                Judgement::Verify(flow::verify::Options {
+                    source: saved.source(),
+                    dir: saved.dir,
+                    publish,
+                })
             }
-            Command::Schema => Self::Schema,
-            Command::Publish(Publish { pr: Some(number), .. }) => Self::Respond(number),
-            Command::Publish(Publish { pending: true, .. }) => Self::Pending,
+            Command::Apply(Apply { saved, approved, out }) => {
+                Judgement::Apply(flow::apply::Options {
+                    source: saved.source(),
+                    dir: saved.dir,
+                    approved,
+                    out,
+                })
+            }
+            Command::Publish(Publish { pr: Some(number), .. }) => Judgement::Respond(number),
             Command::Publish(Publish { from, failure, .. }) => {
-                Self::Publish(flow::publish::Options { from, failure })
+                Judgement::Publish(flow::publish::Options { from, failure })
             }
-        }
+        })
     }
 }

@@ -12,6 +12,7 @@ use crate::flow::{self, Outcome};
 use crate::report::{Report, Verdict};
 use crate::{console, render};
 
+const APPLY_FAILED: u8 = 6;
 const CANNOT_PRINT: &str = "cannot write the result to standard output";
 
 /// Runs the command that the process's arguments name.
@@ -45,7 +46,7 @@ fn execute(cli: Cli) -> Result<u8> {
             .iter()
             .for_each(|line| console::workflow_command(line));
     }
-    Ok(exit_code(report.verdict))
+    Ok(if report.apply_failed() { APPLY_FAILED } else { exit_code(report.verdict) })
 }
 
 fn print(report: &Report, text: &str, format: Format) -> Result<()> {

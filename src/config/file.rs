@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
+use crate::freshness::drift::Blocking;
 use crate::policy::{Count, Defaults, Verb};
 use crate::report::{Effect, Reason};
 
@@ -19,6 +20,8 @@ pub struct File {
     pub stacks: Vec<Spanned<StackConfig>>,
     pub policy: Policy,
     pub approval: Approval,
+    /// With this key, a pull request that has changes and no sealed bundle is red.
+    pub apply: Option<Apply>,
     pub redact: Redact,
     pub comment: Comment,
 }
@@ -39,6 +42,9 @@ pub struct StackConfig {
     /// `KEY=VALUE` settings, or files from `dir`.
     #[serde(default)]
     pub backend_config: Vec<String>,
+    /// Patterns of more files that the plan depends on, from the repository root.
+    #[serde(default)]
+    pub watch: Vec<String>,
 }
 
 /// What is denied, needs approval, warns or is allowed.
@@ -146,6 +152,22 @@ pub struct Approval {
     pub allow_author: bool,
 }
 
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Apply {
+    pub drift: Blocking,
+    pub on_stale: OnStale,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnStale {
+    #[default]
+    Refuse,
+    /// Plan again, and go on if every change of the new plan was reviewed.
+    Replan,
+}
+
 /// Secrets that nothing marks.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -171,6 +193,13 @@ pub struct Comment {
 
 impl StackConfig {
     pub fn bare(dir: String) -> Self {
-        Self { name: None, dir, workspace: None, var_files: Vec::new(), backend_config: Vec::new() }
+        Self {
+            name: None,
+            dir,
+            workspace: None,
+            var_files: Vec::new(),
+            backend_config: Vec::new(),
+            watch: Vec::new(),
+        }
     }
 }

@@ -13,7 +13,7 @@ use regex::Regex;
 use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
-pub use self::file::StackConfig;
+pub use self::file::{Apply, OnStale, StackConfig};
 pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
@@ -41,6 +41,7 @@ pub struct Gate {
     pub policy: Policy,
     pub rego: Rego,
     pub approvers: Approvers,
+    pub apply: Option<Apply>,
     pub template: Option<Template>,
     /// A digest of each key and file whose change needs approval, by its name. Layout and YAML
     /// comments do not count.
@@ -52,6 +53,12 @@ pub struct Redact {
     pub env: Vec<String>,
     pub patterns: Vec<Regex>,
     pub attributes: Vec<WildMatch>,
+}
+
+impl Gate {
+    pub fn apply(&self) -> Apply {
+        self.apply.unwrap_or_default()
+    }
 }
 
 pub fn schema() -> Result<String> {
@@ -86,7 +93,7 @@ pub fn parse(name: &str, text: &str, tree: &dyn Tree) -> Result<Config> {
 }
 
 fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
-    let File { engine, stacks, policy, approval, redact, comment } = yaml::parse(text)?;
+    let File { engine, stacks, policy, approval, apply, redact, comment } = yaml::parse(text)?;
     let template = comment
         .template
         .map(|path| template(&path.value, tree).with_context(|| place(&path)))
@@ -109,6 +116,7 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
             policy: gate::policy(&policy)?,
             rego,
             approvers: gate::approvers(&approval)?,
+            apply: apply.or(written.get("apply").map(|_| Apply::default())),
             template,
             guarded,
         },
@@ -116,12 +124,14 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
 }
 
 fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, String)> {
-    ["policy", "approval", "redact", "engine", "comment.template"].into_iter().filter_map(|key| {
-        let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
-        // Of engines, only a program of the repository's own could report any plan that it likes.
-        let is_harmless = value.is_null() || value == "tofu" || value == "terraform";
-        (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
-    })
+    ["policy", "approval", "apply", "redact", "engine", "comment.template"].into_iter().filter_map(
+        |key| {
+            let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
+            // Of engines, only a program of the repository's own could report any plan that it likes.
+            let is_harmless = value.is_null() || value == "tofu" || value == "terraform";
+            (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
+        },
+    )
 }
 
 /// In the form that a [`Tree`] takes.
@@ -137,6 +147,11 @@ fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>>
     let mut names = BTreeSet::new();
     for spanned @ Spanned { value: stack, .. } in &stacks {
         inside(&stack.dir, "dir").with_context(|| place(spanned))?;
+        for pattern in &stack.watch {
+            let checked =
+                inside(pattern, "watch").and_then(|pattern| stack::sources::matcher(&pattern));
+            checked.with_context(|| place(spanned))?;
+        }
         let is_new = names
             .insert((&stack.name, stack.name.is_none().then_some((&stack.dir, &stack.workspace))));
         ensure!(

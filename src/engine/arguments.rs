@@ -18,7 +18,7 @@ const WITH_VALUE: [&str; 12] = [
     "invoke",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arguments {
     /// Name and value, in the order in which the engine reads them.
     flags: Vec<(String, Option<String>)>,
@@ -68,7 +68,7 @@ impl Arguments {
         Ok(Self { flags })
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = String> {
+    pub fn all(&self) -> impl Iterator<Item = String> {
         self.flags.iter().map(word)
     }
 

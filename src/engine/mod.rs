@@ -1,16 +1,18 @@
-//! Drives OpenTofu and Terraform. The engine never prompts, never locks the state, and its own
+//! Drives OpenTofu and Terraform. The engine never prompts, locks the state only to apply, and its own
 //! plan text, which leaks secrets, is never asked for.
 
+mod apply;
 mod arguments;
 mod cancel;
 mod locate;
 mod process;
 mod workdir;
 
+pub use apply::Attempt;
 pub use arguments::Arguments;
 pub use cancel::Cancel;
 pub use locate::{Engine, Flavor};
-pub use workdir::{Workdir, selected_workspace};
+pub use workdir::{Workdir, selected_workspace, variables};
 
 use crate::plan::events::Diagnostic;
 
@@ -21,6 +23,8 @@ pub struct Failure {
     command: String,
     ending: String,
     pub diagnostics: Vec<Diagnostic>,
+    /// The JSON of what a failed `plan` still saved.
+    pub partial_plan: Option<String>,
 }
 
 impl std::fmt::Debug for Failure {

@@ -14,12 +14,23 @@ use crate::plan::StateVersion;
 use crate::plan::events::{Diagnostic, Event};
 use crate::{digest, files};
 
-pub struct Workdir<'a> {
-    pub engine: &'a Engine,
+#[derive(Clone)]
+pub struct Workdir {
+    pub engine: Engine,
     pub dir: PathBuf,
-    pub workspace: &'a str,
-    pub arguments: &'a Arguments,
-    pub cancel: &'a Cancel,
+    pub workspace: String,
+    pub arguments: Arguments,
+    /// When set, the engine's only `TF_VAR_*`, by the variables' names.
+    pub environment: Option<BTreeMap<String, String>>,
+    pub cancel: Cancel,
+}
+
+/// This process's `TF_VAR_*`, by the variables' names.
+pub fn variables(wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
+    let named = std::env::vars_os().filter_map(|(name, value)| {
+        Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value.into_string().ok()?))
+    });
+    named.filter(|(name, _)| wanted(name)).collect()
 }
 
 /// The workspace that the engine would use in `dir`, if anyone has chosen one.
@@ -35,7 +46,11 @@ fn data_dir(dir: &Path) -> PathBuf {
     dir.join(moved.unwrap_or_else(|| ".terraform".into()))
 }
 
-impl Workdir<'_> {
+impl Workdir {
+    pub fn data_dir(&self) -> PathBuf {
+        data_dir(&self.dir)
+    }
+
     pub async fn init(
         &self,
         backend_config: &[String],
@@ -49,7 +64,7 @@ impl Workdir<'_> {
             command.arg("-reconfigure");
             command.args(backend_config.iter().map(|setting| format!("-backend-config={setting}")));
         }
-        let output = process::run(command, self.cancel, |line| {
+        let output = process::run(command, &self.cancel, |line| {
             // Lines about downloading a module are left out: its URL can hold credentials.
             let line = String::from_utf8_lossy(line);
             if line.starts_with("Initializing ") || line.starts_with("- Install") {
@@ -105,36 +120,66 @@ impl Workdir<'_> {
         out: &Path,
         mut progress: impl FnMut(&str, &str),
     ) -> Result<Vec<Diagnostic>> {
-        let mut command = self.command(&["plan", "-lock=false"], self.workspace);
+        let mut command = self.command(&["plan", "-lock=false"], &self.workspace);
         command.args(self.arguments.all());
         command
             .args(["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"])
             .arg(out);
         let mut diagnostics = Vec::new();
-        let output = process::run(command, self.cancel, |line| {
+        let output = process::run(command, &self.cancel, |line| {
             match Event::parse(&String::from_utf8_lossy(line)) {
                 Some(Event::Progress { address, doing }) => progress(&address, doing),
+                Some(Event::Step(_)) => {}
                 Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
                 None => return !line.starts_with(b"{"),
             }
             false
         })
         .await?;
+        self.concluded("plan", &output, diagnostics)
+    }
+
+    pub(super) fn concluded(
+        &self,
+        name: &str,
+        output: &Output,
+        diagnostics: Vec<Diagnostic>,
+    ) -> Result<Vec<Diagnostic>> {
         // A wrapper script may have swallowed the exit code.
         if output.status.success() && !diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(diagnostics);
         }
-        let mut failure = self.failure("plan", &output);
+        let mut failure = self.failure(name, output);
         failure.diagnostics.splice(..0, diagnostics);
         Err(failure.into())
     }
 
     pub async fn show(&self, plan: &Path) -> Result<Vec<u8>> {
-        self.ask(&["show", "-no-color", "-json"], Some(plan), self.workspace).await
+        self.ask(&["show", "-no-color", "-json"], Some(plan), &self.workspace).await
+    }
+
+    pub async fn show_state(&self) -> Result<Vec<u8>> {
+        self.ask(&["show", "-no-color", "-json"], None, &self.workspace).await
+    }
+
+    pub async fn schemas(&self) -> Result<Vec<u8>> {
+        self.ask(&["providers", "schema", "-json"], None, &self.workspace).await
+    }
+
+    pub async fn version(&self) -> Result<String> {
+        let mut command = self.command(&["version", "-json"], &self.workspace);
+        command.env("CHECKPOINT_DISABLE", "1");
+        let printed =
+            self.succeeded("version", process::run(command, &self.cancel, |_| true).await?)?;
+        let printed: serde_json::Value = serde_json::from_slice(&printed).unwrap_or_default();
+        printed["terraform_version"]
+            .as_str()
+            .map(str::to_owned)
+            .context("the engine's `version -json` printed no version; is it a wrapper script?")
     }
 
     pub async fn state(&self) -> Result<StateVersion> {
-        let printed = self.ask(&["state", "pull", "-no-color"], None, self.workspace).await?;
+        let printed = self.ask(&["state", "pull", "-no-color"], None, &self.workspace).await?;
         match StateVersion::parse(&files::decode(&printed)?) {
             Ok(state) => Ok(state),
             Err(_) => bail!(
@@ -152,14 +197,20 @@ impl Workdir<'_> {
         }
         command.args(file);
         let name: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
-        self.succeeded(&name.join(" "), process::run(command, self.cancel, |_| true).await?)
+        self.succeeded(&name.join(" "), process::run(command, &self.cancel, |_| true).await?)
     }
 
-    fn command(&self, words: &[&str], workspace: &str) -> Command {
+    pub(super) fn command(&self, words: &[&str], workspace: &str) -> Command {
         let mut command = process::command(&self.engine.program);
         command.current_dir(&self.dir).args(words).env("TF_WORKSPACE", workspace);
         for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_show"] {
             command.env_remove(name);
+        }
+        if let Some(environment) = &self.environment {
+            for name in variables(|_| true).keys() {
+                command.env_remove(format!("TF_VAR_{name}"));
+            }
+            command.envs(environment.iter().map(|(name, value)| (format!("TF_VAR_{name}"), value)));
         }
         command
     }
@@ -176,6 +227,7 @@ impl Workdir<'_> {
         let printed = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
         Failure {
             command: format!("{} {name}", self.engine.flavor.name()),
+            partial_plan: None,
             ending: output.status.to_string(),
             diagnostics: printed.iter().flat_map(|text| Diagnostic::errors_in(text)).collect(),
         }

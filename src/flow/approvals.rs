@@ -12,13 +12,17 @@ use crate::report::prose::code;
 pub struct Approvals<'a> {
     client: &'a Client,
     approvers: &'a Approvers,
-    pull: &'a PullRequest,
+    pull: Option<&'a PullRequest>,
     /// Why each person asked about may not approve.
     refusals: HashMap<String, Option<String>>,
 }
 
 impl<'a> Approvals<'a> {
-    pub fn new(client: &'a Client, approvers: &'a Approvers, pull: &'a PullRequest) -> Self {
+    pub fn new(
+        client: &'a Client,
+        approvers: &'a Approvers,
+        pull: Option<&'a PullRequest>,
+    ) -> Self {
         Self { client, approvers, pull, refusals: HashMap::new() }
     }
 
@@ -38,18 +42,25 @@ impl<'a> Approvals<'a> {
 
     /// `None` for a comment that is no approval, or whose writer's account is gone.
     pub fn vote(&self, comment: &Comment) -> Option<Vote> {
-        let (Some(Command::Approve(codes)), Some(user)) =
-            (Command::parse(&comment.body), &comment.user)
-        else {
-            return None;
-        };
+        if let Some(Command::Approve(codes)) = Command::parse(&comment.body) {
+            self.cast(comment, codes)
+        } else {
+            None
+        }
+    }
+
+    pub fn cast(&self, comment: &Comment, codes: Vec<String>) -> Option<Vote> {
+        let user = comment.user.as_ref()?;
         Some(Vote {
             login: user.login.clone(),
             url: comment.html_url.clone(),
             codes,
             is_edited: comment.is_edited(),
             by_bot: user.is_bot(),
-            by_author: self.pull.user.as_ref().is_some_and(|author| author.id == user.id),
+            by_author: self
+                .pull
+                .and_then(|pull| pull.user.as_ref())
+                .is_some_and(|author| author.id == user.id),
         })
     }
 
@@ -67,7 +78,8 @@ impl<'a> Approvals<'a> {
         Ok(self.refusals[&vote.login].clone())
     }
 
-    async fn ask(&self, login: &str) -> Result<Option<String>> {
+    /// Why this person may not approve anything.
+    pub async fn ask(&self, login: &str) -> Result<Option<String>> {
         let from = &self.approvers.from;
         if from.is_empty() {
             let refusal = "Approving needs write access to this repository.";

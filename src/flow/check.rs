@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::judge::{self, Judge};
-use super::project::{Project, Selection};
+use super::planner::PlanFile;
+use super::project::Project;
+use super::selection::Selection;
 use crate::engine::{self, Arguments, Cancel, Workdir};
 use crate::github::Event;
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion};
@@ -54,7 +56,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
             .map_or_else(Circumstances::default, judge::circumstances);
         Ok(report::Stack { freshness, ..judge.plan(&plan, circumstances, &[])? })
     };
-    let checked = checked.await.unwrap_or_else(|error| judge.failure(&error, None));
+    let checked = checked.await.unwrap_or_else(|error| judge.failure(&error));
     let origin = Event::current()?.as_ref().and_then(Event::origin);
     Ok(Report { origin, ..Report::new(Question::Gate, vec![checked]) })
 }
@@ -92,17 +94,16 @@ async fn show(
     let dir = project.root.join(&stack.dir);
     let (module, arguments) = (Module::read(&dir), Arguments::new(&stack.var_files, &[])?);
     judge.learn(&dir, &module, &arguments, &stack.backend_config);
+    let engine = project.engine(&dir, &module, None, &cancel).await?;
     let workdir = Workdir {
-        engine: &project.engine(&dir, &module, None, &cancel).await?,
+        engine,
         dir,
-        workspace: &stack.workspace,
-        arguments: &arguments,
-        cancel: &cancel,
+        workspace: stack.workspace.clone(),
+        arguments,
+        environment: None,
+        cancel,
     };
-    let scratch = files::private_scratch()?;
-    let copy = scratch.path().join("plan.tfplan");
-    files::write_private(&copy, saved)?;
-    workdir.show(&copy).await.context(
+    workdir.show(&PlanFile::with(saved)?.path).await.context(
         "a saved plan needs the engine version that made it (`--engine`) and its initialised \
          folder (`--dir`)",
     )

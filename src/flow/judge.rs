@@ -17,14 +17,19 @@ use crate::stack::{Locator, Module};
 /// Everything that one stack's report says goes through here, and so through redaction.
 pub struct Judge<'a> {
     project: &'a Project<'a>,
-    name: &'a str,
-    dir: &'a str,
+    name: String,
+    dir: String,
     secrets: Secrets,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(project: &'a Project<'a>, name: &'a str, dir: &'a str) -> Self {
-        Self { project, name, dir, secrets: secrets::of_run(&project.config) }
+    pub fn new(project: &'a Project<'a>, name: &str, dir: &str) -> Self {
+        Self {
+            project,
+            name: name.to_owned(),
+            dir: dir.to_owned(),
+            secrets: secrets::of_run(&project.config),
+        }
     }
 
     /// Adds the secrets among what the engine is about to be given.
@@ -45,11 +50,11 @@ impl<'a> Judge<'a> {
         circumstances: Circumstances,
         said: &[events::Diagnostic],
     ) -> Result<report::Stack> {
-        let redactor = Redactor::new(&self.secrets, Some(plan))?;
-        let mut review = review::review(self.name, plan, circumstances, &redactor)?;
+        let redactor = self.redactor(&[plan])?;
+        let mut review = review::review(&self.name, plan, circumstances, &redactor)?;
         let mut locator = Locator::new(&self.project.root);
         for (change, resource) in review.stack.changes.iter_mut().zip(&review.resources) {
-            change.location = locator.find(self.dir, &resource.address);
+            change.location = locator.find(&self.dir, &resource.address);
         }
         let Project { config, trust, .. } = self.project;
         let mut outside = trust.findings.clone();
@@ -60,11 +65,11 @@ impl<'a> Judge<'a> {
         }
         let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
         let other_names =
-            [&[self.dir.to_owned()], trust.vanished.former_names_of(self.name)].concat();
+            [&[self.dir.clone()], trust.vanished.former_names_of(&self.name)].concat();
         let setting = Setting { policy: &config.gate.policy, other_names, outside, today };
         let mut stack = policy::judge(review, plan, circumstances, setting)?;
-        stack.diagnostics.extend(review::diagnostics::of_engine(said, self.dir, &redactor));
-        (stack.dir, stack.main_file) = (self.dir.to_owned(), locator.main_file(self.dir));
+        stack.diagnostics.extend(review::diagnostics::of_engine(said, &self.dir, &redactor));
+        (stack.dir, stack.main_file) = (self.dir.clone(), locator.main_file(&self.dir));
         Ok(report::Stack { policy_digest: trust.digest.clone(), ..stack })
     }
 
@@ -97,24 +102,53 @@ impl<'a> Judge<'a> {
         Ok(found)
     }
 
-    /// The engine's own errors come first, since they say more than ours. A `partial` plan tells
-    /// which values are secret.
-    pub fn failure(&self, error: &anyhow::Error, partial: Option<&Plan>) -> report::Stack {
-        let said =
-            error.downcast_ref::<Failure>().into_iter().flat_map(|failure| &failure.diagnostics);
-        let redactor =
-            Redactor::new(&self.secrets, partial).or_else(|_| Redactor::new(&self.secrets, None));
-        let diagnostics = match redactor {
-            Ok(redactor) => {
-                let own = Diagnostic::from(error);
-                let mut all = review::diagnostics::of_engine(said, self.dir, &redactor);
-                all.push(Diagnostic { summary: redactor.key(&own.summary).into_owned(), ..own });
-                all
-            }
-            Err(error) => vec![Diagnostic::from(&error)],
-        };
-        let main_file = Locator::new(&self.project.root).main_file(self.dir);
-        report::Stack { main_file, ..report::Stack::failed(self.name, self.dir, diagnostics) }
+    pub fn failure(&self, error: &anyhow::Error) -> report::Stack {
+        let partial = error
+            .downcast_ref::<Failure>()
+            .and_then(|failure| Plan::parse(failure.partial_plan.as_ref()?).ok());
+        let diagnostics =
+            match self.redactor(&Vec::from_iter(&partial)).or_else(|_| self.redactor(&[])) {
+                Ok(redactor) => self.diagnostics(Err(error), &redactor),
+                Err(error) => vec![Diagnostic::from(&error)],
+            };
+        let main_file = Locator::new(&self.project.root).main_file(&self.dir);
+        report::Stack { main_file, ..report::Stack::failed(&self.name, &self.dir, diagnostics) }
+    }
+
+    /// The engine's warnings, or an error. Its own errors come first, since they say more than ours.
+    pub fn diagnostics(
+        &self,
+        said: Result<&[events::Diagnostic], &anyhow::Error>,
+        redactor: &Redactor,
+    ) -> Vec<Diagnostic> {
+        let of_engine = said.unwrap_or_else(|error| {
+            error.downcast_ref::<Failure>().map_or(&[], |failure| &failure.diagnostics)
+        });
+        let own = said
+            .err()
+            .map(Diagnostic::from)
+            .map(|own| Diagnostic { summary: redactor.key(&own.summary).into_owned(), ..own });
+        review::diagnostics::of_engine(of_engine, &self.dir, redactor)
+            .into_iter()
+            .chain(own)
+            .collect()
+    }
+
+    pub fn redactor(&self, plans: &[&Plan]) -> Result<Redactor<'_>> {
+        Redactor::new(&self.secrets, plans)
+    }
+
+    /// The secrets that a later run needs in order to hide the same in this plan. The job's own
+    /// credentials are among them only if the plan has them anyway.
+    pub fn secrets_in(&self, plan: &Plan) -> Vec<String> {
+        let credentials = secrets::guessed(&self.project.config);
+        let needed =
+            |secret: &&String| !credentials.contains(secret) || plan.json.contains(*secret);
+        self.secrets.values.iter().filter(needed).cloned().collect()
+    }
+
+    pub fn remember(&mut self, secrets: &[String]) {
+        self.secrets.values.extend_from_slice(secrets);
     }
 }
 

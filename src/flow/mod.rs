@@ -1,28 +1,39 @@
 //! One module a command: the only place where the edges meet the core.
 //!
-//! A command that fails still ends in a report, with the verdict `error`.
+//! A command that judges and fails still ends in a report, with the verdict `error`.
 
+pub mod apply;
 mod approvals;
+mod base;
 pub mod check;
 mod judge;
+mod outdate;
 pub mod plan;
+mod planner;
 mod project;
 pub mod publish;
 mod publisher;
+mod recovery;
+mod reopen;
 mod respond;
+mod saved;
 mod secrets;
+mod selection;
 mod trust;
 mod uploaded;
 mod vanished;
 pub mod verify;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 
-pub use project::Selection;
+pub use self::saved::Source;
+pub use self::selection::Selection;
 
 use self::project::Project;
+use crate::bundle::{self, Folder, Keys};
 use crate::config;
 use crate::render::markdown;
 use crate::report::{Question, Report};
@@ -35,14 +46,22 @@ pub struct Common {
 }
 
 pub enum Command {
+    Judge(Judgement),
+    Pending,
+    Schema,
+    Keygen,
+    Unseal { file: PathBuf, out: PathBuf },
+}
+
+/// The commands that end in a report.
+pub enum Judgement {
     Plan(plan::Options),
     Check(check::Options),
     Verify(verify::Options),
+    Apply(apply::Options),
     Publish(publish::Options),
     /// `publish --pr`, with its number if one is given.
     Respond(Option<u64>),
-    Pending,
-    Schema,
 }
 
 pub enum Outcome {
@@ -52,34 +71,66 @@ pub enum Outcome {
 }
 
 pub async fn run(command: Command, common: &Common) -> Result<Outcome> {
-    let (question, dir) = match &command {
-        Command::Schema => return config::schema().map(Outcome::Text),
-        Command::Pending => return publish::pending().await.map(|()| Outcome::Text(String::new())),
-        Command::Plan(options) => (Question::Gate, options.selection.dir.as_deref()),
-        Command::Check(options) => (Question::Gate, options.dir.as_deref()),
-        Command::Verify(options) => (Question::Freshness, options.dir.as_deref()),
-        Command::Publish(_) | Command::Respond(_) => (Question::Gate, None),
+    let text = match command {
+        Command::Judge(judgement) => return judge(&judgement, common).await,
+        Command::Pending => publish::pending().await.map(|()| String::new())?,
+        Command::Schema => config::schema()?,
+        Command::Keygen => Keys::generate()? + "\n",
+        Command::Unseal { file, out } => {
+            let written = bundle::unseal(&file, &Folder(out), &Keys::from_environment()?)?;
+            written.iter().map(|path| format!("{}\n", path.display())).collect()
+        }
     };
-    let project = match command {
-        Command::Respond(_) => Project::of_default_branch(common),
-        _ => Project::open(dir, common),
+    Ok(Outcome::Text(text))
+}
+
+async fn judge(judgement: &Judgement, common: &Common) -> Result<Outcome> {
+    let (question, project) = match judgement {
+        Judgement::Plan(options) => {
+            (Question::Gate, Project::open(options.selection.dir.as_deref(), common))
+        }
+        Judgement::Check(options) => {
+            (Question::Gate, Project::open(options.dir.as_deref(), common))
+        }
+        Judgement::Verify(options) => {
+            (Question::Freshness, Project::open(options.dir.as_deref(), common))
+        }
+        Judgement::Apply(options) => {
+            (Question::Apply, Project::open(options.dir.as_deref(), common))
+        }
+        Judgement::Publish(_) => (Question::Gate, Project::open(None, common)),
+        Judgement::Respond(_) => (Question::Gate, Project::of_default_branch(common)),
     };
     // A command that publishes does so also when the project cannot be opened.
     let opened = project.as_ref().map_err(|error| anyhow!("{error:#}"));
     let judged = async {
-        match &command {
-            Command::Plan(options) => plan::run(options, opened).await,
-            Command::Check(options) => check::run(options, opened?).await,
-            Command::Verify(options) => verify::run(options, opened?).await,
-            Command::Publish(options) => publish::run(options, opened).await,
-            Command::Respond(number) => respond::run(*number, opened).await,
-            Command::Pending | Command::Schema => bail!("this command judges nothing"),
+        match judgement {
+            Judgement::Plan(options) => plan::run(options, opened).await.map(Some),
+            Judgement::Check(options) => check::run(options, opened?).await.map(Some),
+            Judgement::Verify(options) => verify::run(options, opened?).await.map(Some),
+            Judgement::Apply(options) => apply::run(options, opened).await.map(Some),
+            Judgement::Publish(options) => publish::run(options, opened).await.map(Some),
+            Judgement::Respond(number) => respond::run(*number, opened).await,
         }
     };
-    let mut report = judged.await.unwrap_or_else(|error| Report::failed(question, &error));
+    let Some(mut report) =
+        judged.await.unwrap_or_else(|error| Some(Report::failed(question, &error)))
+    else {
+        return Ok(Outcome::Text(String::new()));
+    };
     let comment = common.wants_comment.then(|| {
-        let template = project.as_ref().ok().and_then(|project| project.template_for(&mut report));
+        let project = project.as_ref().ok().filter(|_| question == Question::Gate);
+        let template = project.and_then(|project| project.template_for(&mut report));
         markdown::comment(&report, template)
     });
     Ok(Outcome::Judged(Box::new(report), comment.transpose()?))
+}
+
+/// How long to wait for a state lock, and for GitHub to list what was just made.
+fn patience() -> Result<Duration> {
+    let seconds = std::env::var("PLANGATE_WAIT")
+        .ok()
+        .filter(|text| !text.is_empty())
+        .map_or(Ok(120), |text| text.trim().parse::<u32>());
+    Ok(Duration::from_secs(seconds.context("PLANGATE_WAIT is not a number of seconds")?.into()))
 }

@@ -2,21 +2,21 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::judge::{self, Judge};
-use super::project::{Project, Selection};
-use super::publisher::Publisher;
-use crate::bundle::{Bundle, Folder, Manifest};
+use super::judge::Judge;
+use super::planner;
+use super::project::Project;
+use super::publish::Destination;
+use super::selection::Selection;
+use crate::bundle::{Bundle, Folder, Keys, Manifest};
 use crate::engine::{self, Arguments, Cancel, Workdir};
-use crate::freshness::{self, Backend, Snapshot};
+use crate::freshness::{self, Backend, Snapshot, Sources};
 use crate::github::Event;
-use crate::plan::{MAX_BYTES, Plan, Saved, address};
 use crate::report::prose::code;
-use crate::report::{self, Diagnostic, Origin, Question, Report, Severity};
-use crate::review::Circumstances;
-use crate::stack::{DEFAULT_WORKSPACE, Module, Stack};
-use crate::{console, files, render};
+use crate::report::{self, Diagnostic, Origin, Question, Report, Severity, Verdict};
+use crate::stack::{DEFAULT_WORKSPACE, Module, Stack, produced, sources};
+use crate::{digest, files, render};
 
 pub struct Options {
     pub selection: Selection,
@@ -30,6 +30,7 @@ struct Run<'a> {
     options: &'a Options,
     folder: &'a Folder,
     origin: Option<&'a Origin>,
+    keys: Keys,
     cancel: &'a Cancel,
 }
 
@@ -38,7 +39,7 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
     let folder = Folder(options.out.clone());
     let prepared = folder.prepare(options.selection.is_everything());
     let event = Event::current()?;
-    let publisher = options.publish.then(|| Publisher::new(&cancel)).transpose()?;
+    let publisher = options.publish.then(|| Destination::new(&cancel)).transpose()?;
     if let Some(publisher) = &publisher {
         publisher.pending().await?;
     }
@@ -49,8 +50,14 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
         refuse_trusted_run_of_fork(event.as_ref())?;
         let project = project?;
         project.refuse_committed_working_data()?;
-        let run =
-            Run { project, options, folder: &folder, origin: origin.as_ref(), cancel: &cancel };
+        let run = Run {
+            project,
+            options,
+            folder: &folder,
+            origin: origin.as_ref(),
+            keys: Keys::from_environment()?,
+            cancel: &cancel,
+        };
         let mut stacks = Vec::new();
         for stack in project.stacks(&options.selection)? {
             stacks.push(run.stack(&stack).await);
@@ -84,7 +91,7 @@ impl Run<'_> {
     async fn stack(&self, stack: &Stack) -> report::Stack {
         let mut judge = Judge::new(self.project, &stack.name, &stack.dir);
         let planned = self.prepare_and_plan(stack, &mut judge).await;
-        planned.unwrap_or_else(|error| judge.failure(&error, None))
+        planned.unwrap_or_else(|error| judge.failure(&error))
     }
 
     async fn prepare_and_plan(
@@ -110,14 +117,23 @@ impl Run<'_> {
             );
         }
         judge.learn(&dir, &module, &arguments, &stack.backend_config);
+        let backend_files =
+            stack.backend_config.iter().filter(|setting| !setting.contains('=')).cloned();
+        let given: Vec<_> =
+            arguments.values_of("var-file").map(str::to_owned).chain(backend_files).collect();
+        // Before planning, so that an edit during it makes the plan stale.
+        let sources =
+            sources::read(&self.project.root, stack, &given, self.project.tracked_files()?)?;
+        let engine = self.project.engine(&dir, &module, None, self.cancel).await?;
         let workdir = Workdir {
-            engine: &self.project.engine(&dir, &module, None, self.cancel).await?,
+            engine,
             dir,
-            workspace: &stack.workspace,
-            arguments: &arguments,
-            cancel: self.cancel,
+            workspace: stack.workspace.clone(),
+            arguments,
+            environment: None,
+            cancel: self.cancel.clone(),
         };
-        let backend = initialise(&workdir, &stack.name, &stack.backend_config).await?;
+        let backend = planner::initialise(&workdir, &stack.name, &stack.backend_config).await?;
         ensure!(
             workdir.has_workspace(&backend).await?,
             "the workspace {} does not exist, and planning would create it. Check its name, or \
@@ -125,111 +141,79 @@ impl Run<'_> {
             code(&stack.workspace),
             workdir.engine.flavor.name()
         );
-        let may_encrypt = module.has_encryption
-            || module.incomplete
-            || std::env::var_os("TF_ENCRYPTION").is_some();
-        self.plan(stack, &workdir, judge, backend, may_encrypt).await
+        let mut bundle = self.plan(stack, &workdir, &module, backend, sources, judge).await?;
+        bundle.report.diagnostics.extend(self.objections(&bundle));
+        bundle.report.decide();
+        if bundle.report.verdict != Verdict::Error {
+            self.folder.write_bundle(&bundle, &self.keys)?;
+        }
+        Ok(bundle.report)
     }
 
     async fn plan(
         &self,
         stack: &Stack,
-        workdir: &Workdir<'_>,
-        judge: &Judge<'_>,
+        workdir: &Workdir,
+        module: &Module,
         backend: Backend,
-        may_encrypt: bool,
-    ) -> Result<report::Stack> {
-        // An encrypted plan hides its serial, so the state is read before planning as well as after.
-        let before = if may_encrypt { Some(workdir.state().await?) } else { None };
-        // A new folder, so that no earlier plan can pass for this one.
-        let scratch = files::private_scratch()?;
-        let file = scratch.path().join("plan.tfplan");
-        console::note(&format!("{}: {} plan", stack.name, workdir.engine.flavor.name()));
-        let planned = workdir.plan(&file, |address, doing| progress(&stack.name, address, doing));
-        let said = match planned.await {
-            Ok(said) => said,
-            Err(error) => {
-                let json = if file.exists() {
-                    workdir.show(&file).await.unwrap_or_default()
-                } else {
-                    Vec::new()
-                };
-                let partial = str::from_utf8(&json).ok().and_then(|json| Plan::parse(json).ok());
-                return Ok(judge.failure(&error, partial.as_ref()));
-            }
-        };
-        let bytes = files::read(&file, MAX_BYTES)
-            .context("the engine saved no plan; check the engine arguments")?;
-        let saved = Saved::read(&bytes)?;
-        let (state, mut circumstances) = match (&saved, before) {
-            (Some(Saved::Readable(saved)), _) => (saved.state.clone(), judge::circumstances(saved)),
-            (Some(Saved::Encrypted), Some(before)) => (before, from_flags(workdir.arguments)),
-            _ => bail!(
-                "the engine saved something that is not a plan plangate can read; check `--engine`"
-            ),
-        };
-        circumstances.unrefreshed = workdir.arguments.skips_refresh();
-        let (json, now) = tokio::join!(workdir.show(&file), workdir.state());
-        let json = json?;
-        let json = files::decode(&json)?;
-        let plan =
-            Plan::parse(&json).context("cannot read what the engine's `show -json` printed")?;
-        let mut report = judge.plan(&plan, circumstances, &said)?;
-        if stack.workspace != DEFAULT_WORKSPACE && !state.exists() {
-            let summary = format!(
-                "The workspace {} has no state yet. If it should have, check its name.",
-                code(&stack.workspace)
-            );
-            report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
-        }
-        report.freshness = freshness::compare_states(&state, &now?);
+        mut sources: Sources,
+        judge: &Judge<'_>,
+    ) -> Result<Bundle> {
+        let lock_file = workdir.dir.join(sources::LOCK_FILE);
+        let lock_file =
+            lock_file.exists().then(|| files::read(&lock_file, 16 * files::MIB)).transpose()?;
+        sources.lock_files.push(lock_file.as_deref().map(digest::of_bytes));
+        sources.modules = sources::downloaded(&workdir.dir, &workdir.data_dir())?;
+        sources.settings = self.project.settings_of(&stack.name);
+        let made = planner::make(workdir, &stack.name, module).await?;
+        let plan = planner::parse(&made.json)?;
+        let produced =
+            produced::collect(&self.project.root, &stack.dir, &plan, made.started, &mut sources)?;
+        let (base, mut report) =
+            (self.project.trust.base.as_ref(), judge.plan(&plan, made.circumstances, &made.said)?);
+        report.freshness = freshness::compare_states(&made.state, &made.state_now);
+        report.freshness.add(base.and_then(|base| base.reason(&stack.dir, &sources)));
         let manifest = Manifest {
             origin: self.origin.cloned(),
+            base_commit: base.map(|base| base.start.clone()),
             stack: stack.name.clone(),
             dir: stack.dir.clone(),
             engine: workdir.engine.flavor.name().to_owned(),
-            engine_version: plan.engine_version,
+            engine_version: plan.engine_version.clone(),
             backend_config: stack.backend_config.clone(),
-            variables: workdir.arguments.variables().collect(),
+            arguments: workdir.arguments.all().collect(),
+            environment: engine::variables(|name| !module.is_ephemeral(name)),
+            secrets: judge.secrets_in(&plan),
             overridden_workspace: engine::selected_workspace(&workdir.dir)
                 .filter(|selected| *selected != stack.workspace),
-            snapshot: Snapshot { backend, workspace: stack.workspace.clone(), state },
+            snapshot: Snapshot { backend, workspace: stack.workspace.clone(), state: made.state },
+            sources,
         };
-        report.decide();
-        let bundle = Bundle { manifest, plan: bytes, report };
-        if bundle.report.verdict != report::Verdict::Error {
-            self.folder.write_bundle(&bundle)?;
-        }
-        Ok(bundle.report)
+        Ok(Bundle { manifest, plan: made.bytes, report, lock_file, produced })
     }
-}
 
-pub(super) async fn initialise(
-    workdir: &Workdir<'_>,
-    name: &str,
-    backend_config: &[String],
-) -> Result<Backend> {
-    console::note(&format!("{name}: {} init", workdir.engine.flavor.name()));
-    workdir.init(backend_config, |line| console::note(&format!("{name}:   {line}"))).await?;
-    let backend = workdir.backend()?;
-    engine::refuse_remote_backend(&backend.kind)?;
-    Ok(backend)
-}
-
-fn from_flags(arguments: &Arguments) -> Circumstances {
-    Circumstances {
-        failed: Some(false),
-        destroy_mode: arguments.has("destroy"),
-        ignores_code: arguments.has("refresh-only") || arguments.has("invoke"),
-        targeted: arguments.has("target"),
-        excluded: arguments.has("exclude"),
-        unrefreshed: false,
+    fn objections(
+        &self,
+        Bundle { manifest, report, .. }: &Bundle,
+    ) -> impl Iterator<Item = Diagnostic> + use<> {
+        let Snapshot { workspace, state, .. } = &manifest.snapshot;
+        let may_be_mistyped = workspace != DEFAULT_WORKSPACE && !state.exists();
+        let empty = format!(
+            "The workspace {} has no state yet. If it should have, check its name.",
+            code(workspace)
+        );
+        let is_to_be_applied = self.origin.is_some()
+            && self.project.config.gate.apply.is_some()
+            && report.has_changes();
+        let no_key = "The configuration has an `apply` key, but this run has no PLANGATE_KEY, so this plan could never be \
+            applied. Give the plan job the key; Dependabot has secrets of its own.";
+        let found = [
+            (may_be_mistyped, Severity::Warning, empty),
+            (is_to_be_applied && !self.keys.is_set(), Severity::Error, no_key.to_owned()),
+        ];
+        found
+            .into_iter()
+            .filter(|(applies, ..)| *applies)
+            .map(|(_, severity, summary)| Diagnostic::new(severity, summary))
     }
-}
-
-/// A key can be a copy of a secret, and which values are secret is known only once the plan is done.
-fn progress(stack: &str, address: &str, doing: &str) {
-    let address = address::split(address)
-        .join(|_, key| if key.starts_with('"') { "…".to_owned() } else { key.to_owned() });
-    console::note(&format!("{stack}:   {address}: {doing}"));
 }

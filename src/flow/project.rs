@@ -1,20 +1,19 @@
-//! The repository that a command works on: its configuration, its stacks and its engine.
+//! The repository that a command works on: its configuration and its engine.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Common;
 use super::trust::{Trust, Upstream};
-use crate::config::{self, Checkout, Config, StackConfig};
-use crate::engine::{self, Cancel, Engine};
+use crate::config::{self, Checkout, Config, Tree};
+use crate::engine::{Cancel, Engine};
 use crate::github::Event;
 use crate::policy::POLICY_CHANGE;
 use crate::render::markdown::{self, Template};
 use crate::report::Report;
-use crate::report::prose::code;
-use crate::stack::{self, DEFAULT_WORKSPACE, Module, Stack};
+use crate::stack::{self, Module};
 use crate::{files, git};
 
 pub struct Project<'a> {
@@ -23,62 +22,93 @@ pub struct Project<'a> {
     pub config: Config,
     pub trust: Trust,
     common: &'a Common,
-}
-
-/// Which stacks to work on, and settings from the command line that add to theirs.
-#[derive(Default)]
-pub struct Selection {
-    pub dir: Option<PathBuf>,
-    pub names: Vec<String>,
-    pub workspace: Option<String>,
-    pub var_files: Vec<String>,
-    pub backend_config: Vec<String>,
-}
-
-impl Selection {
-    pub fn is_everything(&self) -> bool {
-        self.dir.is_none() && self.names.is_empty() && self.workspace.is_none()
-    }
+    /// Of `--config` from the root, when that is given and inside.
+    config_path: Option<String>,
+    tracked: OnceCell<Vec<String>>,
 }
 
 impl<'a> Project<'a> {
     pub fn open(dir: Option<&Path>, common: &'a Common) -> Result<Self> {
-        let root = root_of(dir)?;
-        let path = common.config.as_deref().map(|path| within(&root, path)).transpose()?;
-        let own = match (&common.config, &path) {
-            (Some(given), Some(None)) => config::parse(
+        let mut project = Self::unconfigured(dir, common)?;
+        let checkout = Checkout(&project.root);
+        project.config = match project.outside_config() {
+            Some(given) => config::parse(
                 &given.display().to_string(),
                 &files::read_text(given, config::MAX_BYTES)?,
-                &Checkout(&root),
+                &checkout,
             )?,
-            _ => config::load(&Checkout(&root), path.clone().flatten().as_deref())?,
+            None => config::load(&checkout, project.config_path.as_deref())?,
         };
-        let (config, trust) = match Event::current()?.filter(|event| event.pull_request.is_some()) {
-            // A file from outside the repository is the workflow's own choice.
-            Some(event) if path != Some(None) => {
-                Upstream { root: &root, path: path.flatten().as_deref(), event: &event }
-                    .for_event(own)?
-            }
-            _ => (own, Trust::default()),
-        };
-        Ok(Self { root, config, trust, common })
+        if let Some(event) = Event::current()?
+            .filter(|event| event.pull_request.is_some() && project.outside_config().is_none())
+        {
+            let own = std::mem::take(&mut project.config);
+            (project.config, project.trust) = project.upstream(&event).for_event(own)?;
+        }
+        Ok(project)
     }
 
     /// For a run whose checkout is not the code under review.
     pub fn of_default_branch(common: &'a Common) -> Result<Self> {
-        let root = root_of(None)?;
-        let path = common.config.as_deref().map(|path| within(&root, path)).transpose()?;
-        let (mut config, mut trust) = Upstream {
-            root: &root,
-            path: path.clone().flatten().as_deref(),
-            event: &Event::required()?,
+        let mut project = Self::unconfigured(None, common)?;
+        (project.config, project.trust) =
+            project.upstream(&Event::required()?).for_event(Config::default())?;
+        if project.outside_config().is_some() {
+            (project.config, project.trust.digest) = (Self::open(None, common)?.config, None);
         }
-        .for_event(Config::default())?;
-        if path == Some(None) {
-            config = Self::open(None, common)?.config;
-            trust.digest = None;
+        Ok(project)
+    }
+
+    /// With the gate of the commit `before`, and what `merged` changed about it as findings.
+    pub fn as_of_merge(&self, event: &Event, before: &str, merged: &str) -> Result<Self> {
+        let mut project = Self::open(None, self.common)?;
+        if self.outside_config().is_none() {
+            let upstream = self.upstream(event);
+            let (before, own) =
+                (upstream.commit(before)?, upstream.config_in(&upstream.commit(merged)?)?);
+            (project.config, project.trust) = upstream.judge(&before, Some(&before), own)?;
         }
-        Ok(Self { root, config, trust, common })
+        Ok(project)
+    }
+
+    fn unconfigured(dir: Option<&Path>, common: &'a Common) -> Result<Self> {
+        let root = root_of(dir)?;
+        let config_path =
+            common.config.as_deref().map(|path| within(&root, path)).transpose()?.flatten();
+        Ok(Self {
+            root,
+            config: Config::default(),
+            trust: Trust::default(),
+            common,
+            config_path,
+            tracked: OnceCell::new(),
+        })
+    }
+
+    /// A file from outside the repository is the workflow's own choice, and no pull request's.
+    fn outside_config(&self) -> Option<&'a Path> {
+        self.common.config.as_deref().filter(|_| self.config_path.is_none())
+    }
+
+    pub fn upstream<'u>(&'u self, event: &'u Event) -> Upstream<'u> {
+        Upstream { root: &self.root, path: self.config_path.as_deref(), event }
+    }
+
+    pub fn tracked_files(&self) -> Result<&[String]> {
+        if let Some(tracked) = self.tracked.get() {
+            return Ok(tracked);
+        }
+        let tracked = git::tracked_files(&self.root)?;
+        Ok(self.tracked.get_or_init(|| tracked))
+    }
+
+    /// The default branch's workflow files; off a pull request, the checkout is that branch.
+    pub fn workflows(&self) -> Result<Vec<String>> {
+        if self.trust.digest.is_some() {
+            Ok(self.trust.workflows.clone())
+        } else {
+            Checkout(&self.root).files_under(".github/workflows")
+        }
     }
 
     /// The team's template, unless it fails on this report. That is an error, except in a pull
@@ -97,119 +127,9 @@ impl<'a> Project<'a> {
         None
     }
 
-    /// A folder in the form of [`Stack::dir`].
+    /// A folder in the form of [`stack::Stack::dir`].
     pub fn relative(&self, dir: &Path) -> Result<String> {
         Ok(stack::portable(existing(dir)?.strip_prefix(&self.root)?))
-    }
-
-    pub fn stacks(&self, selection: &Selection) -> Result<Vec<Stack>> {
-        let dir = selection.dir.as_deref().map(|dir| self.relative(dir)).transpose()?;
-        let mut declared: Vec<_> = self.config.stacks.iter().collect();
-        declared.retain(|stack| {
-            dir.as_ref().is_none_or(|dir| stack::portable(Path::new(&stack.dir)) == *dir)
-        });
-        let mut stacks: Vec<_> = match dir {
-            _ if !declared.is_empty() => {
-                declared.into_iter().map(|stack| self.stack(stack, selection)).collect()
-            }
-            Some(dir) => vec![self.stack(&StackConfig::bare(dir), selection)],
-            None => self
-                .discover()?
-                .into_iter()
-                .map(|dir| self.stack(&StackConfig::bare(dir), selection))
-                .collect(),
-        };
-        let mut known = BTreeSet::new();
-        if let Some(twice) = stacks.iter().find(|stack| !known.insert(stack.name.clone())) {
-            bail!("two stacks are called {}; give each its own `name`", code(&twice.name));
-        }
-        if let Some(unknown) = selection.names.iter().find(|name| !known.contains(*name)) {
-            bail!("there is no stack {}. The stacks are: {}", code(unknown), listed(&known));
-        }
-        stacks.retain(|stack| selection.names.is_empty() || selection.names.contains(&stack.name));
-        if let Some(workspace) = &selection.workspace {
-            stacks.retain(|stack| stack.workspace == *workspace);
-            ensure!(
-                !stacks.is_empty(),
-                "no configured stack here has the workspace {}; add one to `stacks`",
-                code(workspace)
-            );
-        }
-        Ok(stacks)
-    }
-
-    /// The stack that a plan from `selection.dir` belongs to. It is named after the folder unless
-    /// the configuration has exactly one stack that fits.
-    pub fn only_stack(&self, selection: Selection) -> Result<Stack> {
-        let dir = self.relative(selection.dir.as_deref().unwrap_or(Path::new(".")))?;
-        Ok(match self.stacks(&selection).as_deref() {
-            Ok([only]) => only.clone(),
-            Ok(_) | Err(_) => self.stack(&StackConfig::bare(dir), &selection),
-        })
-    }
-
-    /// The stacks that the repository's one status stands for, and `report` has no result of.
-    pub fn missing_from(&self, report: &Report) -> Result<Vec<Stack>> {
-        let stack = |declared: &StackConfig| self.stack(declared, &Selection::default());
-        if !self.config.stacks.is_empty() {
-            let declared = self.config.stacks.iter().map(stack);
-            let reported = |name: &str| report.stacks.iter().any(|stack| stack.name == name);
-            return Ok(declared.filter(|stack| !reported(&stack.name)).collect());
-        }
-        let mut dirs = stack::root_modules(&self.root, &git::tracked_files(&self.root)?)?;
-        dirs.retain(|dir| !report.stacks.iter().any(|stack| stack.dir == *dir));
-        Ok(dirs.into_iter().map(|dir| stack(&StackConfig::bare(dir))).collect())
-    }
-
-    /// Committed working data would pick the workspace and the backend without showing in the code.
-    pub fn refuse_committed_working_data(&self) -> Result<()> {
-        let picks_the_state = |file: &&String| {
-            [".terraform/environment", ".terraform/terraform.tfstate"]
-                .iter()
-                .any(|name| Path::new(file).ends_with(name))
-        };
-        if let Some(file) = git::tracked_files(&self.root)?.iter().find(picks_the_state) {
-            bail!(
-                "{} is committed, and would choose which state is planned against. Remove it from \
-                 git, and set `workspace` or `backend-config` for the stack instead",
-                code(file)
-            );
-        }
-        Ok(())
-    }
-
-    pub fn declared_workspace(&self, name: &str) -> Option<String> {
-        let mut declared = self.config.stacks.iter();
-        declared
-            .find(|stack| self.stack(stack, &Selection::default()).name == name)?
-            .workspace
-            .clone()
-    }
-
-    fn discover(&self) -> Result<Vec<String>> {
-        let dirs = stack::root_modules(&self.root, &git::tracked_files(&self.root)?)?;
-        ensure!(
-            !dirs.is_empty(),
-            "found no root module in {}. Name its folder (`plangate plan DIR`), or list it under \
-             `stacks` in .plangate.yml",
-            self.root.display()
-        );
-        Ok(dirs)
-    }
-
-    fn stack(&self, declared: &StackConfig, selection: &Selection) -> Stack {
-        let dir = stack::portable(Path::new(&declared.dir));
-        let workspace = (declared.workspace.clone())
-            .or_else(|| selection.workspace.clone())
-            .or_else(|| engine::selected_workspace(&self.root.join(&dir)))
-            .unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
-        Stack {
-            name: declared.name.clone().unwrap_or_else(|| stack::default_name(&dir, &workspace)),
-            dir,
-            workspace,
-            var_files: [&declared.var_files[..], &selection.var_files].concat(),
-            backend_config: [&declared.backend_config[..], &selection.backend_config].concat(),
-        }
     }
 
     /// The flag's choice, else the configuration's, else `usual`, else a detected one.
@@ -257,9 +177,4 @@ fn existing(dir: &Path) -> Result<PathBuf> {
         dir.canonicalize().with_context(|| format!("cannot open the folder {}", dir.display()))?;
     ensure!(found.is_dir(), "{} is a file; give the stack's folder", dir.display());
     Ok(found)
-}
-
-fn listed(names: &BTreeSet<String>) -> String {
-    let shown: Vec<_> = names.iter().take(20).map(|name| code(name)).collect();
-    format!("{}{}", shown.join(", "), if names.len() > shown.len() { ", …" } else { "" })
 }

@@ -6,8 +6,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::project::Project;
 use super::publisher::Publisher;
+use super::recovery::Recovery;
 use crate::bundle::Folder;
 use crate::engine::Cancel;
+use crate::github::Event;
 use crate::report::prose::code;
 use crate::report::{Origin, Question, Report};
 
@@ -16,16 +18,54 @@ pub struct Options {
     pub failure: Option<String>,
 }
 
+/// Where a plan's report goes, by the event that started the run.
+pub enum Destination<'a> {
+    PullRequest(Box<Publisher<'a>>),
+    Recovery(Box<Recovery>),
+}
+
+impl<'a> Destination<'a> {
+    pub fn new(cancel: &'a Cancel) -> Result<Self> {
+        Ok(match Event::required()? {
+            event if event.is_recovery() => Self::Recovery(Box::new(Recovery::new(event)?)),
+            event => Self::PullRequest(Box::new(Publisher::new(&event, cancel)?)),
+        })
+    }
+
+    /// Before planning starts.
+    pub async fn pending(&self) -> Result<()> {
+        match self {
+            Self::PullRequest(publisher) => publisher.pending().await,
+            Self::Recovery(recovery) => recovery.admit().await,
+        }
+    }
+
+    pub async fn publish(&self, report: Report, project: Option<&Project<'_>>) -> Report {
+        match self {
+            Self::PullRequest(publisher) => publisher.publish(report, project).await,
+            Self::Recovery(recovery) => recovery.publish(report, project).await,
+        }
+    }
+
+    fn origin(&self) -> &Origin {
+        match self {
+            Self::PullRequest(publisher) => &publisher.origin,
+            Self::Recovery(recovery) => &recovery.origin,
+        }
+    }
+}
+
 pub async fn pending() -> Result<()> {
-    Publisher::new(&Cancel::listen()?)?.pending().await
+    Destination::new(&Cancel::listen()?)?.pending().await
 }
 
 pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Report> {
     let cancel = Cancel::listen()?;
-    let publisher = Publisher::new(&cancel)?;
+    let publisher = Destination::new(&cancel)?;
     let reports = Folder(options.from.clone()).reports();
-    let merged = reports
-        .and_then(|reports| merge(reports, &options.from.display().to_string(), &publisher.origin));
+    let merged = reports.and_then(|reports| {
+        merge(reports, &options.from.display().to_string(), publisher.origin())
+    });
     let mut report = merged.unwrap_or_else(|error| Report::failed(Question::Gate, &error));
     if let Some(reason) = &options.failure {
         report.fail(&anyhow!("{reason}"));
@@ -43,7 +83,7 @@ pub fn merge(reports: Vec<Report>, from: &str, origin: &Origin) -> Result<Report
     for report in reports {
         ensure!(
             report.question == Question::Gate,
-            "{from} has a report of `verify`, which judges no policy; run `plangate plan`"
+            "{from} has a report of `verify` or `apply`, which judges no policy for a pull request; run `plangate plan`"
         );
         let made_for = report.origin.with_context(|| {
             format!(
@@ -51,9 +91,9 @@ pub fn merge(reports: Vec<Report>, from: &str, origin: &Origin) -> Result<Report
             )
         })?;
         if !made_for.is_same_head(origin) {
-            let Origin { commit, pull_request, .. } = made_for;
             bail!(
-                "{from} has a report for commit {commit:.7} of pull request {pull_request}, not for this one; plan again"
+                "{from} has a report for commit {:.7} or another pull request, not for this one; plan again",
+                made_for.commit
             );
         }
         merged.stacks.extend(report.stacks);

@@ -13,7 +13,7 @@ use crate::github::{self, Client, Event, PullRequest, State, Status, runner};
 use crate::policy::approval;
 use crate::render::markdown::{self, MARKER, Template};
 use crate::render::wording;
-use crate::report::{self, Diagnostic, Origin, Report, Severity, Verdict};
+use crate::report::{self, Origin, Report, Verdict};
 use crate::review::history;
 
 /// The runner kills a cancelled step after ten seconds; this leaves time for each of two requests.
@@ -33,8 +33,7 @@ pub struct Publisher<'a> {
 }
 
 impl<'a> Publisher<'a> {
-    pub fn new(cancel: &'a Cancel) -> Result<Self> {
-        let event = Event::required()?;
+    pub fn new(event: &Event, cancel: &'a Cancel) -> Result<Self> {
         let pull = event.gated_pull_request()?;
         let client = Client::new(&event.repository, console::note)?;
         Ok(Self {
@@ -63,7 +62,7 @@ impl<'a> Publisher<'a> {
             return Ok(());
         }
         let status = Status::new(State::Pending, "Planning", self.origin.run_url.as_deref());
-        match self.bounded(self.client.set_status(&self.origin.commit, &status)).await {
+        match bounded(self.cancel, self.client.set_status(&self.origin.commit, &status)).await {
             Err(error) if github::is_forbidden(&error) => {
                 console::note(&format!("warning: cannot set the status: {error:#}"))
             }
@@ -85,14 +84,16 @@ impl<'a> Publisher<'a> {
         let template = project.and_then(|project| project.template_for(&mut report));
         if self.pull.is_from_fork() {
             report.fail(&anyhow!(FORK));
-        } else if let Err(error) = self.bounded(self.discuss(&mut report, config, template)).await {
+        } else if let Err(error) =
+            bounded(self.cancel, self.discuss(&mut report, config, template)).await
+        {
             report.fail(&error);
         }
         if let Err(error) = tell_runner(&report, template) {
             report.fail(&error);
         }
         if !self.pull.is_from_fork()
-            && let Err(error) = self.bounded(self.status(&report)).await
+            && let Err(error) = bounded(self.cancel, self.status(&report)).await
         {
             report.fail(&error.context("cannot set the status"));
             // Later steps must not read a verdict that no longer holds; the last value wins.
@@ -110,20 +111,7 @@ impl<'a> Publisher<'a> {
             !report.stacks.iter().any(is_outdated),
             "the default branch's policy has changed since this plan was judged. Re-run the plan job"
         );
-        if self.is_repeat || report.stacks.is_empty() {
-            return Ok(());
-        }
-        for stack in project.missing_from(report)? {
-            let summary = "This stack's result is missing. Plan every stack and publish their reports \
-                together, or list only those to gate under `stacks` in .plangate.yml.";
-            report.stacks.push(report::Stack::failed(
-                &stack.name,
-                &stack.dir,
-                vec![Diagnostic::new(Severity::Error, summary)],
-            ));
-        }
-        report.decide();
-        Ok(())
+        if self.is_repeat { Ok(()) } else { project.add_missing(report) }
     }
 
     /// Counts the approvals, and writes the comment and the label.
@@ -136,7 +124,7 @@ impl<'a> Publisher<'a> {
         const COMMENT: &str = "cannot write the comment";
         let number = self.pull.number;
         let comments = self.client.comments(number).await.context(COMMENT)?;
-        Approvals::new(&self.client, &config.gate.approvers, &self.pull)
+        Approvals::new(&self.client, &config.gate.approvers, Some(&self.pull))
             .count(&comments, report)
             .await?;
         let existing = self.client.own(comments, MARKER).await.context(COMMENT)?;
@@ -189,21 +177,21 @@ impl<'a> Publisher<'a> {
         }
         self.client.set_status(&self.origin.commit, &status).await
     }
+}
 
-    /// A cancelled run still ends in a final status, but does not sit out a rate limit.
-    async fn bounded(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
-        let given_up = async {
-            self.cancel.requested().await;
-            tokio::time::sleep(AFTER_CANCEL).await;
-        };
-        tokio::select! {
-            result = work => result,
-            () = given_up => bail!("the run was cancelled. Run it again"),
-        }
+/// A cancelled run still ends in a final status, but does not sit out a rate limit.
+pub async fn bounded(cancel: &Cancel, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let given_up = async {
+        cancel.requested().await;
+        tokio::time::sleep(AFTER_CANCEL).await;
+    };
+    tokio::select! {
+        result = work => result,
+        () = given_up => bail!("the run was cancelled. Run it again"),
     }
 }
 
-fn tell_runner(report: &Report, template: Option<&Template>) -> Result<()> {
+pub fn tell_runner(report: &Report, template: Option<&Template>) -> Result<()> {
     runner::add_summary(&markdown::summary(report, template)?)?;
     runner::set_outputs(&outputs(report))
 }

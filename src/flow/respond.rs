@@ -6,20 +6,18 @@ use anyhow::{Context, Result, anyhow};
 use super::approvals::Approvals;
 use super::project::Project;
 use super::publisher::Publisher;
-use super::uploaded;
+use super::{recovery, uploaded};
 use crate::console;
 use crate::engine::Cancel;
 use crate::github::{Client, Comment, Event, PullRequest, State, Status};
 use crate::policy::approval::{self, Command};
-use crate::render::markdown;
 use crate::report::Report;
 
-pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<Report> {
+/// `None` for a command that another job carries out.
+pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<Option<Report>> {
     let cancel = Cancel::listen()?;
     let event = Event::required()?;
-    let number = number
-        .or(event.pull_number())
-        .context("this run is for no pull request; name one with `--pr N`")?;
+    let number = event.pull_number_or(number)?;
     let client = Client::new(&event.repository, console::note)?;
     let commented = event.comment.as_ref().filter(|_| event.pull_number() == Some(number));
     let command = commented.filter(|one| {
@@ -27,13 +25,22 @@ pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<R
     });
     let command =
         command.map(|one| &one.comment).filter(|comment| Command::parse(&comment.body).is_some());
-    if let Some(comment) = command
-        && let Err(error) = client.react(comment.id).await
-    {
-        console::note(&format!("warning: cannot react to the command: {error:#}"));
+    if let Some(comment) = command {
+        recovery::acknowledge(&client, comment).await;
     }
     let pull = client.pull_request(number).await?;
     let status = client.status(&pull.head.sha).await;
+    // A command that replaces an approval by an edit falls through, so that the approval is taken back.
+    match command
+        .filter(|_| event.new_comment().is_some())
+        .map(|comment| (comment, Command::parse(&comment.body)))
+    {
+        Some((_, Some(Command::Plan | Command::Apply(_)))) if pull.is_merged() => return Ok(None),
+        Some((comment, Some(Command::Plan))) => {
+            return plan_again(&client, &pull, status?, project?, comment).await.map(|()| None);
+        }
+        _ => {}
+    }
     let loaded = async {
         anyhow::ensure!(pull.is_open(), "the pull request is closed");
         let (project, status) = (project?, status.as_ref().map_err(|error| anyhow!("{error:#}"))?);
@@ -55,14 +62,41 @@ pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<R
     if let Some(comment) = command {
         let answer = answer(&client, &pull, comment, &published).await?;
         if let Some(answer) = answer {
-            let (marker, body) = markdown::reply(comment.id, comment.html_url.as_deref(), &answer);
-            client
-                .comment_once(number, &marker, &body)
-                .await
-                .context("cannot reply to the command")?;
+            recovery::reply(&client, number, comment, &answer).await?;
         }
     }
-    published.map(|(report, _)| report)
+    published.map(|(report, _)| Some(report))
+}
+
+/// A comment never runs unmerged code, so it asks GitHub to run the pull request's own workflow.
+async fn plan_again(
+    client: &Client,
+    pull: &PullRequest,
+    status: Option<Status>,
+    project: &Project<'_>,
+    comment: &Comment,
+) -> Result<()> {
+    let started = async {
+        recovery::may_ask_for_plan(client, comment).await?;
+        anyhow::ensure!(pull.is_open(), "the pull request is closed");
+        let status =
+            status.context("the latest commit has no plan run yet; push a commit to start one")?;
+        anyhow::ensure!(status.state != State::Pending, "a plan is running already");
+        client
+            .run_again(&uploaded::plan_run(client, pull, &status, &project.trust.workflows).await?)
+            .await
+    };
+    match started.await {
+        Err(error) => recovery::reply(
+            client,
+            pull.number,
+            comment,
+            &format!("Nothing is planned: {error:#}."),
+        )
+        .await
+        .and(Err(error)),
+        started => started,
+    }
 }
 
 /// `status` is `None` when it could not be read.
@@ -93,6 +127,11 @@ async fn answer(
     if Command::parse(&comment.body) == Some(Command::Mistyped) {
         return Ok(Some(format!("That is not a command that plangate knows. {}", approval::HELP)));
     }
+    if matches!(Command::parse(&comment.body), Some(Command::Plan | Command::Apply(_))) {
+        return Ok(Some(
+            "Only a new comment commands, and only a merged pull request is applied.".to_owned(),
+        ));
+    }
     let (report, project) = match published {
         Ok(published) => published,
         Err(error) => return Ok(Some(format!("This approval cannot be counted now: {error:#}."))),
@@ -100,7 +139,7 @@ async fn answer(
     if let Some(error) = report.errors().next() {
         return Ok(Some(format!("This approval cannot be counted now: {}", error.summary)));
     }
-    let mut approvals = Approvals::new(client, &project.config.gate.approvers, pull);
+    let mut approvals = Approvals::new(client, &project.config.gate.approvers, Some(pull));
     let Some(vote) = approvals.vote(comment) else { return Ok(None) };
     Ok(match approvals.refusal(&vote).await? {
         Some(refusal) => Some(format!("This approval does not count. {refusal}")),

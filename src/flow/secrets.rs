@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::config::Config;
-use crate::engine::Arguments;
+use crate::engine::{self, Arguments};
 use crate::review::Secrets;
 use crate::stack::{Module, variables};
 
@@ -41,6 +41,14 @@ fn environment() -> impl Iterator<Item = (String, String)> {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
+/// The environment's credentials that `redact` does not name.
+pub fn guessed(config: &Config) -> Vec<String> {
+    environment()
+        .filter(|(name, value)| !config.redact.env.contains(name) && looks_secret(name, value))
+        .map(|(_, value)| value)
+        .collect()
+}
+
 /// What `redact` names, and the environment's credentials.
 pub fn of_run(config: &Config) -> Secrets {
     let redact = &config.redact;
@@ -61,8 +69,7 @@ pub fn of_stack(
     backend_config: &[String],
 ) -> Vec<String> {
     let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
-    let from_environment = environment()
-        .filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?.to_owned(), value)));
+    let from_environment = engine::variables(|_| true).into_iter();
     let given = from_environment
         .chain(arguments.values_of("var").filter_map(|pair| pair.split_once('=')).map(owned));
     let var_files: Vec<_> = arguments.values_of("var-file").map(str::to_owned).collect();

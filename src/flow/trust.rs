@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::base::Base;
 use super::vanished::Vanished;
 use crate::config::{self, Config, Tree};
 use crate::git::{self, Commit, Credentials};
@@ -24,6 +25,7 @@ pub struct Trust {
     /// The pull request changes the gate, so it may be the repair of a broken one.
     pub changes_gate: bool,
     pub vanished: Vanished,
+    pub base: Option<Base>,
     /// The workflow files of the default branch.
     pub workflows: Vec<String>,
 }
@@ -61,12 +63,15 @@ impl<'a> Upstream<'a> {
         // Pull requests with one head share its status, so a stacked one answers for all that it
         // has over the default branch.
         let is_stacked = Some(&pull.base.name) != self.event.default_branch.as_ref();
-        let start = if is_stacked {
-            git::merge_base(self.root, &tip.id).and_then(|id| self.commit(&id).ok())
-        } else {
-            self.start_of(pull, &tip)
-        };
-        self.judge(&tip, Some(start.as_ref().unwrap_or(&tip)), own)
+        let other = is_stacked.then(|| self.branch(&pull.base.name)).transpose()?;
+        let base = other.as_ref().unwrap_or(&tip);
+        let in_base = self.start_of(pull, base);
+        let in_default = is_stacked
+            .then(|| git::merge_base(self.root, &tip.id).and_then(|id| self.commit(&id).ok()));
+        let start = in_default.as_ref().unwrap_or(&in_base).as_ref().unwrap_or(&tip);
+        let (config, trust) = self.judge(&tip, Some(start), own)?;
+        let base = in_base.map(|start| Base::new(&pull.base.name, &start, base)).transpose()?;
+        Ok((config, Trust { base, ..trust }))
     }
 
     /// Takes the gate from `trusted`. The changes from `start` to `own` are what needs approval.
@@ -127,7 +132,7 @@ impl<'a> Upstream<'a> {
     }
 
     /// The commit of the base branch that the checkout has in it; `None` when that cannot be told.
-    pub fn start_of(&self, pull: &PullRequest, base: &Commit) -> Option<Commit<'a>> {
+    fn start_of(&self, pull: &PullRequest, base: &Commit) -> Option<Commit<'a>> {
         let start = git::other_parent(self.root, &pull.head.sha)
             .or_else(|| git::merge_base(self.root, &base.id))?;
         self.commit(&start).ok()

@@ -1,11 +1,16 @@
-//! The report that a pull request's plan run uploaded, once it is sure where it came from.
+//! What a pull request's plan run uploaded, once it is sure where that came from.
 
-use anyhow::{Context, Result, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::time::{Instant, sleep};
 
 use super::project::Project;
-use super::publish;
-use crate::bundle;
-use crate::github::{Client, Event, PullRequest, State, Status};
+use super::{patience, publish};
+use crate::bundle::Artifact;
+use crate::console;
+use crate::engine::Cancel;
+use crate::github::{Client, Event, PullRequest, Run, State, Status, Upload};
 use crate::render::wording;
 use crate::report::{Origin, Report};
 
@@ -13,8 +18,8 @@ const ARTIFACT: &str = "plangate-report";
 
 const PLAN_AGAIN: &str = "Re-run the plan job; approvals that were already given will count";
 
-/// The status says which run made the latest plan, and whether that run published all of it. The
-/// report alone does not: an older one of the same commit would do as well.
+/// For counting approvals. The status says whether the latest plan run published all of its result.
+/// The report alone does not: an older one of the same commit would do as well.
 pub async fn report(
     client: &Client,
     event: &Event,
@@ -22,10 +27,6 @@ pub async fn report(
     status: Option<&Status>,
     project: &Project<'_>,
 ) -> Result<Report> {
-    ensure!(
-        !pull.is_from_fork(),
-        "a fork's plan is not trusted, so it cannot be approved. Push its code to a branch of this repository"
-    );
     let status = status.context(
         "no plan has been published for the latest commit yet. An approval counts once one is",
     )?;
@@ -41,21 +42,59 @@ pub async fn report(
         !status.starts_with(wording::STALE_STATUS),
         "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}"
     );
-    let run = status
-        .run()
-        .with_context(|| format!("the status links to no workflow run. {PLAN_AGAIN}"))?;
-    let run = client.run(run).await?;
-    let path = run.workflow();
-    ensure!(
-        run.is_for(pull) && project.trust.workflows.iter().any(|known| known == path),
-        "the status links to a run that is not one of the default branch's workflows for this pull request's \
-         latest commit. {PLAN_AGAIN}"
-    );
-    let zip = client.artifact(&run, ARTIFACT).await?;
-    let zip = zip.with_context(|| {
-        format!("the plan run's artifact `{ARTIFACT}` is missing or has expired. {PLAN_AGAIN}")
-    })?;
+    let run = plan_run(client, pull, status, &project.trust.workflows).await?;
+    let Upload::Zip(zip) = client.artifact(&run, ARTIFACT).await? else {
+        bail!("the plan run's artifact `{ARTIFACT}` is missing or has expired. {PLAN_AGAIN}");
+    };
     let origin = Origin { run_url: status.target_url.clone(), ..event.origin_of(pull) };
-    let report = publish::merge(bundle::reports_in_zip(&zip)?, "the plan run's artifact", &origin)?;
+    let report =
+        publish::merge(vec![Artifact::open(&zip)?.report()?], "the plan run's artifact", &origin)?;
     Ok(Report { origin: Some(origin), ..report })
+}
+
+/// For applying. An auto-merge can come seconds after the upload, before GitHub lists it. No older
+/// plan ever stands in.
+pub async fn awaited(
+    client: &Client,
+    pull: &PullRequest,
+    workflows: &[String],
+    cancel: &Cancel,
+) -> Result<Artifact> {
+    let status = client.status(&pull.head.sha).await?;
+    let status = status.with_context(|| {
+        format!("no plan was ever published for the last commit of pull request {}", pull.number)
+    })?;
+    let run = plan_run(client, pull, &status, workflows).await?;
+    let (deadline, mut pause) = (Instant::now() + patience()?, Duration::from_millis(500));
+    loop {
+        match client.artifact(&run, ARTIFACT).await? {
+            Upload::Zip(zip) => return Artifact::open(&zip),
+            Upload::Expired => bail!("the plan run's artifact `{ARTIFACT}` has expired"),
+            Upload::Missing if Instant::now() >= deadline || cancel.is_requested() => {
+                bail!("the plan run has no artifact `{ARTIFACT}`")
+            }
+            Upload::Missing => console::note("waiting for the plan run's artifact"),
+        }
+        sleep(pause.min(deadline.saturating_duration_since(Instant::now()))).await;
+        pause = (pause * 2).min(Duration::from_secs(5));
+    }
+}
+
+/// The run that the status links to. `workflows` are the default branch's.
+pub async fn plan_run(
+    client: &Client,
+    pull: &PullRequest,
+    status: &Status,
+    workflows: &[String],
+) -> Result<Run> {
+    ensure!(
+        !pull.is_from_fork(),
+        "a fork's plan is not trusted. Push its code to a branch of this repository"
+    );
+    let run = client.run(status.run().context("the status links to no workflow run")?).await?;
+    ensure!(
+        run.is_for(pull) && run.is_of(workflows),
+        "the status links to a run that is not one of the default branch's workflows for this pull request's latest commit"
+    );
+    Ok(run)
 }

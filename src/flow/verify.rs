@@ -1,118 +1,118 @@
-//! `plangate verify`: is a saved plan still fresh? It writes no state and creates no workspace.
+//! `plangate verify`: is a saved plan still fresh? It changes no state and no infrastructure.
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use super::base::Base;
 use super::judge::Judge;
-use super::plan::initialise;
 use super::project::Project;
+use super::reopen::Reopened;
+use super::saved::{self, Source};
+use super::{outdate, uploaded};
 use crate::bundle::{Bundle, Folder};
-use crate::engine::{self, Arguments, Cancel, Workdir};
-use crate::freshness::{self, Snapshot};
-use crate::plan::StateVersion;
-use crate::report::{self, Question, Report};
-use crate::stack::Module;
+use crate::console;
+use crate::engine::Cancel;
+use crate::github::{Client, Event, PullRequest};
+use crate::report::{self, Question, Report, Verdict};
 
 pub struct Options {
     pub dir: Option<PathBuf>,
-    pub from: PathBuf,
+    pub source: Source,
+    pub publish: bool,
 }
 
 pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
     let cancel = Cancel::listen()?;
-    let folder = Folder(options.from.clone());
-    let names = match &options.dir {
-        Some(dir) => planned_in(project, &project.relative(dir)?, &folder)?,
-        None => planned_last(&folder)?,
+    let (bundles, open) = match &options.source {
+        Source::Folder(from) => {
+            (saved::in_folder(project, &Folder(from.clone()), options.dir.as_deref())?, None)
+        }
+        Source::PullRequest(number) => {
+            let event = Event::required()?;
+            let client = Client::new(&event.repository, console::note)?;
+            let pull = client.pull_request(event.pull_number_or(*number)?).await?;
+            let artifact =
+                uploaded::awaited(&client, &pull, &project.workflows()?, &cancel).await?;
+            (
+                saved::in_artifact(
+                    project,
+                    &artifact,
+                    &event.origin_of(&pull),
+                    options.dir.as_deref(),
+                )?,
+                Some(pull).filter(PullRequest::is_open),
+            )
+        }
     };
-    ensure!(
-        !names.is_empty(),
-        "{} has no saved plan{}. Run `plangate plan`, or check `--from`",
-        options.from.display(),
-        options.dir.as_ref().map(|dir| format!(" for {}", dir.display())).unwrap_or_default()
-    );
+    let origin =
+        bundles.iter().find_map(|(_, bundle)| bundle.as_ref().ok()?.manifest.origin.clone());
     let mut stacks = Vec::new();
-    for name in names {
-        stacks.push(match folder.bundle(&name) {
-            Ok(bundle) => {
-                let dir = bundle.manifest.dir.clone();
-                let mut judge = Judge::new(project, &name, &dir);
-                let verified = verify(project, bundle, &mut judge, &cancel).await;
-                verified.unwrap_or_else(|error| judge.failure(&error, None))
-            }
-            Err(error) => Judge::new(project, &name, ".").failure(&error, None),
-        });
+    for (name, bundle) in bundles {
+        let mut judge =
+            Judge::new(project, &name, bundle.as_ref().map_or(".", |bundle| &bundle.manifest.dir));
+        let verified =
+            async { verify(project, &bundle?, open.as_ref(), &mut judge, &cancel).await }.await;
+        stacks.push(verified.unwrap_or_else(|error| judge.failure(&error)));
     }
-    Ok(Report::new(Question::Freshness, stacks))
-}
-
-/// With plans of several workspaces at hand, the selected workspace picks among them.
-fn planned_in(project: &Project, dir: &str, folder: &Folder) -> Result<Vec<String>> {
-    let mut manifests: Vec<_> =
-        folder.bundles()?.into_iter().map(|bundle| bundle.manifest).collect();
-    manifests.retain(|manifest| manifest.dir == dir);
-    if let Some(selected) = engine::selected_workspace(&project.root.join(dir))
-        && manifests.iter().any(|manifest| manifest.snapshot.workspace == selected)
+    let mut report = Report { origin, ..Report::new(Question::Freshness, stacks) };
+    if options.publish
+        && let Err(error) = publish(&report).await
     {
-        manifests.retain(|manifest| manifest.snapshot.workspace == selected);
+        report.fail(&error);
     }
-    Ok(manifests.into_iter().map(|manifest| manifest.stack).collect())
-}
-
-/// The last report names the stacks whose planning failed too, which have no bundle.
-fn planned_last(folder: &Folder) -> Result<Vec<String>> {
-    let reported = folder.reports()?.into_iter().flat_map(|report| report.stacks);
-    let mut names: Vec<_> = reported.map(|stack| stack.name).collect();
-    let saved = folder.bundles()?.into_iter().map(|bundle| bundle.manifest.stack);
-    let earlier: Vec<_> = saved.filter(|name| !names.contains(name)).collect();
-    names.extend(earlier);
-    Ok(names)
+    Ok(report)
 }
 
 async fn verify(
     project: &Project<'_>,
-    bundle: Bundle,
+    bundle: &Bundle,
+    open: Option<&PullRequest>,
     judge: &mut Judge<'_>,
     cancel: &Cancel,
 ) -> Result<report::Stack> {
-    let Bundle { manifest, report, .. } = bundle;
-    let dir = project.root.join(&manifest.dir);
-    let module = Module::read(&dir);
+    let reopened = Reopened::new(project, bundle, judge, cancel).await?;
+    let (manifest, mut report) = (&bundle.manifest, reopened.report());
+    if let Some((pull, start)) = open.zip(manifest.base_commit.as_ref()) {
+        let event = Event::required()?;
+        let upstream = project.upstream(&event);
+        let base = Base::new(
+            &pull.base.name,
+            &upstream.commit(start)?,
+            &upstream.branch(&pull.base.name)?,
+        )?;
+        report.freshness.add(base.reason(&manifest.dir, &manifest.sources));
+    } else if let Some(base) = &project.trust.base {
+        report.freshness.add(base.reason(&manifest.dir, &manifest.sources));
+    }
+    if report.freshness.reasons.is_empty() {
+        reopened
+            .look_for_drift(None, project.config.gate.apply().drift, judge, &mut report)
+            .await?;
+    }
+    Ok(report)
+}
+
+/// It only ever turns a status red: a fresh plan is not thereby an allowed one.
+async fn publish(report: &Report) -> Result<()> {
+    let event = Event::required()?;
+    let origin = report
+        .origin
+        .as_ref()
+        .filter(|origin| !origin.recovery && origin.repository == event.repository);
+    let (origin, number) = origin
+        .and_then(|origin| Some((origin, origin.pull_request?)))
+        .context("this plan was made for no pull request here, so there is nothing to publish")?;
+    let stale = report.stacks.iter().filter(|stack| stack.verdict == Verdict::Stale);
+    let Some(reason) = stale.flat_map(|stack| &stack.freshness.reasons).next() else {
+        return Ok(());
+    };
+    let client = Client::new(&event.repository, console::note)?;
+    let pull = client.pull_request(number).await?;
     ensure!(
-        module.has_code(),
-        "{} has no code; run `plangate verify` in the repository that was planned",
-        dir.display()
+        pull.head.sha == origin.commit,
+        "the pull request has a newer commit than this plan, so its status is left alone"
     );
-    module.backend.as_deref().map_or(Ok(()), engine::refuse_remote_backend)?;
-    let workspace = (project.declared_workspace(&manifest.stack))
-        .or_else(|| {
-            engine::selected_workspace(&dir)
-                .filter(|now| manifest.overridden_workspace.as_ref() != Some(now))
-        })
-        .unwrap_or_else(|| manifest.snapshot.workspace.clone());
-    let arguments = Arguments::parse(manifest.variables)?;
-    judge.learn(&dir, &module, &arguments, &manifest.backend_config);
-    let workdir = Workdir {
-        engine: &project.engine(&dir, &module, Some(&manifest.engine), cancel).await?,
-        dir,
-        workspace: &workspace,
-        arguments: &arguments,
-        cancel,
-    };
-    let backend = initialise(&workdir, &manifest.stack, &manifest.backend_config).await?;
-    let state = if workdir.has_workspace(&backend).await? {
-        workdir.state().await?
-    } else {
-        StateVersion::default()
-    };
-    let now = Snapshot { backend, workspace: workspace.clone(), state };
-    let freshness = freshness::compare(&manifest.snapshot, &now);
-    Ok(report::Stack {
-        freshness,
-        findings: Vec::new(),
-        diagnostics: Vec::new(),
-        approval_code: None,
-        ..report
-    })
+    outdate::mark(&client, &pull, &outdate::own_comments(&client, &pull).await?, &reason.message)
+        .await
 }

@@ -1,14 +1,20 @@
 //! Compares what a plan was made against with what is there now.
 
+pub mod drift;
+pub mod reviewed;
+mod sources;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::sources::{Digests, Sources, base, compare as of_sources};
 
 use crate::plan::StateVersion;
 use crate::report::prose::code;
 use crate::report::{Freshness, FreshnessStatus, StaleKind, StaleReason};
 
-/// All that a plan depends on, at one moment.
+/// Where a plan would be applied, at one moment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub backend: Backend,
@@ -45,6 +51,15 @@ pub fn compare(planned: &Snapshot, now: &Snapshot) -> Freshness {
 
 pub fn compare_states(planned: &StateVersion, now: &StateVersion) -> Freshness {
     checked(planned, state(planned, now).into_iter().collect())
+}
+
+/// Each side is a name and a version. An engine applies only its own plans.
+pub fn engine(planned: (&str, &str), now: (&str, &str)) -> Option<StaleReason> {
+    let [then, current] = [planned, now].map(|(name, version)| code(&format!("{name} {version}")));
+    let message = format!(
+        "The plan was made with {then}, and this is {current}. Use that version, or plan again with this one."
+    );
+    (planned != now).then_some(StaleReason { kind: StaleKind::Engine, message })
 }
 
 pub fn unchecked(planned: &StateVersion) -> Freshness {

@@ -88,6 +88,15 @@ impl<'r> Commit<'r> {
         self.files.keys().map(String::as_str)
     }
 
+    /// The paths that differ in `later`.
+    pub fn changes_to(&self, later: &Self) -> Result<Vec<String>> {
+        if self.id == later.id {
+            Ok(Vec::new())
+        } else {
+            differing(self.root, &[&self.id, &later.id])
+        }
+    }
+
     pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
         let (is_link, size) = self
             .files
@@ -129,17 +138,14 @@ pub fn merge_base(root: &Path, commit: &str) -> Option<String> {
 
 /// The paths that differ between `commit` and the files on disk. A rename counts on both sides.
 pub fn changed_since(root: &Path, commit: &str) -> Result<Vec<String>> {
+    differing(root, &[commit])
+}
+
+fn differing(root: &Path, commits: &[&str]) -> Result<Vec<String>> {
     let mut diff = git(root);
-    diff.args([
-        "diff",
-        "--name-only",
-        "--no-renames",
-        "--no-ext-diff",
-        "-z",
-        "--end-of-options",
-        commit,
-        "--",
-    ]);
+    diff.args(["diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", "--end-of-options"])
+        .args(commits)
+        .arg("--");
     Ok(String::from_utf8_lossy(&run(&mut diff, "compare two commits")?)
         .split_terminator('\0')
         .map(str::to_owned)

@@ -202,7 +202,14 @@ impl Client {
         path: &str,
         permission: &'static str,
     ) -> Result<Vec<T>> {
-        let mut request = Request::get(format!("{}?per_page=100", self.path(path)), permission);
+        let mut request = Request::get(
+            format!(
+                "{}{}per_page=100",
+                self.path(path),
+                if path.contains('?') { '&' } else { '?' }
+            ),
+            permission,
+        );
         let mut items = Vec::new();
         for _ in 0..MAX_PAGES {
             let reply = self.send(&request).await?;

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+use super::people::User;
 use super::pulls::PullRequest;
 use super::{Comment, variable};
 use crate::files;
@@ -16,9 +17,14 @@ pub struct Event {
     /// As it was when the run started; a re-run keeps it.
     pub pull_request: Option<PullRequest>,
     pub comment: Option<Commented>,
+    pub push: Option<Push>,
+    pub sender: Option<User>,
+    /// The input of that name, on `workflow_dispatch`.
+    pub fingerprint: Option<String>,
     pub default_branch: Option<String>,
     pub server: String,
     pub run_url: Option<String>,
+    reference: Option<String>,
 }
 
 /// What happened to a comment on a pull request.
@@ -29,6 +35,17 @@ pub struct Commented {
     pub is_deleted: bool,
 }
 
+pub struct Push {
+    pub before: String,
+    pub after: String,
+    commits: Vec<PushedCommit>,
+}
+
+#[derive(Deserialize)]
+struct PushedCommit {
+    id: String,
+}
+
 #[derive(Deserialize)]
 struct Payload {
     action: Option<String>,
@@ -36,6 +53,13 @@ struct Payload {
     issue: Option<Issue>,
     comment: Option<Comment>,
     repository: Option<Repository>,
+    sender: Option<User>,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    before: Option<String>,
+    after: Option<String>,
+    commits: Option<Vec<PushedCommit>>,
+    inputs: Option<Inputs>,
 }
 
 #[derive(Deserialize)]
@@ -49,11 +73,23 @@ struct Repository {
     default_branch: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct Inputs {
+    fingerprint: Option<String>,
+}
+
+impl Push {
+    /// Oldest first. The last may come twice.
+    pub fn commits(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.commits.iter().map(|commit| commit.id.as_str()).chain([self.after.as_str()])
+    }
+}
+
 impl Event {
     pub fn required() -> Result<Self> {
         Self::current()?.context(
-            "publishing needs a GitHub Actions run, and GITHUB_EVENT_PATH or GITHUB_REPOSITORY is \
-             not set. To see the comment here, use `--format markdown`",
+            "this needs a GitHub Actions run, and GITHUB_EVENT_PATH or GITHUB_REPOSITORY is not set. \
+             To see a comment here, use `--format markdown`",
         )
     }
 
@@ -69,24 +105,38 @@ impl Event {
                 .with_context(|| format!("GITHUB_EVENT_PATH ({path}) is not a GitHub event"))?;
         let server =
             variable("GITHUB_SERVER_URL").unwrap_or_else(|| "https://github.com".to_owned());
+        let (name, action) =
+            (variable("GITHUB_EVENT_NAME").unwrap_or_default(), payload.action.unwrap_or_default());
         let pull =
             payload.issue.filter(|issue| issue.pull_request.is_some()).map(|issue| issue.number);
-        let action = payload.action.unwrap_or_default();
         let comment = pull.zip(payload.comment).map(|(pull, comment)| Commented {
             pull,
             comment,
             is_new: action == "created",
             is_deleted: action == "deleted",
         });
+        let push = payload.before.zip(payload.after).filter(|_| name == "push");
+        let fingerprint = payload
+            .inputs
+            .and_then(|inputs| inputs.fingerprint)
+            .map(|text| text.trim().to_lowercase());
         Ok(Some(Self {
-            name: variable("GITHUB_EVENT_NAME").unwrap_or_default(),
+            name,
             run_url: variable("GITHUB_RUN_ID")
                 .map(|id| format!("{server}/{repository}/actions/runs/{id}")),
             repository,
             pull_request: payload.pull_request,
             comment,
+            push: push.map(|(before, after)| Push {
+                before,
+                after,
+                commits: payload.commits.unwrap_or_default(),
+            }),
+            sender: payload.sender,
+            fingerprint: fingerprint.filter(|text| !text.is_empty()),
             default_branch: payload.repository.and_then(|repository| repository.default_branch),
             server,
+            reference: payload.reference,
         }))
     }
 
@@ -97,16 +147,55 @@ impl Event {
             .or(self.comment.as_ref().map(|comment| comment.pull))
     }
 
+    pub fn pull_number_or(&self, given: Option<u64>) -> Result<u64> {
+        given
+            .or(self.pull_number())
+            .context("this run is for no pull request; name one with `--pr N`")
+    }
+
+    /// With the number of its pull request.
+    pub fn new_comment(&self) -> Option<(u64, &Comment)> {
+        self.comment.as_ref().filter(|one| one.is_new).map(|one| (one.pull, &one.comment))
+    }
+
+    /// A plan made on such an event is of the default branch.
+    pub fn is_recovery(&self) -> bool {
+        self.name == "issue_comment" || self.name == "workflow_dispatch"
+    }
+
+    /// A comment's run is always on it.
+    pub fn require_default_branch(&self) -> Result<()> {
+        let default = self.default_branch.as_deref().unwrap_or_default();
+        ensure!(
+            self.name == "issue_comment"
+                || self.reference.as_deref().and_then(|name| name.strip_prefix("refs/heads/"))
+                    == Some(default),
+            "this run is not on the default branch, and no other is ever applied. Run the workflow on `{default}`"
+        );
+        Ok(())
+    }
+
     pub fn origin(&self) -> Option<Origin> {
-        self.pull_request.as_ref().map(|pull| self.origin_of(pull))
+        if let Some(pull) = &self.pull_request {
+            return Some(self.origin_of(pull));
+        }
+        let commit = variable("GITHUB_SHA").filter(|_| self.is_recovery())?;
+        Some(Origin {
+            repository: self.repository.clone(),
+            pull_request: self.pull_number(),
+            commit,
+            run_url: self.run_url.clone(),
+            recovery: true,
+        })
     }
 
     pub fn origin_of(&self, pull: &PullRequest) -> Origin {
         Origin {
             repository: self.repository.clone(),
-            pull_request: pull.number,
+            pull_request: Some(pull.number),
             commit: pull.head.sha.clone(),
             run_url: self.run_url.clone(),
+            recovery: false,
         }
     }
 

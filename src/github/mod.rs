@@ -14,8 +14,9 @@ mod status;
 
 pub use client::{Client, git_header, is_forbidden};
 pub use comments::Comment;
-pub use event::Event;
+pub use event::{Event, Push};
 pub use pulls::PullRequest;
+pub use runs::{Run, Upload};
 pub use status::{State, Status};
 
 /// A non-empty environment variable. Actions sets an input that was not given to "".

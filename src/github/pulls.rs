@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::Client;
-use super::client::Request;
+use super::client::{Request, segment};
 use super::people::User;
 
 #[derive(Clone, Deserialize)]
@@ -14,6 +14,8 @@ pub struct PullRequest {
     pub user: Option<User>,
     #[serde(default)]
     state: String,
+    merged_at: Option<String>,
+    merge_commit_sha: Option<String>,
     pub head: Branch,
     pub base: Branch,
     #[serde(default)]
@@ -44,6 +46,15 @@ impl PullRequest {
         self.state != "closed"
     }
 
+    pub fn is_merged(&self) -> bool {
+        self.merged_at.is_some()
+    }
+
+    /// Before the merge, that field holds the test merge.
+    pub fn merge_commit(&self) -> Option<&str> {
+        self.merge_commit_sha.as_deref().filter(|_| self.is_merged())
+    }
+
     pub fn is_from_fork(&self) -> bool {
         match (&self.head.repo, &self.base.repo) {
             (Some(head), Some(base)) => head.id != base.id,
@@ -53,6 +64,14 @@ impl PullRequest {
 }
 
 impl Client {
+    pub async fn open_pull_requests(&self) -> Result<Vec<PullRequest>> {
+        self.list("pulls?state=open", "pull-requests: write").await
+    }
+
+    pub async fn pull_requests_of(&self, commit: &str) -> Result<Vec<PullRequest>> {
+        self.list(&format!("commits/{}/pulls", segment(commit)), "pull-requests: write").await
+    }
+
     pub async fn pull_request(&self, number: u64) -> Result<PullRequest> {
         let request = Request::get(self.path(&format!("pulls/{number}")), "pull-requests: write");
         self.send(&request).await?.json()

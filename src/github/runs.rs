@@ -1,9 +1,11 @@
 //! Workflow runs and their artifacts.
 
 use anyhow::{Result, ensure};
+use http::Method;
 use serde::Deserialize;
 
 use super::client::{Request, unless_refused};
+use super::people::User;
 use super::pulls::Repository;
 use super::{Client, PullRequest};
 use crate::digest;
@@ -12,39 +14,80 @@ const PERMISSION: &str = "actions: read";
 
 #[derive(Deserialize)]
 pub struct Run {
-    id: u64,
+    pub id: u64,
+    pub head_sha: String,
+    /// Who started it first; a re-run keeps that.
+    pub actor: Option<User>,
     event: String,
-    head_sha: String,
+    head_branch: Option<String>,
     path: String,
     repository: Repository,
     head_repository: Option<Repository>,
 }
 
 #[derive(Deserialize)]
-struct Artifacts {
-    artifacts: Vec<Artifact>,
+struct Page {
+    artifacts: Vec<Listed>,
 }
 
 #[derive(Deserialize)]
-struct Artifact {
-    id: u64,
+pub struct Listed {
+    pub id: u64,
     name: String,
     expired: bool,
     /// Null for one that `actions/upload-artifact` v3 made.
     digest: Option<String>,
+    workflow_run: Option<Maker>,
+}
+
+#[derive(Deserialize)]
+struct Maker {
+    id: u64,
+    repository_id: Option<u64>,
+    head_repository_id: Option<u64>,
+    head_branch: Option<String>,
+}
+
+pub enum Upload {
+    Zip(Vec<u8>),
+    Missing,
+    Expired,
 }
 
 impl Run {
-    /// It ran for this very commit, and its code came from this repository and no fork.
     pub fn is_for(&self, pull: &PullRequest) -> bool {
-        self.event == "pull_request"
-            && self.head_sha == pull.head.sha
-            && self.head_repository.as_ref() == Some(&self.repository)
+        self.event == "pull_request" && self.head_sha == pull.head.sha && self.is_own()
     }
 
-    /// The workflow's file.
-    pub fn workflow(&self) -> &str {
-        self.path.split('@').next().unwrap_or_default()
+    /// On these events a run has that branch's own workflow and code.
+    pub fn is_recovery_on(&self, branch: &str) -> bool {
+        ["issue_comment", "workflow_dispatch"].contains(&self.event.as_str())
+            && self.head_branch.as_deref() == Some(branch)
+            && self.is_own()
+    }
+
+    pub fn is_of(&self, workflows: &[String]) -> bool {
+        workflows.iter().any(|file| Some(file.as_str()) == self.path.split('@').next())
+    }
+
+    /// Its code came from this repository, and no fork.
+    fn is_own(&self) -> bool {
+        self.head_repository.as_ref() == Some(&self.repository)
+    }
+}
+
+impl Listed {
+    /// Only spares requests; the run itself decides.
+    pub fn may_be_of(&self, branch: &str) -> bool {
+        let is_ours = |maker: &Maker| {
+            maker.repository_id == maker.head_repository_id
+                && maker.head_branch.as_deref() == Some(branch)
+        };
+        !self.expired && self.workflow_run.as_ref().is_some_and(is_ours)
+    }
+
+    pub fn run(&self) -> u64 {
+        self.workflow_run.as_ref().map_or(0, |maker| maker.id)
     }
 }
 
@@ -53,30 +96,58 @@ impl Client {
         self.send(&Request::get(self.path(&format!("actions/runs/{id}")), PERMISSION)).await?.json()
     }
 
-    /// The zip of the run's newest artifact of that name; `None` when it is missing or has expired.
-    pub async fn artifact(&self, run: &Run, name: &str) -> Result<Option<Vec<u8>>> {
-        let pages: Vec<Artifacts> =
-            self.pages(&format!("actions/runs/{}/artifacts", run.id), PERMISSION).await?;
-        let named = pages
+    pub async fn run_again(&self, run: &Run) -> Result<()> {
+        let path = self.path(&format!("actions/runs/{}/rerun", run.id));
+        self.send(&Request::write(
+            Method::POST,
+            path,
+            Some(serde_json::json!({})),
+            "actions: write",
+        ))
+        .await
+        .map(drop)
+    }
+
+    /// The run's newest artifact of that name.
+    pub async fn artifact(&self, run: &Run, name: &str) -> Result<Upload> {
+        let listed = self.listed(&format!("actions/runs/{}/artifacts", run.id), name).await?;
+        match listed.iter().max_by_key(|artifact| artifact.id) {
+            Some(artifact) => self.download(artifact).await,
+            None => Ok(Upload::Missing),
+        }
+    }
+
+    /// Of every run, forks' too.
+    pub async fn artifacts_named(&self, name: &str) -> Result<Vec<Listed>> {
+        self.listed("actions/artifacts", name).await
+    }
+
+    pub async fn download(&self, artifact: &Listed) -> Result<Upload> {
+        let request =
+            Request::get(self.path(&format!("actions/artifacts/{}/zip", artifact.id)), PERMISSION)
+                .download();
+        let reply = if artifact.expired {
+            None
+        } else {
+            unless_refused(self.send(&request).await, &[410])?
+        };
+        let Some(reply) = reply else { return Ok(Upload::Expired) };
+        ensure!(
+            artifact.digest.as_ref().is_none_or(
+                |expected| *expected == format!("sha256:{}", digest::of_bytes(&reply.body))
+            ),
+            "the artifact `{}` does not match the digest that GitHub has for it",
+            artifact.name
+        );
+        Ok(Upload::Zip(reply.body))
+    }
+
+    async fn listed(&self, path: &str, name: &str) -> Result<Vec<Listed>> {
+        let pages: Vec<Page> = self.pages(&format!("{path}?name={name}"), PERMISSION).await?;
+        Ok(pages
             .into_iter()
             .flat_map(|page| page.artifacts)
-            .filter(|artifact| artifact.name == name);
-        let Some(artifact) =
-            named.max_by_key(|artifact| artifact.id).filter(|artifact| !artifact.expired)
-        else {
-            return Ok(None);
-        };
-        let request =
-            Request::get(self.path(&format!("actions/artifacts/{}/zip", artifact.id)), PERMISSION);
-        let Some(reply) = unless_refused(self.send(&request.download()).await, &[410])? else {
-            return Ok(None);
-        };
-        ensure!(
-            artifact.digest.is_none_or(
-                |expected| expected == format!("sha256:{}", digest::of_bytes(&reply.body))
-            ),
-            "the artifact `{name}` does not match the digest that GitHub has for it. Re-run the plan job"
-        );
-        Ok(Some(reply.body))
+            .filter(|artifact| artifact.name == name)
+            .collect())
     }
 }

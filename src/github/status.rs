@@ -47,6 +47,11 @@ impl Status {
 }
 
 impl Status {
+    /// With another context than the required one.
+    pub fn under(self, context: String) -> Self {
+        Self { context, ..self }
+    }
+
     pub fn starts_with(&self, words: &str) -> bool {
         self.description.as_deref().is_some_and(|text| text.starts_with(words))
     }
@@ -69,16 +74,24 @@ impl Client {
         let path = self.path(&format!("statuses/{}", checked(commit)?));
         let request =
             Request::write(Method::POST, path, Some(serde_json::to_value(status)?), PERMISSION);
-        self.send_unless(&request, async || Ok(self.status(commit).await?.as_ref() == Some(status)))
-            .await
-            .map(drop)
+        self.send_unless(&request, async || {
+            Ok(self.statuses(commit, &status.context).await?.first() == Some(status))
+        })
+        .await
+        .map(drop)
     }
 
     /// Our latest one. A commit takes only 1,000 of one context, so a repeat is worth a look first.
     pub async fn status(&self, commit: &str) -> Result<Option<Status>> {
-        let path = format!("commits/{}/statuses", checked(commit)?);
-        let newest_first: Vec<Status> = self.list(&path, PERMISSION).await?;
-        Ok(newest_first.into_iter().find(|old| old.context.eq_ignore_ascii_case(CONTEXT)))
+        Ok(self.statuses(commit, CONTEXT).await?.into_iter().next())
+    }
+
+    /// Newest first.
+    pub async fn statuses(&self, commit: &str, context: &str) -> Result<Vec<Status>> {
+        let mut all: Vec<Status> =
+            self.list(&format!("commits/{}/statuses", checked(commit)?), PERMISSION).await?;
+        all.retain(|status| status.context.eq_ignore_ascii_case(context));
+        Ok(all)
     }
 }
 

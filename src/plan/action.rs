@@ -21,6 +21,12 @@ pub enum Action {
     Unknown(String),
 }
 
+impl Action {
+    pub fn loses_the_object(&self) -> bool {
+        matches!(self, Self::Delete | Self::Replace { .. })
+    }
+}
+
 impl From<Vec<String>> for Action {
     fn from(actions: Vec<String>) -> Self {
         let names: Vec<&str> = actions.iter().map(String::as_str).collect();

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::Value;
+use super::{Mode, Value, marks};
 
 #[derive(Default, Deserialize)]
 pub struct PriorState<'a> {
@@ -38,6 +38,11 @@ struct StateModule<'a> {
 pub struct StateResource<'a> {
     #[serde(borrow)]
     pub address: Cow<'a, str>,
+    #[serde(default)]
+    pub mode: Mode,
+    #[serde(borrow, default, rename = "type")]
+    pub kind: Cow<'a, str>,
+    pub deposed_key: Option<IgnoredAny>,
     #[serde(borrow)]
     pub(super) values: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -65,13 +70,22 @@ impl<'a> PriorState<'a> {
         each_module.flat_map(|module| &module.resources)
     }
 
+    pub fn plain_outputs(&self) -> Result<Vec<(&str, Value<'a>)>> {
+        let plain = self.values.outputs.iter().filter(|(_, output)| !output.sensitive);
+        plain.map(|(name, output)| Ok((name.as_str(), Value::read(output.value)?))).collect()
+    }
+
     pub(super) fn sensitive_outputs(&self) -> Result<Vec<Value<'a>>> {
         let sensitive = self.values.outputs.values().filter(|output| output.sensitive);
         sensitive.map(|output| Value::read(output.value)).collect()
     }
 }
 
-impl StateResource<'_> {
+impl<'a> StateResource<'a> {
+    pub fn value(&self) -> Result<Value<'a>> {
+        marks::read(self.values, None, self.sensitive_values)
+    }
+
     /// The blocks that it depends on, directly or not. It sees through locals and modules.
     pub fn dependencies(&self) -> Vec<String> {
         self.depends_on.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()

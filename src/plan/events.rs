@@ -6,7 +6,22 @@ use serde::Deserialize;
 
 pub enum Event {
     Progress { address: String, doing: &'static str },
+    Step(Step),
     Diagnostic(Box<Diagnostic>),
+}
+
+/// An apply starts or ends one operation on an object.
+pub struct Step {
+    pub address: String,
+    pub stage: Stage,
+    pub doing: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Started,
+    Done,
+    Failed,
 }
 
 /// An error or warning as the engine gave it. It may quote secrets.
@@ -78,6 +93,18 @@ impl Event {
             return Some(Self::Diagnostic(diagnostic));
         }
         let hook = line.hook?;
+        let step = match (line.kind.as_str(), hook.action.as_str()) {
+            (_, "read" | "open" | "close" | "noop") => None,
+            ("apply_start", "create") => Some((Stage::Started, "creating")),
+            ("apply_start", "delete") => Some((Stage::Started, "destroying")),
+            ("apply_start", _) => Some((Stage::Started, "changing")),
+            ("apply_complete", _) => Some((Stage::Done, "done")),
+            ("apply_errored", _) => Some((Stage::Failed, "failed")),
+            _ => None,
+        };
+        if let Some((stage, doing)) = step {
+            return Some(Self::Step(Step { address: hook.resource.addr, stage, doing }));
+        }
         let doing = match (line.kind.as_str(), hook.action.as_str()) {
             ("refresh_start", _) => "refreshing",
             ("apply_start", "read") => "reading",

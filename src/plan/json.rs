@@ -57,6 +57,11 @@ struct CheckAddress {
 }
 
 impl<'a> Plan<'a> {
+    /// What `show -json` prints of a state, as a plan that changes nothing.
+    pub fn of_state(text: &'a str) -> Option<Self> {
+        Some(Self { prior_state: serde_json::from_str(text).ok()?, ..Self::default() })
+    }
+
     /// Anything but a whole plan is an error that says what the text seems to be.
     pub fn parse(text: &'a str) -> Result<Self> {
         let not_a_plan = |error| anyhow!(sniff::explain(text, error));

@@ -9,9 +9,12 @@ pub mod events;
 mod json;
 mod marks;
 mod saved;
+mod schema;
 mod sniff;
 mod state;
 mod value;
+
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -19,6 +22,7 @@ use serde_json::value::RawValue;
 pub use action::{Action, Reason};
 pub use context::{Block, Configuration, PriorState};
 pub use saved::{Saved, SavedPlan};
+pub use schema::Schemas;
 pub use state::StateVersion;
 pub use value::Value;
 
@@ -26,6 +30,7 @@ pub use value::Value;
 pub const MAX_BYTES: u64 = 1 << 30;
 
 /// A plan, borrowing its values from the JSON text.
+#[derive(Default)]
 pub struct Plan<'a> {
     /// All of it, for Rego.
     pub json: &'a str,
@@ -124,6 +129,33 @@ pub struct FailedCheck {
 }
 
 impl Plan<'_> {
+    /// The strings that apply would be given in attributes that sound like paths.
+    pub fn file_names(&self) -> anyhow::Result<BTreeSet<String>> {
+        fn add(value: &Value, is_path: bool, found: &mut BTreeSet<String>) {
+            let value = value.unmarked();
+            found.extend(
+                value.as_str().filter(|text| is_path && text.len() < 4096).map(str::to_owned),
+            );
+            value.items().iter().for_each(|item| add(item, is_path, found));
+            for (name, entry) in value.entries() {
+                add(
+                    entry,
+                    ["file", "path", "source", "input", "zip"]
+                        .iter()
+                        .any(|word| name.contains(word)),
+                    found,
+                );
+            }
+        }
+        let mut found = BTreeSet::new();
+        for resource in
+            self.resources.iter().filter(|resource| resource.change.action != Action::NoOp)
+        {
+            add(&resource.change.after()?, false, &mut found);
+        }
+        Ok(found)
+    }
+
     /// The values of the root variables that are lists of strings.
     pub fn list_variables(&self) -> anyhow::Result<Vec<Vec<String>>> {
         let texts = |variable: &Value| {

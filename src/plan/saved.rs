@@ -6,8 +6,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use prost::Message;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
-use super::{MAX_BYTES, StateVersion};
+use super::{MAX_BYTES, Mode, StateVersion};
+use crate::digest;
 
 pub enum Saved {
     Readable(SavedPlan),
@@ -19,6 +21,8 @@ pub enum Saved {
 
 pub struct SavedPlan {
     pub state: StateVersion,
+    /// Equal for two plans whose refreshes found the very same.
+    pub resources_digest: String,
     pub workspace: Option<String>,
     pub errored: bool,
     pub destroy_mode: bool,
@@ -49,6 +53,26 @@ struct Header {
 struct Backend {
     #[prost(string, tag = "3")]
     workspace: String,
+}
+
+#[derive(Deserialize)]
+struct Resources<'a> {
+    #[serde(borrow, default)]
+    resources: Vec<StoredResource<'a>>,
+}
+
+#[derive(Deserialize)]
+struct StoredResource<'a> {
+    #[serde(default)]
+    mode: Mode,
+    #[serde(borrow, default)]
+    instances: Vec<Instance<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Instance<'a> {
+    #[serde(borrow)]
+    attributes: Option<&'a RawValue>,
 }
 
 const DESTROY_MODE: i32 = 1;
@@ -101,10 +125,20 @@ fn read_zip(bytes: &[u8]) -> Result<SavedPlan> {
         Ok(content)
     };
     let header = Header::decode(&member("tfplan")?[..])?;
-    let state = serde_json::from_slice(&member("tfstate")?)
+    let stored = member("tfstate")?;
+    let state = serde_json::from_slice(&stored)
         .map_err(|_| anyhow!("its state has no serial and lineage"))?;
+    let Resources { resources } =
+        serde_json::from_slice(&stored).map_err(|_| anyhow!("its state is damaged"))?;
+    let managed = resources
+        .iter()
+        .filter(|resource| resource.mode == Mode::Managed)
+        .flat_map(|resource| &resource.instances);
     Ok(SavedPlan {
         state,
+        resources_digest: digest::of_parts(
+            managed.map(|instance| instance.attributes.map_or("", RawValue::get)),
+        ),
         workspace: header.backend.map(|backend| backend.workspace),
         errored: header.errored,
         destroy_mode: header.mode == DESTROY_MODE,

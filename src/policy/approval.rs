@@ -23,6 +23,9 @@ pub enum Approver {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Command {
     Approve(Vec<String>),
+    Plan,
+    /// With a recovery plan's fingerprint.
+    Apply(String),
     Mistyped,
 }
 
@@ -37,7 +40,8 @@ pub struct Vote {
 }
 
 pub const HELP: &str = "To approve, post a new comment whose first line is `/plangate approve CODE`, with the \
-    whole code from plangate's comment. Several codes may follow each other.";
+    whole code from plangate's comment. Several codes may follow each other. `/plangate plan` plans again, and on a \
+    merged pull request `/plangate apply FINGERPRINT` applies that plan.";
 
 impl Default for Approvers {
     fn default() -> Self {
@@ -81,6 +85,10 @@ impl Command {
                 if !codes.is_empty() && codes.iter().all(is_code) =>
             {
                 Some(Self::Approve(codes.iter().map(|code| (*code).to_owned()).collect()))
+            }
+            [PREFIX, "plan"] => Some(Self::Plan),
+            [PREFIX, "apply", fingerprint] if is_code(&fingerprint) => {
+                Some(Self::Apply(fingerprint.to_owned()))
             }
             [PREFIX, ..] => Some(Self::Mistyped),
             _ => lines.any(|line| line.split(' ').next() == Some(PREFIX)).then_some(Self::Mistyped),

@@ -81,7 +81,7 @@ fn outcome(written: &[Written], plan: usize) -> (Verdict, Option<String>, Vec<Op
         "s",
         &plan,
         Circumstances::default(),
-        &Redactor::new(&secrets, Some(&plan)).unwrap(),
+        &Redactor::new(&secrets, &[&plan]).unwrap(),
     );
     let mut stack = judge(
         review.unwrap(),

@@ -23,13 +23,23 @@ struct Page {
 
 pub fn render(report: &Report, colour: bool) -> String {
     let mut page = Page { text: String::new(), colour };
-    if report.question == Question::Gate {
-        report.stacks.iter().for_each(|stack| page.details(stack));
+    for stack in &report.stacks {
+        page.drift(stack);
+        if report.question == Question::Gate {
+            page.details(stack);
+        }
     }
     for stack in &report.stacks {
-        page.summary(stack, report.question);
+        page.summary(stack, report);
     }
     report.diagnostics.iter().for_each(|diagnostic| page.diagnostic(diagnostic, ""));
+    if let Some(next) = &report.next {
+        page.line(&[
+            (PLAIN, &next.message),
+            (PLAIN, " "),
+            (BOLD, next.command.as_deref().unwrap_or_default()),
+        ]);
+    }
     let style = if report.verdict == Verdict::Pass { GREEN } else { RED };
     page.line(&[(style.bold(), &format!("plangate: {}", wording::headline(report)))]);
     page.text
@@ -61,7 +71,7 @@ impl Page {
         self.line(&[]);
     }
 
-    fn details(&mut self, stack: &Stack) {
+    fn drift(&mut self, stack: &Stack) {
         if !stack.drift.is_empty() {
             self.heading(stack, "changed outside this code");
         }
@@ -69,6 +79,9 @@ impl Page {
             self.entry(YELLOW, if drift.gone { "-" } else { "~" }, &drift.address, &drift.message);
             self.diff(&drift.diff, lines::Style::WHOLE);
         }
+    }
+
+    fn details(&mut self, stack: &Stack) {
         if stack.has_changes() {
             self.heading(stack, "planned changes");
         }
@@ -108,10 +121,10 @@ impl Page {
         }
     }
 
-    fn summary(&mut self, stack: &Stack, question: Question) {
+    fn summary(&mut self, stack: &Stack, report: &Report) {
         let overview = wording::overview(stack, |text| self.paint(RED.bold(), text));
         self.text += &format!("{}: {overview}\n", self.paint(BOLD, &stack.name));
-        if question == Question::Gate {
+        if report.question != Question::Freshness {
             let destructive = stack.changes.iter().filter(|change| change.action.is_destructive());
             for group in groups::by_cause(destructive) {
                 let stake = if group.first().holds_data { "HOLDS DATA; " } else { "" };
@@ -138,10 +151,20 @@ impl Page {
                 format!("  {} [{}]: ", said.outcome(stack.is_approved()), said.first.rule);
             self.line(&[(style, &outcome), (PLAIN, &said.sentence(usize::MAX))]);
         }
+        if let Some(applied) = &stack.applied {
+            for (title, labels) in wording::progress(applied, usize::MAX) {
+                self.line(&[(BOLD, &format!("  {title}: ")), (PLAIN, &labels.join(", "))]);
+            }
+            for line in lines::of(&applied.outputs, lines::Style::WHOLE) {
+                self.line(&[(DIM, "  output: "), (PLAIN, &line.text)]);
+            }
+        }
         for approval in &stack.approvals {
             self.line(&[(GREEN, "  approved by "), (PLAIN, &approval.by)]);
         }
-        if let Some(code) = wording::awaited_code(stack) {
+        if let Some(code) =
+            wording::awaited_code(stack).filter(|_| wording::takes_approvals(report))
+        {
             self.line(&[(PLAIN, "  "), (PLAIN, &wording::tally(stack))]);
             self.line(&[
                 (PLAIN, "  To accept, a reviewer comments: "),

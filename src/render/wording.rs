@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::escape::visible;
+use super::groups;
+use crate::plan::address;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
-    Action, Change, Counts, Diagnostic, Effect, Finding, Freshness, FreshnessStatus, Invocation,
-    Question, Report, Stack, Verdict,
+    Action, Applied, Change, Counts, Diagnostic, Effect, Finding, Freshness, FreshnessStatus,
+    Invocation, Outcome, Question, Report, Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
@@ -29,6 +31,17 @@ pub fn label(report: &Report) -> &'static str {
 
 pub fn headline(report: &Report) -> &'static str {
     match (report.verdict, report.question) {
+        _ if report.apply_failed() => "the apply failed",
+        (Verdict::Pass, Question::Apply) if report.has_outcome(Outcome::Applied) => "applied",
+        (Verdict::Pass, Question::Apply) if report.has_outcome(Outcome::AlreadyApplied) => {
+            "already applied"
+        }
+        (Verdict::Pass, Question::Apply) => "nothing to apply",
+        (_, Question::Apply) if report.has_outcome(Outcome::Applied) => "applied in part",
+        (Verdict::NeedsApproval, Question::Apply) => "not applied, approval needed",
+        (Verdict::Denied, Question::Apply) => "not applied, denied by policy",
+        (Verdict::Stale, Question::Apply) => "not applied, stale plan",
+        (Verdict::Error, Question::Apply) => "not applied",
         (Verdict::Pass, Question::Freshness) => "the saved plan is fresh",
         (Verdict::Pass, Question::Gate) if report.stacks.iter().any(Stack::is_approved) => {
             "approved"
@@ -56,7 +69,10 @@ pub fn status(report: &Report) -> String {
     let headline = headline[..1].to_uppercase() + &headline[1..];
     match report.errors().next() {
         Some(error) => format!("{headline}: {}", error.summary.replace('`', "")),
-        None if report.verdict == Verdict::Pass && report.stacks.iter().any(Stack::is_approved) => {
+        None if takes_approvals(report)
+            && report.verdict == Verdict::Pass
+            && report.stacks.iter().any(Stack::is_approved) =>
+        {
             let names: BTreeSet<_> = report
                 .stacks
                 .iter()
@@ -113,7 +129,61 @@ pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if !stack.outputs.is_empty() {
         text += &format!(", {} to change", plural(stack.outputs.len(), "output"));
     }
-    format!("{text} · {}", freshness(&stack.freshness, stress))
+    match &stack.applied {
+        Some(applied) => {
+            let replanned =
+                if applied.replanned { " from a new plan with only reviewed changes" } else { "" };
+            let serial = applied
+                .serial
+                .map(|serial| format!(", state serial now {serial}"))
+                .unwrap_or_default();
+            let what = outcome(applied.outcome);
+            format!(
+                "{text} · {}{replanned}{serial}",
+                if applied.outcome == Outcome::Failed { stress(what) } else { what.to_owned() }
+            )
+        }
+        None => format!("{text} · {}", freshness(&stack.freshness, &stress)),
+    }
+}
+
+pub fn outcome(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Applied => "applied",
+        Outcome::AlreadyApplied => "already applied",
+        Outcome::NothingToApply => "nothing to apply",
+        Outcome::Failed => "the apply failed",
+    }
+}
+
+/// How far a failed apply came: each list's title, and its blocks with their keys.
+pub fn progress(
+    applied: &Applied,
+    most_keys: usize,
+) -> impl Iterator<Item = (String, Vec<String>)> {
+    let lists = [
+        ("Failed", &applied.failed),
+        ("Done", &applied.done),
+        ("Not reached", &applied.not_reached),
+    ];
+    lists
+        .into_iter()
+        .filter(|(_, list)| applied.outcome == Outcome::Failed && !list.is_empty())
+        .map(move |(title, list)| {
+            let blocks = groups::gather(list.iter().map(String::as_str), |address| {
+                address::split(address).names
+            });
+            (
+                format!("{title} ({})", list.len()),
+                blocks.iter().map(|block| groups::label(block, most_keys)).collect(),
+            )
+        })
+}
+
+/// Whether a comment's `/plangate approve` is the way to let this report's changes through.
+pub fn takes_approvals(report: &Report) -> bool {
+    report.question == Question::Gate
+        && !report.origin.as_ref().is_some_and(|origin| origin.recovery)
 }
 
 fn freshness(freshness: &Freshness, stress: impl Fn(&str) -> String) -> String {

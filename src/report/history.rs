@@ -1,5 +1,7 @@
 //! What one run leaves in the comment for the next. Any writer can edit it, so it only informs.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Action;
@@ -11,8 +13,20 @@ pub struct History {
     pub digest: String,
     pub scope: Scope,
     pub changes: Vec<Remembered>,
+    /// The serial of each stack that has changes; null when they are too many to list.
+    #[serde(default)]
+    pub serials: Option<BTreeMap<String, Option<u64>>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Since>,
+}
+
+impl History {
+    /// It would change `stack`, and was not planned against that `serial`.
+    pub fn rests_on_other_than(&self, stack: &str, serial: Option<u64>) -> bool {
+        self.serials.as_ref().is_none_or(|serials| {
+            serials.get(stack).is_some_and(|planned| serial.is_none() || *planned != serial)
+        })
+    }
 }
 
 /// Which changes there was room to remember. From least to most.

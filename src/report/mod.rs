@@ -3,6 +3,7 @@
 //! A report holds no secret, and renderers see nothing else. Its sentences are plain text in which
 //! names and values are set off by backticks; see [`prose`].
 
+mod applied;
 mod change;
 mod diff;
 mod history;
@@ -12,6 +13,7 @@ mod stack;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use applied::*;
 pub use change::*;
 pub use diff::*;
 pub use history::*;
@@ -33,6 +35,8 @@ pub struct Report {
     /// Only in a published report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<Next>,
 }
 
 /// From mildest to worst: over several stacks the worst one wins.
@@ -53,22 +57,26 @@ pub enum Verdict {
 pub enum Question {
     Gate,
     Freshness,
+    Apply,
 }
 
-/// The pull request and head commit that a plan was made for.
+/// The pull request and the commit that a plan was made for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     pub repository: String,
-    pub pull_request: u64,
+    pub pull_request: Option<u64>,
     pub commit: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run_url: Option<String>,
+    /// The commit is the default branch's, and the pull request only where the plan was asked for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recovery: bool,
 }
 
 impl Origin {
     pub fn is_same_head(&self, other: &Self) -> bool {
-        (&self.repository, self.pull_request, &self.commit)
-            == (&other.repository, other.pull_request, &other.commit)
+        (&self.repository, self.pull_request, &self.commit, self.recovery)
+            == (&other.repository, other.pull_request, &other.commit, other.recovery)
     }
 }
 
@@ -94,6 +102,7 @@ impl Report {
             stacks,
             diagnostics: Vec::new(),
             history: None,
+            next: None,
         };
         report.decide();
         report
@@ -139,6 +148,25 @@ impl Report {
         let mut report: Self = serde_json::from_str(text).map_err(place).context(not_a_report)?;
         report.decide();
         Ok(report)
+    }
+
+    /// The results of two applies in one run.
+    pub fn joined(mut self, later: Self) -> Self {
+        self.stacks.extend(later.stacks);
+        self.diagnostics.extend(later.diagnostics);
+        self.next = self.next.or(later.next);
+        self.decide();
+        self
+    }
+
+    pub fn has_outcome(&self, outcome: Outcome) -> bool {
+        self.stacks
+            .iter()
+            .any(|stack| stack.applied.as_ref().is_some_and(|applied| applied.outcome == outcome))
+    }
+
+    pub fn apply_failed(&self) -> bool {
+        self.has_outcome(Outcome::Failed)
     }
 
     pub fn counts(&self) -> Counts {

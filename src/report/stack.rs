@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Counts, Drift, FailedCheck, Hint, Invocation, Output, Verdict};
+use super::{Applied, Change, Counts, Drift, FailedCheck, Hint, Invocation, Output, Verdict};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stack {
@@ -38,6 +38,9 @@ pub struct Stack {
     /// Of the default branch's policy that judged it, on a pull request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy_digest: Option<String>,
+    /// From `apply`, unless that refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub applied: Option<Applied>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,6 +127,12 @@ pub enum StaleKind {
     Serial,
     Backend,
     Workspace,
+    Engine,
+    Config,
+    Inputs,
+    LockFile,
+    Base,
+    Drift,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -180,6 +189,15 @@ impl Stack {
     /// Apply has something to do.
     pub fn has_changes(&self) -> bool {
         !(self.changes.is_empty() && self.outputs.is_empty() && self.invocations.is_empty())
+    }
+}
+
+impl Freshness {
+    pub fn add(&mut self, reasons: impl IntoIterator<Item = StaleReason>) {
+        self.reasons.extend(reasons);
+        if !self.reasons.is_empty() {
+            self.status = FreshnessStatus::Stale;
+        }
     }
 }
 

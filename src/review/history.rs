@@ -27,7 +27,17 @@ pub fn after(earlier: Option<History>, report: &Report, commit: &str) -> Option<
     let fits = |scope: &Scope| size(&within(*scope, &all)) <= MOST_BYTES;
     let scope =
         [Scope::Everything, Scope::Destructive].into_iter().find(fits).unwrap_or(Scope::Nothing);
-    Some(History { commit: commit.to_owned(), digest, scope, changes: within(scope, &all), since })
+    let changed = report.stacks.iter().filter(|stack| stack.has_changes());
+    let serials = changed.map(|stack| (stack.name.clone(), stack.freshness.serial)).collect();
+    let serials = Some(serials).filter(|serials| size(serials) <= MOST_SAMPLE_BYTES);
+    Some(History {
+        commit: commit.to_owned(),
+        digest,
+        scope,
+        serials,
+        changes: within(scope, &all),
+        since,
+    })
 }
 
 fn remembered(report: &Report) -> Vec<Remembered> {
@@ -63,7 +73,7 @@ fn within(scope: Scope, all: &[Remembered]) -> Vec<Remembered> {
     all.iter().filter(is_in).cloned().collect()
 }
 
-fn size(changes: &[Remembered]) -> usize {
+fn size(changes: &(impl serde::Serialize + ?Sized)) -> usize {
     serde_json::to_vec(changes).map_or(usize::MAX, |json| json.len())
 }
 

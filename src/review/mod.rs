@@ -1,5 +1,6 @@
 //! What a plan changes, in the report's terms. Every text passes the [`Redactor`] here.
 
+pub mod applied;
 mod cascade;
 mod cause;
 mod data_types;
@@ -14,10 +15,10 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
+pub use diff::Differ;
 pub use redact::{Redactor, Secrets};
 
 use self::cause::Causes;
-use self::diff::Differ;
 use crate::digest;
 use crate::plan::{self, Mode, Plan, Resource};
 use crate::report::{self, Action, Change, Counts, FailedCheck, Invocation, Output};

@@ -3,6 +3,9 @@
 mod discover;
 mod locate;
 mod module;
+pub mod produced;
+mod references;
+pub mod sources;
 pub mod variables;
 
 use std::path::{Component, Path, PathBuf};
@@ -20,6 +23,8 @@ pub struct Stack {
     pub workspace: String,
     pub var_files: Vec<String>,
     pub backend_config: Vec<String>,
+    /// Patterns of more inputs, from the repository root.
+    pub watch: Vec<String>,
 }
 
 pub const DEFAULT_WORKSPACE: &str = "default";

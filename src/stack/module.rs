@@ -6,8 +6,10 @@ use std::path::Path;
 
 use hcl_edit::Span;
 use hcl_edit::structure::Block;
+use hcl_edit::visit::Visit;
 use serde_json::Value;
 
+use super::references::References;
 use super::variables::{json_texts, texts};
 use crate::files;
 use crate::report::Location;
@@ -21,7 +23,9 @@ pub struct Module {
     pub incomplete: bool,
     /// The backend's type, or `cloud`.
     pub backend: Option<String>,
-    pub has_encryption: bool,
+    has_encryption: bool,
+    ephemeral_variables: Vec<String>,
+    pub(super) references: References,
     /// Of `TYPE.NAME` and `module.NAME`, with the file's bare name.
     pub(super) places: HashMap<String, Location>,
     /// With the texts of each one's default.
@@ -76,6 +80,23 @@ impl Module {
         self.files.iter().any(|name| name.trim_end_matches(".json").ends_with(".tofu"))
     }
 
+    pub fn may_encrypt(&self) -> bool {
+        self.has_encryption || self.incomplete || std::env::var_os("TF_ENCRYPTION").is_some()
+    }
+
+    /// Its value is not kept in a plan, and may be another at apply.
+    pub fn is_ephemeral(&self, variable: &str) -> bool {
+        self.ephemeral_variables.iter().any(|name| name == variable)
+    }
+
+    pub fn needs_variables_to_apply(&self) -> bool {
+        self.has_encryption || !self.ephemeral_variables.is_empty()
+    }
+
+    pub(super) fn calls(&self) -> impl Iterator<Item = &str> {
+        self.sources.keys().map(String::as_str)
+    }
+
     pub fn local_sources(&self) -> impl Iterator<Item = &str> {
         self.sources.keys().filter_map(|call| self.local_source(call))
     }
@@ -91,7 +112,9 @@ impl Module {
         let source =
             Source { name, text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
         if name.ends_with(".json") {
-            self.add_json(&serde_json::from_str(text).ok()?, &source);
+            let json = serde_json::from_str(text).ok()?;
+            json_texts(&json).iter().for_each(|text| self.references.add_json_text(text));
+            self.add_json(&json, &source);
         } else {
             hcl_edit::parser::parse_body(text)
                 .ok()?
@@ -102,6 +125,7 @@ impl Module {
     }
 
     fn add_block(&mut self, block: &Block, source: &Source) {
+        self.references.visit_block(block);
         let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
         let setting = |name: &str| block.body.get_attribute(name).map(|setting| &setting.value);
         let start = block.ident.span().map_or(0, |span| span.start);
@@ -124,6 +148,11 @@ impl Module {
                     .filter_map(|flag| setting(flag))
                     .any(|flag| flag.as_bool() != Some(false)) =>
             {
+                self.ephemeral_variables.extend(
+                    setting("ephemeral")
+                        .filter(|flag| flag.as_bool() != Some(false))
+                        .map(|_| (*name).to_owned()),
+                );
                 self.sensitive_variables
                     .insert((*name).to_owned(), setting("default").map(texts).unwrap_or_default());
             }
@@ -150,6 +179,8 @@ impl Module {
             if entries(variable)
                 .any(|(flag, value)| SECRET_FLAGS.contains(&flag) && *value != false)
             {
+                self.ephemeral_variables
+                    .extend((variable["ephemeral"] == true).then(|| name.to_owned()));
                 self.sensitive_variables.insert(name.to_owned(), json_texts(&variable["default"]));
             }
         }

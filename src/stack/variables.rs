@@ -27,17 +27,10 @@ pub fn sensitive_values(
     if module.sensitive_variables.is_empty() && !module.incomplete {
         return Vec::new();
     }
-    let listed = std::fs::read_dir(dir)
+    let in_files = automatic_files(dir)
         .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    let automatic = listed.filter(|name| {
-        let name = name.trim_end_matches(".json");
-        name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
-    });
-    let in_files =
-        automatic.chain(var_files.iter().cloned()).flat_map(|file| settings_in(&dir.join(file)));
+        .chain(var_files.iter().cloned())
+        .flat_map(|file| settings_in(&dir.join(file)));
     let given = given.into_iter().map(|(name, text)| {
         let inside = text.parse::<Expression>().map(|value| texts(&value)).unwrap_or_default();
         (name, [inside, vec![text]].concat())
@@ -47,6 +40,20 @@ pub fn sensitive_values(
     let values =
         in_files.chain(given).filter(|(name, _)| is_sensitive(name)).flat_map(|(_, texts)| texts);
     values.chain(module.sensitive_variables.values().flatten().cloned()).collect()
+}
+
+/// The engine reads a variable file of such a name unasked.
+pub fn is_automatic(name: &str) -> bool {
+    let name = name.trim_end_matches(".json");
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
+pub(super) fn automatic_files(dir: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| is_automatic(name))
+        .collect()
 }
 
 /// Of a variable file or a backend file. The engine reports one that cannot be read.

@@ -4,6 +4,8 @@ use std::io::{Cursor, read_to_string};
 
 use crate::on_both_engines;
 use crate::support::github::{Fault, GitHub};
+use crate::support::moto::Moto;
+use crate::support::pipeline::{Merge, Pipeline};
 use crate::support::{LANTERNS, Run, Sandbox, act, changed_lanterns, project};
 
 on_both_engines!(a_destroy_is_red_and_a_harmless_push_turns_it_green);
@@ -100,6 +102,62 @@ fn an_approval_holds_for_what_was_approved_and_no_more() {
         assert!(
             github.approve_command() != command && github.only_comment_with("**2 to destroy**")
         );
+    });
+}
+
+#[test]
+fn from_opening_to_applied_and_through_a_recovery() {
+    act::isolated(|| {
+        let mut pipeline =
+            Pipeline::new("tofu", "apply: {}", "resource \"terraform_data\" \"old\" {}");
+        let moto = Moto::start(&mut pipeline.sandbox);
+        let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
+        let run = |workflow: &str, event: &str, payload: &serde_json::Value| {
+            let key = if event == "pull_request" { "PLAN_KEY" } else { "APPLY_KEY" };
+            let workflow = act::example(workflow, None)
+                .replace("\njobs:\n", &format!("\nenv: {{AWS_ACCESS_KEY_ID: {key}}}\njobs:\n"));
+            act::run(sandbox, github, &workflow, event, payload)
+        };
+        let bucket = r#"provider "aws" {
+              s3_use_path_style          = true
+              skip_requesting_account_id = true
+            }
+            resource "aws_s3_object" "made" {
+              bucket  = "state"
+              key     = "made"
+              content = "by the apply"
+              provisioner "local-exec" { command = "echo $AWS_ACCESS_KEY_ID > $HOME/used-key" }
+            }"#;
+        pipeline.commit(1, &[("app/main.tf", bucket)]);
+        run("plan.yml", "pull_request", &github.pull_request_event(1)).exits(0);
+        assert!(pipeline.status_of(1).starts_with("failure"));
+        sandbox.git(&["checkout", "--quiet", "origin/main"]);
+        run(
+            "plan.yml",
+            "issue_comment",
+            &pipeline.says(1, "maintainer", &github.approve_command()),
+        )
+        .exits(0);
+        assert!(pipeline.status_of(1).starts_with("success"));
+        run("apply.yml", "push", &pipeline.merge(1, Merge::Squash)).exits(0);
+        assert_eq!(moto.s3("GET", "/state/made", ""), "by the apply");
+        assert_eq!(sandbox.read("../used-key"), "APPLY_KEY\n");
+        assert!(
+            !pipeline.state().contains("\"old\"")
+                && pipeline.comment(1, "plangate-apply").contains("aws_s3_object.made")
+        );
+
+        pipeline.commit(2, &[("app/steps.tf", crate::apply::THREE_STEPS)]);
+        run("plan.yml", "pull_request", &github.pull_request_event(2)).exits(0);
+        let broken = sandbox.write("../broken", "");
+        run("apply.yml", "push", &pipeline.merge(2, Merge::Commit)).exits(1);
+        assert!(pipeline.comment(2, "plangate-apply").contains("**Not reached (1)**"));
+        std::fs::remove_file(broken).unwrap();
+        run("apply.yml", "issue_comment", &pipeline.says(2, "author", "/plangate plan")).exits(0);
+        let plan = pipeline.comment(2, "plangate-recovery");
+        let command = plan.lines().find(|line| line.starts_with("/plangate apply")).unwrap();
+        run("apply.yml", "issue_comment", &pipeline.says(2, "maintainer", command)).exits(0);
+        assert!(pipeline.state().contains("\"third\""));
     });
 }
 

@@ -1,4 +1,5 @@
 //! Files that released versions wrote must keep opening. `tests/fixtures/stored` has one of each format.
+//! The samples are of the oldest OpenTofu, whose version the tests pin exactly.
 
 use crate::support::github::GitHub;
 use crate::support::job::Job;
@@ -10,7 +11,7 @@ fn stored(path: &str) -> Vec<u8> {
 
 #[test]
 fn a_version_1_bundle_is_verified() {
-    let sandbox = Sandbox::new("tofu");
+    let sandbox = Sandbox::new("oldest/tofu");
     sandbox.write("lanterns/main.tf", changed_lanterns());
     sandbox.write("lanterns/terraform.tfstate", stored("v1/state.json"));
     let from = project("tests/fixtures/stored/v1");
@@ -19,6 +20,26 @@ fn a_version_1_bundle_is_verified() {
         .exits(0)
         .stack();
     assert_eq!(verified["counts"]["destroy"], 3);
+}
+
+#[test]
+fn a_version_1_sealed_bundle_is_applied() {
+    let mut sandbox = Sandbox::new("oldest/tofu");
+    sandbox.set("PLANGATE_KEY", "ab".repeat(32));
+    sandbox.write("lanterns/main.tf", changed_lanterns());
+    sandbox.write("lanterns/terraform.tfstate", stored("v1/state.json"));
+    sandbox.write(
+        ".plangate/lanterns-5613ff65ecc4.sealed",
+        stored("v1-sealed/lanterns-5613ff65ecc4.sealed"),
+    );
+    let report: serde_json::Value = serde_json::from_slice(&stored("v1/report.json")).unwrap();
+    sandbox
+        .plangate(&format!(
+            "apply --approve {}",
+            report["stacks"][0]["approval_code"].as_str().unwrap()
+        ))
+        .exits(0)
+        .says("plangate: applied");
 }
 
 #[test]

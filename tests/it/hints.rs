@@ -99,7 +99,7 @@ fn the_rename_hint_leaves_no_destroy(engine: &'static str) {
         resource \"null_resource\" \"user\" { triggers = { db = terraform_data.db.id } }
         resource \"local_file\" \"note\" {\n for_each = toset([\"a\", \"b\"])\n filename = each.key\n content = terraform_data.db.id\n}";
     sandbox.apply(".", &format!("{pair}\nresource \"terraform_data\" \"old\" {{ input = \"x\" }}"));
-    sandbox.write("m/main.tf", &pair);
+    sandbox.write("m/main.tf", pair);
     let moved =
         "module \"m\" { source = \"./m\" }\nresource \"terraform_data\" \"new\" { input = \"x\" }";
     let (comment, left) = after_pasting(&sandbox, moved, moved);

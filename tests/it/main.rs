@@ -7,14 +7,17 @@ mod support;
 
 mod action;
 mod action_scripts;
+mod apply;
 mod approval;
 mod check;
 mod comment;
 mod diffs;
+mod drift;
 mod engine;
 mod formats;
 mod hints;
 mod input;
+mod merge;
 mod places;
 mod policy;
 mod publish;

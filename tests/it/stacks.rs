@@ -28,7 +28,10 @@ fn with_no_folder_every_root_module_is_planned_and_the_worst_verdict_wins() {
         verdicts(&sandbox.plangate("plan --stack envs/dev --format json").exits(0)),
         ["envs/dev pass"]
     );
-    sandbox.plangate("plan --stack dev").exits(1).says("The stacks are: `envs/dev`, `envs/prod`");
+    sandbox
+        .plangate("plan --stack dev")
+        .exits(1)
+        .says("The stacks are: `envs/dev` and `envs/prod`");
     sandbox.write("envs/dev/more.tf", "broken");
     assert_eq!(
         verdicts(&sandbox.plangate("plan --format json").exits(1)),

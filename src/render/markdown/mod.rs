@@ -1,6 +1,7 @@
 //! The comment and the job summary. Each is rendered with ever less detail until it fits, so the
 //! text is never cut in the middle.
 
+mod applied;
 mod budget;
 mod detail;
 mod folds;
@@ -27,7 +28,9 @@ use crate::report::prose::shortened;
 /// How a later run finds the comment. It must be at byte 0, where a quotation cannot be.
 pub const MARKER: &str = "<!-- plangate -->";
 
-const COMMENT_BYTES: usize = 65_000;
+/// GitHub takes 65,536; the rest is room for a note that the plan is stale.
+const COMMENT_BYTES: usize = 64_000;
+const STALE_NOTE: &str = "> [!CAUTION]\n> **This plan is stale.** ";
 const SUMMARY_BYTES: usize = 1_000_000;
 
 /// With the built-in template unless one is given.
@@ -37,6 +40,28 @@ pub fn comment(report: &Report, template: Option<&Template>) -> Result<String> {
         "{MARKER}\n{history}{}",
         fit(report, template, COMMENT_BYTES.saturating_sub(history.len()))?
     ))
+}
+
+/// A comment other than the pull request's main one.
+pub fn marked(marker: &str, report: &Report) -> Result<String> {
+    Ok(format!("{marker}\n{}", fit(report, None, COMMENT_BYTES)?))
+}
+
+/// The main comment with a note at its top, in place of any earlier one.
+pub fn with_stale_note(comment: Option<&str>, cause: &str) -> String {
+    let comment = comment.unwrap_or(MARKER);
+    let hidden: usize = comment
+        .split_inclusive('\n')
+        .take_while(|line| line.starts_with("<!-- plangate"))
+        .map(str::len)
+        .sum();
+    let (head, body) = comment.split_at(hidden);
+    let body = body
+        .strip_prefix(STALE_NOTE)
+        .and_then(|rest| rest.split_once("\n\n"))
+        .map_or(body, |(_, rest)| rest);
+    let note = Some(escape::sentence(&shortened(cause, 600))).filter(|note| note.len() < 1400);
+    format!("{}\n{STALE_NOTE}{}\n\n{body}", head.trim_end(), note.unwrap_or_default())
 }
 
 pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {

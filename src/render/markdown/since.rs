@@ -26,7 +26,7 @@ pub fn hidden_line(history: &History) -> Option<String> {
 pub fn history_in(comment: &str) -> Option<History> {
     let line = comment.strip_prefix(MARKER)?.lines().nth(1)?;
     let encoded =
-        line.strip_prefix(OPEN)?.strip_suffix(CLOSE).filter(|encoded| encoded.len() <= 16_000)?;
+        line.strip_prefix(OPEN)?.strip_suffix(CLOSE).filter(|encoded| encoded.len() <= 18_000)?;
     serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
 }
 

@@ -3,6 +3,7 @@
 
 use serde::Serialize;
 
+use super::applied;
 use super::budget::{Budget, LONGEST_TEXT};
 use super::detail::{Cut, Detail};
 use super::folds::{self, Fold};
@@ -27,6 +28,7 @@ pub struct View {
     /// For every stack that waits, when there are several.
     approve_all: Option<String>,
     since: Option<SinceView>,
+    next: Option<String>,
     left_out: Option<String>,
 }
 
@@ -42,6 +44,7 @@ struct StackView {
     is_quiet: bool,
     errors: Vec<Problem>,
     stale: Vec<String>,
+    applied: String,
     destructive: Vec<Row>,
     graph: Option<String>,
     findings: Vec<FindingRow>,
@@ -88,6 +91,7 @@ impl View {
         budget.leave_out("", hidden.len(), "stack");
         let origin = report.origin.as_ref();
         let since = report.history.as_ref().and_then(|history| history.since.as_ref());
+        let takes_approvals = wording::takes_approvals(report);
         let awaited: Vec<_> =
             shown.iter().filter_map(|outline| wording::awaited_code(outline.stack)).collect();
         Some(Self {
@@ -97,10 +101,20 @@ impl View {
             commit: origin.map(|origin| code(&format!("{:.7}", origin.commit))),
             run_url: origin.and_then(|origin| origin.run_url.as_deref()).map(escape::link_target),
             errors: errors(&report.diagnostics, &budget)?,
-            stacks: shown.iter().map(|outline| stack(outline, &budget)).collect::<Option<_>>()?,
-            approve_all: (awaited.len() > 1)
+            stacks: shown
+                .iter()
+                .map(|outline| stack(outline, takes_approvals, &budget))
+                .collect::<Option<_>>()?,
+            approve_all: (awaited.len() > 1 && takes_approvals)
                 .then(|| fenced("text", &wording::approve_command(awaited))),
             since: since.map(|since| since::view(since, outlines.len() > 1)),
+            next: report.next.as_ref().map(|next| {
+                let command = next
+                    .command
+                    .as_ref()
+                    .map(|command| format!("\n\n{}", fenced("text", &escape::visible(command))));
+                escape::sentence(&next.message) + &command.unwrap_or_default()
+            }),
             left_out: budget.left_out(),
         })
     }
@@ -114,7 +128,7 @@ fn errors(all: &[Diagnostic], budget: &Budget) -> Option<Vec<Problem>> {
     budget.rows(&errors, "error", |_| 1).iter().map(problem).collect()
 }
 
-fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
+fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<StackView> {
     let stack = outline.stack;
     let has_keys = budget.detail.keeps(Cut::DestructiveKeys);
     let groups = if has_keys { &outline.rows } else { &outline.block_rows };
@@ -154,6 +168,7 @@ fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
         name,
         verdict: stack.verdict,
         result: match stack.verdict {
+            _ if let Some(applied) = &stack.applied => wording::outcome(applied.outcome),
             Verdict::Pass if stack.is_approved() => "approved",
             _ if is_quiet => "no changes",
             verdict => wording::verdict(verdict),
@@ -176,7 +191,12 @@ fn stack(outline: &Outline, budget: &Budget) -> Option<StackView> {
             .map(finding)
             .collect::<Option<_>>()?,
         approvers: stack.approvals.iter().map(approver).collect::<Option<_>>()?,
+        applied: stack
+            .applied
+            .as_ref()
+            .map_or(Some(String::new()), |one| applied::of(one, budget))?,
         approve: wording::awaited_code(stack)
+            .filter(|_| takes_approvals)
             .map(|code| fenced("text", &wording::approve_command([code]))),
         tally: escape::sentence(&shortened(&wording::tally(stack), LONGEST_TEXT)),
         graph: outline.graph.clone().filter(|_| has_keys),

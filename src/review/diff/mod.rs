@@ -50,6 +50,11 @@ impl<'r> Differ<'r> {
         self.entry(name, present(before), present(after), &[])
     }
 
+    /// A value as it is, with no change.
+    pub fn shown(self, name: &str, value: &Value) -> Diff {
+        kept(self.named(name, &Value::Null, value))
+    }
+
     fn same(self, before: &Value, after: &Value) -> bool {
         if self.lenient {
             before.means_the_same(after)

@@ -36,9 +36,9 @@ pub struct Redactor<'s> {
 }
 
 impl<'s> Redactor<'s> {
-    pub fn new(known: &'s Secrets, plan: Option<&Plan>) -> Result<Self> {
+    pub fn new(known: &'s Secrets, plans: &[&Plan]) -> Result<Self> {
         let mut secrets: BTreeSet<String> = known.values.iter().cloned().collect();
-        if let Some(plan) = plan {
+        for plan in plans {
             let named = !known.attributes.is_empty();
             plan.each_value_with_secrets(named, |value| known.collect(value, &mut secrets))?;
         }
@@ -52,9 +52,14 @@ impl<'s> Redactor<'s> {
                 .context("the plan has too many secrets to search for")?,
             plain_spellings: plain.len(),
             short,
-            has_seen_plan: plan.is_some(),
-            hides_all: plan.is_some_and(|plan| plan.predates_marks),
+            has_seen_plan: !plans.is_empty(),
+            hides_all: plans.iter().any(|plan| plan.predates_marks),
         })
+    }
+
+    /// There may be secrets that no plan has told of.
+    pub fn doubt_quoted_values(&mut self) {
+        self.has_seen_plan = false;
     }
 
     pub fn has_seen_plan(&self) -> bool {
@@ -216,7 +221,7 @@ mod tests {
     }
 
     fn hidden(secrets: &[&str], text: &str) -> String {
-        Redactor::new(&knowing(secrets), None).unwrap().value(text).into_owned()
+        Redactor::new(&knowing(secrets), &[]).unwrap().value(text).into_owned()
     }
 
     #[test]
@@ -229,7 +234,7 @@ mod tests {
         assert_eq!(hidden(&["1", ""], "1"), SENSITIVE);
         assert_eq!(hidden(&["1", ""], "10.0.1.0/24"), "10.0.1.0/24");
         let known = knowing(&["1"]);
-        let redactor = Redactor::new(&known, None).unwrap();
+        let redactor = Redactor::new(&known, &[]).unwrap();
         assert_eq!(
             redactor.message("got \"1\", not 12 or 1."),
             "got \"(sensitive)\", not 12 or (sensitive)."

@@ -4,9 +4,9 @@ inputs:
   name:
     description: The artifact's name.
   path:
-    description: One file, or a folder whose files are uploaded.
+    description: A folder whose files are uploaded.
   if-no-files-found:
-    description: Ignored; finding nothing is always an error.
+    description: Finding nothing is an error, unless this is `ignore`.
   overwrite:
     description: Ignored; each test run has a run id of its own.
   retention-days:

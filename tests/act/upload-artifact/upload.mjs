@@ -1,9 +1,10 @@
-import { readdirSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 
 const { DefaultArtifactClient } = await import(`${process.env.TEST_NODE_MODULES}/@actions/artifact/lib/artifact.js`);
 
-const path = process.env.INPUT_PATH;
-const isFolder = statSync(path).isDirectory();
-const files = isFolder ? readdirSync(path).map((name) => join(path, name)) : [path];
-await new DefaultArtifactClient().uploadArtifact(process.env.INPUT_NAME, files, isFolder ? path : dirname(path));
+const folder = process.env.INPUT_PATH;
+const files = readdirSync(folder).filter((name) => !name.startsWith(".")).map((name) => join(folder, name));
+if (files.length > 0 || process.env["INPUT_IF-NO-FILES-FOUND"] !== "ignore") {
+  await new DefaultArtifactClient().uploadArtifact(process.env.INPUT_NAME, files, folder);
+}

@@ -69,9 +69,11 @@ fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
 pub fn example(name: &str, more: Option<&str>) -> String {
     let example = std::fs::read_to_string(project("examples/workflows").join(name)).unwrap();
     let step = "      - uses: your-org/plangate@main\n";
-    let own = example.lines().find(|line| line.contains("fail-on-block")).unwrap();
-    let example =
-        example.replace(&format!("{step}        with:\n"), step).replace(own, more.unwrap_or(own));
+    let mut example = example.replace(&format!("{step}        with:\n"), step);
+    if let Some(more) = more {
+        example = example
+            .replace(example.lines().find(|line| line.contains("fail-on-block")).unwrap(), more);
+    }
     example.replace(
         step,
         &format!("{step}        id: gate\n        with:\n          binary: {PLANGATE}\n"),
@@ -115,7 +117,7 @@ pub fn run(
         };
         act.arg("--local-repository").arg(format!("{repository}@{version}={}", local.display()));
     }
-    let run = github.start_run(event);
+    let run = github.start_run(event, payload);
     for (name, value) in [
         ("GITHUB_API_URL", github.api_url()),
         ("GITHUB_GRAPHQL_URL", github.graphql_url()),
@@ -127,5 +129,10 @@ pub fn run(
     ] {
         act.arg("--env").arg(format!("{name}={value}"));
     }
+    let key = sandbox
+        .env
+        .get(std::ffi::OsStr::new("PLANGATE_KEY"))
+        .map_or("", |key| key.to_str().unwrap().trim());
+    act.env_remove("PLANGATE_KEY").arg("-s").arg(format!("PLANGATE_KEY={key}"));
     Run::of(act.arg("-s").arg(format!("GITHUB_TOKEN={TOKEN}")))
 }

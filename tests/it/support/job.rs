@@ -25,7 +25,7 @@ impl<'a> Job<'a> {
 
     pub fn new(sandbox: &'a Sandbox, github: &GitHub, event: &str, payload: &Value) -> Self {
         sandbox.have_origin();
-        let run = github.start_run(event);
+        let run = github.start_run(event, payload);
         let files = sandbox.outside(&format!("run-{run}"));
         let file =
             |name, content: &str| sandbox.write(files.join(name), content).display().to_string();

@@ -3,6 +3,7 @@ pub mod github;
 pub mod job;
 pub mod markdown;
 pub mod moto;
+pub mod pipeline;
 pub mod plans;
 pub mod review;
 mod run;

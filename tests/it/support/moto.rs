@@ -39,7 +39,17 @@ impl Moto {
     pub const BACKEND: &str = "terraform {\n  backend \"s3\" {\n    bucket = \"state\"\n    use_path_style = true\n    use_lockfile = true\n  }\n}\n";
 
     pub fn s3(&self, method: &str, path: &str, body: &str) -> String {
-        let signed = "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/s3/aws4_request, SignedHeaders=host, Signature=0";
+        self.request("s3", method, path, body)
+    }
+
+    pub fn ec2(&self, query: &str) -> String {
+        self.request("ec2", "GET", &format!("/?Version=2016-11-15&{query}"), "")
+    }
+
+    fn request(&self, service: &str, method: &str, path: &str, body: &str) -> String {
+        let signed = format!(
+            "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/{service}/aws4_request, SignedHeaders=host, Signature=0"
+        );
         let mut stream = TcpStream::connect(&self.address).unwrap();
         let head = format!(
             "Host: {}\r\nAuthorization: {signed}\r\nContent-Length: {}",

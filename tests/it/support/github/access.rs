@@ -13,6 +13,9 @@ pub fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Op
     Some(match (request.method.as_str(), steps) {
         ("GET", ["collaborators", login, "permission"]) => permission(state, login),
         ("POST", ["issues", "comments", id, "reactions"]) => react(state, id, &request.json()),
+        ("POST", ["actions", "runs", _, "rerun"]) => {
+            may(state, "actions: write").map(|()| Reply::json(201, &json!({})))
+        }
         ("GET", ["actions", rest @ ..]) => {
             may(state, "actions: read").and_then(|()| actions(state, request, rest))
         }
@@ -47,15 +50,22 @@ fn react(state: &mut State, id: &str, body: &Value) -> Answer {
     ))
 }
 
-fn actions(state: &State, request: &Request, steps: &[&str]) -> Answer {
+fn actions(state: &mut State, request: &Request, steps: &[&str]) -> Answer {
     let run =
         |id: &str| id.parse().ok().filter(|id| state.runs.contains_key(id)).ok_or_else(not_found);
     match steps {
         ["runs", id] => Ok(Reply::json(200, &shapes::run(state, run(id)?))),
-        ["runs", id, "artifacts"] => {
-            let run = run(id)?;
-            let all =
-                state.artifacts.iter().filter(|artifact| artifact.run == run && artifact.finalized);
+        ["artifacts"] | ["runs", _, "artifacts"] => {
+            let run = steps.get(1).map(|id| run(id)).transpose()?;
+            let is_late = state.artifact_listings_to_miss > 0;
+            state.artifact_listings_to_miss -= usize::from(is_late);
+            let all = state.artifacts.iter().filter(|artifact| {
+                let is_named = request.query.get("name").is_none_or(|name| *name == artifact.name);
+                run.is_none_or(|run| artifact.run == run)
+                    && is_named
+                    && artifact.finalized
+                    && !is_late
+            });
             let all: Vec<_> = all.map(|one| artifact(state, one)).collect();
             let (total, mut reply) = (all.len(), page(state, request, all));
             let listed: Value = serde_json::from_slice(&reply.body).unwrap();
@@ -77,7 +87,11 @@ fn actions(state: &State, request: &Request, steps: &[&str]) -> Answer {
 }
 
 fn artifact(state: &State, artifact: &Artifact) -> Value {
+    let run = state.runs.get(&artifact.run).map(|run| {
+        json!({"id": artifact.run, "repository_id": 1, "head_repository_id": 1 + u8::from(run.from_fork), "head_branch": run.branch, "head_sha": run.head})
+    });
     json!({
+        "workflow_run": run,
         "id": artifact.id, "node_id": "a", "name": artifact.name, "size_in_bytes": artifact.zip.len(),
         "url": state.url, "archive_download_url": state.url, "expired": artifact.expired,
         "created_at": null, "expires_at": null, "updated_at": null,

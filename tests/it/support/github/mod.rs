@@ -68,24 +68,37 @@ impl GitHub {
     }
 
     pub fn comment_event(&self, action: &str, id: u64) -> Value {
-        let state = self.state();
-        json!({
-            "action": action,
-            "issue": {"number": 1, "pull_request": {"url": self.url}},
-            "comment": shapes::comment(&state, state.comments.iter().find(|comment| comment.id == id).unwrap()),
-            "repository": shapes::repository(&state, false),
-        })
+        let comment =
+            self.state().comments.iter().find(|comment| comment.id == id).unwrap().clone();
+        let merged_at =
+            self.state().pulls[&comment.issue].merged_as.as_ref().map(|_| shapes::CREATED);
+        let issue = json!({"number": comment.issue, "pull_request": {"url": self.url, "merged_at": merged_at}});
+        let fields = json!({"action": action, "issue": issue, "comment": shapes::comment(&self.state(), &comment)});
+        self.event(fields, &comment.author)
     }
 
-    /// For the head of pull request 1.
-    pub fn start_run(&self, event: &str) -> u64 {
+    /// With what every event has.
+    pub fn event(&self, mut fields: Value, sender: &str) -> Value {
+        let state = self.state();
+        (fields["repository"], fields["sender"]) =
+            (shapes::repository(&state, false), shapes::user(&state, sender));
+        fields
+    }
+
+    pub fn start_run(&self, event: &str, payload: &Value) -> u64 {
         let mut state = self.state();
-        let (id, pull) = (state.next_id(), &state.pulls[&1]);
+        let (id, head) = (state.next_id(), &payload["pull_request"]["head"]);
         let run = state::Run {
             event: event.to_owned(),
-            head: pull.head.clone(),
+            head: head["sha"]
+                .as_str()
+                .or(payload["after"].as_str())
+                .unwrap_or(&state.main)
+                .to_owned(),
+            branch: head["ref"].as_str().unwrap_or("main").to_owned(),
+            actor: payload["sender"]["login"].as_str().unwrap_or("author").to_owned(),
             path: WORKFLOW.to_owned(),
-            from_fork: pull.from_fork,
+            from_fork: head["repo"]["fork"] == true,
         };
         state.runs.insert(id, run);
         id

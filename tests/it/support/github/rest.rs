@@ -35,6 +35,19 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
             may(state, "pull-requests: read")?;
             Ok(Reply::json(200, &shapes::pull(state, pull(state, number)?)))
         }
+        ("GET", ["pulls"] | ["commits", _, "pulls"]) => {
+            may(state, "pull-requests: read")?;
+            // The open ones, or those that a commit merged.
+            let found = state
+                .pulls
+                .iter()
+                .filter(|(_, pull)| pull.merged_as.as_deref() == steps.get(1).copied());
+            Ok(page(
+                state,
+                request,
+                found.map(|(number, _)| shapes::pull(state, *number)).collect(),
+            ))
+        }
         ("GET", ["issues", number, "comments"]) => {
             may(state, "pull-requests: read")?;
             let number = pull(state, number)?;
@@ -160,7 +173,9 @@ pub fn page(state: &State, request: &Request, items: Vec<Value>) -> Reply {
     let more = items.len() > size * page;
     let reply = Reply::json(200, &items.into_iter().skip(size * (page - 1)).take(size).collect());
     let link = |page: usize, name: &str| {
-        format!("<{}{}?per_page={size}&page={page}>; rel=\"{name}\"", state.url, request.path)
+        let kept = request.query.iter().filter(|(name, _)| !name.ends_with("page"));
+        let kept: String = kept.map(|(name, value)| format!("&{name}={value}")).collect();
+        format!("<{}{}?per_page={size}&page={page}{kept}>; rel=\"{name}\"", state.url, request.path)
     };
     if more {
         reply.with("link", format!("{}, {}", link(1, "first"), link(page + 1, "next")))

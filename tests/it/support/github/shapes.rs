@@ -27,7 +27,7 @@ pub fn user_id(login: &str) -> u64 {
     }
 }
 
-fn user(state: &State, login: &str) -> Value {
+pub fn user(state: &State, login: &str) -> Value {
     if login.is_empty() {
         return Value::Null;
     }
@@ -85,6 +85,10 @@ pub fn pull(state: &State, number: u64) -> Value {
     );
     fill(&mut pull, "locked merged maintainer_can_modify", "", &json!(false));
     let relations = "comments commits statuses html issue review_comments review_comment self";
+    if let Some(commit) = &known.merged_as {
+        (pull["state"], pull["merged_at"], pull["merge_commit_sha"]) =
+            (json!("closed"), json!(CREATED), json!(commit));
+    }
     fill(&mut pull["_links"], relations, "", &json!({"href": state.url}));
     pull
 }
@@ -92,7 +96,7 @@ pub fn pull(state: &State, number: u64) -> Value {
 pub fn run(state: &State, id: u64) -> Value {
     let run = &state.runs[&id];
     let fields = json!({
-        "event": run.event, "head_sha": run.head, "path": run.path, "head_branch": "change", "run_number": 1,
+        "event": run.event, "head_sha": run.head, "path": run.path, "head_branch": run.branch, "actor": user(state, &run.actor), "run_number": 1,
         "display_title": "A change", "status": "completed", "conclusion": "success", "workflow_id": 1,
         "created_at": CREATED, "updated_at": CREATED, "head_commit": null, "pull_requests": [],
         "repository": minimal(repository(state, false)), "head_repository": minimal(repository(state, run.from_fork)),

@@ -20,6 +20,9 @@ pub struct State {
     pub runs: BTreeMap<u64, Run>,
     pub artifacts: Vec<Artifact>,
     pub downloads_are_damaged: bool,
+    pub artifact_listings_to_miss: usize,
+    /// The tip of the default branch.
+    pub main: String,
     /// By login.
     pub roles: BTreeMap<&'static str, &'static str>,
     /// `active` or `pending`, by `organization/team` and login.
@@ -37,6 +40,7 @@ pub struct Pull {
     pub head: String,
     pub from_fork: bool,
     pub labels: Vec<String>,
+    pub merged_as: Option<String>,
     /// `main` unless set.
     pub base: Option<&'static str>,
 }
@@ -55,6 +59,8 @@ pub struct Comment {
 pub struct Run {
     pub event: String,
     pub head: String,
+    pub branch: String,
+    pub actor: String,
     pub path: String,
     pub from_fork: bool,
 }

@@ -1,0 +1,40 @@
+//! What a plan run uploads: the report, and a sealed bundle for each stack. Nothing is written to disk.
+
+use anyhow::{Context, Result, ensure};
+
+use super::folder::{REPORT, SEALED};
+use super::{Bundle, Keys, Members, archive, file_stem};
+use crate::files;
+use crate::report::{Origin, Report};
+
+pub struct Artifact(Members);
+
+impl Artifact {
+    pub fn open(zip: &[u8]) -> Result<Self> {
+        archive::unpack(zip).map(Self).context("cannot read the plan run's artifact")
+    }
+
+    pub fn report(&self) -> Result<Report> {
+        let read = || Report::parse(&files::decode(self.0.get(REPORT).context("there is none")?)?);
+        read().context("cannot read the report in the plan run's artifact")
+    }
+
+    /// The seal, not the artifact's name or the report, says what the bundle was made for.
+    pub fn bundle(&self, stack: &str, origin: &Origin, keys: &Keys) -> Result<Bundle> {
+        ensure!(
+            keys.is_set(),
+            "PLANGATE_KEY is not set. Make a key with `plangate keygen`, and give it to the plan job and the apply job"
+        );
+        let bytes = self.0.get(&format!("{}.{SEALED}", file_stem(stack)));
+        let bytes = bytes.context(
+            "the plan run uploaded no bundle for this stack: it failed, or had no PLANGATE_KEY",
+        )?;
+        let bundle =
+            Bundle::of_stack(bytes, keys, stack).context("cannot use the uploaded bundle")?;
+        ensure!(
+            bundle.manifest.origin.as_ref().is_some_and(|made_for| made_for.is_same_head(origin)),
+            "the uploaded bundle was made for another commit or pull request"
+        );
+        Ok(bundle)
+    }
+}

@@ -1,0 +1,57 @@
+//! Hands the engine a saved plan. It is never tried twice.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Workdir, process};
+use crate::plan::events::{Diagnostic, Event, Step};
+
+pub struct Attempt {
+    pub steps: Vec<Step>,
+    /// The engine's warnings, or its failure.
+    pub result: Result<Vec<Diagnostic>>,
+}
+
+impl Workdir {
+    /// `with_variables` repeats `-var` and `-var-file`, which older engines refuse and ephemeral
+    /// variables and encryption need.
+    pub async fn apply(
+        &self,
+        plan: &Path,
+        with_variables: bool,
+        lock_wait: Duration,
+        progress: impl Fn(&str, &str),
+    ) -> Attempt {
+        let mut command = self.command(
+            &["apply", "-input=false", "-no-color", "-json", "-lock=true"],
+            &self.workspace,
+        );
+        command.arg(format!("-lock-timeout={}s", lock_wait.as_secs()));
+        command.args(self.arguments.variables().filter(|_| with_variables)).arg(plan);
+        let (mut steps, mut diagnostics) = (Vec::new(), Vec::new());
+        let output = process::run(command, &self.cancel, |line| {
+            match Event::parse(&String::from_utf8_lossy(line)) {
+                Some(Event::Step(step)) => {
+                    progress(&step.address, step.doing);
+                    steps.push(step);
+                }
+                Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
+                Some(Event::Progress { .. }) => {}
+                None => return !line.starts_with(b"{"),
+            }
+            false
+        })
+        .await;
+        Attempt {
+            steps,
+            result: output.and_then(|output| self.concluded("apply", &output, diagnostics)),
+        }
+    }
+
+    /// Where the engine leaves a state that it could not store.
+    pub fn unsaved_state(&self) -> PathBuf {
+        self.dir.join("errored.tfstate")
+    }
+}

@@ -1,0 +1,108 @@
+//! Tells GitHub what came of an apply. A merged plan is applied, or loudly not applied.
+
+use anyhow::{Context, Result};
+
+use super::ledger::{self, Entry};
+use crate::engine::Cancel;
+use crate::flow::outdate;
+use crate::flow::publisher::bounded;
+use crate::github::{Client, State, Status};
+use crate::render::{markdown, wording};
+use crate::report::{Diagnostic, Next, Origin, Outcome, Report, Severity, Verdict};
+
+pub struct Announcer<'a> {
+    pub client: &'a Client,
+    /// How other pull requests are told what was applied.
+    pub what: &'a str,
+    /// Runs with the same subject share a comment.
+    pub subject: &'a str,
+    pub cancel: &'a Cancel,
+}
+
+impl Announcer<'_> {
+    /// Each part is tried whatever came of the others.
+    pub async fn tell(&self, mut report: Report) -> Report {
+        let Some(origin) = report.origin.clone() else { return report };
+        report.next = (report.verdict != Verdict::Pass).then(|| way_out(&origin));
+        if let Err(error) = bounded(self.cancel, self.comment(&report, &origin)).await {
+            report.fail(&error.context("cannot write the apply's comment"));
+        }
+        if let Err(error) = bounded(self.cancel, self.statuses(&report, &origin)).await {
+            report.fail(&error.context("cannot set the apply's status"));
+        }
+        if let Err(error) =
+            bounded(self.cancel, outdate::others(self.client, &report, self.what)).await
+        {
+            report.diagnostics.push(Diagnostic::new(
+                Severity::Warning,
+                format!("cannot mark other pull requests as stale: {error:#}"),
+            ));
+        }
+        report
+    }
+
+    async fn comment(&self, report: &Report, origin: &Origin) -> Result<()> {
+        let has_run = report.has_outcome(Outcome::Applied) || report.apply_failed();
+        let Some(number) =
+            origin.pull_request.filter(|_| has_run || report.verdict != Verdict::Pass)
+        else {
+            return Ok(());
+        };
+        // A refusal must not write over the record of what an earlier run did.
+        let marker = format!(
+            "<!-- plangate-{} {} -->",
+            if has_run { "apply" } else { "not-applied" },
+            self.subject
+        );
+        self.client.comment_once(number, &marker, &markdown::marked(&marker, report)?).await
+    }
+
+    /// The ledger has set those of the stacks on which the engine ran.
+    async fn statuses(&self, report: &Report, origin: &Origin) -> Result<()> {
+        let status = |report: &Report| {
+            let state =
+                if report.verdict == Verdict::Pass { State::Success } else { State::Failure };
+            let advice =
+                if report.verdict == Verdict::Pass { "" } else { "; see the run for the way out" };
+            Status::new(
+                state,
+                &format!("{}{advice}", wording::status(report)),
+                origin.run_url.as_deref(),
+            )
+        };
+        self.client
+            .set_status(&origin.commit, &status(report).under(ledger::CONTEXT.to_owned()))
+            .await?;
+        for stack in report.stacks.iter().filter(|stack| stack.applied.is_none()) {
+            let context = ledger::context_of(&stack.name);
+            if !self
+                .client
+                .statuses(&origin.commit, &context)
+                .await?
+                .first()
+                .is_some_and(Entry::is_in)
+            {
+                let alone = status(&Report::new(report.question, vec![stack.clone()]));
+                self.client
+                    .set_status(&origin.commit, &alone.under(context))
+                    .await
+                    .context(stack.name.clone())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn way_out(origin: &Origin) -> Next {
+    let start = "The default branch may now differ from what is applied. For a new plan of it, to review and then apply,";
+    match origin.pull_request {
+        Some(_) => Next {
+            message: format!("{start} comment on the pull request:"),
+            command: Some("/plangate plan".to_owned()),
+        },
+        None => Next {
+            message: format!("{start} run the recovery workflow by hand (`workflow_dispatch`)."),
+            command: None,
+        },
+    }
+}

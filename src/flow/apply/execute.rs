@@ -1,0 +1,132 @@
+//! Runs the engine on a plan that has passed every check, and accounts for what came of it. Once
+//! the engine has started, no error may hide that.
+
+use anyhow::Result;
+
+use super::ledger::Entry;
+use super::stack::Applier;
+use crate::bundle::{Folder, Keys};
+use crate::engine::Attempt;
+use crate::flow::judge::Judge;
+use crate::flow::patience;
+use crate::flow::planner::{self, PlanFile};
+use crate::flow::reopen::Reopened;
+use crate::plan::{MAX_BYTES, Plan, StateVersion};
+use crate::report::prose::code;
+use crate::report::{self, Applied, Diagnostic, Outcome, Severity};
+use crate::{console, files, freshness, review};
+
+pub struct Execution<'a> {
+    pub applier: &'a Applier<'a>,
+    pub reopened: &'a Reopened<'a>,
+    pub file: &'a PlanFile,
+    pub plan: &'a Plan<'a>,
+    /// What it was planned against.
+    pub state: &'a StateVersion,
+}
+
+impl Execution<'_> {
+    pub async fn run(&self, mut report: report::Stack, judge: &Judge<'_>) -> Result<report::Stack> {
+        let Reopened { bundle, workdir, module, .. } = self.reopened;
+        report.hints.clear();
+        if !report.has_changes() {
+            return Ok(report::Stack { applied: Some(Applied::default()), ..report });
+        }
+        let (name, lock_wait) = (&bundle.manifest.stack, patience()?);
+        self.applier.ledger.record(bundle, Entry::Started).await?;
+        console::note(&format!("{name}: {} apply", workdir.engine.flavor.name()));
+        let progress = |address: &str, doing: &str| planner::progress(name, address, doing);
+        let attempt = workdir
+            .apply(&self.file.path, module.needs_variables_to_apply(), lock_wait, progress)
+            .await;
+        let unsaved = workdir.unsaved_state().exists().then(|| self.rescue());
+        let entry = match &attempt.result {
+            _ if unsaved.is_some() => Entry::Unsaved,
+            Ok(_) => Entry::Applied,
+            Err(_) if attempt.steps.is_empty() && self.plan.invocations.is_empty() => {
+                Entry::NotStarted
+            }
+            Err(_) => Entry::Failed,
+        };
+        let recorded = self.applier.ledger.record(bundle, entry).await;
+        if let Err(error) = self.account(&attempt, entry, &mut report, judge).await {
+            let outcome = if entry == Entry::Applied { Outcome::Applied } else { Outcome::Failed };
+            report.applied = Some(Applied { outcome, ..Applied::default() });
+            report
+                .diagnostics
+                .push(Diagnostic::from(&error.context("cannot tell what the apply did")));
+        }
+        report
+            .diagnostics
+            .extend(unsaved.into_iter().chain(recorded.err().as_ref().map(Diagnostic::from)));
+        Ok(report)
+    }
+
+    async fn account(
+        &self,
+        attempt: &Attempt,
+        entry: Entry,
+        report: &mut report::Stack,
+        judge: &Judge<'_>,
+    ) -> Result<()> {
+        let workdir = &self.reopened.workdir;
+        let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
+        // Someone else's apply got in after the check, and the engine noticed.
+        if let Some(now) =
+            version.as_ref().ok().filter(|now| entry == Entry::NotStarted && *now != self.state)
+        {
+            report.freshness = freshness::compare_states(self.state, now);
+            return Ok(());
+        }
+        // Only the new state knows the secrets that the apply has made.
+        let shown =
+            if entry == Entry::Unsaved { None } else { shown.and_then(files::into_text).ok() };
+        let state = shown.as_deref().and_then(Plan::of_state);
+        let mut redactor =
+            judge.redactor(&[self.plan].into_iter().chain(&state).collect::<Vec<_>>())?;
+        if state.is_none() && !attempt.steps.is_empty() {
+            redactor.doubt_quoted_values();
+        }
+        report.diagnostics.extend(judge.diagnostics(attempt.result.as_deref(), &redactor));
+        if entry != Entry::NotStarted {
+            let applied = review::applied::of(
+                self.plan,
+                &attempt.steps,
+                entry == Entry::Applied,
+                state.as_ref(),
+                &redactor,
+            )?;
+            report.applied =
+                Some(Applied { serial: version.ok().map(|version| version.serial), ..applied });
+        }
+        Ok(())
+    }
+
+    /// The file stays where it is too, for a runner that is still there and for a run with no key.
+    fn rescue(&self) -> Diagnostic {
+        let (manifest, file) =
+            (&self.reopened.bundle.manifest, self.reopened.workdir.unsaved_state());
+        let kept = files::read(&file, MAX_BYTES).and_then(|state| {
+            files::write_private(&file, &state)?;
+            Folder(self.applier.out.to_owned()).keep_state(
+                &manifest.stack,
+                &state,
+                &Keys::from_environment()?,
+            )
+        });
+        let place = match kept {
+            Ok(path) => format!(
+                "It is sealed as {}, which the Action uploads as the artifact `plangate-unsaved-state`; open it with `plangate unseal`",
+                code(&path.file_name().unwrap_or_default().to_string_lossy())
+            ),
+            Err(error) => format!(
+                "It is in {}, and is not sealed: {error:#}",
+                code(&format!("{}/errored.tfstate", manifest.dir))
+            ),
+        };
+        let summary = format!(
+            "The engine could not store the new state. {place}. Run `state push errored.tfstate` before anything else is planned or applied."
+        );
+        Diagnostic::new(Severity::Error, summary)
+    }
+}

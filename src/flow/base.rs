@@ -1,0 +1,46 @@
+//! What the base branch has gained since the commit that a pull request's plan was made on.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::freshness::{self, Sources};
+use crate::git::Commit;
+use crate::report::StaleReason;
+use crate::stack::{self, sources};
+
+pub struct Base {
+    branch: String,
+    /// The branch's commit that the planned code has in it.
+    pub start: String,
+    changed: Vec<String>,
+}
+
+impl Base {
+    pub fn new(branch: &str, start: &Commit, tip: &Commit) -> Result<Self> {
+        Ok(Self {
+            branch: branch.to_owned(),
+            start: start.id.clone(),
+            changed: start.changes_to(tip)?,
+        })
+    }
+
+    pub fn reason(&self, dir: &str, planned: &Sources) -> Option<StaleReason> {
+        let folders: BTreeSet<_> = planned.code.keys().map(|path| stack::folder_of(path)).collect();
+        let patterns: Vec<_> =
+            planned.patterns.iter().filter_map(|pattern| sources::matcher(pattern).ok()).collect();
+        let is_ours = |path: &&String| {
+            let (folder, name) =
+                (stack::folder_of(path), path.rsplit('/').next().unwrap_or_default());
+            planned.inputs.contains_key(*path)
+                || (stack::is_source_path(path) && folders.contains(&folder))
+                || (folder == dir
+                    && (name == sources::LOCK_FILE || stack::variables::is_automatic(name)))
+                || patterns.iter().any(|pattern| pattern.is_match(path))
+        };
+        freshness::base(
+            &self.branch,
+            &self.changed.iter().filter(is_ours).cloned().collect::<Vec<_>>(),
+        )
+    }
+}

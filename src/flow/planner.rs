@@ -1,0 +1,135 @@
+//! Runs the engine up to a saved plan and its JSON.
+
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+
+use super::judge;
+use crate::engine::{self, Arguments, Failure, Workdir};
+use crate::freshness::Backend;
+use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion, address, events};
+use crate::review::Circumstances;
+use crate::stack::Module;
+use crate::{console, files};
+
+/// A saved plan in a private folder of its own, so that no other file can pass for it.
+pub struct PlanFile {
+    _folder: tempfile::TempDir,
+    pub path: std::path::PathBuf,
+}
+
+pub struct Made {
+    pub file: PlanFile,
+    pub bytes: Vec<u8>,
+    pub json: String,
+    /// What it was planned against, and what is there after planning.
+    pub state: StateVersion,
+    pub state_now: StateVersion,
+    pub circumstances: Circumstances,
+    pub said: Vec<events::Diagnostic>,
+    /// By the file system's clock.
+    pub started: SystemTime,
+}
+
+impl PlanFile {
+    pub fn unwritten() -> Result<Self> {
+        let folder = files::private_scratch()?;
+        Ok(Self { path: folder.path().join("plan.tfplan"), _folder: folder })
+    }
+
+    pub fn with(bytes: &[u8]) -> Result<Self> {
+        let file = Self::unwritten()?;
+        files::write_private(&file.path, bytes).map(|()| file)
+    }
+
+    pub async fn json(&self, workdir: &Workdir) -> Result<String> {
+        files::into_text(workdir.show(&self.path).await?)
+    }
+}
+
+pub fn parse(json: &str) -> Result<Plan<'_>> {
+    Plan::parse(json).context("cannot read what the engine's `show -json` printed")
+}
+
+pub async fn initialise(
+    workdir: &Workdir,
+    name: &str,
+    backend_config: &[String],
+) -> Result<Backend> {
+    console::note(&format!("{name}: {} init", workdir.engine.flavor.name()));
+    workdir.init(backend_config, |line| console::note(&format!("{name}:   {line}"))).await?;
+    let backend = workdir.backend()?;
+    engine::refuse_remote_backend(&backend.kind)?;
+    Ok(backend)
+}
+
+pub async fn make(workdir: &Workdir, name: &str, module: &Module) -> Result<Made> {
+    // An encrypted plan hides its serial, so the state is read before planning as well as after.
+    let before = if module.may_encrypt() { Some(workdir.state().await?) } else { None };
+    let file = PlanFile::unwritten()?;
+    let started = file._folder.path().metadata()?.modified()?;
+    console::note(&format!("{name}: {} plan", workdir.engine.flavor.name()));
+    let said = save(workdir, &file, |address, doing| progress(name, address, doing)).await?;
+    let bytes = files::read(&file.path, MAX_BYTES)
+        .context("the engine saved no plan; check the engine arguments")?;
+    let saved = Saved::read(&bytes)?;
+    let state = match (&saved, before) {
+        (Some(Saved::Readable(saved)), _) => saved.state.clone(),
+        (Some(Saved::Encrypted), Some(before)) => before,
+        _ => bail!(
+            "the engine saved something that is not a plan plangate can read; check `--engine`"
+        ),
+    };
+    let circumstances = circumstances(saved.as_ref(), &workdir.arguments);
+    let (json, state_now) = tokio::join!(file.json(workdir), workdir.state());
+    Ok(Made {
+        json: json?,
+        state_now: state_now?,
+        file,
+        bytes,
+        state,
+        circumstances,
+        said,
+        started,
+    })
+}
+
+/// Returns the engine's warnings. A failure carries the partial plan, which tells what is secret.
+pub async fn save(
+    workdir: &Workdir,
+    file: &PlanFile,
+    progress: impl FnMut(&str, &str),
+) -> Result<Vec<events::Diagnostic>> {
+    let mut planned = workdir.plan(&file.path, progress).await;
+    if let Some(failure) = planned
+        .as_mut()
+        .err()
+        .and_then(anyhow::Error::downcast_mut::<Failure>)
+        .filter(|_| file.path.exists())
+    {
+        failure.partial_plan = file.json(workdir).await.ok();
+    }
+    planned
+}
+
+pub fn circumstances(saved: Option<&Saved>, arguments: &Arguments) -> Circumstances {
+    let from_flags = Circumstances {
+        failed: Some(false),
+        destroy_mode: arguments.has("destroy"),
+        ignores_code: arguments.has("refresh-only") || arguments.has("invoke"),
+        targeted: arguments.has("target"),
+        excluded: arguments.has("exclude"),
+        unrefreshed: false,
+    };
+    Circumstances {
+        unrefreshed: arguments.skips_refresh(),
+        ..saved.and_then(Saved::readable).map_or(from_flags, judge::circumstances)
+    }
+}
+
+/// A key can be a copy of a secret, and which values are secret is known only once the plan is done.
+pub fn progress(stack: &str, address: &str, doing: &str) {
+    let address = address::split(address)
+        .join(|_, key| if key.starts_with('"') { "…".to_owned() } else { key.to_owned() });
+    console::note(&format!("{stack}:   {address}: {doing}"));
+}

@@ -1,0 +1,141 @@
+//! A plan of the default branch, for when a merged plan could not be applied. A person asks for it,
+//! reads it, and applies it by its fingerprint.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::project::Project;
+use super::publisher::tell_runner;
+use crate::bundle::Keys;
+use crate::github::{Client, Comment, Event, runner};
+use crate::policy::approval::Command;
+use crate::render::markdown;
+use crate::report::{self, Next, Origin, Report, Verdict};
+use crate::{console, digest};
+
+pub const ARTIFACT: &str = "plangate-recovery";
+
+pub struct Recovery {
+    pub origin: Origin,
+    event: Event,
+    client: Client,
+}
+
+/// Of all that applying these stacks would do.
+pub fn fingerprint<'s>(stacks: impl IntoIterator<Item = &'s report::Stack>) -> String {
+    let changed = stacks.into_iter().filter(|stack| stack.has_changes());
+    let mut all: Vec<_> = changed.filter_map(|stack| stack.fingerprint.clone()).collect();
+    all.sort();
+    if all.len() == 1 { all.remove(0) } else { digest::of_parts(all) }
+}
+
+pub async fn acknowledge(client: &Client, comment: &Comment) {
+    if let Err(error) = client.react(comment.id).await {
+        console::note(&format!("warning: cannot react to the command: {error:#}"));
+    }
+}
+
+pub async fn reply(client: &Client, pull: u64, comment: &Comment, sentence: &str) -> Result<()> {
+    let (marker, body) = markdown::reply(comment.id, comment.html_url.as_deref(), sentence);
+    client.comment_once(pull, &marker, &body).await.context("cannot reply to the command")
+}
+
+/// Anyone with write access may ask for a plan, the author too.
+pub async fn may_ask_for_plan(client: &Client, comment: &Comment) -> Result<()> {
+    let user = comment
+        .user
+        .as_ref()
+        .filter(|user| !user.is_bot())
+        .context("a bot cannot ask for a plan")?;
+    ensure!(!comment.is_edited(), "the comment was edited; post a new one");
+    ensure!(
+        client.can_write(&user.login).await?,
+        "asking for a plan needs write access to this repository"
+    );
+    Ok(())
+}
+
+impl Recovery {
+    pub fn new(event: Event) -> Result<Self> {
+        event.require_default_branch()?;
+        let origin = event.origin().context("GITHUB_SHA is not set")?;
+        Ok(Self { origin, client: Client::new(&event.repository, console::note)?, event })
+    }
+
+    /// Fails unless this run was asked for by someone who may.
+    pub async fn admit(&self) -> Result<()> {
+        ensure!(
+            Keys::from_environment()?.is_set(),
+            "a recovery plan needs PLANGATE_KEY, or it could never be applied"
+        );
+        if self.event.name == "workflow_dispatch" {
+            return Ok(());
+        }
+        let Some((number, comment)) = self
+            .event
+            .new_comment()
+            .filter(|(_, comment)| Command::parse(&comment.body) == Some(Command::Plan))
+        else {
+            bail!("this comment does not say `/plangate plan`, so nothing is planned");
+        };
+        acknowledge(&self.client, comment).await;
+        let admitted = async {
+            may_ask_for_plan(&self.client, comment).await?;
+            ensure!(
+                self.client.pull_request(number).await?.is_merged(),
+                "a recovery plan is for a merged pull request"
+            );
+            Ok(())
+        };
+        match admitted.await {
+            Err(error) => {
+                reply(&self.client, number, comment, &format!("Nothing is planned: {error:#}."))
+                    .await
+                    .and(Err(error))
+            }
+            admitted => admitted,
+        }
+    }
+
+    pub async fn publish(&self, mut report: Report, project: Option<&Project<'_>>) -> Report {
+        report.origin = Some(self.origin.clone());
+        if let Some(Err(error)) = project.map(|project| project.add_missing(&mut report)) {
+            report.fail(&error);
+        }
+        let is_usable = report.verdict <= Verdict::NeedsApproval
+            && report.stacks.iter().any(report::Stack::has_changes);
+        let fingerprint = is_usable.then(|| fingerprint(&report.stacks));
+        report.next = Some(self.next(fingerprint.as_deref()));
+        let told = async {
+            if let Some((number, comment)) = self.event.new_comment() {
+                let marker = format!("<!-- plangate-recovery {} -->", comment.id);
+                self.client
+                    .comment_once(number, &marker, &markdown::marked(&marker, &report)?)
+                    .await
+                    .context("cannot write the comment")?;
+            }
+            runner::set_outputs(&[("fingerprint", fingerprint.unwrap_or_default())])
+        };
+        if let Err(error) = told.await {
+            report.fail(&error);
+        }
+        if let Err(error) = tell_runner(&report, None) {
+            report.fail(&error);
+        }
+        report
+    }
+
+    fn next(&self, fingerprint: Option<&str>) -> Next {
+        let (how, command) = match (fingerprint, self.origin.pull_request) {
+            (None, _) => ("It has nothing that can be applied.", None),
+            (Some(fingerprint), Some(_)) => (
+                "To apply exactly this, an approver comments:",
+                Some(format!("/plangate apply {fingerprint}")),
+            ),
+            (Some(fingerprint), None) => (
+                "To apply exactly this, run the workflow again with this fingerprint:",
+                Some(fingerprint.to_owned()),
+            ),
+        };
+        Next { message: format!("This is a recovery plan of the default branch. {how}"), command }
+    }
+}

@@ -1,0 +1,214 @@
+//! Sets a stack's folder up as it was for a saved plan, and finds what has changed since.
+
+use anyhow::{Result, ensure};
+
+use super::judge::Judge;
+use super::planner::{self, PlanFile};
+use super::project::Project;
+use crate::bundle::{Bundle, Manifest};
+use crate::engine::{self, Arguments, Cancel, Workdir};
+use crate::freshness::drift::{self, Blocking};
+use crate::freshness::{self, Snapshot, Sources};
+use crate::plan::{MAX_BYTES, Plan, Saved, Schemas, StateVersion};
+use crate::report::{self, Freshness, StaleKind};
+use crate::stack::{Module, portable, sources};
+use crate::{console, files};
+
+pub struct Reopened<'b> {
+    pub bundle: &'b Bundle,
+    /// The very bytes of the bundle's plan.
+    pub file: PlanFile,
+    pub workdir: Workdir,
+    pub module: Module,
+    /// By all but drift.
+    pub freshness: Freshness,
+}
+
+impl<'b> Reopened<'b> {
+    /// It writes no state and creates no workspace.
+    pub async fn new(
+        project: &Project<'_>,
+        bundle: &'b Bundle,
+        judge: &mut Judge<'_>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let manifest = &bundle.manifest;
+        let dir = project.root.join(&manifest.dir);
+        let module = Module::read(&dir);
+        ensure!(
+            module.has_code(),
+            "{} has no code; run this in the repository that was planned",
+            manifest.dir
+        );
+        module.backend.as_deref().map_or(Ok(()), engine::refuse_remote_backend)?;
+        let arguments = Arguments::parse(manifest.arguments.clone())?;
+        judge.learn(&dir, &module, &arguments, &manifest.backend_config);
+        judge.remember(&manifest.secrets);
+        let (planned, mut now) = files_then_and_now(project, bundle)?;
+        if let Some(lock) =
+            bundle.lock_file.as_ref().filter(|_| planned.lock_files.last() != now.lock_files.last())
+            && now.lock_files.iter().all(|lock| planned.lock_files.contains(lock))
+        {
+            files::write_inside(&dir, sources::LOCK_FILE, lock)?;
+        }
+        let workdir = Workdir {
+            engine: project.engine(&dir, &module, Some(&manifest.engine), cancel).await?,
+            workspace: workspace(project, manifest),
+            environment: Some(
+                manifest
+                    .environment
+                    .clone()
+                    .into_iter()
+                    .chain(engine::variables(|name| module.is_ephemeral(name)))
+                    .collect(),
+            ),
+            dir,
+            arguments,
+            cancel: cancel.clone(),
+        };
+        let mut freshness = match of_state(&workdir, manifest).await {
+            Ok(freshness) => {
+                now.modules = sources::downloaded(&workdir.dir, &workdir.data_dir())?;
+                freshness
+            }
+            // The edit that makes it stale may be what `init` fails on.
+            Err(_)
+                if !freshness::of_sources(&planned, &now).is_empty() && !cancel.is_requested() =>
+            {
+                freshness::unchecked(&manifest.snapshot.state)
+            }
+            Err(error) => return Err(error),
+        };
+        freshness.add(freshness::of_sources(&planned, &now));
+        Ok(Self { bundle, file: PlanFile::with(&bundle.plan)?, workdir, module, freshness })
+    }
+
+    /// The report of plan time, with today's freshness and nothing about policy.
+    pub fn report(&self) -> report::Stack {
+        let planned = self.bundle.report.clone();
+        report::Stack {
+            freshness: self.freshness.clone(),
+            findings: Vec::new(),
+            diagnostics: Vec::new(),
+            approval_code: None,
+            ..planned
+        }
+    }
+
+    pub fn is_stale_by(&self, kinds: &[StaleKind]) -> bool {
+        self.freshness.reasons.iter().any(|reason| kinds.contains(&reason.kind))
+    }
+
+    /// Adds the drift since the plan to `report`, and returns the addresses where it makes the plan
+    /// stale. `saved` is the plan's JSON, if that has been read already.
+    pub async fn look_for_drift(
+        &self,
+        saved: Option<&Plan<'_>>,
+        blocking: Blocking,
+        judge: &Judge<'_>,
+        report: &mut report::Stack,
+    ) -> Result<Vec<String>> {
+        if blocking == Blocking::Off || !self.bundle.manifest.snapshot.state.exists() {
+            return Ok(Vec::new());
+        }
+        let fresh = self.refreshed().await?;
+        let resources = |bytes: &[u8]| {
+            Saved::read(bytes).ok()??.readable().map(|plan| plan.resources_digest.clone())
+        };
+        if resources(&self.bundle.plan).is_some_and(|then| {
+            files::read(&fresh.path, MAX_BYTES).is_ok_and(|now| resources(&now) == Some(then))
+        }) {
+            return Ok(Vec::new());
+        }
+        let (fresh, json) = tokio::try_join!(fresh.json(&self.workdir), async {
+            if saved.is_some() { Ok(None) } else { self.file.json(&self.workdir).await.map(Some) }
+        })?;
+        let (fresh, parsed) =
+            (planner::parse(&fresh)?, json.as_deref().map(planner::parse).transpose()?);
+        let Some(saved) = saved.or(parsed.as_ref()) else { return Ok(Vec::new()) };
+        let mut drifted = drift::since(saved, &fresh)?;
+        if drift::needs_schemas(&drifted, blocking) {
+            drift::drop_provider_only(
+                &mut drifted,
+                &Schemas::parse(&files::into_text(self.workdir.schemas().await?)?)?,
+            );
+        }
+        let redactor = judge.redactor(&[saved, &fresh])?;
+        report.drift.splice(..0, drifted.iter().map(|one| one.shown(blocking, &redactor)));
+        let (addresses, reasons): (_, Vec<_>) = drifted
+            .iter()
+            .filter_map(|one| Some((one.address.to_owned(), one.reason(blocking, &redactor)?)))
+            .unzip();
+        report.freshness.add(reasons);
+        Ok(addresses)
+    }
+
+    /// A plan whose prior state is the real infrastructure now.
+    async fn refreshed(&self) -> Result<PlanFile> {
+        console::note(&format!("{}: looking for drift since the plan", self.bundle.manifest.stack));
+        let with = async |flags: &[&str]| {
+            let words = self
+                .workdir
+                .arguments
+                .variables()
+                .chain(flags.iter().map(|flag| (*flag).to_owned()));
+            let (workdir, file) = (
+                Workdir { arguments: Arguments::parse(words.collect())?, ..self.workdir.clone() },
+                PlanFile::unwritten()?,
+            );
+            planner::save(&workdir, &file, |_, _| {}).await.map(|_| file)
+        };
+        match with(&["-refresh-only"]).await {
+            // That fails on code which refers to an instance that is yet to be created.
+            Err(error) if error.is::<engine::Failure>() => with(&[]).await,
+            refreshed => refreshed,
+        }
+    }
+}
+
+fn files_then_and_now(project: &Project, bundle: &Bundle) -> Result<(Sources, Sources)> {
+    let manifest = &bundle.manifest;
+    let mut planned = manifest.sources.clone();
+    let mut now = Sources {
+        settings: project.settings_of(&manifest.stack),
+        ..sources::again(&project.root, &manifest.dir, &planned)?
+    };
+    for path in
+        bundle.produced.keys().flat_map(|path| [path.clone(), portable(&project.root.join(path))])
+    {
+        [&mut planned, &mut now].into_iter().for_each(|sources| drop(sources.inputs.remove(&path)));
+    }
+    Ok((planned, now))
+}
+
+fn workspace(project: &Project, manifest: &Manifest) -> String {
+    let selected = engine::selected_workspace(&project.root.join(&manifest.dir));
+    (project.declared_workspace(&manifest.stack))
+        .or(selected.filter(|now| manifest.overridden_workspace.as_ref() != Some(now)))
+        .unwrap_or_else(|| manifest.snapshot.workspace.clone())
+}
+
+async fn of_state(workdir: &Workdir, manifest: &Manifest) -> Result<Freshness> {
+    let backend = planner::initialise(workdir, &manifest.stack, &manifest.backend_config).await?;
+    let state = async {
+        if workdir.has_workspace(&backend).await? {
+            workdir.state().await
+        } else {
+            Ok(StateVersion::default())
+        }
+    };
+    let (state, version) = tokio::join!(state, workdir.version());
+    let planned =
+        (manifest.engine.as_str(), manifest.engine_version.as_deref().unwrap_or_default());
+    let engine = freshness::engine(planned, (workdir.engine.flavor.name(), &version?));
+    let mut freshness = match state {
+        Ok(state) => freshness::compare(
+            &manifest.snapshot,
+            &Snapshot { backend, workspace: workdir.workspace.clone(), state },
+        ),
+        Err(_) if engine.is_some() => freshness::unchecked(&manifest.snapshot.state),
+        Err(error) => return Err(error),
+    };
+    freshness.add(engine);
+    Ok(freshness)
+}

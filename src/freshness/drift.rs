@@ -1,0 +1,190 @@
+//! What has changed in the real infrastructure since a plan was made, and whether the plan would
+//! write over it. Both sides are refreshed states, so a provider's own noise is in both.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::PLAN_AGAIN;
+use crate::plan::{Action, Mode, Plan, Schemas, Value};
+use crate::report::prose::{code, listed, shortened};
+use crate::report::{Drift, StaleKind, StaleReason};
+use crate::review::{Differ, Redactor};
+
+const LONGEST_VALUE: usize = 200;
+
+/// Which drift since the plan makes it stale.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Blocking {
+    /// Drift that the plan would write over, or destroy.
+    #[default]
+    Conflicting,
+    Any,
+    /// It is not even looked for.
+    Off,
+}
+
+/// A resource that is not as the plan found it.
+pub struct Drifted<'p> {
+    pub address: &'p str,
+    kind: &'p str,
+    then: Value<'p>,
+    /// Null when it is gone.
+    now: Value<'p>,
+    action: &'p Action,
+    planned: Value<'p>,
+}
+
+type Path<'v> = Vec<Value<'v>>;
+
+/// `fresh` is a plan made just now.
+pub fn since<'p>(saved: &'p Plan<'p>, fresh: &'p Plan<'p>) -> Result<Vec<Drifted<'p>>> {
+    let changes: HashMap<_, _> = saved
+        .resources
+        .iter()
+        .filter(|one| one.deposed.is_none())
+        .map(|one| (one.address.as_str(), &one.change))
+        .collect();
+    let current = |plan: &'p Plan<'p>| {
+        plan.prior_state
+            .resources()
+            .filter(|one| one.mode == Mode::Managed && one.deposed_key.is_none())
+    };
+    let real: HashMap<_, _> = current(fresh).map(|one| (one.address.as_ref(), one)).collect();
+    let mut found = Vec::new();
+    for resource in current(saved) {
+        let (address, change) = (resource.address.as_ref(), changes.get(resource.address.as_ref()));
+        let (then, now) = (
+            resource.value()?,
+            real.get(address).map(|real| real.value()).transpose()?.unwrap_or_default(),
+        );
+        if !change.is_some_and(|change| change.imports()) && !then.means_the_same(&now) {
+            let (action, planned) = change.map_or(Ok((&Action::NoOp, Value::Null)), |change| {
+                change.after().map(|after| (&change.action, after))
+            })?;
+            found.push(Drifted { address, kind: &resource.kind, then, now, action, planned });
+        }
+    }
+    Ok(found)
+}
+
+/// Whether the outcome depends on which attributes only the provider sets. Loading that is slow.
+pub fn needs_schemas(drifted: &[Drifted], blocking: Blocking) -> bool {
+    drifted.iter().filter(|one| one.now != Value::Null).any(|one| {
+        let is_unsure = |path: &Path| {
+            one.planned.at(path).has_unknown() || matches!(one.then.at(path), Value::List(_))
+        };
+        blocking == Blocking::Any || one.is_lost() || one.conflicts().iter().any(is_unsure)
+    })
+}
+
+pub fn drop_provider_only(drifted: &mut Vec<Drifted>, schemas: &Schemas) {
+    for one in drifted.iter_mut() {
+        [&mut one.then, &mut one.now, &mut one.planned]
+            .into_iter()
+            .for_each(|value| schemas.drop_provider_only(one.kind, value));
+    }
+    drifted.retain(|one| one.now == Value::Null || !one.then.means_the_same(&one.now));
+}
+
+impl<'p> Drifted<'p> {
+    /// `None` when it does not make the plan stale.
+    pub fn reason(&self, blocking: Blocking, redactor: &Redactor) -> Option<StaleReason> {
+        let address = code(&redactor.address(self.address));
+        let what = if self.now == Value::Null {
+            let is_touched = self.is_lost() || *self.action == Action::Update;
+            (is_touched || blocking == Blocking::Any)
+                .then(|| format!("{address} has been deleted since the plan was made"))?
+        } else {
+            let paths =
+                Some(if blocking == Blocking::Any { self.paths() } else { self.conflicts() })
+                    .filter(|paths| !paths.is_empty())?;
+            let told: Vec<_> = paths.iter().map(|path| self.tell(path, redactor)).collect();
+            format!(
+                "{address} has changed outside the code: {}",
+                if told.len() > 5 { listed(&told, 5) } else { told.join("; ") }
+            )
+        };
+        Some(StaleReason { kind: StaleKind::Drift, message: format!("{what}. {PLAN_AGAIN}") })
+    }
+
+    pub fn shown(&self, blocking: Blocking, redactor: &Redactor) -> Drift {
+        let (gone, blocks) = (self.now == Value::Null, self.reason(blocking, redactor).is_some());
+        let what = if gone { "deleted" } else { "changed" };
+        Drift {
+            address: redactor.address(self.address),
+            gone,
+            reverted: false,
+            message: format!(
+                "{what} since the plan was made{}",
+                if blocks { "" } else { "; the plan does not touch this" }
+            ),
+            diff: if gone {
+                Vec::new()
+            } else {
+                Differ::new(redactor).ignoring_empty().attributes(&self.then, &self.now, &[])
+            },
+        }
+    }
+
+    fn is_lost(&self) -> bool {
+        self.action.loses_the_object()
+    }
+
+    /// The attributes that have drifted, and in a map the keys.
+    fn paths(&self) -> Vec<Path<'_>> {
+        let (mut found, mut open) = (Vec::new(), vec![(Path::new(), &self.then, &self.now)]);
+        while let Some((path, then, now)) = open.pop() {
+            if [then, now].iter().all(|side| matches!(side, Value::Map(_) | Value::Null)) {
+                let differing =
+                    then.paired_entries(now).filter(|(_, then, now)| !then.means_the_same(now));
+                open.extend(differing.map(|(key, then, now)| {
+                    ([&path[..], &[Value::String(key.into())]].concat(), then, now)
+                }));
+            } else {
+                found.push(path);
+            }
+        }
+        // The AWS provider repeats each tag.
+        let repeats = |path: &Path| {
+            path.len() == 2
+                && path[0].as_str() == Some("tags_all")
+                && found.contains(&vec![Value::String("tags".into()), path[1].clone()])
+        };
+        found.iter().rev().filter(|path| !repeats(path)).cloned().collect()
+    }
+
+    fn conflicts(&self) -> Vec<Path<'_>> {
+        let mut paths = self.paths();
+        paths.retain(|path| self.is_lost() || self.is_written(path));
+        paths
+    }
+
+    fn is_written(&self, path: &Path) -> bool {
+        *self.action == Action::Update && !self.then.at(path).means_the_same(self.planned.at(path))
+    }
+
+    fn tell(&self, path: &Path, redactor: &Redactor) -> String {
+        let names: Vec<_> = path.iter().filter_map(Value::as_str).collect();
+        let sides = [&self.then, &self.now, &self.planned].map(|side| side.at(path));
+        let is_secret = names.iter().any(|name| redactor.is_secret_attribute(name))
+            || sides.iter().any(|side| side.is_sensitive());
+        let [then, now, planned] = sides.map(|side| match is_secret {
+            true => crate::report::SENSITIVE.to_owned(),
+            false => code(&shortened(&Differ::new(redactor).literal(side), LONGEST_VALUE)),
+        });
+        let fate = match self.action {
+            Action::Delete => "destroy it".to_owned(),
+            Action::Replace { .. } => format!("replace it, with {planned}"),
+            _ if self.is_written(path) => format!("write {planned}"),
+            _ => "not write it".to_owned(),
+        };
+        format!(
+            "{} was {then} at plan time and is {now} now, and the plan would {fate}",
+            code(&redactor.key(&names.join(".")))
+        )
+    }
+}

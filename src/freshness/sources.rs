@@ -1,0 +1,76 @@
+//! The files that a plan was made from, against those that are there now.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::PLAN_AGAIN;
+use crate::report::prose::{code, listed};
+use crate::report::{StaleKind, StaleReason};
+
+/// By path from the repository root.
+pub type Digests = BTreeMap<String, String>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Sources {
+    /// Of the stack and its local modules.
+    pub code: Digests,
+    /// Of variable files, templates and other files that the code reads.
+    pub inputs: Digests,
+    /// Any file that matches one of these is an input too.
+    pub patterns: Vec<String>,
+    /// Of each downloaded module, by its address.
+    pub modules: Digests,
+    /// Of the lock file before `init`, and after it; null for none.
+    pub lock_files: Vec<Option<String>>,
+    /// Of the stack's entry under `stacks`.
+    pub settings: Option<String>,
+}
+
+pub fn compare(planned: &Sources, now: &Sources) -> Vec<StaleReason> {
+    let mut code_changes = differences(&planned.code, &now.code);
+    code_changes.extend(differences(&planned.modules, &now.modules));
+    code_changes.extend(
+        (planned.settings != now.settings)
+            .then(|| "the stack's entry in the configuration has changed".to_owned()),
+    );
+    let lock_differs = !now.lock_files.iter().all(|lock| planned.lock_files.contains(lock));
+    let lock = lock_differs.then(|| "`.terraform.lock.hcl` has changed".to_owned());
+    [
+        (StaleKind::Config, code_changes),
+        (StaleKind::Inputs, differences(&planned.inputs, &now.inputs)),
+        (StaleKind::LockFile, Vec::from_iter(lock)),
+    ]
+    .into_iter()
+    .filter(|(_, changes)| !changes.is_empty())
+    .map(|(kind, changes)| StaleReason {
+        kind,
+        message: format!("Since the plan was made, {}. {PLAN_AGAIN}", listed(&changes, 10)),
+    })
+    .collect()
+}
+
+fn differences(planned: &Digests, now: &Digests) -> Vec<String> {
+    let names: BTreeSet<_> = planned.keys().chain(now.keys()).collect();
+    let difference = |name: &String| {
+        let what = match (planned.get(name), now.get(name)) {
+            (old, new) if old == new => return None,
+            (None, _) => "was added",
+            (_, None) => "is missing",
+            _ => "has changed",
+        };
+        Some(format!("{} {what}", code(name)))
+    };
+    names.into_iter().filter_map(difference).collect()
+}
+
+/// `paths` are those of the stack that the base branch has changed since the planned commit left it.
+pub fn base(branch: &str, paths: &[String]) -> Option<StaleReason> {
+    let paths: Vec<_> = paths.iter().map(|path| code(path)).collect();
+    let message = format!(
+        "{} has newer commits to {}, and this plan would undo them. Update the pull request's branch; re-running the job plans the old merge again.",
+        code(branch),
+        listed(&paths, 10)
+    );
+    (!paths.is_empty()).then_some(StaleReason { kind: StaleKind::Base, message })
+}

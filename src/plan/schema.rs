@@ -1,0 +1,87 @@
+//! What `providers schema -json` says of which attributes only the provider sets.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Result, anyhow};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Value;
+
+/// It is tens of megabytes for one cloud, so a type's schema is read only when asked for.
+#[derive(Deserialize)]
+pub struct Schemas<'a> {
+    #[serde(borrow, default)]
+    provider_schemas: HashMap<String, Provider<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Provider<'a> {
+    #[serde(borrow, default)]
+    resource_schemas: HashMap<String, &'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Nested {
+    block: Block,
+    nesting_mode: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Block {
+    attributes: BTreeMap<String, Attribute>,
+    block_types: BTreeMap<String, Nested>,
+    nesting_mode: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Attribute {
+    computed: bool,
+    optional: bool,
+    nested_type: Option<Block>,
+}
+
+impl<'a> Schemas<'a> {
+    pub fn parse(text: &'a str) -> Result<Self> {
+        serde_json::from_str(text)
+            .map_err(|_| anyhow!("the engine's `providers schema -json` printed no schema"))
+    }
+
+    /// Leaves all that the code could set. A type that is not known keeps everything.
+    pub fn drop_provider_only(&self, kind: &str, value: &mut Value) {
+        let raw =
+            self.provider_schemas.values().find_map(|provider| provider.resource_schemas.get(kind));
+        raw.and_then(|raw| serde_json::from_str::<Nested>(raw.get()).ok())
+            .unwrap_or_default()
+            .block
+            .strip(value, false);
+    }
+}
+
+impl Block {
+    /// `keyed` says that the value is a map of such blocks.
+    fn strip(&self, value: &mut Value, keyed: bool) {
+        match value {
+            Value::Sensitive(inner) => self.strip(inner, keyed),
+            Value::List(items) => items.iter_mut().for_each(|item| self.strip(item, false)),
+            Value::Map(entries) if keyed => {
+                entries.iter_mut().for_each(|(_, entry)| self.strip(entry, false))
+            }
+            Value::Map(entries) => entries.retain_mut(|(name, entry)| {
+                let attribute = self.attributes.get(name.as_ref());
+                if let Some(nested) = self.block_types.get(name.as_ref()) {
+                    nested.block.strip(entry, nested.nesting_mode == "map");
+                } else if let Some(nested) =
+                    attribute.and_then(|attribute| attribute.nested_type.as_ref())
+                {
+                    nested.strip(entry, nested.nesting_mode == "map");
+                }
+                attribute.is_none_or(|attribute| attribute.optional || !attribute.computed)
+            }),
+            _ => {}
+        }
+    }
+}

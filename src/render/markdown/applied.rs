@@ -1,0 +1,29 @@
+//! What an apply did to a stack.
+
+use super::budget::Budget;
+use super::detail::Cut;
+use super::folds::FEW_KEYS;
+use crate::render::escape::{fenced, visible};
+use crate::render::{lines, wording};
+use crate::report::Applied;
+
+/// Empty when there is nothing to add to the stack's overview.
+pub fn of(applied: &Applied, budget: &Budget) -> Option<String> {
+    let mut text = String::new();
+    let most_keys = if budget.detail.keeps(Cut::HarmlessKeys) { usize::MAX } else { FEW_KEYS };
+    for (title, labels) in wording::progress(applied, most_keys) {
+        let shown: Vec<_> =
+            budget.rows(&labels, "block", |_| 1).iter().map(|label| visible(label)).collect();
+        text +=
+            &budget.spend(format!("**{title}**\n\n{}\n\n", fenced("text", &shown.join("\n"))))?;
+    }
+    if !budget.detail.keeps(Cut::HarmlessLists) {
+        budget.leave_out("", applied.outputs.len(), "output");
+    } else if !applied.outputs.is_empty() {
+        let style = lines::Style { context: true, ..budget.detail.style() };
+        let shown: Vec<_> =
+            lines::of(&applied.outputs, style).into_iter().map(|line| line.text).collect();
+        text += &budget.spend(format!("**Outputs**\n\n{}", fenced("hcl", &shown.join("\n"))))?;
+    }
+    Some(text.trim_end().to_owned())
+}

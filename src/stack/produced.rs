@@ -1,0 +1,73 @@
+//! The files that planning wrote and apply needs, such as a function's zip.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+
+use super::{folder_of, portable, sources};
+use crate::bundle::Members;
+use crate::files;
+use crate::freshness::Sources;
+use crate::plan::{MAX_BYTES, Plan};
+
+const NOT_SEARCHED: [&str; 4] = [".git", ".terraform", ".plangate", "node_modules"];
+
+/// Those written since `start` that the plan mentions. They stop being inputs. One that the plan
+/// names by an absolute path cannot follow the checkout elsewhere, so that path becomes an input.
+pub fn collect(
+    root: &Path,
+    dir: &str,
+    plan: &Plan,
+    start: SystemTime,
+    sources: &mut Sources,
+) -> Result<Members> {
+    let is_new = |file: &Path| {
+        file.metadata()
+            .is_ok_and(|about| about.is_file() && about.modified().is_ok_and(|time| time >= start))
+    };
+    let mut found = BTreeSet::new();
+    for path in plan.file_names()? {
+        let file = PathBuf::from(portable(&root.join(dir).join(&path)));
+        if is_new(&file) {
+            if Path::new(&path).is_absolute() || !file.starts_with(root) {
+                sources
+                    .inputs
+                    .extend(sources::digest_of(&file)?.map(|digest| (portable(&file), digest)));
+            }
+            found.insert(file);
+        }
+    }
+    for folder in sources.code.keys().map(|path| folder_of(path)).collect::<BTreeSet<_>>() {
+        let folder = PathBuf::from(portable(&root.join(folder)));
+        let mut walk = ignore::WalkBuilder::new(&folder);
+        walk.standard_filters(false)
+            .filter_entry(|entry| !NOT_SEARCHED.iter().any(|name| entry.file_name() == *name));
+        // A log that is being written beside the code is new too.
+        let is_mentioned = |file: &PathBuf| {
+            let mut steps = file.strip_prefix(&folder).into_iter().flatten();
+            steps.any(|step| plan.json.contains(&*step.to_string_lossy()))
+        };
+        found.extend(
+            walk.build()
+                .flatten()
+                .map(ignore::DirEntry::into_path)
+                .filter(|file| is_new(file))
+                .filter(is_mentioned),
+        );
+    }
+    let mut produced = Members::new();
+    for (file, path) in
+        found.iter().filter_map(|file| Some((file, portable(file.strip_prefix(root).ok()?))))
+    {
+        if !path.contains(".tfstate")
+            && !path.ends_with(sources::LOCK_FILE)
+            && !sources.code.contains_key(&path)
+        {
+            sources.inputs.remove(&path);
+            produced.insert(path, files::read(file, MAX_BYTES)?);
+        }
+    }
+    Ok(produced)
+}

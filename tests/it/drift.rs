@@ -1,0 +1,81 @@
+//! What happens to a VPC on moto between its plan and its apply.
+
+use crate::apply::stale;
+use crate::on_both_engines;
+use crate::support::Sandbox;
+use crate::support::moto::Moto;
+
+on_both_engines!(only_drift_that_the_plan_would_write_over_stops_it);
+
+/// Right after an apply the provider reports drift on the group by itself.
+fn code(name: &str) -> String {
+    format!(
+        r#"provider "aws" {{
+          skip_credentials_validation = true
+          skip_requesting_account_id  = true
+        }}
+        resource "aws_vpc" "v" {{
+          cidr_block = "10.0.0.0/16"
+          tags       = {{ Name = "{name}", Team = "a" }}
+        }}
+        resource "aws_security_group" "g" {{ vpc_id = aws_vpc.v.id }}
+        resource "aws_vpc_security_group_ingress_rule" "r" {{
+          security_group_id = aws_security_group.g.id
+          cidr_ipv4         = "10.0.0.0/8"
+          ip_protocol       = "-1"
+        }}"#
+    )
+}
+
+fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
+    let mut sandbox = Sandbox::new(engine);
+    let moto = Moto::start(&mut sandbox);
+    sandbox.apply(".", &code("p1"));
+    let state = sandbox.read("terraform.tfstate");
+    let vpc = &state[state.find("\"vpc-").unwrap() + 1..].split('"').next().unwrap();
+    let tag = |key: &str, value: &str| {
+        moto.ec2(&format!(
+            "Action=CreateTags&ResourceId.1={vpc}&Tag.1.Key={key}&Tag.1.Value={value}"
+        ))
+    };
+    let has = |value: &str| {
+        moto.ec2(&format!("Action=DescribeVpcs&VpcId.1={vpc}"))
+            .contains(&format!("<value>{value}</value>"))
+    };
+    let logged =
+        sandbox.script(&format!("logged/{engine}"), "echo $1 >>../runs; exec $REAL \"$@\"");
+    sandbox.write("main.tf", code("p2"));
+    sandbox.plangate("plan").exits(0);
+    let apply = || sandbox.plangate("apply --format json");
+
+    sandbox.plangate(&format!("verify --engine {logged}")).exits(0);
+    assert!(
+        !sandbox.read("../runs").contains("providers"),
+        "no schema is loaded when nothing drifted"
+    );
+
+    tag("Name", "hotfix");
+    assert!(stale(apply(), "drift").contains(
+        "`aws_vpc.v` has changed outside the code: `tags.Name` was `\"p1\"` at plan time and is `\"hotfix\"` now, and the plan would write `\"p2\"`. "
+    ));
+    assert!(has("hotfix"));
+    tag("Name", "p1");
+
+    sandbox.write("main.tf", code("p3"));
+    assert!(stale(apply(), "config").contains("main.tf"));
+    sandbox.write("main.tf", code("p2"));
+
+    tag("Team", "b");
+    sandbox.write(".plangate.yml", "apply: {drift: any}");
+    assert!(stale(apply(), "drift").contains("`tags.Team`"));
+    sandbox.write(".plangate.yml", "");
+    crate::support::Run::of(sandbox.command("cp").args(["-R", ".plangate", "../copy"])).exits(0);
+    let applied = apply().exits(0).stack();
+    assert!(
+        applied["drift"][0]["message"].as_str().unwrap().contains("since the plan")
+            && applied["drift"][0]["address"] == "aws_vpc.v"
+    );
+    assert!(has("p2"));
+
+    stale(sandbox.plangate("apply --from ../copy --format json"), "serial");
+}

@@ -1,0 +1,192 @@
+//! A repository on the fake GitHub with a real engine, doing by hand what the Action does. Each job
+//! has a fresh checkout in a folder of its own.
+
+use std::io::{Cursor, Write};
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::github::GitHub;
+use super::job::Job;
+use super::{Run, Sandbox};
+
+pub struct Pipeline {
+    pub sandbox: Sandbox,
+    pub github: GitHub,
+}
+
+pub enum Merge {
+    Commit,
+    Squash,
+    Rebase,
+}
+
+impl Pipeline {
+    /// The stack `app` is applied with `code`. Its state is outside the checkout, as a real one is.
+    pub fn new(engine: &'static str, config: &str, code: &str) -> Self {
+        let mut sandbox = Sandbox::new(engine);
+        let key = sandbox.plangate("keygen").exits(0).stdout;
+        sandbox.set("PLANGATE_KEY", key);
+        sandbox.set("PLANGATE_WAIT", "0");
+        sandbox.write(".plangate.yml", config);
+        sandbox.write(
+            "app/backend.tf",
+            format!(
+                "terraform {{\n backend \"local\" {{ path = {:?} }}\n}}",
+                sandbox.outside("state")
+            ),
+        );
+        sandbox.apply("app", code);
+        let github = GitHub::start();
+        github.state().main = sandbox.merge();
+        Self { sandbox, github }
+    }
+
+    /// Opens or updates a pull request that writes these files, and plans it.
+    pub fn open(&self, number: u64, files: &[(&str, &str)]) -> Run {
+        self.commit(number, files);
+        self.plan("pull_request", &self.github.pull_request_event(number))
+    }
+
+    pub fn commit(&self, number: u64, files: &[(&str, &str)]) {
+        let start = self.github.state().pulls.get(&number).map(|pull| pull.head.clone());
+        self.sandbox.git(&[
+            "checkout",
+            "--quiet",
+            "--detach",
+            start.as_deref().unwrap_or("origin/main"),
+        ]);
+        files.iter().for_each(|(path, text)| drop(self.sandbox.write(path, text)));
+        self.github.push(number, &self.sandbox.commit());
+        self.sandbox.git(&[
+            "push",
+            "--quiet",
+            "--force",
+            "origin",
+            &format!("HEAD:refs/heads/pull-{number}"),
+        ]);
+    }
+
+    /// Returns the `push` event.
+    pub fn merge(&self, number: u64, how: Merge) -> Value {
+        let before = self.github.state().main.clone();
+        let head = self.github.state().pulls[&number].head.clone();
+        let head = head.as_str();
+        let git = |arguments: &[&str]| self.sandbox.git(arguments);
+        git(&["checkout", "--quiet", "--detach", &before]);
+        match how {
+            Merge::Commit => git(&["merge", "--quiet", "--no-ff", "--no-edit", head]),
+            Merge::Squash => {
+                git(&["merge", "--quiet", "--squash", head])
+                    + &git(&["commit", "--quiet", "--message", "squashed"])
+            }
+            Merge::Rebase => git(&["cherry-pick", "-x", &format!("{before}..{head}")]),
+        };
+        let event = self.push_to_main();
+        self.github.state().pulls.get_mut(&number).unwrap().merged_as =
+            event["after"].as_str().map(str::to_owned);
+        event
+    }
+
+    /// Of what is checked out.
+    pub fn push_to_main(&self) -> Value {
+        let after = self.sandbox.git(&["rev-parse", "HEAD"]);
+        let before = std::mem::replace(&mut self.github.state().main, after.clone());
+        self.sandbox.git(&["push", "--quiet", "origin", "HEAD:refs/heads/main"]);
+        let commits = self.sandbox.git(&["rev-list", "--reverse", &format!("{before}..{after}")]);
+        let commits: Vec<_> = commits.lines().map(|id| json!({"id": id})).collect();
+        self.github.event(
+            json!({"ref": "refs/heads/main", "before": before, "after": after, "commits": commits}),
+            "author",
+        )
+    }
+
+    pub fn dispatch(&self, login: &str, fingerprint: &str) -> Value {
+        self.github
+            .event(json!({"ref": "refs/heads/main", "inputs": {"fingerprint": fingerprint}}), login)
+    }
+
+    pub fn says(&self, number: u64, login: &str, body: &str) -> Value {
+        let id = self.github.state().add_comment(number, login, body);
+        self.github.comment_event("created", id)
+    }
+
+    pub fn plan(&self, event: &str, payload: &Value) -> Run {
+        let (job, checkout) = self.job(event, payload);
+        let run = |arguments: &str| Run::of(job.command(arguments).current_dir(&checkout));
+        let pending = run("publish --pending");
+        if pending.code != Some(0) {
+            return pending;
+        }
+        run("plan");
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for file in std::fs::read_dir(checkout.join(".plangate")).unwrap().map(Result::unwrap) {
+            let name = file.file_name().into_string().unwrap();
+            if name == "report.json" || name.ends_with(".sealed") {
+                zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+                zip.write_all(&std::fs::read(file.path()).unwrap()).unwrap();
+            }
+        }
+        let name = if event == "pull_request" { "plangate-report" } else { "plangate-recovery" };
+        self.github.state().add_artifact(job.run(), name, zip.finish().unwrap().into_inner());
+        run("publish")
+    }
+
+    pub fn apply(&self, push: &Value) -> Run {
+        self.run("push", push, "apply --pr")
+    }
+
+    pub fn run(&self, event: &str, payload: &Value, arguments: &str) -> Run {
+        let (job, checkout) = self.job(event, payload);
+        Run::of(job.command(arguments).current_dir(checkout))
+    }
+
+    /// The newest of plangate's comments there that starts with this marker.
+    #[track_caller]
+    pub fn comment(&self, number: u64, marker: &str) -> String {
+        let comments = self.github.own_comments();
+        let found = comments.iter().rfind(|comment| {
+            comment.issue == number && comment.body.starts_with(&format!("<!-- {marker} "))
+        });
+        found.unwrap_or_else(|| panic!("no {marker} in {comments:#?}")).body.clone()
+    }
+
+    /// The latest, as "state: description".
+    #[track_caller]
+    pub fn status(&self, commit: &str, context: &str) -> String {
+        let found = self
+            .github
+            .state()
+            .statuses
+            .iter()
+            .rfind(|status| status.commit == commit && status.context == context)
+            .cloned();
+        found.map(|status| format!("{}: {}", status.state, status.description)).unwrap()
+    }
+
+    pub fn status_of(&self, number: u64) -> String {
+        let head = self.github.state().pulls[&number].head.clone();
+        self.status(&head, "plangate")
+    }
+
+    pub fn state(&self) -> String {
+        self.sandbox.read("../state")
+    }
+
+    fn job(&self, event: &str, payload: &Value) -> (Job<'_>, PathBuf) {
+        let mut job = Job::new(&self.sandbox, &self.github, event, payload);
+        let commit = self.github.state().runs[&job.run()].head.clone();
+        let checkout = self.sandbox.outside(&format!("checkout-{}", job.run()));
+        let origin = format!("file://{}", self.sandbox.outside("origin.git").display());
+        self.sandbox.git(&[
+            "clone",
+            "--quiet",
+            "--no-checkout",
+            &origin,
+            checkout.to_str().unwrap(),
+        ]);
+        self.sandbox.git(&["-C", checkout.to_str().unwrap(), "checkout", "--quiet", &commit]);
+        job.env.insert("GITHUB_SHA", commit);
+        (job, checkout)
+    }
+}
