@@ -199,10 +199,9 @@ runs:
       if: always() && steps.choose.outputs.command == 'apply' && steps.get.outputs.out != ''
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
-        name: plangate-unsaved-state
+        name: plangate-unsaved-state-${{ steps.choose.outputs.unique }}
         path: ${{ steps.get.outputs.out }}
         if-no-files-found: ignore
-        overwrite: true
 
     - name: Remove the saved plans
       if: always() && steps.get.outputs.out != ''

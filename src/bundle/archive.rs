@@ -30,7 +30,7 @@ pub fn pack<'m>(members: impl IntoIterator<Item = (String, &'m [u8])>) -> Result
 
 pub fn unpack(bytes: &[u8]) -> Result<Members> {
     let mut archive =
-        zip::ZipArchive::new(Cursor::new(bytes)).context("it is damaged, or no zip file")?;
+        zip::ZipArchive::new(Cursor::new(bytes)).context("it is damaged; plan again")?;
     let (mut members, mut room) = (Members::new(), MAX_BYTES);
     for index in 0..archive.len() {
         let file = archive.by_index(index).context("it is damaged")?;

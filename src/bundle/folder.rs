@@ -141,7 +141,7 @@ impl Folder {
 }
 
 fn cannot_use(path: &Path) -> String {
-    format!("cannot use the bundle {}; plan again", path.display())
+    format!("cannot use the bundle {}", path.display())
 }
 
 /// Writes what a sealed file holds into a new folder, and returns the paths.

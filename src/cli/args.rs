@@ -118,6 +118,9 @@ pub struct Check {
 pub struct Saved {
     /// The stack's folder [default: every stack that was planned]
     dir: Option<PathBuf>,
+    /// Only the stack with this name; may be repeated
+    #[arg(long = "stack", value_name = "NAME")]
+    stacks: Vec<String>,
     /// The folder that `plan --out` wrote
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     from: PathBuf,
@@ -164,6 +167,10 @@ pub struct Publish {
 }
 
 impl Saved {
+    fn choice(self) -> flow::Choice {
+        flow::Choice { dir: self.dir, stacks: self.stacks }
+    }
+
     fn source(&self) -> flow::Source {
         self.pr.map_or_else(|| flow::Source::Folder(self.from.clone()), flow::Source::PullRequest)
     }
@@ -201,14 +208,14 @@ impl From<Command> for flow::Command {
             Command::Verify(Verify { saved, publish }) => {
                 Judgement::Verify(flow::verify::Options {
                     source: saved.source(),
-                    dir: saved.dir,
+                    choice: saved.choice(),
                     publish,
                 })
             }
             Command::Apply(Apply { saved, approved, out }) => {
                 Judgement::Apply(flow::apply::Options {
                     source: saved.source(),
-                    dir: saved.dir,
+                    choice: saved.choice(),
                     approved,
                     out,
                 })

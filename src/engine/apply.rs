@@ -5,13 +5,23 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Workdir, process};
+use super::{Failure, Workdir, process};
 use crate::plan::events::{Diagnostic, Event, Step};
 
 pub struct Attempt {
     pub steps: Vec<Step>,
     /// The engine's warnings, or its failure.
     pub result: Result<Vec<Diagnostic>>,
+}
+
+impl Attempt {
+    pub fn was_refused_as_stale(&self) -> bool {
+        let failure = self.result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
+        let says = ["Saved plan is stale", "Saved plan does not match the given state"];
+        failure.is_some_and(|failure| {
+            failure.diagnostics.iter().any(|one| says.contains(&one.summary.as_str()))
+        })
+    }
 }
 
 impl Workdir {

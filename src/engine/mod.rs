@@ -18,7 +18,7 @@ use crate::plan::events::Diagnostic;
 
 /// An engine command that did not succeed. The diagnostics may quote secrets.
 #[derive(thiserror::Error)]
-#[error("`{command}` failed ({ending}). Run it in the stack's folder to see all that it says")]
+#[error("`{command}` failed ({ending}){}", if command.ends_with("apply") { "" } else { ". Run it in the stack's folder to see all that it says" })]
 pub struct Failure {
     command: String,
     ending: String,

@@ -1,4 +1,5 @@
-//! What the base branch has gained since the commit that a pull request's plan was made on.
+//! What a branch has gained since a commit: the base branch since a pull request's plan was made on
+//! it, or the default branch by a merge.
 
 use std::collections::BTreeSet;
 
@@ -26,6 +27,11 @@ impl Base {
     }
 
     pub fn reason(&self, dir: &str, planned: &Sources) -> Option<StaleReason> {
+        freshness::base(&self.branch, &self.touched(dir, planned))
+    }
+
+    /// The stack's files among those that have changed.
+    pub fn touched(&self, dir: &str, planned: &Sources) -> Vec<String> {
         let folders: BTreeSet<_> = planned.code.keys().map(|path| stack::folder_of(path)).collect();
         let patterns: Vec<_> =
             planned.patterns.iter().filter_map(|pattern| sources::matcher(pattern).ok()).collect();
@@ -38,9 +44,6 @@ impl Base {
                     && (name == sources::LOCK_FILE || stack::variables::is_automatic(name)))
                 || patterns.iter().any(|pattern| pattern.is_match(path))
         };
-        freshness::base(
-            &self.branch,
-            &self.changed.iter().filter(is_ours).cloned().collect::<Vec<_>>(),
-        )
+        self.changed.iter().filter(is_ours).cloned().collect()
     }
 }

@@ -65,7 +65,7 @@ impl<'a> Judge<'a> {
         }
         let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
         let other_names =
-            [&[self.dir.clone()], trust.vanished.former_names_of(&self.name)].concat();
+            [std::slice::from_ref(&self.dir), trust.vanished.former_names_of(&self.name)].concat();
         let setting = Setting { policy: &config.gate.policy, other_names, outside, today };
         let mut stack = policy::judge(review, plan, circumstances, setting)?;
         stack.diagnostics.extend(review::diagnostics::of_engine(said, &self.dir, &redactor));

@@ -29,7 +29,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 
-pub use self::saved::Source;
+pub use self::saved::{Choice, Source};
 pub use self::selection::Selection;
 
 use self::project::Project;
@@ -93,10 +93,10 @@ async fn judge(judgement: &Judgement, common: &Common) -> Result<Outcome> {
             (Question::Gate, Project::open(options.dir.as_deref(), common))
         }
         Judgement::Verify(options) => {
-            (Question::Freshness, Project::open(options.dir.as_deref(), common))
+            (Question::Freshness, Project::open(options.choice.dir.as_deref(), common))
         }
         Judgement::Apply(options) => {
-            (Question::Apply, Project::open(options.dir.as_deref(), common))
+            (Question::Apply, Project::open(options.choice.dir.as_deref(), common))
         }
         Judgement::Publish(_) => (Question::Gate, Project::open(None, common)),
         Judgement::Respond(_) => (Question::Gate, Project::of_default_branch(common)),

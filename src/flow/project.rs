@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::Common;
+use super::base::Base;
 use super::trust::{Trust, Upstream};
 use crate::config::{self, Checkout, Config, Tree};
 use crate::engine::{Cancel, Engine};
@@ -62,12 +63,14 @@ impl<'a> Project<'a> {
     /// With the gate of the commit `before`, and what `merged` changed about it as findings.
     pub fn as_of_merge(&self, event: &Event, before: &str, merged: &str) -> Result<Self> {
         let mut project = Self::open(None, self.common)?;
+        let upstream = self.upstream(event);
+        let (before, merged) = (upstream.commit(before)?, upstream.commit(merged)?);
         if self.outside_config().is_none() {
-            let upstream = self.upstream(event);
-            let (before, own) =
-                (upstream.commit(before)?, upstream.config_in(&upstream.commit(merged)?)?);
-            (project.config, project.trust) = upstream.judge(&before, Some(&before), own)?;
+            (project.config, project.trust) =
+                upstream.judge(&before, Some(&before), upstream.config_in(&merged)?)?;
         }
+        project.trust.base =
+            Some(Base::new(event.default_branch.as_deref().unwrap_or_default(), &before, &merged)?);
         Ok(project)
     }
 

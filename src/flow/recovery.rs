@@ -20,12 +20,16 @@ pub struct Recovery {
     client: Client,
 }
 
-/// Of all that applying these stacks would do.
-pub fn fingerprint<'s>(stacks: impl IntoIterator<Item = &'s report::Stack>) -> String {
+/// Of all that applying these stacks would do, and of the run that planned them: a stack's own
+/// fingerprint would fit a later plan with another secret too.
+pub fn fingerprint<'s>(
+    origin: &Origin,
+    stacks: impl IntoIterator<Item = &'s report::Stack>,
+) -> String {
     let changed = stacks.into_iter().filter(|stack| stack.has_changes());
-    let mut all: Vec<_> = changed.filter_map(|stack| stack.fingerprint.clone()).collect();
+    let mut all: Vec<_> = changed.filter_map(|stack| stack.fingerprint.as_ref()).collect();
     all.sort();
-    if all.len() == 1 { all.remove(0) } else { digest::of_parts(all) }
+    digest::of_parts([&origin.commit].into_iter().chain(&origin.run_url).chain(all))
 }
 
 pub async fn acknowledge(client: &Client, comment: &Comment) {
@@ -103,7 +107,7 @@ impl Recovery {
         }
         let is_usable = report.verdict <= Verdict::NeedsApproval
             && report.stacks.iter().any(report::Stack::has_changes);
-        let fingerprint = is_usable.then(|| fingerprint(&report.stacks));
+        let fingerprint = is_usable.then(|| fingerprint(&self.origin, &report.stacks));
         report.next = Some(self.next(fingerprint.as_deref()));
         let told = async {
             if let Some((number, comment)) = self.event.new_comment() {

@@ -7,8 +7,8 @@ use super::planner::{self, PlanFile};
 use super::project::Project;
 use crate::bundle::{Bundle, Manifest};
 use crate::engine::{self, Arguments, Cancel, Workdir};
-use crate::freshness::drift::{self, Blocking};
-use crate::freshness::{self, Snapshot, Sources};
+use crate::freshness::drift::{self, Blocking, Drifted};
+use crate::freshness::{self, Edits, Snapshot, Sources};
 use crate::plan::{MAX_BYTES, Plan, Saved, Schemas, StateVersion};
 use crate::report::{self, Freshness, StaleKind};
 use crate::stack::{Module, portable, sources};
@@ -22,6 +22,7 @@ pub struct Reopened<'b> {
     pub module: Module,
     /// By all but drift.
     pub freshness: Freshness,
+    pub edits: Edits,
 }
 
 impl<'b> Reopened<'b> {
@@ -80,7 +81,14 @@ impl<'b> Reopened<'b> {
             Err(error) => return Err(error),
         };
         freshness.add(freshness::of_sources(&planned, &now));
-        Ok(Self { bundle, file: PlanFile::with(&bundle.plan)?, workdir, module, freshness })
+        Ok(Self {
+            bundle,
+            file: PlanFile::with(&bundle.plan)?,
+            workdir,
+            module,
+            freshness,
+            edits: Edits::between(&planned, &now),
+        })
     }
 
     /// The report of plan time, with today's freshness and nothing about policy.
@@ -99,17 +107,16 @@ impl<'b> Reopened<'b> {
         self.freshness.reasons.iter().any(|reason| kinds.contains(&reason.kind))
     }
 
-    /// Adds the drift since the plan to `report`, and returns the addresses where it makes the plan
-    /// stale. `saved` is the plan's JSON, if that has been read already.
+    /// Adds the drift since the plan to `report`. `saved` is the plan's JSON, if that has been read already.
     pub async fn look_for_drift(
         &self,
         saved: Option<&Plan<'_>>,
         blocking: Blocking,
         judge: &Judge<'_>,
         report: &mut report::Stack,
-    ) -> Result<Vec<String>> {
+    ) -> Result<()> {
         if blocking == Blocking::Off || !self.bundle.manifest.snapshot.state.exists() {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let fresh = self.refreshed().await?;
         let resources = |bytes: &[u8]| {
@@ -118,29 +125,35 @@ impl<'b> Reopened<'b> {
         if resources(&self.bundle.plan).is_some_and(|then| {
             files::read(&fresh.path, MAX_BYTES).is_ok_and(|now| resources(&now) == Some(then))
         }) {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let (fresh, json) = tokio::try_join!(fresh.json(&self.workdir), async {
             if saved.is_some() { Ok(None) } else { self.file.json(&self.workdir).await.map(Some) }
         })?;
         let (fresh, parsed) =
             (planner::parse(&fresh)?, json.as_deref().map(planner::parse).transpose()?);
-        let Some(saved) = saved.or(parsed.as_ref()) else { return Ok(Vec::new()) };
-        let mut drifted = drift::since(saved, &fresh)?;
+        let Some(saved) = saved.or(parsed.as_ref()) else { return Ok(()) };
+        let (drifted, redactor) =
+            (self.drifted(saved, &fresh, blocking).await?, judge.redactor(&[saved, &fresh])?);
+        report.drift.splice(..0, drifted.iter().map(|one| one.shown(blocking, &redactor)));
+        report.freshness.add(drifted.iter().filter_map(|one| one.reason(blocking, &redactor)));
+        Ok(())
+    }
+
+    pub async fn drifted<'p>(
+        &self,
+        saved: &'p Plan<'p>,
+        fresh: &'p Plan<'p>,
+        blocking: Blocking,
+    ) -> Result<Vec<Drifted<'p>>> {
+        let mut drifted = drift::since(saved, fresh)?;
         if drift::needs_schemas(&drifted, blocking) {
             drift::drop_provider_only(
                 &mut drifted,
                 &Schemas::parse(&files::into_text(self.workdir.schemas().await?)?)?,
             );
         }
-        let redactor = judge.redactor(&[saved, &fresh])?;
-        report.drift.splice(..0, drifted.iter().map(|one| one.shown(blocking, &redactor)));
-        let (addresses, reasons): (_, Vec<_>) = drifted
-            .iter()
-            .filter_map(|one| Some((one.address.to_owned(), one.reason(blocking, &redactor)?)))
-            .unzip();
-        report.freshness.add(reasons);
-        Ok(addresses)
+        Ok(drifted)
     }
 
     /// A plan whose prior state is the real infrastructure now.

@@ -1,13 +1,14 @@
 //! Where `verify` and `apply` get their bundles: a folder, or what a pull request's plan run uploaded.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::project::Project;
 use crate::bundle::{Artifact, Bundle, Folder, Keys};
 use crate::engine;
 use crate::report::Origin;
+use crate::report::prose::{code, listed};
 
 pub enum Source {
     Folder(PathBuf),
@@ -15,31 +16,83 @@ pub enum Source {
     PullRequest(Option<u64>),
 }
 
+/// Which of the saved plans to work on; by default all.
+#[derive(Default)]
+pub struct Choice {
+    pub dir: Option<PathBuf>,
+    pub stacks: Vec<String>,
+}
+
+impl Choice {
+    /// `dirs` has the folder of each stack that was planned, by its name.
+    fn among(&self, project: &Project, mut dirs: Vec<(String, String)>) -> Result<Vec<String>> {
+        if let Some(dir) = self.dir.as_deref().map(|dir| project.relative(dir)).transpose()? {
+            dirs.retain(|(_, planned)| *planned == dir);
+        }
+        if let Some(unknown) =
+            self.stacks.iter().find(|name| !dirs.iter().any(|(planned, _)| planned == *name))
+        {
+            bail!("there is no saved plan for the stack {}", code(unknown));
+        }
+        Ok(dirs
+            .into_iter()
+            .map(|(name, _)| name)
+            .filter(|name| self.stacks.is_empty() || self.stacks.contains(name))
+            .collect())
+    }
+
+    pub fn narrow(&self, project: &Project, bundles: &mut Bundles) -> Result<()> {
+        let dir = |bundle: &Result<Bundle>| {
+            bundle.as_ref().map_or(String::new(), |bundle| bundle.manifest.dir.clone())
+        };
+        let chosen = self.among(
+            project,
+            bundles.iter().map(|(name, bundle)| (name.clone(), dir(bundle))).collect(),
+        )?;
+        bundles.retain(|(name, _)| chosen.contains(name));
+        Ok(())
+    }
+}
+
 /// Each stack's name with its bundle, or with why it has none.
 pub type Bundles = Vec<(String, Result<Bundle>)>;
 
-pub fn in_folder(project: &Project, folder: &Folder, dir: Option<&Path>) -> Result<Bundles> {
+pub fn in_folder(project: &Project, folder: &Folder, choice: &Choice) -> Result<Bundles> {
     let keys = Keys::from_environment()?;
-    let mut manifests: Vec<_> =
+    let manifests: Vec<_> =
         folder.bundles(&keys)?.into_iter().map(|bundle| bundle.manifest).collect();
-    let mut names = Vec::new();
-    if let Some(dir) = dir {
-        let (relative, selected) = (project.relative(dir)?, engine::selected_workspace(dir));
-        manifests.retain(|manifest| manifest.dir == relative);
-        // With plans of several workspaces at hand, the selected workspace picks among them.
-        if manifests.iter().any(|manifest| Some(&manifest.snapshot.workspace) == selected.as_ref())
-        {
-            manifests.retain(|manifest| Some(&manifest.snapshot.workspace) == selected.as_ref());
-        }
-    } else {
-        // The last report names the stacks whose planning failed too, which have no bundle.
-        names.extend(
-            folder.reports()?.into_iter().flat_map(|report| report.stacks).map(|stack| stack.name),
+    // The last report names the stacks whose planning failed too, which have no bundle.
+    let reported = folder.reports()?.into_iter().flat_map(|report| report.stacks);
+    let mut planned: Vec<_> = reported.map(|stack| (stack.name, stack.dir)).collect();
+    let earlier = manifests
+        .iter()
+        .filter(|manifest| !planned.iter().any(|(name, _)| *name == manifest.stack));
+    planned.extend(
+        earlier.map(|manifest| (manifest.stack.clone(), manifest.dir.clone())).collect::<Vec<_>>(),
+    );
+    let mut names = choice.among(project, planned)?;
+    if let Some(dir) = choice
+        .dir
+        .as_deref()
+        .filter(|_| names.len() > 1 && choice.stacks.is_empty() && project.config.stacks.is_empty())
+    {
+        let (selected, all) = (
+            engine::selected_workspace(dir),
+            listed(&names.iter().map(|name| code(name)).collect::<Vec<_>>(), 10),
+        );
+        names.retain(|name| {
+            manifests
+                .iter()
+                .any(|one| one.stack == *name && Some(&one.snapshot.workspace) == selected.as_ref())
+        });
+        ensure!(
+            !names.is_empty(),
+            "{} has plans for several workspaces: {all}. Name one with `--stack`",
+            dir.display()
         );
     }
-    manifests.retain(|manifest| !names.contains(&manifest.stack));
-    names.extend(manifests.into_iter().map(|manifest| manifest.stack));
-    let about = dir.map(|dir| format!(" for {}", dir.display())).unwrap_or_default();
+    let about =
+        choice.dir.as_ref().map(|dir| format!(" for {}", dir.display())).unwrap_or_default();
     ensure!(
         !names.is_empty(),
         "{} has no saved plan{about}. Run `plangate plan`, or check `--from`",
@@ -53,17 +106,14 @@ pub fn in_artifact(
     project: &Project,
     artifact: &Artifact,
     origin: &Origin,
-    dir: Option<&Path>,
+    choice: &Choice,
 ) -> Result<Bundles> {
-    let (keys, mut report) = (Keys::from_environment()?, artifact.report()?);
-    ensure!(!report.stacks.is_empty(), "the plan run failed before it planned any stack");
-    if let Some(dir) = dir.map(|dir| project.relative(dir)).transpose()? {
-        report.stacks.retain(|stack| stack.dir == dir);
-        ensure!(!report.stacks.is_empty(), "the plan run planned no stack in {dir}");
-    }
-    Ok(report
-        .stacks
+    let (keys, report) = (Keys::from_environment()?, artifact.report()?);
+    let names = choice
+        .among(project, report.stacks.into_iter().map(|stack| (stack.name, stack.dir)).collect())?;
+    ensure!(!names.is_empty(), "the plan run failed before it planned, or planned no such stack");
+    Ok(names
         .into_iter()
-        .map(|stack| (stack.name.clone(), artifact.bundle(&stack.name, origin, &keys)))
+        .map(|name| (name.clone(), artifact.bundle(&name, origin, &keys)))
         .collect())
 }

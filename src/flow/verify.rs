@@ -1,14 +1,12 @@
 //! `plangate verify`: is a saved plan still fresh? It changes no state and no infrastructure.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, ensure};
 
 use super::base::Base;
 use super::judge::Judge;
 use super::project::Project;
 use super::reopen::Reopened;
-use super::saved::{self, Source};
+use super::saved::{self, Choice, Source};
 use super::{outdate, uploaded};
 use crate::bundle::{Bundle, Folder};
 use crate::console;
@@ -17,7 +15,7 @@ use crate::github::{Client, Event, PullRequest};
 use crate::report::{self, Question, Report, Verdict};
 
 pub struct Options {
-    pub dir: Option<PathBuf>,
+    pub choice: Choice,
     pub source: Source,
     pub publish: bool,
 }
@@ -26,7 +24,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
     let cancel = Cancel::listen()?;
     let (bundles, open) = match &options.source {
         Source::Folder(from) => {
-            (saved::in_folder(project, &Folder(from.clone()), options.dir.as_deref())?, None)
+            (saved::in_folder(project, &Folder(from.clone()), &options.choice)?, None)
         }
         Source::PullRequest(number) => {
             let event = Event::required()?;
@@ -35,12 +33,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
             let artifact =
                 uploaded::awaited(&client, &pull, &project.workflows()?, &cancel).await?;
             (
-                saved::in_artifact(
-                    project,
-                    &artifact,
-                    &event.origin_of(&pull),
-                    options.dir.as_deref(),
-                )?,
+                saved::in_artifact(project, &artifact, &event.origin_of(&pull), &options.choice)?,
                 Some(pull).filter(PullRequest::is_open),
             )
         }

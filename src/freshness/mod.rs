@@ -1,6 +1,7 @@
 //! Compares what a plan was made against with what is there now.
 
 pub mod drift;
+mod edits;
 pub mod reviewed;
 mod sources;
 
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::edits::Edits;
 pub use self::sources::{Digests, Sources, base, compare as of_sources};
 
 use crate::plan::StateVersion;

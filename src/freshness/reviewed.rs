@@ -4,25 +4,28 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::plan::{Action, Change, Mode, Plan, Resource, Value};
+use super::Edits;
+use crate::plan::{Action, Change, Mode, Plan, Resource, Value, address};
 
 #[derive(Clone, Copy)]
-pub struct Comparison {
-    /// Only then can a value that was unknown in the review be trusted to come from the same place.
-    pub code_is_same: bool,
-}
+pub struct Comparison<'e>(pub &'e Edits);
 
-impl Comparison {
+impl Comparison<'_> {
     /// The real addresses of what `new` does and `reviewed` did not.
     pub fn unreviewed(self, reviewed: &Plan, new: &Plan) -> Result<Vec<String>> {
         let old: HashMap<_, _> =
             reviewed.resources.iter().map(|one| ((&one.address, &one.deposed), one)).collect();
-        let mut found = Vec::new();
+        let (blocks, mut found) = (new.configuration.blocks(), Vec::new());
         for resource in new.resources.iter().filter(|one| one.mode == Mode::Managed) {
-            if !self.covers_resource(
-                old.get(&(&resource.address, &resource.deposed)).copied(),
-                resource,
-            )? {
+            let block = || blocks.get(&address::block(&resource.address)).copied();
+            let may_hide = resource.change.action != Action::NoOp
+                && self.0.may_hide_in(resource, &resource.change.after()?, block());
+            if may_hide
+                || !self.covers_resource(
+                    old.get(&(&resource.address, &resource.deposed)).copied(),
+                    resource,
+                )?
+            {
                 found.push(resource.address.clone());
             }
         }
@@ -45,7 +48,7 @@ impl Comparison {
                 old.address == invocation.address
                     && old.settings().is_ok_and(|old| self.agrees(&old, &settings))
             });
-            match same {
+            match same.filter(|_| self.0.are_none() || !settings.has_unknown()) {
                 Some(position) => drop(unused.remove(position)),
                 None => found.push(invocation.address.clone()),
             }
@@ -102,7 +105,8 @@ impl Comparison {
 
     fn agrees(self, old: &Value, new: &Value) -> bool {
         match (old.unmarked(), new.unmarked()) {
-            (Value::Unknown, new) => self.code_is_same || *new == Value::Unknown,
+            // Only with the same code does a value that is known now come from the reviewed place.
+            (Value::Unknown, new) => self.0.are_none() || *new == Value::Unknown,
             (old @ Value::Map(_), new @ Value::Map(_)) => {
                 old.paired_entries(new).all(|(_, old, new)| self.agrees(old, new))
             }

@@ -15,6 +15,8 @@ pub type Digests = BTreeMap<String, String>;
 pub struct Sources {
     /// Of the stack and its local modules.
     pub code: Digests,
+    /// Of each block of that code, by its folder, a line break, and its type and labels.
+    pub blocks: Digests,
     /// Of variable files, templates and other files that the code reads.
     pub inputs: Digests,
     /// Any file that matches one of these is an input too.

@@ -113,6 +113,7 @@ pub struct Block {
     address: String,
     #[serde(default)]
     expressions: BTreeMap<String, IgnoredAny>,
+    provisioners: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -124,6 +125,10 @@ struct Call<'a> {
 }
 
 impl Block {
+    pub fn has_provisioners(&self) -> bool {
+        self.provisioners.is_some()
+    }
+
     /// The author gave this attribute a value.
     pub fn sets(&self, attribute: &str) -> bool {
         self.expressions.contains_key(attribute)

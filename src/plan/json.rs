@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Change, Configuration, FailedCheck, Invocation, Plan, PriorState, Resource, sniff};
+use super::{
+    Change, Configuration, FailedCheck, Invocation, Plan, PriorState, Refreshed, Resource, sniff,
+};
 
 #[derive(Deserialize)]
 struct Document<'a> {
@@ -21,7 +23,7 @@ struct Document<'a> {
     #[serde(borrow)]
     output_changes: Option<BTreeMap<String, Change<'a>>>,
     #[serde(borrow)]
-    resource_drift: Option<Vec<Resource<'a>>>,
+    resource_drift: Option<Vec<Refreshed<'a>>>,
     #[serde(borrow)]
     action_invocations: Option<Vec<Invocation<'a>>>,
     #[serde(borrow)]

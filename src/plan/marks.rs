@@ -85,7 +85,11 @@ impl<'a> Plan<'a> {
             }
             anyhow::Ok(())
         };
-        let resources = self.resources.iter().chain(&self.drift).map(|resource| &resource.change);
+        let resources = self
+            .resources
+            .iter()
+            .map(|one| &one.change)
+            .chain(self.drift.iter().map(|one| &one.change));
         for change in resources.chain(self.outputs.iter().map(|(_, change)| change)) {
             let Change { before, after, before_sensitive, after_sensitive, .. } = *change;
             // A place that is secret on one side held a secret on the other side too.

@@ -42,7 +42,7 @@ pub struct Plan<'a> {
     /// Every entry, no-ops and data reads too.
     pub resources: Vec<Resource<'a>>,
     /// From the stored state to what the refresh found.
-    pub drift: Vec<Resource<'a>>,
+    pub drift: Vec<Refreshed<'a>>,
     pub outputs: Vec<(String, Change<'a>)>,
     pub invocations: Vec<Invocation<'a>>,
     pub failed_checks: Vec<FailedCheck>,
@@ -65,6 +65,17 @@ pub struct Resource<'a> {
     pub deposed: Option<String>,
     #[serde(rename = "action_reason")]
     pub reason: Option<Reason>,
+    #[serde(borrow)]
+    pub change: Change<'a>,
+}
+
+/// It only informs, so one with no address does not make the plan unreadable.
+#[derive(Deserialize)]
+pub struct Refreshed<'a> {
+    #[serde(default)]
+    pub address: String,
+    #[serde(default)]
+    pub mode: Mode,
     #[serde(borrow)]
     pub change: Change<'a>,
 }

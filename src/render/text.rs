@@ -165,11 +165,12 @@ impl Page {
         if let Some(code) =
             wording::awaited_code(stack).filter(|_| wording::takes_approvals(report))
         {
+            let (how, command) = match report.origin {
+                Some(_) => ("  To accept, a reviewer comments: ", wording::approve_command([code])),
+                None => ("  To accept: ", format!("plangate apply --approve {code}")),
+            };
             self.line(&[(PLAIN, "  "), (PLAIN, &wording::tally(stack))]);
-            self.line(&[
-                (PLAIN, "  To accept, a reviewer comments: "),
-                (BOLD, &wording::approve_command([code])),
-            ]);
+            self.line(&[(PLAIN, how), (BOLD, &command)]);
         }
         self.line(&[]);
     }

@@ -10,6 +10,8 @@ pub struct Applied {
     pub outcome: Outcome,
     /// A new plan was applied in place of the stale one, with nothing in it that was not reviewed.
     pub replanned: bool,
+    /// The engine could not store the new state, so the backend has the old one.
+    pub state_unsaved: bool,
     /// Of the state afterwards, where it could be read.
     pub serial: Option<u64>,
     /// Addresses.

@@ -165,6 +165,17 @@ impl Report {
             .any(|stack| stack.applied.as_ref().is_some_and(|applied| applied.outcome == outcome))
     }
 
+    /// Any plan made now would create again what this apply has created.
+    pub fn unsaved_state(&self) -> Option<Next> {
+        let message = "Store the unsaved state first, as the error says. Until then, merge and apply nothing for that stack; \
+            afterwards, plan again to do the rest.";
+        let is_unsaved = self
+            .stacks
+            .iter()
+            .any(|stack| stack.applied.as_ref().is_some_and(|applied| applied.state_unsaved));
+        is_unsaved.then(|| Next { message: message.to_owned(), command: None })
+    }
+
     pub fn apply_failed(&self) -> bool {
         self.has_outcome(Outcome::Failed)
     }

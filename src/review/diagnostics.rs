@@ -66,7 +66,13 @@ fn without_literals(snippet: &events::Snippet) -> String {
         return line.trim().to_owned();
     }
     let at_fault = snippet.code.get(snippet.highlight_start_offset..snippet.highlight_end_offset);
-    let at_fault = at_fault.unwrap_or_default().lines().next().unwrap_or_default();
+    // Some diagnostics point at a single character, which says nothing.
+    let at_fault = at_fault
+        .filter(|text| text.len() > 1)
+        .unwrap_or_default()
+        .lines()
+        .next()
+        .unwrap_or_default();
     match (at_fault.find('"'), at_fault.rfind('"')) {
         (Some(first), Some(last)) if first < last => {
             format!("{}\"…\"{}", &at_fault[..first], &at_fault[last + 1..])

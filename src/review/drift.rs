@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::Redactor;
 use super::diff::Differ;
-use crate::plan::{Action, Change, Mode, Plan, Resource, Value};
+use crate::plan::{Action, Change, Mode, Plan, Refreshed, Value};
 use crate::report::Drift;
 use crate::report::prose::{code, listed};
 
@@ -18,7 +18,11 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     let planned: HashMap<_, _> =
         current.map(|resource| (&resource.address, &resource.change)).collect();
     let mut found = Vec::new();
-    for resource in plan.drift.iter().filter(|resource| resource.mode == Mode::Managed) {
+    for resource in plan
+        .drift
+        .iter()
+        .filter(|resource| resource.mode == Mode::Managed && !resource.address.is_empty())
+    {
         let drift = one(resource, planned.get(&resource.address).copied(), redactor);
         found.extend(
             drift
@@ -30,7 +34,7 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
 }
 
 fn one<'a>(
-    drifted: &Resource<'a>,
+    drifted: &Refreshed<'a>,
     planned: Option<&Change<'a>>,
     redactor: &Redactor,
 ) -> Result<Option<Drift>> {

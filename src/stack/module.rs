@@ -30,6 +30,8 @@ pub struct Module {
     pub(super) places: HashMap<String, Location>,
     /// With the texts of each one's default.
     pub(super) sensitive_variables: BTreeMap<String, Vec<String>>,
+    /// The text of each block and local, by its type and labels. A JSON file counts as one block.
+    pub(super) texts: BTreeMap<String, String>,
     /// By the name of the call.
     sources: BTreeMap<String, String>,
 }
@@ -113,7 +115,8 @@ impl Module {
             Source { name, text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
         if name.ends_with(".json") {
             let json = serde_json::from_str(text).ok()?;
-            json_texts(&json).iter().for_each(|text| self.references.add_json_text(text));
+            json_texts(&json).iter().for_each(|text| self.references.add_template(text));
+            self.texts.insert(format!("json {name}"), text.to_owned());
             self.add_json(&json, &source);
         } else {
             hcl_edit::parser::parse_body(text)
@@ -127,6 +130,19 @@ impl Module {
     fn add_block(&mut self, block: &Block, source: &Source) {
         self.references.visit_block(block);
         let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
+        if block.ident.as_str() == "locals" {
+            self.texts.extend(
+                block.body.attributes().map(|local| {
+                    (format!("local {}", local.key.as_str()), local.value.to_string())
+                }),
+            );
+        } else {
+            let text = block.span().and_then(|span| source.text.get(span)).unwrap_or(source.text);
+            self.texts
+                .entry([&[block.ident.as_str()], &labels[..]].concat().join(" "))
+                .or_default()
+                .push_str(text);
+        }
         let setting = |name: &str| block.body.get_attribute(name).map(|setting| &setting.value);
         let start = block.ident.span().map_or(0, |span| span.start);
         match (block.ident.as_str(), &labels[..]) {

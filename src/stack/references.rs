@@ -26,8 +26,8 @@ pub struct References {
 }
 
 impl References {
-    /// A string of HCL's JSON syntax.
-    pub fn add_json_text(&mut self, text: &str) {
+    /// A template file, or a string of HCL's JSON syntax.
+    pub fn add_template(&mut self, text: &str) {
         if let Ok(template) = text.parse::<Template>() {
             self.found.extend(of_template(template.iter()));
             self.visit_template(&template);
@@ -50,13 +50,17 @@ impl Visit for References {
         match attribute.key.as_str() {
             "filename" if self.writes => return,
             "source" | "source_file" => self.add_read(of(&attribute.value)),
+            "command" => self.found.extend(words_of(&attribute.value)),
             _ => {}
         }
         visit::visit_attr(self, attribute);
     }
 
     fn visit_expr(&mut self, expression: &Expression) {
-        self.found.extend(of(expression).filter(|reference| reference.literal.is_some()));
+        self.found.extend(of(expression).filter(|one| {
+            one.literal.is_some()
+                || (one.from_module && one.glob.starts_with("./") && !one.glob.ends_with('*'))
+        }));
         visit::visit_expr(self, expression);
     }
 
@@ -77,17 +81,28 @@ impl Visit for References {
     }
 }
 
+/// Each word of a shell command, since any may be a script.
+fn words_of(command: &Expression) -> Vec<Reference> {
+    let line = command.as_str().map_or_else(|| command.to_string(), str::to_owned);
+    let words = line.split(|c: char| c.is_whitespace() || "\"';&|()<>=\\".contains(c));
+    let word = |word: &str| {
+        let path = ["${path.module}", "${path.root}", "${path.cwd}"]
+            .iter()
+            .fold(word.to_owned(), |path, start| path.replace(start, "."));
+        Reference {
+            from_module: word.starts_with("${path.module}"),
+            literal: Some(path),
+            ..Reference::default()
+        }
+    };
+    words.map(word).collect()
+}
+
 fn of(expression: &Expression) -> Option<Reference> {
     match expression {
-        Expression::String(text) => Some(Reference {
-            glob: globset::escape(text),
-            literal: Some(text.to_string()),
-            ..Reference::default()
-        }),
+        Expression::String(literal) => Some(text(literal)),
         Expression::StringTemplate(template) => of_template(template.iter()),
-        Expression::FuncCall(call) if call.name.name.as_str() == "abspath" => {
-            of(call.args.iter().next()?)
-        }
+        Expression::FuncCall(call) => of_call(call),
         Expression::Traversal(traversal)
             if traversal.expr.as_variable().is_some_and(|name| name.as_str() == "path") =>
         {
@@ -103,26 +118,63 @@ fn of(expression: &Expression) -> Option<Reference> {
     }
 }
 
+fn of_call(call: &FuncCall) -> Option<Reference> {
+    let mut arguments = call.args.iter();
+    let first = arguments.next()?;
+    match call.name.name.as_str() {
+        "abspath" => of(first),
+        "format" => {
+            let mut pieces = first.as_str()?.split('%');
+            let head = pieces.next().filter(|head| !head.is_empty()).map(|head| Some(text(head)));
+            concatenated(head.into_iter().chain(
+                pieces.flat_map(|piece| [arguments.next().and_then(of), piece.get(1..).map(text)]),
+            ))
+        }
+        "join" => {
+            let (separator, items) = (first.as_str()?, arguments.next()?.as_array()?);
+            concatenated(items.iter().flat_map(|item| [Some(text(separator)), of(item)]).skip(1))
+        }
+        _ => None,
+    }
+}
+
 fn of_template<'t>(elements: impl Iterator<Item = &'t Element>) -> Option<Reference> {
-    let mut reference = Reference { literal: Some(String::new()), ..Reference::default() };
-    for (position, element) in elements.enumerate() {
-        match (element.as_literal(), element.as_interpolation().and_then(|part| of(&part.expr))) {
-            (Some(text), _) => {
-                reference.glob += &globset::escape(text);
-                reference.literal.iter_mut().for_each(|literal| literal.push_str(text));
+    concatenated(elements.map(|element| {
+        element
+            .as_literal()
+            .map(|literal| text(literal))
+            .or_else(|| of(&element.as_interpolation()?.expr))
+    }))
+}
+
+fn text(text: &str) -> Reference {
+    Reference {
+        glob: globset::escape(text),
+        literal: Some(text.to_owned()),
+        ..Reference::default()
+    }
+}
+
+/// `None` stands for a part that is computed.
+fn concatenated(mut parts: impl Iterator<Item = Option<Reference>>) -> Option<Reference> {
+    // A computed start is some folder of the module's, most likely.
+    let mut whole = parts.next()?.unwrap_or(Reference {
+        from_module: true,
+        glob: "**/*".to_owned(),
+        ..Reference::default()
+    });
+    for part in parts {
+        match part.and_then(|part| Some((part.glob, part.literal?))) {
+            Some((glob, literal)) => {
+                whole.glob += &glob;
+                whole.literal.iter_mut().for_each(|whole| whole.push_str(&literal));
             }
-            (_, Some(start)) if position == 0 => reference = start,
-            // Some folder of the module's, most likely.
-            _ if position == 0 => {
-                reference =
-                    Reference { from_module: true, glob: "**/*".to_owned(), ..Reference::default() }
-            }
-            _ => {
-                reference.glob += if reference.glob.ends_with('*') { "" } else { "*" };
-                reference.literal = None;
+            None => {
+                whole.glob += if whole.glob.ends_with('*') { "" } else { "*" };
+                whole.literal = None;
             }
         }
     }
-    reference.glob = reference.glob.replace("**/*/", "**/");
-    Some(reference).filter(|reference| reference.glob != "**/*")
+    whole.glob = whole.glob.replace("**/*/", "**/");
+    Some(whole).filter(|whole| whole.glob != "**/*")
 }

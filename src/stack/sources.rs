@@ -8,7 +8,7 @@ use globset::GlobBuilder;
 use serde::Deserialize;
 
 use super::module::source_files;
-use super::references::Reference;
+use super::references::{Reference, References};
 use super::{Module, Stack, folder_of, is_source_path, portable, variables};
 use crate::freshness::{Digests, Sources};
 use crate::plan::MAX_BYTES;
@@ -35,7 +35,7 @@ pub fn read(root: &Path, stack: &Stack, given: &[String], tracked: &[String]) ->
             );
         }
     }
-    let mut named: BTreeSet<_> = given
+    let named: BTreeSet<_> = given
         .iter()
         .map(|file| joined(&stack.dir, file))
         .chain(automatic(root, &stack.dir))
@@ -47,45 +47,98 @@ pub fn read(root: &Path, stack: &Stack, given: &[String], tracked: &[String]) ->
     references.extend(texts.map(|text| {
         (stack.dir.clone(), Reference { literal: Some(text), ..Reference::default() })
     }));
-    let tracked: BTreeSet<&str> = tracked.iter().map(String::as_str).collect();
-    let mut patterns: BTreeSet<_> = stack.watch.iter().cloned().collect();
-    for (module, Reference { from_module, glob, literal, is_read }) in &references {
-        let base = if *from_module { module } else { &stack.dir };
-        match literal
-            .as_deref()
-            .filter(|literal| !literal.is_empty())
-            .map(|literal| (literal, joined(base, literal)))
-        {
-            Some((_, path)) if !files::stays_inside(&path) => {}
-            Some((_, path))
-                if tracked.contains(path.as_str()) || (*is_read && root.join(&path).is_file()) =>
-            {
-                named.extend([path])
-            }
-            Some((literal, path)) if literal.contains('/') && !Module::is_in(&root.join(&path)) => {
-                let folder = format!("{path}/");
-                named.extend(
-                    tracked
-                        .range(folder.as_str()..)
-                        .take_while(|file| file.starts_with(&folder))
-                        .map(|file| (*file).to_owned()),
-                );
-            }
-            None if *is_read && literal.is_none() => {
-                patterns.extend([joined(&globset::escape(base), glob)])
-            }
-            _ => {}
-        }
+    let mut search = Search {
+        root,
+        dir: &stack.dir,
+        tracked: tracked.iter().map(String::as_str).collect(),
+        named,
+        patterns: stack.watch.iter().cloned().collect(),
+    };
+    references.iter().for_each(|(module, reference)| search.add(module, reference));
+    // A template may read files too.
+    for file in search.files()? {
+        let mut inside = References::default();
+        files::read_text(&root.join(file), files::MIB)
+            .iter()
+            .filter(|text| text.contains("file("))
+            .for_each(|text| inside.add_template(text));
+        inside
+            .found
+            .iter()
+            .filter(|reference| reference.is_read)
+            .for_each(|reference| search.add(&stack.dir, reference));
     }
-    patterns.retain(|pattern| files::stays_inside(&pattern.replace('\\', "")));
-    let lock_files = vec![digest_of(&root.join(&stack.dir).join(LOCK_FILE))?];
+    let lock_file = joined(&stack.dir, LOCK_FILE);
+    let mut lock_files = vec![digest_of(&root.join(&lock_file))?];
+    // One that an earlier `init` left here is in no other checkout.
+    lock_files.extend((!search.tracked.contains(lock_file.as_str())).then_some(None));
     of(
         root,
         &stack.dir,
         dirs,
-        named,
-        Sources { patterns: patterns.into_iter().collect(), lock_files, ..Sources::default() },
+        search.named,
+        Sources {
+            patterns: search.patterns.into_iter().collect(),
+            lock_files,
+            ..Sources::default()
+        },
     )
+}
+
+/// Turns what the code names into files and patterns.
+struct Search<'s> {
+    root: &'s Path,
+    dir: &'s str,
+    tracked: BTreeSet<&'s str>,
+    named: BTreeSet<String>,
+    patterns: BTreeSet<String>,
+}
+
+impl Search<'_> {
+    /// What is read for sure counts whether or not git has it, and even if it only appears later.
+    fn add(&mut self, module: &str, Reference { from_module, glob, literal, is_read }: &Reference) {
+        let base = if *from_module { module } else { self.dir };
+        let pattern = || {
+            Some(joined(&globset::escape(base), glob))
+                .filter(|pattern| files::stays_inside(pattern))
+        };
+        let Some(literal) = literal else {
+            if *is_read {
+                self.patterns.extend(pattern());
+            } else if let Some(pattern) = pattern().and_then(|pattern| matcher(&pattern).ok()) {
+                self.named.extend(
+                    self.tracked
+                        .iter()
+                        .filter(|file| pattern.is_match(file))
+                        .map(|file| (*file).to_owned()),
+                );
+            }
+            return;
+        };
+        let path = joined(base, literal);
+        if literal.is_empty() || !files::stays_inside(&path) {
+            return;
+        }
+        if self.tracked.contains(path.as_str()) || (*is_read && self.root.join(&path).is_file()) {
+            self.named.insert(path);
+        } else if *is_read && !self.root.join(&path).exists() {
+            self.patterns.extend(pattern());
+        } else if literal.contains('/') && !Module::is_in(&self.root.join(&path)) {
+            let folder = format!("{path}/");
+            let below =
+                self.tracked.range(folder.as_str()..).take_while(|file| file.starts_with(&folder));
+            self.named.extend(below.map(|file| (*file).to_owned()));
+        }
+    }
+
+    fn files(&self) -> Result<Vec<String>> {
+        let matched = self
+            .patterns
+            .iter()
+            .map(|pattern| matching(self.root, pattern))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(self.named.iter().cloned().chain(matched.into_iter().flatten()).collect())
+    }
 }
 
 /// The same places as they are now. Downloaded modules and the stack's settings stay as they were.
@@ -111,6 +164,13 @@ fn of(
     let code = dirs
         .iter()
         .flat_map(|dir| source_files(&root.join(dir)).into_iter().map(|name| joined(dir, &name)));
+    let texts = |dir: &String| {
+        let texts = Module::read(&root.join(dir)).texts.into_iter();
+        texts
+            .map(|(block, text)| (format!("{dir}\n{block}"), digest::of_parts([text])))
+            .collect::<Vec<_>>()
+    };
+    let blocks = dirs.iter().flat_map(texts).collect();
     inputs.extend(automatic(root, dir));
     for pattern in &rest.patterns {
         inputs.extend(matching(root, pattern)?);
@@ -119,7 +179,7 @@ fn of(
     inputs.retain(|path| {
         !code.contains_key(path) && !path.ends_with(LOCK_FILE) && !path.contains(".tfstate")
     });
-    Ok(Sources { code, inputs: digests(root, inputs)?, ..rest })
+    Ok(Sources { code, blocks, inputs: digests(root, inputs)?, ..rest })
 }
 
 fn automatic(root: &Path, dir: &str) -> Vec<String> {
@@ -145,6 +205,11 @@ fn matching(root: &Path, pattern: &str) -> Result<Vec<String>> {
     walk.filter_entry(|entry| !NEVER_INPUTS.iter().any(|name| entry.file_name() == *name));
     let paths = walk.build().flatten().filter(|entry| entry.path().is_file());
     let paths = paths.filter_map(|entry| entry.path().strip_prefix(root).ok().map(portable));
+    // A name that is computed as a whole hardly means a log or a readme.
+    let paths = paths.filter(|path| {
+        pattern.rsplit('/').next() != Some("*")
+            || !(path.ends_with(".log") || path.ends_with(".md"))
+    });
     Ok(paths
         .filter(|path| matcher.is_match(path) || Path::new(path).starts_with(pattern))
         .collect())

@@ -111,9 +111,24 @@ fn an_edit_to_anything_that_the_plan_read_is_named(engine: &'static str) {
             "variable \"kind\" { default = \"a\" }\noutput \"o\" { value = templatefile(\"${path.module}/${var.kind}.tftpl\", {}) }",
             "config",
         ),
-        ("shared/a.tftpl", "", "inputs"),
+        ("shared/a.tftpl", "${file(\"nested.txt\")}", "inputs"),
+        ("app/nested.txt", "", "inputs"),
+        (
+            "app/built.tf",
+            "output \"o\" { value = [file(format(\"%s/f/%s.txt\", path.module, var.v)), file(join(\"/\", [path.module, \"j.txt\"])), fileexists(\"opt\")] }",
+            "config",
+        ),
+        ("app/f/1.txt", "", "inputs"),
+        ("app/j.txt", "", "inputs"),
         ("app/prod.tfvars", "v = 1", "inputs"),
         ("app/notes/a.txt", "", "inputs"),
+        (
+            "shared/run.tf",
+            "resource \"terraform_data\" \"r\" {\n provisioner \"local-exec\" { command = \"sh '${path.module}/deploy.sh' now\" }\n}\nlocals { x = \"${path.module}/${var.kind}.ini\" }",
+            "config",
+        ),
+        ("shared/deploy.sh", "", "inputs"),
+        ("shared/a.ini", "", "inputs"),
         ("app/sql/1.sql", "", "inputs"),
         ("data/x/y.csv", "", "inputs"),
     ];
@@ -123,6 +138,7 @@ fn an_edit_to_anything_that_the_plan_read_is_named(engine: &'static str) {
         "stacks: [{dir: app, var-files: [prod.tfvars], watch: ['data/**']}]",
     );
     sandbox.commit();
+    sandbox.in_engine("app", "init");
     sandbox.plangate("plan").exits(0);
     let apply = || sandbox.plangate("apply --format json");
     for (path, text, kind) in files {
@@ -134,6 +150,7 @@ fn an_edit_to_anything_that_the_plan_read_is_named(engine: &'static str) {
         ("app/more.tf", "broken", "config"),
         ("app/a.auto.tfvars", "", "inputs"),
         ("app/sql/2.sql", "", "inputs"),
+        ("app/opt", "", "inputs"),
     ] {
         let added = sandbox.write(path, text);
         assert!(stale(apply(), kind).contains(&format!("`{path}` was added")));
@@ -192,7 +209,9 @@ fn a_plan_for_dev_is_never_applied_to_prod(engine: &'static str) {
     sandbox.set("TF_WORKSPACE", "prod");
     stale(sandbox.plangate("apply --format json"), "workspace");
     sandbox.env.remove(std::ffi::OsStr::new("TF_WORKSPACE"));
-    sandbox.plangate("apply").exits(0);
+    sandbox.plangate("plan . --workspace prod").exits(0);
+    sandbox.plangate("apply .").exits(1).says("Name one with `--stack`");
+    sandbox.plangate("apply --stack .:dev").exits(0);
     let has_state = |path: &str| sandbox.repo.join(path).join("terraform.tfstate").exists();
     assert_eq!(
         ["terraform.tfstate.d/dev", "terraform.tfstate.d/prod", "."].map(has_state),
@@ -271,6 +290,15 @@ fn c13_a_partial_failure_is_accounted_for_and_not_repeated(engine: &'static str)
     assert!(message.contains("against no state") && message.contains("Plan again"));
 }
 
+#[test]
+fn a_failure_before_the_first_step_is_not_blamed_on_someone_else() {
+    let sandbox = Sandbox::new("tofu");
+    let code = "resource \"terraform_data\" \"n\" {\n lifecycle {\n precondition {\n condition = timestamp() == path.module\n error_message = \"Outside the window.\"\n}\n}\n}";
+    sandbox.write("main.tf", code);
+    sandbox.plangate("plan").exits(0);
+    sandbox.plangate("apply").exits(6).says("Outside the window.").says("Not reached (1)");
+}
+
 fn c16_a_file_that_planning_wrote_travels_to_a_clean_checkout(engine: &'static str) {
     let sandbox = with_key(engine);
     let code = "data \"local_command\" \"build\" {\n command = \"sh\"\n arguments = [\"-c\", \"mkdir -p ../build; date +%N > ../build/worker.zip\"]\n}
@@ -341,7 +369,7 @@ fn a_state_that_cannot_be_stored_is_kept_sealed(engine: &'static str) {
         .plangate("apply --out kept")
         .exits(6)
         .says("could not store the new state")
-        .says("state push");
+        .says("Store the unsaved state first");
     let kept = std::fs::read_dir(sandbox.repo.join("kept"))
         .unwrap()
         .map(|file| file.unwrap().path())
@@ -387,6 +415,40 @@ fn a_replan_goes_on_only_with_what_was_reviewed(engine: &'static str) {
     sandbox.apply(".", &ours("FAKE_HOTFIX"));
     sandbox.write("main.tf", ours("FAKE_NEXT"));
     refused("terraform_data.db");
+}
+
+#[test]
+fn a_replan_refuses_what_no_plan_would_show() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox
+        .write(".plangate.yml", "apply: {on-stale: replan}\npolicy: {defaults: {replace: allow}}");
+    let reviewed = "locals { p = \"reviewed\" }\nresource \"terraform_data\" \"a\" {\n}
+        resource \"terraform_data\" \"b\" { input = \"${local.p}-${terraform_data.a.id}\" }\n";
+    sandbox.write("main.tf", reviewed);
+    sandbox.plangate("plan").exits(0);
+    for edited in [
+        reviewed.replace("reviewed", "other"),
+        reviewed.replace("}-$", "}+$"),
+        reviewed.replace("{\n}", "{\n provisioner \"local-exec\" { command = \"true\" }\n}"),
+        format!("{reviewed}provider \"terraform\" {{}}"),
+    ] {
+        sandbox.write("main.tf", edited);
+        sandbox.plangate("apply").exits(4).says("was not reviewed");
+    }
+    sandbox.write("main.tf", format!("# A remark.\n{reviewed}locals {{ more = 1 }}"));
+    sandbox.plangate("apply").exits(0);
+
+    let replaced = |input: &str, version: u8| {
+        format!(
+            "resource \"terraform_data\" \"c\" {{\n input = \"{input}\"\n triggers_replace = {version}\n}}"
+        )
+    };
+    sandbox.apply(".", &replaced("old", 1));
+    sandbox.write("main.tf", replaced("old", 2));
+    sandbox.plangate("plan").exits(0);
+    sandbox.apply(".", &replaced("hotfix", 1));
+    sandbox.write("main.tf", replaced("old", 2));
+    sandbox.plangate("apply").exits(4).says("`terraform_data.c` was not reviewed");
 }
 
 fn a_resource_that_is_gone_is_drift(engine: &'static str) {

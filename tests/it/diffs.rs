@@ -249,8 +249,7 @@ fn drift_stands_apart_without_noise_and_says_what_the_plan_does_to_it() {
         json!({"tags": null, "block": [{"a": null}]}),
         json!({"tags": {}, "block": [{"a": ""}]}),
     );
-    plan["resource_drift"] =
-        json!([noise, drifted("left"), drifted("reverted"), drifted("overwritten")]);
+    plan["resource_drift"] = json!([noise, {"change": drifted("nameless")["change"]}, drifted("left"), drifted("reverted"), drifted("overwritten")]);
     let sandbox = Sandbox::without_engine();
     let stack = sandbox.check(&plan, "json").stack();
     let messages: Vec<_> = stack["drift"]

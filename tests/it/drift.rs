@@ -30,7 +30,7 @@ fn code(name: &str) -> String {
 fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     let moto = Moto::start(&mut sandbox);
-    sandbox.apply(".", &code("p1"));
+    sandbox.apply(".", &code("p0"));
     let state = sandbox.read("terraform.tfstate");
     let vpc = &state[state.find("\"vpc-").unwrap() + 1..].split('"').next().unwrap();
     let tag = |key: &str, value: &str| {
@@ -44,16 +44,18 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     };
     let logged =
         sandbox.script(&format!("logged/{engine}"), "echo $1 >>../runs; exec $REAL \"$@\"");
-    sandbox.write("main.tf", code("p2"));
+    sandbox.write("main.tf", code("p1"));
     sandbox.plangate("plan").exits(0);
     let apply = || sandbox.plangate("apply --format json");
 
-    sandbox.plangate(&format!("verify --engine {logged}")).exits(0);
+    sandbox.plangate(&format!("apply --engine {logged}")).exits(0);
     assert!(
-        !sandbox.read("../runs").contains("providers"),
+        has("p1") && !sandbox.read("../runs").contains("providers"),
         "no schema is loaded when nothing drifted"
     );
 
+    sandbox.write("main.tf", code("p2"));
+    sandbox.plangate("plan").exits(0);
     tag("Name", "hotfix");
     assert!(stale(apply(), "drift").contains(
         "`aws_vpc.v` has changed outside the code: `tags.Name` was `\"p1\"` at plan time and is `\"hotfix\"` now, and the plan would write `\"p2\"`. "
@@ -66,8 +68,14 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     sandbox.write("main.tf", code("p2"));
 
     tag("Team", "b");
+    moto.ec2(&format!("Action=ModifyVpcAttribute&VpcId={vpc}&EnableDnsHostnames.Value=true"));
+    let options = moto.ec2("Action=CreateDhcpOptions&DhcpConfiguration.1.Key=domain-name&DhcpConfiguration.1.Value.1=a");
+    let options = options[options.find("dopt-").unwrap()..].split('<').next().unwrap();
+    moto.ec2(&format!("Action=AssociateDhcpOptions&VpcId={vpc}&DhcpOptionsId={options}"));
     sandbox.write(".plangate.yml", "apply: {drift: any}");
-    assert!(stale(apply(), "drift").contains("`tags.Team`"));
+    let any = stale(apply(), "drift");
+    assert!(any.contains("`tags.Team`") && any.contains("`enable_dns_hostnames`"), "{any}");
+    assert!(!any.contains("dhcp_options_id"), "only the provider sets it");
     sandbox.write(".plangate.yml", "");
     crate::support::Run::of(sandbox.command("cp").args(["-R", ".plangate", "../copy"])).exits(0);
     let applied = apply().exits(0).stack();
@@ -75,7 +83,7 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
         applied["drift"][0]["message"].as_str().unwrap().contains("since the plan")
             && applied["drift"][0]["address"] == "aws_vpc.v"
     );
-    assert!(has("p2"));
+    assert!(has("p2") && applied["drift"].to_string().contains("dhcp_options_id"));
 
     stale(sandbox.plangate("apply --from ../copy --format json"), "serial");
 }

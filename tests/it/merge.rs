@@ -113,7 +113,8 @@ fn only_the_bundle_of_this_repositorys_run_for_the_last_commit_is_applied() {
     pipeline.open(1, &[("README", "")]).exits(0);
     let (push, state) = (pipeline.merge(1, Merge::Commit), pipeline.state());
     let artifacts = pipeline.github.state().artifacts.clone();
-    let cases: [(fn(&mut State), &str); 4] = [
+    type Spoil = fn(&mut State);
+    let cases: [(Spoil, &str); 4] = [
         (|state| state.artifacts[1].zip = state.artifacts[0].zip.clone(), "another commit"),
         (|state| state.artifacts[1].expired = true, "has expired"),
         (|state| state.artifacts[1].run = 1, "has no artifact"),
@@ -204,6 +205,16 @@ fn other_pull_requests_on_the_stack_go_stale_and_no_approval_clears_that() {
         .exits(0);
     assert_eq!(pipeline.github.requests("POST", "/rerun").len(), 1);
     pipeline.apply(&pipeline.merge(2, Merge::Commit)).exits(0).says("nothing to apply");
+}
+
+#[test]
+fn a_revert_that_was_planned_before_the_apply_is_not_skipped() {
+    let pipeline = Pipeline::new("tofu", "", KEPT);
+    pipeline.open(1, &[("app/1.tf", &adds("a"))]).exits(0);
+    let first = pipeline.merge(1, Merge::Squash);
+    pipeline.open(2, &[("app/1.tf", "")]).exits(0).says("no changes");
+    pipeline.apply(&first).exits(0);
+    pipeline.apply(&pipeline.merge(2, Merge::Squash)).exits(4).says("/plangate plan");
 }
 
 #[test]

@@ -23,7 +23,8 @@ impl Announcer<'_> {
     /// Each part is tried whatever came of the others.
     pub async fn tell(&self, mut report: Report) -> Report {
         let Some(origin) = report.origin.clone() else { return report };
-        report.next = (report.verdict != Verdict::Pass).then(|| way_out(&origin));
+        report.next =
+            report.unsaved_state().or((report.verdict != Verdict::Pass).then(|| way_out(&origin)));
         if let Err(error) = bounded(self.cancel, self.comment(&report, &origin)).await {
             report.fail(&error.context("cannot write the apply's comment"));
         }

@@ -56,6 +56,7 @@ impl Execution<'_> {
                 .diagnostics
                 .push(Diagnostic::from(&error.context("cannot tell what the apply did")));
         }
+        report.applied.iter_mut().for_each(|applied| applied.state_unsaved = unsaved.is_some());
         report
             .diagnostics
             .extend(unsaved.into_iter().chain(recorded.err().as_ref().map(Diagnostic::from)));
@@ -71,13 +72,13 @@ impl Execution<'_> {
     ) -> Result<()> {
         let workdir = &self.reopened.workdir;
         let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
+        let moved = version.as_ref().ok().filter(|now| *now != self.state);
         // Someone else's apply got in after the check, and the engine noticed.
-        if let Some(now) =
-            version.as_ref().ok().filter(|now| entry == Entry::NotStarted && *now != self.state)
-        {
+        if let Some(now) = moved.filter(|_| attempt.was_refused_as_stale()) {
             report.freshness = freshness::compare_states(self.state, now);
             return Ok(());
         }
+        let has_started = entry != Entry::NotStarted || moved.is_some();
         // Only the new state knows the secrets that the apply has made.
         let shown =
             if entry == Entry::Unsaved { None } else { shown.and_then(files::into_text).ok() };
@@ -88,7 +89,7 @@ impl Execution<'_> {
             redactor.doubt_quoted_values();
         }
         report.diagnostics.extend(judge.diagnostics(attempt.result.as_deref(), &redactor));
-        if entry != Entry::NotStarted {
+        if has_started {
             let applied = review::applied::of(
                 self.plan,
                 &attempt.steps,
@@ -116,7 +117,7 @@ impl Execution<'_> {
         });
         let place = match kept {
             Ok(path) => format!(
-                "It is sealed as {}, which the Action uploads as the artifact `plangate-unsaved-state`; open it with `plangate unseal`",
+                "It is sealed as {}, which the Action uploads as an artifact `plangate-unsaved-state-…`; open it with `plangate unseal`",
                 code(&path.file_name().unwrap_or_default().to_string_lossy())
             ),
             Err(error) => format!(

@@ -104,8 +104,7 @@ async fn apply(
         .map_or(&pull.base.sha, |push| &push.before);
     let project = checkout.as_of_merge(event, before, commit)?;
     let artifact = uploaded::awaited(client, pull, &checkout.workflows()?, cancel).await?;
-    let bundles =
-        saved::in_artifact(&project, &artifact, &event.origin_of(pull), options.dir.as_deref())?;
+    let bundles = saved::in_artifact(&project, &artifact, &event.origin_of(pull), &options.choice)?;
     let comments = client.comments(pull.number).await?;
     let ledger = Ledger::Commit { client, commit, run_url: event.run_url.as_deref() };
     Ok(Applier {

@@ -16,14 +16,14 @@ use self::consent::Consent;
 use self::ledger::Ledger;
 use self::stack::Applier;
 use super::project::Project;
-use super::saved::{self, Source};
+use super::saved::{self, Choice, Source};
 use crate::bundle::Folder;
 use crate::engine::Cancel;
 use crate::github::Event;
 use crate::report::{Next, Report, Verdict};
 
 pub struct Options {
-    pub dir: Option<PathBuf>,
+    pub choice: Choice,
     pub source: Source,
     pub approved: Vec<String>,
     /// For a state that the engine could not store.
@@ -51,7 +51,7 @@ async fn from_folder(
     folder: &Folder,
     cancel: &Cancel,
 ) -> Result<Report> {
-    let bundles = saved::in_folder(project, folder, options.dir.as_deref())?;
+    let bundles = saved::in_folder(project, folder, &options.choice)?;
     let applier = Applier {
         project,
         consent: Consent::Codes(&options.approved),
@@ -67,7 +67,8 @@ async fn from_folder(
     if report.apply_failed() {
         let message =
             "Fix the cause, then run `plangate plan` and `plangate apply` again to do the rest.";
-        report.next = Some(Next { message: message.to_owned(), command: None });
+        report.next =
+            report.unsaved_state().or(Some(Next { message: message.to_owned(), command: None }));
     } else if !flags.is_empty() {
         report.next = Some(Next {
             message: "To accept this, run it again with:".to_owned(),

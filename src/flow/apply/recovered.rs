@@ -16,7 +16,7 @@ use crate::flow::approvals::Approvals;
 use crate::flow::project::Project;
 use crate::flow::publisher::tell_runner;
 use crate::flow::recovery::{self, ARTIFACT};
-use crate::flow::saved::{self, Bundles};
+use crate::flow::saved::{self, Bundles, Choice};
 use crate::github::{Client, Comment, Event, Run, Upload};
 use crate::policy::approval::Command;
 use crate::report::{Approval, Origin, Report, Verdict};
@@ -78,11 +78,7 @@ impl Request<'_> {
             Some(approvals) => approvals,
             None => self.dispatcher(&run, &bundles).await?,
         };
-        if let Some(dir) = options.dir.as_deref().map(|dir| project.relative(dir)).transpose()? {
-            bundles.retain(|(_, bundle)| {
-                bundle.as_ref().is_ok_and(|bundle| bundle.manifest.dir == dir)
-            });
-        }
+        options.choice.narrow(project, &mut bundles)?;
         let ledger =
             Ledger::Commit { client, commit: &origin.commit, run_url: event.run_url.as_deref() };
         let mut report = Applier {
@@ -201,18 +197,22 @@ impl Request<'_> {
                         && origin.repository == self.event.repository
                         && origin.commit == run.head_sha
                 });
-                if let Some(origin) =
-                    origin.filter(|_| recovery::fingerprint(&report.stacks) == self.fingerprint)
-                {
-                    let bundles = saved::in_artifact(self.project, &artifact, &origin, None)?;
+                if let Some(origin) = origin.filter(|origin| {
+                    recovery::fingerprint(origin, &report.stacks) == self.fingerprint
+                }) {
+                    let bundles =
+                        saved::in_artifact(self.project, &artifact, &origin, &Choice::default())?;
                     if let Some((name, Err(error))) =
                         bundles.iter().find(|(_, bundle)| bundle.is_err())
                     {
                         bail!("{name}: {error:#}");
                     }
-                    let sealed = recovery::fingerprint(
-                        bundles.iter().flat_map(|(_, bundle)| bundle).map(|bundle| &bundle.report),
-                    );
+                    let sealed = bundles
+                        .iter()
+                        .flat_map(|(_, bundle)| bundle)
+                        .filter(|bundle| bundle.manifest.origin.as_ref() == Some(&origin));
+                    let sealed =
+                        recovery::fingerprint(&origin, sealed.map(|bundle| &bundle.report));
                     ensure!(
                         sealed == self.fingerprint,
                         "the recovery plan's bundles are not those that its report describes"

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::consent::Consent;
 use super::execute::Execution;
 use super::ledger::{Entry, Ledger};
-use crate::bundle::Bundle;
+use crate::bundle::{Bundle, Manifest};
 use crate::config::OnStale;
 use crate::engine::Cancel;
 use crate::flow::judge::Judge;
@@ -15,8 +15,8 @@ use crate::flow::planner::{self, Made};
 use crate::flow::project::Project;
 use crate::flow::reopen::Reopened;
 use crate::flow::saved::Bundles;
-use crate::freshness::{self, reviewed::Comparison};
-use crate::plan::{Plan, Saved};
+use crate::freshness::{self, drift::Blocking, reviewed::Comparison};
+use crate::plan::{Action, Plan, Saved};
 use crate::report::prose::{code, listed};
 use crate::report::{
     self, Applied, Diagnostic, Outcome, Question, Report, Severity, StaleKind, Verdict,
@@ -49,7 +49,18 @@ impl Applier<'_> {
 
     async fn one(&self, bundle: &Bundle, judge: &mut Judge<'_>) -> Result<report::Stack> {
         // A pull request must not fail over a stack that it leaves alone, whatever has happened there.
-        if !bundle.report.has_changes() && matches!(self.ledger, Ledger::Commit { .. }) {
+        // One that edits it may be a revert, with no changes only for as long as the state stood still.
+        let Manifest { dir, sources, .. } = &bundle.manifest;
+        let is_edited = self
+            .project
+            .trust
+            .base
+            .as_ref()
+            .is_some_and(|merged| !merged.touched(dir, sources).is_empty());
+        if !bundle.report.has_changes()
+            && !is_edited
+            && matches!(self.ledger, Ledger::Commit { .. })
+        {
             return Ok(untouched(bundle, Outcome::NothingToApply));
         }
         let earlier = self.ledger.last(bundle).await?;
@@ -58,14 +69,12 @@ impl Applier<'_> {
         }
         let reopened = Reopened::new(self.project, bundle, judge, self.cancel).await?;
         let is_stale = !reopened.freshness.reasons.is_empty();
-        if is_stale
-            && !(self.may_replan(&reopened)
-                && matches!(earlier, None | Some(Entry::NotStarted | Entry::Failed)))
-        {
+        let is_untried = matches!(earlier, None | Some(Entry::NotStarted));
+        if is_stale && !(self.may_replan(&reopened) && is_untried) {
             return Ok(reopened.report());
         }
         ensure!(
-            is_stale || matches!(earlier, None | Some(Entry::NotStarted)),
+            is_untried,
             "an apply of this plan has started before, and is running, failed or could not store its state. \
              A plan is never applied twice: make sure that the state is whole, then plan again"
         );
@@ -94,22 +103,19 @@ impl Applier<'_> {
         if report.verdict != Verdict::Pass {
             return Ok(report);
         }
-        let drifted = match is_stale {
-            true => Vec::new(),
-            false => {
-                reopened
-                    .look_for_drift(
-                        Some(&plan),
-                        self.project.config.gate.apply().drift,
-                        judge,
-                        &mut report,
-                    )
-                    .await?
-            }
-        };
+        if !is_stale {
+            reopened
+                .look_for_drift(
+                    Some(&plan),
+                    self.project.config.gate.apply().drift,
+                    judge,
+                    &mut report,
+                )
+                .await?;
+        }
         if !report.freshness.reasons.is_empty() {
             return if self.may_replan(&reopened) {
-                self.replan(&reopened, &plan, &drifted, report, judge).await
+                self.replan(&reopened, &plan, report, judge).await
             } else {
                 Ok(report)
             };
@@ -138,12 +144,12 @@ impl Applier<'_> {
                 && reopened.bundle.manifest.snapshot.state.exists())
     }
 
-    /// `reviewed` has passed, and `report` is its report. `drifted` are the resources that conflict with it.
+    /// `reviewed` has passed, and `report` is its report.
     async fn replan(
         &self,
         reopened: &Reopened<'_>,
         reviewed: &Plan<'_>,
-        drifted: &[String],
+
         mut report: report::Stack,
         judge: &Judge<'_>,
     ) -> Result<report::Stack> {
@@ -151,15 +157,24 @@ impl Applier<'_> {
         let Made { file, json, state, state_now, circumstances, said, .. } =
             planner::make(&reopened.workdir, &report.name, &reopened.module).await?;
         let plan = planner::parse(&json)?;
-        let code_is_same =
-            !reopened.is_stale_by(&[StaleKind::Config, StaleKind::Inputs, StaleKind::LockFile]);
-        let mut unreviewed = Comparison { code_is_same }.unreviewed(reviewed, &plan)?;
-        let lost = plan.resources.iter().filter(|resource| {
-            resource.change.action.loses_the_object() && drifted.contains(&resource.address)
-        });
-        unreviewed.extend(lost.map(|resource| resource.address.clone()));
+        let (mut unreviewed, redactor) = (
+            Comparison(&reopened.edits).unreviewed(reviewed, &plan)?,
+            judge.redactor(&[reviewed, &plan])?,
+        );
+        // What was reviewed as a loss or an overwrite is another one once its object has changed.
+        let mut drifted = reopened.drifted(reviewed, &plan, Blocking::Conflicting).await?;
+        drifted.retain(|one| one.reason(Blocking::Conflicting, &redactor).is_some());
+        let changed = plan
+            .resources
+            .iter()
+            .filter(|resource| resource.change.action != Action::NoOp)
+            .map(|resource| &resource.address);
+        unreviewed.extend(
+            changed.filter(|address| drifted.iter().any(|one| one.address == *address)).cloned(),
+        );
+        unreviewed.sort();
+        unreviewed.dedup();
         if !unreviewed.is_empty() {
-            let redactor = judge.redactor(&[reviewed, &plan])?;
             let addresses: Vec<_> =
                 unreviewed.iter().map(|address| code(&redactor.address(address))).collect();
             let summary = format!(
