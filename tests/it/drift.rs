@@ -14,9 +14,11 @@ fn code(name: &str) -> String {
           skip_credentials_validation = true
           skip_requesting_account_id  = true
         }}
+        variable "team" {{}}
+        module "range" {{ source = "./range" }}
         resource "aws_vpc" "v" {{
-          cidr_block = "10.0.0.0/16"
-          tags       = {{ Name = "{name}", Team = "a" }}
+          cidr_block = module.range.cidr
+          tags       = {{ Name = "{name}", Team = templatefile("team.tftpl", {{ team = var.team }}) }}
         }}
         resource "aws_security_group" "g" {{ vpc_id = aws_vpc.v.id }}
         resource "aws_vpc_security_group_ingress_rule" "r" {{
@@ -30,6 +32,12 @@ fn code(name: &str) -> String {
 fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     let moto = Moto::start(&mut sandbox);
+    let sources = [
+        ("terraform.tfvars", "team = \"a\"", "inputs"),
+        ("team.tftpl", "${team}", "inputs"),
+        ("range/main.tf", "output \"cidr\" { value = \"10.0.0.0/16\" }", "config"),
+    ];
+    sources.iter().for_each(|(path, text, _)| drop(sandbox.write(path, text)));
     sandbox.apply(".", &code("p0"));
     let state = sandbox.read("terraform.tfstate");
     let vpc = &state[state.find("\"vpc-").unwrap() + 1..].split('"').next().unwrap();
@@ -66,6 +74,11 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     sandbox.write("main.tf", code("p3"));
     assert!(stale(apply(), "config").contains("main.tf"));
     sandbox.write("main.tf", code("p2"));
+    for (path, text, kind) in sources {
+        sandbox.write(path, format!("{text}\n"));
+        assert!(stale(apply(), kind).contains(path));
+        sandbox.write(path, text);
+    }
 
     tag("Team", "b");
     moto.ec2(&format!("Action=ModifyVpcAttribute&VpcId={vpc}&EnableDnsHostnames.Value=true"));

@@ -196,15 +196,16 @@ fn the_engine_runs_four_times_and_sees_none_of_our_variables() {
     sandbox.write("main.tf", LANTERNS);
     let engine =
         sandbox.script("logged/tofu", "echo $1 >>../runs; env >>../env; exec $REAL \"$@\"");
-    for name in ["PLANGATE_TOKEN", "PLANGATE_KEY", "GITHUB_OUTPUT", "ACTIONS_RUNTIME_TOKEN"] {
+    let key = sandbox.plangate("keygen").exits(0).stdout;
+    sandbox.set("PLANGATE_KEY", key.trim());
+    for name in ["PLANGATE_TOKEN", "GITHUB_OUTPUT", "ACTIONS_RUNTIME_TOKEN"] {
         sandbox.set(name, "FAKE_SECRET");
     }
     sandbox.plangate(&format!("plan --engine {engine}")).exits(0);
     assert_eq!(sandbox.read("../runs").lines().count(), 4);
-    assert!(
-        sandbox.read("../env").contains("TF_IN_AUTOMATION")
-            && !sandbox.read("../env").contains("FAKE_SECRET")
-    );
+    let seen = sandbox.read("../env");
+    assert!(seen.contains("TF_IN_AUTOMATION"));
+    assert!(!seen.contains("FAKE_SECRET") && !seen.contains(key.trim()));
 }
 
 #[test]
