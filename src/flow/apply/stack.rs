@@ -149,7 +149,6 @@ impl Applier<'_> {
         &self,
         reopened: &Reopened<'_>,
         reviewed: &Plan<'_>,
-
         mut report: report::Stack,
         judge: &Judge<'_>,
     ) -> Result<report::Stack> {
