@@ -6,13 +6,34 @@ branding:
 
 inputs:
   command:
-    description: plan, approve or apply. By default approve on issue_comment, and plan otherwise.
+    description: plan, approve, apply or drift; for a matrix, stacks and publish. By default approve on issue_comment, drift on schedule, and plan otherwise.
   key:
     description: The key that seals saved plans, from `plangate keygen`. By default PLANGATE_KEY. Without one, nothing can be applied.
   dir:
-    description: The stack's folder. By default every stack of the repository is planned.
+    description: The stack's folder. By default every stack that is affected.
+  stacks:
+    description: The names of the stacks to work on, one a line.
+  environment:
+    description: Works only on the stacks with this environment.
+  all:
+    description: Whether to plan also the stacks that the pull request does not affect.
+    default: "false"
+  jobs:
+    description: How many stacks are planned at once. By default the number of cores, from 2 to 8.
+  shard:
+    description: In a matrix, matrix.shard. The job then only plans and uploads.
+  shard-size:
+    description: For the command stacks, how many stacks a shard has. By default 4.
+  results:
+    description: For the command publish, the results of the jobs that it needs. A failed or cancelled one makes the status red.
+  refresh-only:
+    description: For the command drift, whether every difference from the state counts.
+    default: "false"
+  fail-on-drift:
+    description: Whether drift fails the job. It has its issue either way.
+    default: "false"
   engine:
-    description: tofu, terraform or a path. By default it is detected.
+    description: tofu, terraform, terragrunt or a path. By default it is detected.
   config:
     description: The configuration file. By default .plangate.yml at the repository root.
   workspace:
@@ -36,8 +57,8 @@ inputs:
 
 outputs:
   verdict:
-    description: pass, needs-approval, denied, stale or error.
-    value: ${{ steps.publish.outputs.verdict || steps.approve.outputs.verdict || steps.apply.outputs.verdict }}
+    description: pass, needs-approval, denied, stale, drifted or error.
+    value: ${{ steps.publish.outputs.verdict || steps.approve.outputs.verdict || steps.apply.outputs.verdict || steps.drift.outputs.verdict }}
   has-changes:
     description: true when apply would do anything, even if only to an output.
     value: ${{ steps.publish.outputs.has-changes || steps.approve.outputs.has-changes || steps.apply.outputs.has-changes }}
@@ -68,6 +89,12 @@ outputs:
   report:
     description: The path of the JSON report.
     value: ${{ steps.plan.outputs.report }}
+  matrix:
+    description: From the command stacks, the matrix of shards.
+    value: ${{ steps.stacks.outputs.matrix }}
+  shards:
+    description: From the command stacks, how many shards there are. GitHub refuses a matrix with none.
+    value: ${{ steps.stacks.outputs.shards }}
 
 runs:
   using: composite
@@ -78,6 +105,7 @@ runs:
       env:
         ACTION_PATH: ${{ github.action_path }}
         INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_SHARD: ${{ inputs.shard }}
       run: exec "$ACTION_PATH/scripts/action/choose"
 
     - name: Get plangate
@@ -126,7 +154,7 @@ runs:
 
     - name: Set the status to pending
       id: pending
-      if: steps.choose.outputs.command == 'plan'
+      if: steps.choose.outputs.command == 'plan' || steps.choose.outputs.command == 'stacks'
       shell: bash
       env:
         BINARY: ${{ steps.get.outputs.binary }}
@@ -134,9 +162,32 @@ runs:
         PLANGATE_KEY: ${{ inputs.key || env.PLANGATE_KEY }}
       run: exec "$BINARY" publish --pending
 
+    - name: Find the affected stacks
+      id: stacks
+      if: steps.choose.outputs.command == 'stacks'
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
+        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+        PLANGATE_INPUT_ALL: ${{ inputs.all }}
+        PLANGATE_INPUT_SHARD_SIZE: ${{ inputs.shard-size }}
+      run: exec "$ACTION_PATH/scripts/action/stacks"
+
+    - name: Gather the shards
+      id: gather
+      if: steps.choose.outputs.command == 'publish'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: plangate-shard-*
+        path: ${{ steps.get.outputs.out }}
+
     - name: Plan
       id: plan
-      if: steps.pending.outcome == 'success'
+      if: steps.choose.outputs.command == 'plan' || steps.choose.outputs.command == 'shard'
       shell: bash
       env:
         ACTION_PATH: ${{ github.action_path }}
@@ -147,6 +198,11 @@ runs:
         PLANGATE_INPUT_DIR: ${{ inputs.dir }}
         PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
         PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+        PLANGATE_INPUT_STACKS: ${{ inputs.stacks }}
+        PLANGATE_INPUT_ENVIRONMENT: ${{ inputs.environment }}
+        PLANGATE_INPUT_ALL: ${{ inputs.all }}
+        PLANGATE_INPUT_JOBS: ${{ inputs.jobs }}
+        PLANGATE_INPUT_SHARD: ${{ inputs.shard }}
         PLANGATE_INPUT_WORKSPACE: ${{ inputs.workspace }}
         PLANGATE_INPUT_VAR_FILES: ${{ inputs.var-files }}
         PLANGATE_INPUT_BACKEND_CONFIG: ${{ inputs.backend-config }}
@@ -155,18 +211,18 @@ runs:
 
     - name: Upload the report and the sealed plans
       id: upload
-      if: steps.pending.outcome == 'success'
+      if: ${{ !cancelled() && (steps.plan.outputs.upload != '' || steps.stacks.outputs.upload != '' || steps.gather.outcome == 'success') }}
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: ${{ steps.choose.outputs.artifact }}
-        path: ${{ steps.plan.outputs.upload }}
+        path: ${{ steps.plan.outputs.upload || steps.get.outputs.out }}
         if-no-files-found: error
         overwrite: true
         retention-days: ${{ inputs.retention-days }}
 
     - name: Publish
       id: publish
-      if: always() && steps.pending.outcome == 'success'
+      if: always() && ((steps.choose.outputs.command == 'plan' && steps.pending.outcome == 'success') || (steps.choose.outputs.command == 'publish' && steps.get.outcome == 'success'))
       shell: bash
       env:
         ACTION_PATH: ${{ github.action_path }}
@@ -175,7 +231,8 @@ runs:
         PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
         PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
         PLANGATE_INPUT_FAIL_ON_BLOCK: ${{ inputs.fail-on-block }}
-        PLAN_OUTCOME: ${{ steps.plan.outcome }}
+        PLANGATE_INPUT_RESULTS: ${{ inputs.results }}
+        PLAN_OUTCOME: ${{ steps.choose.outputs.command == 'plan' && steps.plan.outcome || steps.gather.outcome }}
         UPLOAD_OUTCOME: ${{ steps.upload.outcome }}
       run: exec "$ACTION_PATH/scripts/action/publish"
 
@@ -192,7 +249,30 @@ runs:
         PLANGATE_INPUT_DIR: ${{ inputs.dir }}
         PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
         PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+        PLANGATE_INPUT_STACKS: ${{ inputs.stacks }}
+        PLANGATE_INPUT_ENVIRONMENT: ${{ inputs.environment }}
       run: exec "$ACTION_PATH/scripts/action/apply"
+
+    - name: Look for drift
+      id: drift
+      if: steps.choose.outputs.command == 'drift'
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_INPUT_DIR: ${{ inputs.dir }}
+        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+        PLANGATE_INPUT_STACKS: ${{ inputs.stacks }}
+        PLANGATE_INPUT_ENVIRONMENT: ${{ inputs.environment }}
+        PLANGATE_INPUT_JOBS: ${{ inputs.jobs }}
+        PLANGATE_INPUT_WORKSPACE: ${{ inputs.workspace }}
+        PLANGATE_INPUT_VAR_FILES: ${{ inputs.var-files }}
+        PLANGATE_INPUT_BACKEND_CONFIG: ${{ inputs.backend-config }}
+        PLANGATE_INPUT_REFRESH_ONLY: ${{ inputs.refresh-only }}
+        PLANGATE_INPUT_FAIL_ON_DRIFT: ${{ inputs.fail-on-drift }}
+      run: exec "$ACTION_PATH/scripts/action/drift"
 
     # Apply writes nothing there but sealed states.
     - name: Upload a state that the engine could not store

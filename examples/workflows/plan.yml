@@ -2,13 +2,14 @@ name: plangate
 on:
   pull_request:
     types: [opened, synchronize, reopened, edited]
+  merge_group:
   issue_comment:
 permissions: {}
 jobs:
   plan:
-    if: github.event_name == 'pull_request'
+    if: github.event_name != 'issue_comment'
     runs-on: ubuntu-latest
-    permissions: {contents: read, pull-requests: write, statuses: write}
+    permissions: {actions: read, contents: read, pull-requests: write, statuses: write}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: {persist-credentials: false}

@@ -57,7 +57,7 @@ OLDEST_TERRAFORM = Tool("terraform", "terraform", "1.5.7")
 NODE = Tool("node", "nodejs", "22", "20")
 CONFTEST = Tool("conftest", "conftest", "0.68.0")
 
-FOR_TESTS = [TOFU, TERRAFORM, NODE, CONFTEST, Tool("act", "act", "0.2.87")]
+FOR_TESTS = [TOFU, TERRAFORM, NODE, CONFTEST, Tool("act", "act", "0.2.87"), Tool("terragrunt", "terragrunt", "1.0.6")]
 
 FOR_BENCH = [CONFTEST, Tool("jq", "jq", "1.8.2")]
 

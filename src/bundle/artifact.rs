@@ -15,8 +15,21 @@ impl Artifact {
     }
 
     pub fn report(&self) -> Result<Report> {
-        let read = || Report::parse(&files::decode(self.0.get(REPORT).context("there is none")?)?);
-        read().context("cannot read the report in the plan run's artifact")
+        self.reports()
+            .and_then(Report::merged)
+            .context("cannot read the report in the plan run's artifact")
+    }
+
+    pub fn reports(&self) -> Result<Vec<Report>> {
+        self.named(REPORT).map(|bytes| Report::parse(&files::decode(bytes)?)).collect()
+    }
+
+    /// Each shard has a folder of its own.
+    fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Vec<u8>> {
+        self.0
+            .iter()
+            .filter(move |(path, _)| path.rsplit('/').next() == Some(name))
+            .map(|(_, bytes)| bytes)
     }
 
     /// The seal, not the artifact's name or the report, says what the bundle was made for.
@@ -25,7 +38,7 @@ impl Artifact {
             keys.is_set(),
             "PLANGATE_KEY is not set. Make a key with `plangate keygen`, and give it to the plan job and the apply job"
         );
-        let bytes = self.0.get(&format!("{}.{SEALED}", file_stem(stack)));
+        let bytes = self.named(&format!("{}.{SEALED}", file_stem(stack))).next();
         let bytes = bytes.context(
             "the plan run uploaded no bundle for this stack: it failed, or had no PLANGATE_KEY",
         )?;

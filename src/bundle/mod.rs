@@ -54,6 +54,12 @@ pub struct Manifest {
     pub secrets: Vec<String>,
     /// The workspace that was selected when the plan was told to use another.
     pub overridden_workspace: Option<String>,
+    /// Names working data of the stack's own, in a folder that it shares.
+    #[serde(default)]
+    pub own_data: Option<String>,
+    /// It was built on Terragrunt's `mock_outputs`.
+    #[serde(default)]
+    pub mocked: bool,
     #[serde(flatten)]
     pub snapshot: Snapshot,
     pub sources: Sources,
@@ -111,7 +117,12 @@ impl Bundle {
         ensure!(version == VERSION, "it has format {version}, which needs a newer plangate");
         let Stored::<Manifest> { plan_sha256, manifest, .. } = parse(&manifest, "manifest")?;
         ensure!(
-            crate::files::stays_inside(&manifest.dir),
+            crate::files::stays_inside(&manifest.dir)
+                && manifest
+                    .own_data
+                    .iter()
+                    .flat_map(|name| name.bytes())
+                    .all(|byte| byte.is_ascii_hexdigit()),
             "its stack's folder is outside the repository"
         );
         let (plan, report, lock_file) = (

@@ -1,12 +1,13 @@
 //! The command line. Doc comments here are the help text.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::flow::{self, Judgement};
 
-const EXIT_CODES: &str = "Exit codes: 0 passes, 1 could not check, 2 usage, 3 blocked by policy, 4 stale, 6 apply failed.";
+const EXIT_CODES: &str = "Exit codes: 0 passes, 1 could not check, 2 usage, 3 blocked by policy, 4 stale, 5 drift found, 6 apply failed.";
 
 /// Stands between a Terraform or OpenTofu pull request and production.
 #[derive(Parser)]
@@ -17,7 +18,7 @@ pub struct Cli {
     /// The configuration [default: .plangate.yml at the repository root]
     #[arg(long, global = true, value_name = "FILE", help_heading = "Common options")]
     pub config: Option<PathBuf>,
-    /// tofu, terraform, or a path [default: detected from the repository, then PATH]
+    /// tofu, terraform, terragrunt, or a path [default: detected from the repository, then PATH]
     #[arg(long, global = true, help_heading = "Common options")]
     pub engine: Option<String>,
     /// How to print the result
@@ -58,6 +59,12 @@ pub enum Command {
     /// Write the pull request's comment and status from the reports of `plan`
     #[command(after_help = "Example:\n  plangate publish --from .plangate")]
     Publish(Publish),
+    /// Compare the real infrastructure with the state, changing nothing
+    #[command(after_help = "Example:\n  plangate drift envs/prod; [ $? = 5 ] && echo drifted")]
+    Drift(Drift),
+    /// List the stacks, or those that a change affects
+    #[command(after_help = "Example:\n  plangate stacks --changed-since origin/main")]
+    Stacks(Stacks),
     /// Print the JSON Schema of .plangate.yml
     #[command(after_help = "Example:\n  plangate schema > plangate.schema.json")]
     Schema,
@@ -76,12 +83,15 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Plan {
+pub struct Selection {
     /// The stack's folder [default: every stack of the repository]
     dir: Option<PathBuf>,
     /// Only the stack with this name; may be repeated
     #[arg(long = "stack", value_name = "NAME")]
     stacks: Vec<String>,
+    /// Only the stacks with this `environment`
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
     /// The workspace [default: the stack's own, else the selected one]
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
@@ -91,6 +101,55 @@ pub struct Plan {
     /// A backend setting (KEY=VALUE) or a file of them; may be repeated
     #[arg(long, value_name = "SETTING")]
     backend_config: Vec<String>,
+    /// How many stacks to work on at once [default: the number of cores, from 2 to 8]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// Only the stacks that are affected by what has changed since the merge base with REF
+    /// [default: on a pull request, its own changes]
+    #[arg(long, value_name = "REF")]
+    changed_since: Option<String>,
+    /// On a pull request, also the stacks that it does not affect
+    #[arg(long, conflicts_with = "changed_since")]
+    all: bool,
+}
+
+#[derive(Args)]
+pub struct Stacks {
+    #[command(flatten)]
+    scope: Scope,
+    /// Print a matrix of shards for GitHub Actions
+    #[arg(long)]
+    matrix: bool,
+    /// How many stacks a shard has, unless that makes more than 256 shards
+    #[arg(long, value_name = "N", default_value = "4", requires = "matrix")]
+    shard_size: NonZeroUsize,
+    /// Write a report on what no shard covers there, for `publish`
+    #[arg(long, value_name = "DIR", requires = "matrix")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Drift {
+    #[command(flatten)]
+    selection: Selection,
+    /// Count every difference from the state, also one that no apply would undo
+    #[arg(long)]
+    refresh_only: bool,
+    /// Keep an issue for each stack that has drifted, and mark pull requests whose plans are stale
+    #[arg(long)]
+    publish: bool,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    scope: Scope,
     /// Where to write the report and the bundles
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     out: PathBuf,
@@ -121,6 +180,9 @@ pub struct Saved {
     /// Only the stack with this name; may be repeated
     #[arg(long = "stack", value_name = "NAME")]
     stacks: Vec<String>,
+    /// Only the stacks with this `environment`
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
     /// The folder that `plan --out` wrote
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     from: PathBuf,
@@ -166,9 +228,23 @@ pub struct Publish {
     failure: Option<String>,
 }
 
+impl From<Selection> for flow::Selection {
+    fn from(
+        Selection { dir, stacks, environment, workspace, var_files, backend_config, .. }: Selection,
+    ) -> Self {
+        Self { dir, names: stacks, environment, workspace, var_files, backend_config }
+    }
+}
+
+impl From<Scope> for flow::Scope {
+    fn from(Scope { changed_since, all }: Scope) -> Self {
+        Self { changed_since, all }
+    }
+}
+
 impl Saved {
     fn choice(self) -> flow::Choice {
-        flow::Choice { dir: self.dir, stacks: self.stacks }
+        flow::Choice { dir: self.dir, stacks: self.stacks, environment: self.environment }
     }
 
     fn source(&self) -> flow::Source {
@@ -188,19 +264,30 @@ impl From<Command> for flow::Command {
                 };
             }
             Command::Publish(Publish { pending: true, .. }) => return Self::Pending,
-            Command::Plan(Plan {
-                dir,
-                stacks,
-                workspace,
-                var_files,
-                backend_config,
-                out,
-                publish,
-                engine_args,
-            }) => {
-                let selection =
-                    flow::Selection { dir, names: stacks, workspace, var_files, backend_config };
-                Judgement::Plan(flow::plan::Options { selection, out, publish, engine_args })
+            Command::Stacks(Stacks { scope, matrix, shard_size, out }) => {
+                return Self::Stacks(flow::stacks::Options {
+                    scope: scope.into(),
+                    matrix: matrix.then_some(shard_size.get()),
+                    out,
+                });
+            }
+            Command::Plan(Plan { selection, scope, out, publish, engine_args }) => {
+                Judgement::Plan(flow::plan::Options {
+                    jobs: selection.jobs,
+                    selection: selection.into(),
+                    scope: scope.into(),
+                    out,
+                    publish,
+                    engine_args,
+                })
+            }
+            Command::Drift(Drift { selection, refresh_only, publish }) => {
+                Judgement::Drift(flow::drift::Options {
+                    jobs: selection.jobs,
+                    selection: selection.into(),
+                    refresh_only,
+                    publish,
+                })
             }
             Command::Check(Check { plan, dir, state }) => {
                 Judgement::Check(flow::check::Options { plan, dir, state })

@@ -4,7 +4,7 @@ mod args;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Parser;
 
 use self::args::{Cli, Format};
@@ -32,6 +32,17 @@ fn execute(cli: Cli) -> Result<u8> {
     };
     let (report, comment) = match runtime.block_on(flow::run(cli.command.into(), &common))? {
         Outcome::Text(text) => return console::result(&text).map(|()| 0).context(CANNOT_PRINT),
+        Outcome::Listed(listing) => {
+            let text = match cli.format {
+                Format::Text => render::listing::text(&listing),
+                Format::Markdown => render::listing::markdown(&listing),
+                Format::Json => render::json(&listing)?,
+                Format::Sarif => {
+                    bail!("a list of stacks has no findings for SARIF; use `--format json`")
+                }
+            };
+            return console::result(&text).map(|()| 0).context(CANNOT_PRINT);
+        }
         Outcome::Judged(report, comment) => (report, comment),
     };
     let text = match cli.format {
@@ -65,5 +76,6 @@ fn exit_code(verdict: Verdict) -> u8 {
         Verdict::Error => 1,
         Verdict::NeedsApproval | Verdict::Denied => 3,
         Verdict::Stale => 4,
+        Verdict::Drifted => 5,
     }
 }

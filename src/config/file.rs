@@ -13,21 +13,24 @@ use crate::report::{Effect, Reason};
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(title = "plangate configuration")]
 pub struct File {
-    /// `tofu`, `terraform`, or a path from the root. Detected unless set.
+    /// `tofu`, `terraform`, `terragrunt`, or a path from the root. Detected unless set.
     pub engine: Option<String>,
     /// Discovered unless set.
     #[schemars(with = "Vec<StackConfig>")]
     pub stacks: Vec<Spanned<StackConfig>>,
+    /// Whether stacks are discovered beside those that are listed.
+    pub discover: bool,
     pub policy: Policy,
     pub approval: Approval,
     /// With this key, a pull request that has changes and no sealed bundle is red.
     pub apply: Option<Apply>,
+    pub drift: Drift,
     pub redact: Redact,
     pub comment: Comment,
 }
 
 /// A root module with one workspace and one set of variables.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "Stack")]
 pub struct StackConfig {
@@ -45,6 +48,14 @@ pub struct StackConfig {
     /// Patterns of more files that the plan depends on, from the repository root.
     #[serde(default)]
     pub watch: Vec<String>,
+    /// The names of the stacks that are applied before it.
+    #[serde(default)]
+    pub depends_on: Vec<String>,
+    /// For a workflow to pick credentials by. A shard never mixes environments.
+    pub environment: Option<String>,
+    /// Plans the removal of all that it has.
+    #[serde(default)]
+    pub destroy: bool,
 }
 
 /// What is denied, needs approval, warns or is allowed.
@@ -168,6 +179,33 @@ pub enum OnStale {
     Replan,
 }
 
+/// For the `drift` command.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Drift {
+    #[schemars(with = "Vec<Ignore>")]
+    pub ignore: Vec<Spanned<Ignore>>,
+}
+
+/// Drift that every given selector matches is not reported. `*` is the wildcard.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ignore {
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub stacks: Selector<String>,
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub types: Selector<String>,
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub addresses: Selector<String>,
+    /// Such as `desired_capacity` or `tags.Owner`. Left out, the whole resource is ignored.
+    #[schemars(with = "Option<Vec<String>>")]
+    #[serde(default, deserialize_with = "given")]
+    pub attributes: Selector<String>,
+}
+
 /// Secrets that nothing marks.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -193,13 +231,6 @@ pub struct Comment {
 
 impl StackConfig {
     pub fn bare(dir: String) -> Self {
-        Self {
-            name: None,
-            dir,
-            workspace: None,
-            var_files: Vec::new(),
-            backend_config: Vec::new(),
-            watch: Vec::new(),
-        }
+        Self { dir, ..Self::default() }
     }
 }

@@ -8,6 +8,7 @@ use serde_saphyr::Spanned;
 
 use super::file::{self, Selector};
 use super::yaml::place;
+use crate::freshness::sorting::Ignore;
 use crate::policy::approval::{Approver, Approvers};
 use crate::policy::{self, Condition, Limit, Pattern, Policy, Rule, Waiver};
 use crate::report::Effect;
@@ -63,6 +64,21 @@ fn patterns(written: &Selector<String>) -> Result<Vec<Pattern>> {
         .iter()
         .map(|pattern| Pattern::new(pattern.trim_start_matches("./").trim_end_matches('/')))
         .collect())
+}
+
+pub fn ignore(written: &Spanned<file::Ignore>) -> Result<Ignore> {
+    let file::Ignore { stacks, types, addresses, attributes } = &written.value;
+    ensure!(
+        [stacks, types, addresses, attributes].iter().any(|selector| selector.is_some()),
+        "{}: this would ignore all drift; give it `types`, `addresses`, `attributes` or `stacks`",
+        place(written)
+    );
+    Ok(Ignore {
+        stacks: patterns(stacks)?,
+        types: patterns(types)?,
+        addresses: patterns(addresses)?,
+        attributes: patterns(attributes)?,
+    })
 }
 
 fn rule(written: &file::Rule) -> Result<Rule> {

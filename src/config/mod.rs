@@ -18,6 +18,7 @@ pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
 use self::yaml::place;
+use crate::freshness::sorting::Ignore;
 use crate::policy::approval::Approvers;
 use crate::policy::{Policy, Rego};
 use crate::render::markdown::Template;
@@ -30,6 +31,8 @@ pub struct Config {
     pub engine: Option<String>,
     pub stacks: Vec<StackConfig>,
     pub stacks_digest: String,
+    pub discover: bool,
+    pub ignored_drift: Vec<Ignore>,
     pub redact: Redact,
     pub labels: bool,
     pub gate: Gate,
@@ -53,6 +56,12 @@ pub struct Redact {
     pub env: Vec<String>,
     pub patterns: Vec<Regex>,
     pub attributes: Vec<WildMatch>,
+}
+
+impl Config {
+    pub fn discovers(&self) -> bool {
+        self.discover || self.stacks.is_empty()
+    }
 }
 
 impl Gate {
@@ -93,7 +102,8 @@ pub fn parse(name: &str, text: &str, tree: &dyn Tree) -> Result<Config> {
 }
 
 fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
-    let File { engine, stacks, policy, approval, apply, redact, comment } = yaml::parse(text)?;
+    let File { engine, stacks, discover, policy, approval, apply, drift, redact, comment } =
+        yaml::parse(text)?;
     let template = comment
         .template
         .map(|path| template(&path.value, tree).with_context(|| place(&path)))
@@ -110,6 +120,8 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         engine,
         stacks_digest: digest::of_parts([written["stacks"].to_string()]),
         stacks: checked_stacks(stacks)?,
+        discover,
+        ignored_drift: drift.ignore.iter().map(gate::ignore).collect::<Result<_>>()?,
         redact: checked_redact(redact)?,
         labels: comment.labels,
         gate: Gate {
@@ -128,7 +140,8 @@ fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, St
         |key| {
             let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
             // Of engines, only a program of the repository's own could report any plan that it likes.
-            let is_harmless = value.is_null() || value == "tofu" || value == "terraform";
+            let is_harmless = value.is_null()
+                || ["tofu", "terraform", "terragrunt"].iter().any(|name| value == name);
             (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
         },
     )
@@ -160,7 +173,9 @@ fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>>
             place(spanned)
         );
     }
-    Ok(stacks.into_iter().map(|stack| stack.value).collect())
+    let tidied =
+        |stack: StackConfig| StackConfig { dir: stack::portable(Path::new(&stack.dir)), ..stack };
+    Ok(stacks.into_iter().map(|stack| tidied(stack.value)).collect())
 }
 
 fn checked_redact(redact: file::Redact) -> Result<Redact> {

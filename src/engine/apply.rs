@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Failure, Workdir, process};
+use super::{Failure, Workdir};
 use crate::plan::events::{Diagnostic, Event, Step};
 
 pub struct Attempt {
@@ -41,19 +41,20 @@ impl Workdir {
         command.arg(format!("-lock-timeout={}s", lock_wait.as_secs()));
         command.args(self.arguments.variables().filter(|_| with_variables)).arg(plan);
         let (mut steps, mut diagnostics) = (Vec::new(), Vec::new());
-        let output = process::run(command, &self.cancel, |line| {
-            match Event::parse(&String::from_utf8_lossy(line)) {
-                Some(Event::Step(step)) => {
-                    progress(&step.address, step.doing);
-                    steps.push(step);
+        let output = self
+            .run(command, |line| {
+                match Event::parse(&String::from_utf8_lossy(line)) {
+                    Some(Event::Step(step)) => {
+                        progress(&step.address, step.doing);
+                        steps.push(step);
+                    }
+                    Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
+                    Some(Event::Progress { .. }) => {}
+                    None => return !line.starts_with(b"{"),
                 }
-                Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
-                Some(Event::Progress { .. }) => {}
-                None => return !line.starts_with(b"{"),
-            }
-            false
-        })
-        .await;
+                false
+            })
+            .await;
         Attempt {
             steps,
             result: output.and_then(|output| self.concluded("apply", &output, diagnostics)),
@@ -62,6 +63,6 @@ impl Workdir {
 
     /// Where the engine leaves a state that it could not store.
     pub fn unsaved_state(&self) -> PathBuf {
-        self.dir.join("errored.tfstate")
+        self.code_dir().join("errored.tfstate")
     }
 }

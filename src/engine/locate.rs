@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Cancel, process};
+use super::{Cancel, Pin, process};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
@@ -19,7 +19,11 @@ pub struct Engine {
 }
 
 impl Flavor {
-    const ALL: [Self; 2] = [Self::Tofu, Self::Terraform];
+    pub(super) const ALL: [Self; 2] = [Self::Tofu, Self::Terraform];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|flavor| flavor.name() == name)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -33,34 +37,12 @@ impl Flavor {
         let folder = std::env::var_os(format!("{}_CLI_PATH", self.name().to_uppercase()))?;
         which::which(Path::new(&folder).join(format!("{}-bin", self.name()))).ok()
     }
-
-    /// What the files in `dir` say, or else those in a folder above it, up to `root`.
-    fn used_in(dir: &Path, root: &Path) -> Option<Self> {
-        let pinned = |dir: &Path| {
-            let read = |name: &str| std::fs::read_to_string(dir.join(name)).unwrap_or_default();
-            let (lock, tools) = (read(".terraform.lock.hcl"), read(".tool-versions"));
-            let has = |file: &str, tool: &str| {
-                dir.join(file).exists()
-                    || tools.lines().any(|line| line.split_whitespace().next() == Some(tool))
-            };
-            [
-                (has(".opentofu-version", "opentofu"), Self::Tofu),
-                (has(".terraform-version", "terraform"), Self::Terraform),
-                (lock.contains("\"registry.opentofu.org/"), Self::Tofu),
-                (lock.contains("\"registry.terraform.io/"), Self::Terraform),
-            ]
-            .into_iter()
-            .find_map(|(says, flavor)| says.then_some(flavor))
-        };
-        dir.ancestors().take_while(|dir| dir.starts_with(root)).find_map(pinned)
-    }
 }
 
 impl Engine {
     /// The engine that the repository uses, else one that a setup action installed, else one on PATH.
     pub fn detect(dir: &Path, root: &Path, has_tofu_files: bool) -> Result<Self> {
-        if let Some(flavor) =
-            has_tofu_files.then_some(Flavor::Tofu).or_else(|| Flavor::used_in(dir, root))
+        if let Some(Pin { flavor, .. }) = Pin::of(dir, root, has_tofu_files.then_some(Flavor::Tofu))
         {
             return Self::of(flavor)
                 .with_context(|| format!("the stack's files are for `{}`", flavor.name()));
@@ -76,14 +58,12 @@ impl Engine {
 
     /// `choice` is `tofu`, `terraform`, another program's name, or a path from `base`.
     pub async fn chosen(choice: &str, base: &Path, cancel: &Cancel) -> Result<Self> {
-        if let Some(flavor) = Flavor::ALL.into_iter().find(|flavor| flavor.name() == choice) {
+        if let Some(flavor) = Flavor::named(choice) {
             return Self::of(flavor);
         }
         let program = behind_wrapper(find(choice, base)?);
         let name = program.file_stem().unwrap_or_default().to_string_lossy();
-        let named =
-            Flavor::ALL.into_iter().find(|flavor| name.trim_end_matches("-bin") == flavor.name());
-        let flavor = match named {
+        let flavor = match Flavor::named(name.trim_end_matches("-bin")) {
             Some(flavor) => flavor,
             None => ask_flavor(&program, cancel).await?,
         };
@@ -96,7 +76,7 @@ impl Engine {
     }
 }
 
-fn find(program: &str, base: &Path) -> Result<PathBuf> {
+pub(super) fn find(program: &str, base: &Path) -> Result<PathBuf> {
     let found = which::which_in(program, std::env::var_os("PATH"), base).map_err(|_| {
         anyhow!("the engine `{program}` is not found. Install it, or name another with `--engine`")
     })?;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use tokio::process::Command;
 
 use super::process::{self, Output};
-use super::{Arguments, Cancel, Engine, Failure, Flavor};
+use super::{Arguments, Cancel, Engine, Failure, Flavor, Terragrunt, terragrunt};
 use crate::freshness::Backend;
 use crate::plan::StateVersion;
 use crate::plan::events::{Diagnostic, Event};
@@ -17,11 +18,16 @@ use crate::{digest, files};
 #[derive(Clone)]
 pub struct Workdir {
     pub engine: Engine,
+    /// For a Terragrunt unit.
+    pub unit: Option<Rc<Terragrunt>>,
     pub dir: PathBuf,
     pub workspace: String,
     pub arguments: Arguments,
     /// When set, the engine's only `TF_VAR_*`, by the variables' names.
     pub environment: Option<BTreeMap<String, String>>,
+    /// Names working data of its own, in a folder that several stacks share.
+    pub own_data: Option<String>,
+    pub plugin_cache: Option<PathBuf>,
     pub cancel: Cancel,
 }
 
@@ -37,18 +43,29 @@ pub fn variables(wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
 pub fn selected_workspace(dir: &Path) -> Option<String> {
     let named = |name: String| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
     let from_file =
-        || std::fs::read_to_string(data_dir(dir).join("environment")).ok().and_then(named);
+        || std::fs::read_to_string(data_dir(dir, None).join("environment")).ok().and_then(named);
     std::env::var("TF_WORKSPACE").ok().and_then(named).or_else(from_file)
 }
 
-fn data_dir(dir: &Path) -> PathBuf {
+pub fn data_dir(dir: &Path, own_data: Option<&str>) -> PathBuf {
     let moved = std::env::var_os("TF_DATA_DIR").filter(|path| !path.is_empty());
-    dir.join(moved.unwrap_or_else(|| ".terraform".into()))
+    let mut path = dir.join(moved.unwrap_or_else(|| ".terraform".into()));
+    path.extend(own_data.map(|name| format!("plangate-{name}")));
+    path
 }
 
 impl Workdir {
+    /// Where the engine itself runs.
+    pub fn code_dir(&self) -> &Path {
+        self.unit.as_ref().and_then(|unit| unit.code_dir.get()).unwrap_or(&self.dir)
+    }
+
     pub fn data_dir(&self) -> PathBuf {
-        data_dir(&self.dir)
+        data_dir(self.code_dir(), self.own_data.as_deref())
+    }
+
+    pub fn program_name(&self) -> &'static str {
+        if self.unit.is_some() { terragrunt::NAME } else { self.engine.flavor.name() }
     }
 
     pub async fn init(
@@ -64,7 +81,7 @@ impl Workdir {
             command.arg("-reconfigure");
             command.args(backend_config.iter().map(|setting| format!("-backend-config={setting}")));
         }
-        let output = process::run(command, &self.cancel, |line| {
+        let output = self.run(command, |line| {
             // Lines about downloading a module are left out: its URL can hold credentials.
             let line = String::from_utf8_lossy(line);
             if line.starts_with("Initializing ") || line.starts_with("- Install") {
@@ -88,7 +105,7 @@ impl Workdir {
             #[serde(default)]
             config: BTreeMap<String, serde_json::Value>,
         }
-        let path = data_dir(&self.dir).join("terraform.tfstate");
+        let path = self.data_dir().join("terraform.tfstate");
         let initialised: Initialised = match path.exists() {
             true => serde_json::from_slice(&files::read(&path, 16 * files::MIB)?)
                 .ok()
@@ -126,16 +143,17 @@ impl Workdir {
             .args(["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"])
             .arg(out);
         let mut diagnostics = Vec::new();
-        let output = process::run(command, &self.cancel, |line| {
-            match Event::parse(&String::from_utf8_lossy(line)) {
-                Some(Event::Progress { address, doing }) => progress(&address, doing),
-                Some(Event::Step(_)) => {}
-                Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
-                None => return !line.starts_with(b"{"),
-            }
-            false
-        })
-        .await?;
+        let output = self
+            .run(command, |line| {
+                match Event::parse(&String::from_utf8_lossy(line)) {
+                    Some(Event::Progress { address, doing }) => progress(&address, doing),
+                    Some(Event::Step(_)) => {}
+                    Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
+                    None => return !line.starts_with(b"{"),
+                }
+                false
+            })
+            .await?;
         self.concluded("plan", &output, diagnostics)
     }
 
@@ -167,10 +185,9 @@ impl Workdir {
     }
 
     pub async fn version(&self) -> Result<String> {
-        let mut command = self.command(&["version", "-json"], &self.workspace);
-        command.env("CHECKPOINT_DISABLE", "1");
-        let printed =
-            self.succeeded("version", process::run(command, &self.cancel, |_| true).await?)?;
+        let mut command = self.prepared(process::command(&self.engine.program), &self.workspace);
+        command.args(["version", "-json"]).env("CHECKPOINT_DISABLE", "1");
+        let printed = self.succeeded("version", self.run(command, |_| true).await?)?;
         let printed: serde_json::Value = serde_json::from_slice(&printed).unwrap_or_default();
         printed["terraform_version"]
             .as_str()
@@ -197,12 +214,30 @@ impl Workdir {
         }
         command.args(file);
         let name: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
-        self.succeeded(&name.join(" "), process::run(command, &self.cancel, |_| true).await?)
+        self.succeeded(&name.join(" "), self.run(command, |_| true).await?)
     }
 
     pub(super) fn command(&self, words: &[&str], workspace: &str) -> Command {
-        let mut command = process::command(&self.engine.program);
-        command.current_dir(&self.dir).args(words).env("TF_WORKSPACE", workspace);
+        let mut command = match &self.unit {
+            Some(unit) => {
+                let mut command = unit.command(&self.engine.program);
+                // What `init` prints would stand before the JSON.
+                command.arg("run").args((words[0] != "init").then_some("--no-auto-init")).arg("--");
+                command
+            }
+            None => process::command(&self.engine.program),
+        };
+        command.args(words);
+        self.prepared(command, workspace)
+    }
+
+    pub(super) fn prepared(&self, mut command: Command, workspace: &str) -> Command {
+        command.current_dir(&self.dir).env("TF_WORKSPACE", workspace);
+        command.envs(self.plugin_cache.iter().map(|cache| ("TF_PLUGIN_CACHE_DIR", cache)));
+        // Relative, since a downloaded module's path can end up in the plan.
+        command.envs(
+            self.own_data.iter().map(|own| ("TF_DATA_DIR", data_dir(Path::new(""), Some(own)))),
+        );
         for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_show"] {
             command.env_remove(name);
         }
@@ -215,7 +250,19 @@ impl Workdir {
         command
     }
 
-    fn succeeded(&self, name: &str, output: Output) -> Result<Vec<u8>> {
+    pub(super) async fn run(
+        &self,
+        command: Command,
+        keep: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Output> {
+        let Some(unit) = &self.unit else { return process::run(command, &self.cancel, keep).await };
+        let _turn = unit.turn.lock().await;
+        let mut output = process::run(command, &self.cancel, keep).await?;
+        unit.read_log(&mut output);
+        Ok(output)
+    }
+
+    pub(super) fn succeeded(&self, name: &str, output: Output) -> Result<Vec<u8>> {
         if output.status.success() {
             Ok(output.stdout)
         } else {
@@ -226,7 +273,7 @@ impl Workdir {
     fn failure(&self, name: &str, output: &Output) -> Failure {
         let printed = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
         Failure {
-            command: format!("{} {name}", self.engine.flavor.name()),
+            command: format!("{} {name}", self.program_name()),
             partial_plan: None,
             ending: output.status.to_string(),
             diagnostics: printed.iter().flat_map(|text| Diagnostic::errors_in(text)).collect(),

@@ -8,12 +8,13 @@ use super::judge::{self, Judge};
 use super::planner::PlanFile;
 use super::project::Project;
 use super::selection::Selection;
-use crate::engine::{self, Arguments, Cancel, Workdir};
+use super::workbench::{Setup, Workbench};
+use crate::engine::{self, Arguments, Cancel};
 use crate::github::Event;
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion};
 use crate::report::{self, Freshness, Question, Report};
 use crate::review::Circumstances;
-use crate::stack::{Module, Stack};
+use crate::stack::Stack;
 use crate::{files, freshness};
 
 pub struct Options {
@@ -91,18 +92,8 @@ async fn show(
     judge: &mut Judge<'_>,
 ) -> Result<Vec<u8>> {
     let cancel = Cancel::listen()?;
-    let dir = project.root.join(&stack.dir);
-    let (module, arguments) = (Module::read(&dir), Arguments::new(&stack.var_files, &[])?);
-    judge.learn(&dir, &module, &arguments, &stack.backend_config);
-    let engine = project.engine(&dir, &module, None, &cancel).await?;
-    let workdir = Workdir {
-        engine,
-        dir,
-        workspace: stack.workspace.clone(),
-        arguments,
-        environment: None,
-        cancel,
-    };
+    let setup = Setup::of(stack, Arguments::new(&stack.var_files, &[])?);
+    let Workbench { workdir, .. } = Workbench::new(project, setup, judge, &cancel).await?;
     workdir.show(&PlanFile::with(saved)?.path).await.context(
         "a saved plan needs the engine version that made it (`--engine`) and its initialised \
          folder (`--dir`)",

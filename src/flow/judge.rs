@@ -8,6 +8,7 @@ use super::project::Project;
 use super::secrets;
 use crate::conftest::{self, BrokenRego};
 use crate::engine::{Arguments, Failure};
+use crate::freshness::sorting;
 use crate::plan::{Plan, SavedPlan, events};
 use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found, Setting};
 use crate::report::{self, Diagnostic, Effect};
@@ -57,7 +58,7 @@ impl<'a> Judge<'a> {
             change.location = locator.find(&self.dir, &resource.address);
         }
         let Project { config, trust, .. } = self.project;
-        let mut outside = trust.findings.clone();
+        let mut outside = trust.findings_for(&self.name);
         // The rest of the report still shows when the Rego cannot be run.
         match self.rego(plan, &redactor) {
             Ok(found) => outside.extend(found),
@@ -71,6 +72,28 @@ impl<'a> Judge<'a> {
         stack.diagnostics.extend(review::diagnostics::of_engine(said, &self.dir, &redactor));
         (stack.dir, stack.main_file) = (self.dir.clone(), locator.main_file(&self.dir));
         Ok(report::Stack { policy_digest: trust.digest.clone(), ..stack })
+    }
+
+    /// No policy is asked: nothing here is about to be applied.
+    pub fn drift(
+        &self,
+        plan: &Plan,
+        circumstances: Circumstances,
+        said: &[events::Diagnostic],
+        refresh_only: bool,
+    ) -> Result<report::Stack> {
+        let redactor = self.redactor(&[plan])?;
+        let review = review::review(&self.name, plan, circumstances, &redactor)?;
+        let mut stack = sorting::sort(
+            review,
+            plan,
+            &self.project.config.ignored_drift,
+            refresh_only,
+            &redactor,
+        )?;
+        stack.diagnostics.extend(review::diagnostics::of_engine(said, &self.dir, &redactor));
+        let main_file = Locator::new(&self.project.root).main_file(&self.dir);
+        Ok(report::Stack { dir: self.dir.clone(), main_file, ..stack })
     }
 
     fn rego(&self, plan: &Plan, redactor: &Redactor) -> Result<Vec<Found>> {
@@ -159,6 +182,6 @@ pub fn circumstances(saved: &SavedPlan) -> Circumstances {
         ignores_code: saved.ignores_code,
         targeted: saved.targeted,
         excluded: saved.excluded,
-        unrefreshed: false,
+        ..Circumstances::default()
     }
 }

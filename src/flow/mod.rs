@@ -5,9 +5,14 @@
 pub mod apply;
 mod approvals;
 mod base;
+mod carried;
+mod change;
 pub mod check;
+mod coverage;
+pub mod drift;
 mod judge;
 mod outdate;
+mod parallel;
 pub mod plan;
 mod planner;
 mod project;
@@ -19,10 +24,12 @@ mod respond;
 mod saved;
 mod secrets;
 mod selection;
+pub mod stacks;
 mod trust;
 mod uploaded;
 mod vanished;
 pub mod verify;
+mod workbench;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -36,7 +43,7 @@ use self::project::Project;
 use crate::bundle::{self, Folder, Keys};
 use crate::config;
 use crate::render::markdown;
-use crate::report::{Question, Report};
+use crate::report::{Listing, Question, Report};
 
 /// The flags that every command takes.
 pub struct Common {
@@ -45,8 +52,15 @@ pub struct Common {
     pub wants_comment: bool,
 }
 
+/// Whether only the stacks that a change affects count. On GitHub they do unless `all` is set.
+pub struct Scope {
+    pub changed_since: Option<String>,
+    pub all: bool,
+}
+
 pub enum Command {
     Judge(Judgement),
+    Stacks(stacks::Options),
     Pending,
     Schema,
     Keygen,
@@ -59,6 +73,7 @@ pub enum Judgement {
     Check(check::Options),
     Verify(verify::Options),
     Apply(apply::Options),
+    Drift(drift::Options),
     Publish(publish::Options),
     /// `publish --pr`, with its number if one is given.
     Respond(Option<u64>),
@@ -67,12 +82,18 @@ pub enum Judgement {
 pub enum Outcome {
     /// With the comment, when that was asked for.
     Judged(Box<Report>, Option<String>),
+    Listed(Listing),
     Text(String),
 }
 
 pub async fn run(command: Command, common: &Common) -> Result<Outcome> {
     let text = match command {
         Command::Judge(judgement) => return judge(&judgement, common).await,
+        Command::Stacks(options) => {
+            let project =
+                Project::open(None, common).and_then(|project| project.within(&options.scope));
+            return stacks::run(&options, project.as_ref().map_err(|error| anyhow!("{error:#}")));
+        }
         Command::Pending => publish::pending().await.map(|()| String::new())?,
         Command::Schema => config::schema()?,
         Command::Keygen => Keys::generate()? + "\n",
@@ -87,7 +108,11 @@ pub async fn run(command: Command, common: &Common) -> Result<Outcome> {
 async fn judge(judgement: &Judgement, common: &Common) -> Result<Outcome> {
     let (question, project) = match judgement {
         Judgement::Plan(options) => {
-            (Question::Gate, Project::open(options.selection.dir.as_deref(), common))
+            let project = Project::open(options.selection.dir.as_deref(), common);
+            (Question::Gate, project.and_then(|project| project.within(&options.scope)))
+        }
+        Judgement::Drift(options) => {
+            (Question::Drift, Project::open(options.selection.dir.as_deref(), common))
         }
         Judgement::Check(options) => {
             (Question::Gate, Project::open(options.dir.as_deref(), common))
@@ -109,6 +134,7 @@ async fn judge(judgement: &Judgement, common: &Common) -> Result<Outcome> {
             Judgement::Check(options) => check::run(options, opened?).await.map(Some),
             Judgement::Verify(options) => verify::run(options, opened?).await.map(Some),
             Judgement::Apply(options) => apply::run(options, opened).await.map(Some),
+            Judgement::Drift(options) => drift::run(options, opened?).await.map(Some),
             Judgement::Publish(options) => publish::run(options, opened).await.map(Some),
             Judgement::Respond(number) => respond::run(*number, opened).await,
         }

@@ -1,42 +1,119 @@
-//! Turns the status of open pull requests red when their plans go stale.
+//! Turns the status of open pull requests red when their plans go stale. One that is missed is still
+//! refused when it is applied.
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::github::{Client, Comment, PullRequest, State, Status};
+use super::project::Project;
+use super::uploaded;
+use crate::github::{Client, Comment, Event, PullRequest, State, Status};
 use crate::render::markdown::{self, MARKER};
 use crate::render::wording::STALE_STATUS;
 use crate::report::prose::{code, listed};
-use crate::report::{Outcome, Report};
+use crate::report::{Outcome, Report, Verdict};
+use crate::review::history;
+
+const CURE: &str = "Update the branch, or comment `/plangate plan`.";
+
+/// Each stack with the serial that it has now, where that is known.
+type Serials = BTreeMap<String, Option<u64>>;
 
 /// After an apply: those that would change one of its stacks. `what` names what was applied.
-///
-/// Their comments say which they are. One that is missed is still refused when it is applied.
-pub async fn others(client: &Client, report: &Report, what: &str) -> Result<()> {
+pub async fn others(
+    client: &Client,
+    event: &Event,
+    workflows: &[String],
+    report: &Report,
+    what: &str,
+) -> Result<()> {
     let ran = report.stacks.iter().filter_map(|stack| Some((&stack.name, stack.applied.as_ref()?)));
-    let ran: Vec<_> = ran
-        .filter(|(_, applied)| matches!(applied.outcome, Outcome::Applied | Outcome::Failed))
-        .collect();
-    if ran.is_empty() {
+    let ran =
+        ran.filter(|(_, applied)| matches!(applied.outcome, Outcome::Applied | Outcome::Failed));
+    let now = ran.map(|(name, applied)| (name.clone(), applied.serial)).collect();
+    each_open(client, event, workflows, &now, |names| {
+        format!("{what} was applied to {names} after this plan was made. {CURE}")
+    })
+    .await
+}
+
+/// After a drift check, which has read the serials.
+pub async fn moved(
+    client: &Client,
+    event: &Event,
+    project: &Project<'_>,
+    report: &Report,
+) -> Result<()> {
+    let checked = report.stacks.iter().filter(|stack| stack.verdict != Verdict::Error);
+    let now = checked.map(|stack| (stack.name.clone(), stack.freshness.serial)).collect();
+    each_open(client, event, &project.workflows()?, &now, |names| {
+        format!("The state of {names} has changed since this plan was made. {CURE}")
+    })
+    .await
+}
+
+async fn each_open(
+    client: &Client,
+    event: &Event,
+    workflows: &[String],
+    now: &Serials,
+    cause: impl Fn(&str) -> String,
+) -> Result<()> {
+    if now.is_empty() {
         return Ok(());
     }
-    for pull in client.open_pull_requests().await?.iter().filter(|pull| !pull.is_from_fork()) {
-        let comments = own_comments(client, pull).await?;
+    let mut stale = Vec::new();
+    for pull in client.open_pull_requests().await?.into_iter().filter(|pull| !pull.is_from_fork()) {
+        let comments = own_comments(client, &pull).await?;
         let history = comments.first().and_then(|comment| markdown::history_in(&comment.body));
         let Some(history) = history.filter(|history| history.commit == pull.head.sha) else {
             continue;
         };
-        let moved =
-            ran.iter().filter(|(name, applied)| history.rests_on_other_than(name, applied.serial));
+        // A comment has no room for the serials of many stacks.
+        let planned = match history.serials {
+            Some(serials) => serials,
+            None => uploaded_serials(client, event, workflows, &pull).await.unwrap_or_default(),
+        };
+        let moved = planned
+            .iter()
+            .filter(|(name, planned)| now.get(*name).is_some_and(|now| has_moved(**planned, *now)));
         let names: Vec<_> = moved.map(|(name, _)| code(name)).collect();
-        if !names.is_empty() {
-            let cause = format!(
-                "{what} was applied to {} after this plan was made. Update the branch, or comment `/plangate plan`.",
-                listed(&names, 5)
-            );
-            mark(client, pull, &comments, &cause).await?;
+        stale.extend((!names.is_empty()).then(|| (pull, comments, cause(&listed(&names, 5)))));
+    }
+    // The queue plans those again by itself, and a red status would throw them out of it.
+    let queued = match stale.first() {
+        Some((pull, ..)) => {
+            client.queued(event.default_branch.as_ref().unwrap_or(&pull.base.name)).await?
         }
+        None => Vec::new(),
+    };
+    for (pull, comments, cause) in stale.iter().filter(|(pull, ..)| !queued.contains(&pull.number))
+    {
+        mark(client, pull, comments, cause).await?;
     }
     Ok(())
+}
+
+/// A plan on a higher serial was made after ours was read.
+fn has_moved(planned: Option<u64>, now: Option<u64>) -> bool {
+    now.is_none() || planned < now || (now == Some(0) && planned != now)
+}
+
+async fn uploaded_serials(
+    client: &Client,
+    event: &Event,
+    workflows: &[String],
+    pull: &PullRequest,
+) -> Option<Serials> {
+    let status = client.status(&pull.head.sha).await.ok()??;
+    let report = uploaded::linked_report(client, event, pull, &status, workflows).await;
+    let warn = |error: &anyhow::Error| {
+        crate::console::note(&format!(
+            "warning: cannot tell whether pull request {} is stale: {error:#}",
+            pull.number
+        ))
+    };
+    report.inspect_err(warn).ok().map(|report| history::serials(&report))
 }
 
 pub async fn own_comments(client: &Client, pull: &PullRequest) -> Result<Vec<Comment>> {
@@ -55,16 +132,11 @@ pub async fn mark(
         return Ok(());
     }
     let link = now.as_ref().and_then(|now| now.target_url.as_deref());
-    client
-        .set_status(
-            &pull.head.sha,
-            &Status::new(
-                State::Failure,
-                &format!("{STALE_STATUS}: {}", cause.replace('`', "")),
-                link,
-            ),
-        )
-        .await?;
+    let stale =
+        Status::new(State::Failure, &format!("{STALE_STATUS}: {}", cause.replace('`', "")), link);
+    if now.as_ref() != Some(&stale) {
+        client.set_status(&pull.head.sha, &stale).await?;
+    }
     let body =
         markdown::with_stale_note(comments.first().map(|comment| comment.body.as_str()), cause);
     client.keep_comment(pull.number, MARKER, comments, &body).await

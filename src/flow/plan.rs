@@ -1,25 +1,33 @@
 //! `plangate plan`: init, plan to a saved file, compare with the state, judge, and keep the result.
 
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::judge::Judge;
-use super::planner;
+use super::parallel::{self, Seat};
 use super::project::Project;
 use super::publish::Destination;
 use super::selection::Selection;
+use super::workbench::Workbench;
+use super::{Scope, planner, recovery};
 use crate::bundle::{Bundle, Folder, Keys, Manifest};
-use crate::engine::{self, Arguments, Cancel, Workdir};
+use crate::console::{self, Log};
+use crate::engine::{self, Arguments, Cancel};
+use crate::freshness::outputs::OutputsRead;
 use crate::freshness::{self, Backend, Snapshot, Sources};
 use crate::github::Event;
-use crate::report::prose::code;
+use crate::report::prose::{code, plural};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity, Verdict};
-use crate::stack::{DEFAULT_WORKSPACE, Module, Stack, produced, sources};
+use crate::stack::{self, DEFAULT_WORKSPACE, Stack, produced, sources};
 use crate::{digest, files, render};
 
 pub struct Options {
     pub selection: Selection,
+    pub scope: Scope,
+    pub jobs: Option<NonZeroUsize>,
     pub out: PathBuf,
     pub publish: bool,
     pub engine_args: Vec<String>,
@@ -58,11 +66,11 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
             keys: Keys::from_environment()?,
             cancel: &cancel,
         };
-        let mut stacks = Vec::new();
-        for stack in project.stacks(&options.selection)? {
-            stacks.push(run.stack(&stack).await);
-        }
-        anyhow::Ok(Report::new(Question::Gate, stacks))
+        let (chosen, changed_since) = run.choose(event.as_ref()).await?;
+        let plan = async |stack: &Stack, seat: &Seat| run.stack(stack, seat).await;
+        let mut stacks = parallel::each(project, &chosen, options.jobs, plan).await?;
+        stacks.extend(project.repository_entry(!chosen.is_empty()));
+        anyhow::Ok(Report { changed_since, ..Report::new(Question::Gate, stacks) })
     };
     let mut report = planned.await.unwrap_or_else(|error| Report::failed(Question::Gate, &error));
     report.origin = origin;
@@ -88,60 +96,59 @@ fn refuse_trusted_run_of_fork(event: Option<&Event>) -> Result<()> {
 }
 
 impl Run<'_> {
-    async fn stack(&self, stack: &Stack) -> report::Stack {
+    /// With the commit that they were compared with, if only the affected ones are chosen.
+    async fn choose(&self, event: Option<&Event>) -> Result<(Vec<Stack>, Option<String>)> {
+        let Self { project, options: Options { selection, scope, .. }, .. } = self;
+        let mut stacks = project.stacks(selection)?;
+        let given = Arguments::new(&[], &self.options.engine_args)?;
+        let is_open = selection.names_none() && !scope.all;
+        let change = project.change().filter(|_| is_open || scope.changed_since.is_some());
+        if let Some(change) = change {
+            let mut with_files = stacks.clone();
+            with_files.iter_mut().for_each(|stack| {
+                stack.var_files.extend(given.values_of("var-file").map(str::to_owned))
+            });
+            let affected: BTreeSet<_> = project
+                .affected(change, with_files)?
+                .into_iter()
+                .map(|(stack, _)| stack.name)
+                .collect();
+            console::note(&format!(
+                "{} of {} affected since {:.7}",
+                affected.len(),
+                plural(stacks.len(), "stack"),
+                change.start
+            ));
+            stacks.retain(|stack| affected.contains(&stack.name));
+        } else if let Some(event) = event.filter(|_| is_open) {
+            recovery::narrow(project, event, &mut stacks).await?;
+        }
+        Ok((stacks, change.map(|change| change.start.clone())))
+    }
+
+    async fn stack(&self, stack: &Stack, seat: &Seat<'_>) -> report::Stack {
         let mut judge = Judge::new(self.project, &stack.name, &stack.dir);
-        let planned = self.prepare_and_plan(stack, &mut judge).await;
+        let planned = self.prepare_and_plan(stack, seat, &mut judge).await;
         planned.unwrap_or_else(|error| judge.failure(&error))
     }
 
     async fn prepare_and_plan(
         &self,
         stack: &Stack,
+        seat: &Seat<'_>,
         judge: &mut Judge<'_>,
     ) -> Result<report::Stack> {
         self.folder.remove_bundle(&stack.name)?;
-        let dir = self.project.root.join(&stack.dir);
-        let module = Module::read(&dir);
-        ensure!(
-            module.has_code(),
-            "{} has no .tf or .tofu files; check the stack's folder",
-            code(&stack.dir)
-        );
-        module.backend.as_deref().map_or(Ok(()), engine::refuse_remote_backend)?;
-        let arguments = Arguments::new(&stack.var_files, &self.options.engine_args)?;
-        if let Some(file) = arguments.values_of("var-file").find(|file| !dir.join(file).exists()) {
-            bail!(
-                "there is no variable file {}; its path counts from the stack's folder, {}",
-                code(file),
-                code(&stack.dir)
-            );
-        }
-        judge.learn(&dir, &module, &arguments, &stack.backend_config);
-        let backend_files =
-            stack.backend_config.iter().filter(|setting| !setting.contains('=')).cloned();
-        let given: Vec<_> =
-            arguments.values_of("var-file").map(str::to_owned).chain(backend_files).collect();
+        let mut words = self.options.engine_args.clone();
+        words.extend(stack.destroy.then(|| "-destroy".to_owned()));
+        let arguments = Arguments::new(&stack.var_files, &words)?;
+        let var_files = arguments.values_of("var-file").map(str::to_owned).collect();
         // Before planning, so that an edit during it makes the plan stale.
-        let sources =
-            sources::read(&self.project.root, stack, &given, self.project.tracked_files()?)?;
-        let engine = self.project.engine(&dir, &module, None, self.cancel).await?;
-        let workdir = Workdir {
-            engine,
-            dir,
-            workspace: stack.workspace.clone(),
-            arguments,
-            environment: None,
-            cancel: self.cancel.clone(),
-        };
-        let backend = planner::initialise(&workdir, &stack.name, &stack.backend_config).await?;
-        ensure!(
-            workdir.has_workspace(&backend).await?,
-            "the workspace {} does not exist, and planning would create it. Check its name, or \
-             create it with `{} workspace new`",
-            code(&stack.workspace),
-            workdir.engine.flavor.name()
-        );
-        let mut bundle = self.plan(stack, &workdir, &module, backend, sources, judge).await?;
+        let sources = sources::read(self.project.survey()?, &Stack { var_files, ..stack.clone() })?;
+        let (bench, backend) =
+            Workbench::initialised(self.project, stack, arguments, seat, judge, self.cancel)
+                .await?;
+        let mut bundle = self.plan(stack, &bench, backend, sources, &seat.log, judge).await?;
         bundle.report.diagnostics.extend(self.objections(&bundle));
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {
@@ -153,22 +160,34 @@ impl Run<'_> {
     async fn plan(
         &self,
         stack: &Stack,
-        workdir: &Workdir,
-        module: &Module,
+        bench @ Workbench { workdir, module, .. }: &Workbench,
         backend: Backend,
         mut sources: Sources,
+        log: &Log,
         judge: &Judge<'_>,
     ) -> Result<Bundle> {
         let lock_file = workdir.dir.join(sources::LOCK_FILE);
         let lock_file =
             lock_file.exists().then(|| files::read(&lock_file, 16 * files::MIB)).transpose()?;
         sources.lock_files.push(lock_file.as_deref().map(digest::of_bytes));
-        sources.modules = sources::downloaded(&workdir.dir, &workdir.data_dir())?;
+        bench.add_fetched(&mut sources)?;
         sources.settings = self.project.settings_of(&stack.name);
-        let made = planner::make(workdir, &stack.name, module).await?;
+        let made = planner::make(bench, log).await?;
         let plan = planner::parse(&made.json)?;
-        let produced =
-            produced::collect(&self.project.root, &stack.dir, &plan, made.started, &mut sources)?;
+        let produced = produced::collect(
+            &self.project.root,
+            workdir.code_dir(),
+            &plan,
+            made.started,
+            &mut sources,
+        )?;
+        let reach = self.project.survey()?.reach(&stack.dir);
+        let in_code = reach
+            .modules()
+            .map(|(_, module)| module)
+            .chain([module])
+            .map(stack::Module::outputs_read);
+        sources.outputs = OutputsRead::by(&plan, in_code, !sources.modules.is_empty())?;
         let (base, mut report) =
             (self.project.trust.base.as_ref(), judge.plan(&plan, made.circumstances, &made.said)?);
         report.freshness = freshness::compare_states(&made.state, &made.state_now);
@@ -186,6 +205,8 @@ impl Run<'_> {
             secrets: judge.secrets_in(&plan),
             overridden_workspace: engine::selected_workspace(&workdir.dir)
                 .filter(|selected| *selected != stack.workspace),
+            own_data: workdir.own_data.clone(),
+            mocked: made.circumstances.mocked,
             snapshot: Snapshot { backend, workspace: stack.workspace.clone(), state: made.state },
             sources,
         };

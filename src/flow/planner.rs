@@ -5,12 +5,12 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 
 use super::judge;
-use crate::engine::{self, Arguments, Failure, Workdir};
-use crate::freshness::Backend;
+use super::workbench::Workbench;
+use crate::console::Log;
+use crate::engine::{Arguments, Failure, Workdir};
+use crate::files;
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion, address, events};
 use crate::review::Circumstances;
-use crate::stack::Module;
-use crate::{console, files};
 
 /// A saved plan in a private folder of its own, so that no other file can pass for it.
 pub struct PlanFile {
@@ -51,25 +51,13 @@ pub fn parse(json: &str) -> Result<Plan<'_>> {
     Plan::parse(json).context("cannot read what the engine's `show -json` printed")
 }
 
-pub async fn initialise(
-    workdir: &Workdir,
-    name: &str,
-    backend_config: &[String],
-) -> Result<Backend> {
-    console::note(&format!("{name}: {} init", workdir.engine.flavor.name()));
-    workdir.init(backend_config, |line| console::note(&format!("{name}:   {line}"))).await?;
-    let backend = workdir.backend()?;
-    engine::refuse_remote_backend(&backend.kind)?;
-    Ok(backend)
-}
-
-pub async fn make(workdir: &Workdir, name: &str, module: &Module) -> Result<Made> {
+pub async fn make(Workbench { workdir, module, .. }: &Workbench, log: &Log) -> Result<Made> {
     // An encrypted plan hides its serial, so the state is read before planning as well as after.
     let before = if module.may_encrypt() { Some(workdir.state().await?) } else { None };
     let file = PlanFile::unwritten()?;
     let started = file._folder.path().metadata()?.modified()?;
-    console::note(&format!("{name}: {} plan", workdir.engine.flavor.name()));
-    let said = save(workdir, &file, |address, doing| progress(name, address, doing)).await?;
+    log.say(&format!("{} plan", workdir.program_name()));
+    let said = save(workdir, &file, |address, doing| progress(log, address, doing)).await?;
     let bytes = files::read(&file.path, MAX_BYTES)
         .context("the engine saved no plan; check the engine arguments")?;
     let saved = Saved::read(&bytes)?;
@@ -80,7 +68,10 @@ pub async fn make(workdir: &Workdir, name: &str, module: &Module) -> Result<Made
             "the engine saved something that is not a plan plangate can read; check `--engine`"
         ),
     };
-    let circumstances = circumstances(saved.as_ref(), &workdir.arguments);
+    let circumstances = Circumstances {
+        mocked: workdir.has_mocked(),
+        ..circumstances(saved.as_ref(), &workdir.arguments)
+    };
     let (json, state_now) = tokio::join!(file.json(workdir), workdir.state());
     Ok(Made {
         json: json?,
@@ -119,7 +110,7 @@ pub fn circumstances(saved: Option<&Saved>, arguments: &Arguments) -> Circumstan
         ignores_code: arguments.has("refresh-only") || arguments.has("invoke"),
         targeted: arguments.has("target"),
         excluded: arguments.has("exclude"),
-        unrefreshed: false,
+        ..Circumstances::default()
     };
     Circumstances {
         unrefreshed: arguments.skips_refresh(),
@@ -128,8 +119,8 @@ pub fn circumstances(saved: Option<&Saved>, arguments: &Arguments) -> Circumstan
 }
 
 /// A key can be a copy of a secret, and which values are secret is known only once the plan is done.
-pub fn progress(stack: &str, address: &str, doing: &str) {
+pub fn progress(log: &Log, address: &str, doing: &str) {
     let address = address::split(address)
         .join(|_, key| if key.starts_with('"') { "…".to_owned() } else { key.to_owned() });
-    console::note(&format!("{stack}:   {address}: {doing}"));
+    log.say(&format!("  {address}: {doing}"));
 }

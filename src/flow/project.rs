@@ -1,31 +1,35 @@
-//! The repository that a command works on: its configuration and its engine.
+//! The repository that a command works on: its configuration, its code, and what has changed in them.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Common;
 use super::base::Base;
+use super::change::Change;
 use super::trust::{Trust, Upstream};
+use super::{Common, Scope};
 use crate::config::{self, Checkout, Config, Tree};
-use crate::engine::{Cancel, Engine};
+use crate::git::{Commit, Tracked};
 use crate::github::Event;
 use crate::policy::POLICY_CHANGE;
 use crate::render::markdown::{self, Template};
 use crate::report::Report;
-use crate::stack::{self, Module};
-use crate::{files, git};
+use crate::report::prose::code;
+use crate::stack::{self, Survey};
+use crate::{console, files, git};
 
 pub struct Project<'a> {
     pub root: PathBuf,
     /// On a pull request, with the default branch's gate.
     pub config: Config,
     pub trust: Trust,
-    common: &'a Common,
+    /// From `--changed-since`.
+    pub asked_change: Option<Change>,
+    pub common: &'a Common,
     /// Of `--config` from the root, when that is given and inside.
     config_path: Option<String>,
-    tracked: OnceCell<Vec<String>>,
+    survey: OnceCell<Survey>,
 }
 
 impl<'a> Project<'a> {
@@ -40,13 +44,67 @@ impl<'a> Project<'a> {
             )?,
             None => config::load(&checkout, project.config_path.as_deref())?,
         };
-        if let Some(event) = Event::current()?
-            .filter(|event| event.pull_request.is_some() && project.outside_config().is_none())
-        {
+        if let Some(event) = Event::current()?.filter(|event| {
+            (event.pull_request.is_some() || event.merge_group.is_some())
+                && project.outside_config().is_none()
+        }) {
             let own = std::mem::take(&mut project.config);
             (project.config, project.trust) = project.upstream(&event).for_event(own)?;
         }
         Ok(project)
+    }
+
+    pub fn within(mut self, scope: &Scope) -> Result<Self> {
+        let Some(revision) = &scope.changed_since else { return Ok(self) };
+        let start = self.start_from(revision).with_context(|| {
+            format!("cannot compare with {}; give a branch or a commit", code(revision))
+        })?;
+        // A configuration that was broken then says nothing of which stacks there were.
+        let old =
+            self.outside_config().is_none().then(|| self.config_in(&start).unwrap_or_default());
+        let change = Change::new(
+            self.survey()?,
+            &start,
+            start.changes_to_disk()?,
+            old.as_ref().unwrap_or(&self.config),
+            &self.config,
+        )?;
+        self.asked_change = Some(change);
+        Ok(self)
+    }
+
+    /// The merge base. Where a shallow checkout cannot tell, the revision itself differs in more.
+    fn start_from(&self, revision: &str) -> Result<Commit<'_>> {
+        if let Some(base) = git::merge_base(&self.root, revision) {
+            return Commit::open(&self.root, &base);
+        }
+        let named = Commit::open(&self.root, revision).or_else(|_| {
+            let credentials =
+                Event::current()?.and_then(|event| self.upstream(&event).credentials());
+            Commit::fetch(&self.root, revision.trim_start_matches("origin/"), credentials.as_ref())
+        })?;
+        let Some(base) = git::merge_base(&self.root, &named.id) else {
+            console::note(&format!(
+                "warning: this checkout has no merge base with {revision}, so all that differs from it counts"
+            ));
+            return Ok(named);
+        };
+        Commit::open(&self.root, &base)
+    }
+
+    pub fn change(&self) -> Option<&Change> {
+        self.asked_change.as_ref().or(self.trust.change.as_ref())
+    }
+
+    pub fn is_config(&self, path: &str) -> bool {
+        self.config_path.as_deref() == Some(path) || path.to_lowercase().starts_with(".plangate.y")
+    }
+
+    pub fn config_in(&self, commit: &Commit) -> Result<Config> {
+        match self.config_path.as_deref() {
+            Some(path) if commit.files_under(path)?.is_empty() => config::load(commit, None),
+            path => config::load(commit, path),
+        }
     }
 
     /// For a run whose checkout is not the code under review.
@@ -67,7 +125,7 @@ impl<'a> Project<'a> {
         let (before, merged) = (upstream.commit(before)?, upstream.commit(merged)?);
         if self.outside_config().is_none() {
             (project.config, project.trust) =
-                upstream.judge(&before, Some(&before), upstream.config_in(&merged)?)?;
+                upstream.judge(&before, Some(&before), self.config_in(&merged)?)?;
         }
         project.trust.base =
             Some(Base::new(event.default_branch.as_deref().unwrap_or_default(), &before, &merged)?);
@@ -84,7 +142,8 @@ impl<'a> Project<'a> {
             trust: Trust::default(),
             common,
             config_path,
-            tracked: OnceCell::new(),
+            asked_change: None,
+            survey: OnceCell::new(),
         })
     }
 
@@ -94,15 +153,15 @@ impl<'a> Project<'a> {
     }
 
     pub fn upstream<'u>(&'u self, event: &'u Event) -> Upstream<'u> {
-        Upstream { root: &self.root, path: self.config_path.as_deref(), event }
+        Upstream { root: &self.root, project: self, event }
     }
 
-    pub fn tracked_files(&self) -> Result<&[String]> {
-        if let Some(tracked) = self.tracked.get() {
-            return Ok(tracked);
+    pub fn survey(&self) -> Result<&Survey> {
+        if let Some(survey) = self.survey.get() {
+            return Ok(survey);
         }
-        let tracked = git::tracked_files(&self.root)?;
-        Ok(self.tracked.get_or_init(|| tracked))
+        let Tracked { files, links } = git::tracked(&self.root)?;
+        Ok(self.survey.get_or_init(|| Survey::new(&self.root, files, &links)))
     }
 
     /// The default branch's workflow files; off a pull request, the checkout is that branch.
@@ -133,21 +192,6 @@ impl<'a> Project<'a> {
     /// A folder in the form of [`stack::Stack::dir`].
     pub fn relative(&self, dir: &Path) -> Result<String> {
         Ok(stack::portable(existing(dir)?.strip_prefix(&self.root)?))
-    }
-
-    /// The flag's choice, else the configuration's, else `usual`, else a detected one.
-    pub async fn engine(
-        &self,
-        dir: &Path,
-        module: &Module,
-        usual: Option<&str>,
-        cancel: &Cancel,
-    ) -> Result<Engine> {
-        match (&self.common.engine, self.config.engine.as_deref().or(usual)) {
-            (Some(choice), _) => Engine::chosen(choice, Path::new("."), cancel).await,
-            (None, Some(choice)) => Engine::chosen(choice, &self.root, cancel).await,
-            (None, None) => Engine::detect(dir, &self.root, module.has_tofu_files()),
-        }
     }
 }
 

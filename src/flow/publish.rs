@@ -10,7 +10,6 @@ use super::recovery::Recovery;
 use crate::bundle::Folder;
 use crate::engine::Cancel;
 use crate::github::Event;
-use crate::report::prose::code;
 use crate::report::{Origin, Question, Report};
 
 pub struct Options {
@@ -20,7 +19,7 @@ pub struct Options {
 
 /// Where a plan's report goes, by the event that started the run.
 pub enum Destination<'a> {
-    PullRequest(Box<Publisher<'a>>),
+    Gate(Box<Publisher<'a>>),
     Recovery(Box<Recovery>),
 }
 
@@ -28,28 +27,28 @@ impl<'a> Destination<'a> {
     pub fn new(cancel: &'a Cancel) -> Result<Self> {
         Ok(match Event::required()? {
             event if event.is_recovery() => Self::Recovery(Box::new(Recovery::new(event)?)),
-            event => Self::PullRequest(Box::new(Publisher::new(&event, cancel)?)),
+            event => Self::Gate(Box::new(Publisher::new(&event, cancel)?)),
         })
     }
 
     /// Before planning starts.
     pub async fn pending(&self) -> Result<()> {
         match self {
-            Self::PullRequest(publisher) => publisher.pending().await,
+            Self::Gate(publisher) => publisher.pending().await,
             Self::Recovery(recovery) => recovery.admit().await,
         }
     }
 
     pub async fn publish(&self, report: Report, project: Option<&Project<'_>>) -> Report {
         match self {
-            Self::PullRequest(publisher) => publisher.publish(report, project).await,
-            Self::Recovery(recovery) => recovery.publish(report, project).await,
+            Self::Gate(publisher) => publisher.publish(report, project).await,
+            Self::Recovery(recovery) => recovery.publish(report).await,
         }
     }
 
     fn origin(&self) -> &Origin {
         match self {
-            Self::PullRequest(publisher) => &publisher.origin,
+            Self::Gate(publisher) => &publisher.origin,
             Self::Recovery(recovery) => &recovery.origin,
         }
     }
@@ -63,6 +62,10 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
     let cancel = Cancel::listen()?;
     let publisher = Destination::new(&cancel)?;
     let reports = Folder(options.from.clone()).reports();
+    // The status is left as it is, so that a second try is refused too.
+    if let (Destination::Gate(publisher), Ok([_, _, ..])) = (&publisher, reports.as_deref()) {
+        publisher.refuse_outdated_shards().await?;
+    }
     let merged = reports.and_then(|reports| {
         merge(reports, &options.from.display().to_string(), publisher.origin())
     });
@@ -79,13 +82,12 @@ pub fn merge(reports: Vec<Report>, from: &str, origin: &Origin) -> Result<Report
         !reports.is_empty(),
         "planning left no report in {from}. See the log of the plan step, or check `--from`"
     );
-    let mut merged = Report::new(Question::Gate, Vec::new());
-    for report in reports {
+    for report in &reports {
         ensure!(
             report.question == Question::Gate,
-            "{from} has a report of `verify` or `apply`, which judges no policy for a pull request; run `plangate plan`"
+            "{from} has a report of `verify`, `apply` or `drift`, which judges no policy for a pull request; run `plangate plan`"
         );
-        let made_for = report.origin.with_context(|| {
+        let made_for = report.origin.as_ref().with_context(|| {
             format!(
                 "{from} has a report that was not made for a pull request; plan in this workflow"
             )
@@ -96,17 +98,13 @@ pub fn merge(reports: Vec<Report>, from: &str, origin: &Origin) -> Result<Report
                 made_for.commit
             );
         }
-        merged.stacks.extend(report.stacks);
-        merged.diagnostics.extend(report.diagnostics);
     }
-    merged.stacks.sort_by(|one, other| one.name.cmp(&other.name));
-    if let Some(pair) = merged.stacks.windows(2).find(|pair| pair[0].name == pair[1].name) {
-        bail!("{from} has two reports for the stack {}; keep the newer one", code(&pair[0].name));
-    }
+    let merged = Report::merged(reports).with_context(|| format!("cannot use {from}"))?;
     ensure!(
-        !merged.stacks.is_empty() || !merged.diagnostics.is_empty(),
+        merged.changed_since.is_some()
+            || !merged.stacks.is_empty()
+            || !merged.diagnostics.is_empty(),
         "the report in {from} has no stack; plan again"
     );
-    merged.decide();
     Ok(merged)
 }

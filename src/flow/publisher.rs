@@ -1,19 +1,20 @@
-//! Puts a report on the pull request. The status is written last, and is green only if all else worked.
+//! Puts a report on a pull request or a merge group. The status is written last, and is green only if all else worked.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::approvals::Approvals;
+use super::carried;
 use super::project::Project;
 use crate::config::Config;
 use crate::console;
 use crate::engine::Cancel;
-use crate::github::{self, Client, Event, PullRequest, State, Status, runner};
-use crate::policy::approval;
+use crate::github::{self, Client, Event, MergeGroup, PullRequest, State, Status, runner};
+use crate::policy::{approval, carry};
 use crate::render::markdown::{self, MARKER, Template};
 use crate::render::wording;
-use crate::report::{self, Origin, Report, Verdict};
+use crate::report::{self, Next, Origin, Report, Verdict};
 use crate::review::history;
 
 /// The runner kills a cancelled step after ten seconds; this leaves time for each of two requests.
@@ -23,10 +24,20 @@ const FORK: &str = "this pull request comes from a fork, so its plan ran without
     credentials and is not trusted. The result is in the job summary. To gate it, a maintainer \
     reviews the code and pushes it to a branch of this repository";
 
+const QUEUE_MARKER: &str = "<!-- plangate-queue -->";
+
+const IN_QUEUE: &str = "This is the plan of the merge queue, with the pull requests ahead of this one. Once those are merged and applied, \
+    update this branch: its own plan will then show these changes, to be mended or approved.";
+
+enum Subject {
+    Pull(Box<PullRequest>),
+    Group(MergeGroup),
+}
+
 pub struct Publisher<'a> {
     pub origin: Origin,
     client: Client,
-    pull: PullRequest,
+    subject: Subject,
     /// The plan run has published this report before, and the checkout is not the pull request's.
     is_repeat: bool,
     cancel: &'a Cancel,
@@ -34,15 +45,15 @@ pub struct Publisher<'a> {
 
 impl<'a> Publisher<'a> {
     pub fn new(event: &Event, cancel: &'a Cancel) -> Result<Self> {
-        let pull = event.gated_pull_request()?;
-        let client = Client::new(&event.repository, console::note)?;
-        Ok(Self {
-            origin: event.origin_of(pull),
-            client,
-            pull: pull.clone(),
-            is_repeat: false,
-            cancel,
-        })
+        let subject = match &event.merge_group {
+            Some(group) => Subject::Group(group.clone()),
+            None => Subject::Pull(Box::new(event.gated_pull_request()?.clone())),
+        };
+        let (origin, client) = (
+            event.origin().context("the event names no commit")?,
+            Client::new(&event.repository, console::note)?,
+        );
+        Ok(Self { origin, client, subject, is_repeat: false, cancel })
     }
 
     pub fn again(
@@ -52,13 +63,19 @@ impl<'a> Publisher<'a> {
         cancel: &'a Cancel,
     ) -> Result<Self> {
         let origin = report.origin.clone().context("the report is for no pull request")?;
-        Ok(Self { origin, client: client.clone(), pull: pull.clone(), is_repeat: true, cancel })
+        Ok(Self {
+            origin,
+            client: client.clone(),
+            subject: Subject::Pull(Box::new(pull.clone())),
+            is_repeat: true,
+            cancel,
+        })
     }
 
     /// Takes back an earlier run's green on the same commit. With a read-only token, as forks and
     /// Dependabot get, planning goes on for the job summary, and publishing fails.
     pub async fn pending(&self) -> Result<()> {
-        if self.pull.is_from_fork() {
+        if self.is_from_fork() {
             return Ok(());
         }
         let status = Status::new(State::Pending, "Planning", self.origin.run_url.as_deref());
@@ -78,21 +95,31 @@ impl<'a> Publisher<'a> {
         let config = project.map_or(&fallback, |project| &project.config);
         report.origin = Some(self.origin.clone());
         approval::count(&mut report, &[], &config.gate.approvers);
-        if let Some(Err(error)) = project.map(|project| self.check(&mut report, project)) {
+        let checked = project.map(|project| {
+            if self.is_repeat {
+                project.require_current_policy(&report)
+            } else {
+                project.complete(&mut report)
+            }
+        });
+        if let Some(Err(error)) = checked {
             report.fail(&error);
         }
         let template = project.and_then(|project| project.template_for(&mut report));
-        if self.pull.is_from_fork() {
-            report.fail(&anyhow!(FORK));
-        } else if let Err(error) =
-            bounded(self.cancel, self.discuss(&mut report, config, template)).await
-        {
+        let told = async {
+            match &self.subject {
+                Subject::Pull(pull) if pull.is_from_fork() => bail!(FORK),
+                Subject::Pull(pull) => self.discuss(pull, &mut report, config, template).await,
+                Subject::Group(group) => self.discuss_group(group, &mut report, project).await,
+            }
+        };
+        if let Err(error) = bounded(self.cancel, told).await {
             report.fail(&error);
         }
         if let Err(error) = tell_runner(&report, template) {
             report.fail(&error);
         }
-        if !self.pull.is_from_fork()
+        if !self.is_from_fork()
             && let Err(error) = bounded(self.cancel, self.status(&report)).await
         {
             report.fail(&error.context("cannot set the status"));
@@ -102,29 +129,73 @@ impl<'a> Publisher<'a> {
         report
     }
 
-    /// One status stands for the whole repository under today's policy.
-    fn check(&self, report: &mut Report, project: &Project) -> Result<()> {
-        let is_outdated = |stack: &report::Stack| {
-            stack.policy_digest.is_some() && stack.policy_digest != project.trust.digest
+    /// A run that starts from its first job sets the status to pending. One that is re-run in part keeps
+    /// the reports of its other jobs.
+    pub async fn refuse_outdated_shards(&self) -> Result<()> {
+        let now = if self.is_from_fork() {
+            None
+        } else {
+            self.client.status(&self.origin.commit).await?
         };
         ensure!(
-            !report.stacks.iter().any(is_outdated),
-            "the default branch's policy has changed since this plan was judged. Re-run the plan job"
+            !now.is_some_and(|now| now.starts_with(wording::STALE_STATUS)),
+            "the plan has gone stale, and these reports may be from before that. Re-run all the jobs"
         );
-        if self.is_repeat { Ok(()) } else { project.add_missing(report) }
+        Ok(())
+    }
+
+    fn is_from_fork(&self) -> bool {
+        matches!(&self.subject, Subject::Pull(pull) if pull.is_from_fork())
+    }
+
+    /// Carries the approvals over. Only a group that does not pass gets a comment.
+    async fn discuss_group(
+        &self,
+        group: &MergeGroup,
+        report: &mut Report,
+        project: Option<&Project<'_>>,
+    ) -> Result<()> {
+        let number = group.pull_number()?;
+        if let Some(project) = project
+            .filter(|_| report.stacks.iter().any(|stack| stack.verdict == Verdict::NeedsApproval))
+        {
+            let pulls = carried::pulls_in(&self.client, group).await?;
+            let approved =
+                carried::approved_stacks(&self.client, &Event::required()?, project, &pulls)
+                    .await?;
+            report.stacks.iter_mut().for_each(|stack| carry::onto(stack, &approved));
+            report.decide();
+        }
+        let existing = self.client.own(self.client.comments(number).await?, QUEUE_MARKER).await?;
+        if report.verdict == Verdict::Pass && existing.is_empty() {
+            return Ok(());
+        }
+        let is_blocked = matches!(report.verdict, Verdict::NeedsApproval | Verdict::Denied);
+        let message = if is_blocked {
+            IN_QUEUE
+        } else {
+            IN_QUEUE.split_inclusive('.').next().unwrap_or_default()
+        };
+        report.next = Some(Next { message: message.to_owned(), command: None });
+        let body = markdown::marked(QUEUE_MARKER, report)?;
+        self.client
+            .keep_comment(number, QUEUE_MARKER, &existing, &body)
+            .await
+            .context("cannot write the comment")
     }
 
     /// Counts the approvals, and writes the comment and the label.
     async fn discuss(
         &self,
+        pull: &PullRequest,
         report: &mut Report,
         config: &Config,
         template: Option<&Template>,
     ) -> Result<()> {
         const COMMENT: &str = "cannot write the comment";
-        let number = self.pull.number;
+        let number = pull.number;
         let comments = self.client.comments(number).await.context(COMMENT)?;
-        Approvals::new(&self.client, &config.gate.approvers, Some(&self.pull))
+        Approvals::new(&self.client, &config.gate.approvers, Some(pull))
             .count(&comments, report)
             .await?;
         let existing = self.client.own(comments, MARKER).await.context(COMMENT)?;
@@ -156,7 +227,9 @@ impl<'a> Publisher<'a> {
     async fn status(&self, report: &Report) -> Result<()> {
         let state = match report.verdict {
             Verdict::Pass => State::Success,
-            Verdict::NeedsApproval | Verdict::Denied | Verdict::Stale => State::Failure,
+            Verdict::Drifted | Verdict::NeedsApproval | Verdict::Denied | Verdict::Stale => {
+                State::Failure
+            }
             // `error` is kept for a failed plan run, which no later approval can mend.
             Verdict::Error if self.is_repeat => State::Failure,
             Verdict::Error => State::Error,

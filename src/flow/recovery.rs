@@ -1,15 +1,19 @@
 //! A plan of the default branch, for when a merged plan could not be applied. A person asks for it,
 //! reads it, and applies it by its fingerprint.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::project::Project;
 use super::publisher::tell_runner;
+use super::selection::Selection;
 use crate::bundle::Keys;
 use crate::github::{Client, Comment, Event, runner};
 use crate::policy::approval::Command;
 use crate::render::markdown;
 use crate::report::{self, Next, Origin, Report, Verdict};
+use crate::stack::{Changed, Order, Stack};
 use crate::{console, digest};
 
 pub const ARTIFACT: &str = "plangate-recovery";
@@ -58,6 +62,32 @@ pub async fn may_ask_for_plan(client: &Client, comment: &Comment) -> Result<()> 
     Ok(())
 }
 
+/// On a merged pull request, keeps the stacks that it affects and those that depend on them. Where
+/// that cannot be told, or is none, all stay.
+pub async fn narrow(project: &Project<'_>, event: &Event, stacks: &mut Vec<Stack>) -> Result<()> {
+    let Some((number, _)) = event.new_comment().filter(|_| stacks.len() > 1) else { return Ok(()) };
+    let paths = Client::new(&event.repository, console::note)?.files_of(number).await?;
+    let Some(paths) = paths.filter(|paths| !paths.iter().any(|path| project.is_config(path)))
+    else {
+        return Ok(());
+    };
+    let (changed, order) = (
+        Changed::new(project.survey()?, &paths, stacks),
+        Order::of(&project.all_stacks(&Selection::default())?)?,
+    );
+    let affected: BTreeSet<_> = stacks
+        .iter()
+        .filter(|stack| changed.cause(stack).is_some())
+        .map(|stack| stack.name.clone())
+        .collect();
+    let follows =
+        |name: &str| order.needed_by(name).iter().any(|needed| affected.contains(*needed));
+    stacks.retain(|stack| {
+        affected.is_empty() || affected.contains(&stack.name) || follows(&stack.name)
+    });
+    Ok(())
+}
+
 impl Recovery {
     pub fn new(event: Event) -> Result<Self> {
         event.require_default_branch()?;
@@ -100,11 +130,8 @@ impl Recovery {
         }
     }
 
-    pub async fn publish(&self, mut report: Report, project: Option<&Project<'_>>) -> Report {
+    pub async fn publish(&self, mut report: Report) -> Report {
         report.origin = Some(self.origin.clone());
-        if let Some(Err(error)) = project.map(|project| project.add_missing(&mut report)) {
-            report.fail(&error);
-        }
         let is_usable = report.verdict <= Verdict::NeedsApproval
             && report.stacks.iter().any(report::Stack::has_changes);
         let fingerprint = is_usable.then(|| fingerprint(&self.origin, &report.stacks));

@@ -3,23 +3,25 @@
 use anyhow::{Result, ensure};
 
 use super::judge::Judge;
+use super::parallel::Seat;
 use super::planner::{self, PlanFile};
 use super::project::Project;
+use super::workbench::{Setup, Workbench};
 use crate::bundle::{Bundle, Manifest};
+use crate::console::Log;
 use crate::engine::{self, Arguments, Cancel, Workdir};
+use crate::files;
 use crate::freshness::drift::{self, Blocking, Drifted};
 use crate::freshness::{self, Edits, Snapshot, Sources};
 use crate::plan::{MAX_BYTES, Plan, Saved, Schemas, StateVersion};
 use crate::report::{self, Freshness, StaleKind};
-use crate::stack::{Module, portable, sources};
-use crate::{console, files};
+use crate::stack::{portable, sources};
 
 pub struct Reopened<'b> {
     pub bundle: &'b Bundle,
     /// The very bytes of the bundle's plan.
     pub file: PlanFile,
-    pub workdir: Workdir,
-    pub module: Module,
+    pub bench: Workbench,
     /// By all but drift.
     pub freshness: Freshness,
     pub edits: Edits,
@@ -30,62 +32,53 @@ impl<'b> Reopened<'b> {
     pub async fn new(
         project: &Project<'_>,
         bundle: &'b Bundle,
+        seat: &Seat<'_>,
         judge: &mut Judge<'_>,
         cancel: &Cancel,
     ) -> Result<Self> {
         let manifest = &bundle.manifest;
-        let dir = project.root.join(&manifest.dir);
-        let module = Module::read(&dir);
         ensure!(
-            module.has_code(),
+            project.survey()?.folder(&manifest.dir).has_code(),
             "{} has no code; run this in the repository that was planned",
             manifest.dir
         );
-        module.backend.as_deref().map_or(Ok(()), engine::refuse_remote_backend)?;
-        let arguments = Arguments::parse(manifest.arguments.clone())?;
-        judge.learn(&dir, &module, &arguments, &manifest.backend_config);
         judge.remember(&manifest.secrets);
         let (planned, mut now) = files_then_and_now(project, bundle)?;
         if let Some(lock) =
             bundle.lock_file.as_ref().filter(|_| planned.lock_files.last() != now.lock_files.last())
             && now.lock_files.iter().all(|lock| planned.lock_files.contains(lock))
         {
-            files::write_inside(&dir, sources::LOCK_FILE, lock)?;
+            files::write_inside(&project.root.join(&manifest.dir), sources::LOCK_FILE, lock)?;
         }
-        let workdir = Workdir {
-            engine: project.engine(&dir, &module, Some(&manifest.engine), cancel).await?,
+        let setup = Setup {
+            dir: &manifest.dir,
             workspace: workspace(project, manifest),
-            environment: Some(
-                manifest
-                    .environment
-                    .clone()
-                    .into_iter()
-                    .chain(engine::variables(|name| module.is_ephemeral(name)))
-                    .collect(),
-            ),
-            dir,
-            arguments,
-            cancel: cancel.clone(),
+            arguments: Arguments::parse(manifest.arguments.clone())?,
+            backend_config: &manifest.backend_config,
+            own_data: manifest.own_data.clone(),
+            usual_engine: Some(&manifest.engine),
         };
-        let mut freshness = match of_state(&workdir, manifest).await {
+        let mut bench = Workbench::new(project, setup, judge, cancel).await?;
+        let mut freshness = match of_state(&mut bench, manifest, seat, judge).await {
             Ok(freshness) => {
-                now.modules = sources::downloaded(&workdir.dir, &workdir.data_dir())?;
+                bench.add_fetched(&mut now)?;
                 freshness
             }
             // The edit that makes it stale may be what `init` fails on.
             Err(_)
-                if !freshness::of_sources(&planned, &now).is_empty() && !cancel.is_requested() =>
+                if (manifest.mocked || !freshness::of_sources(&planned, &now).is_empty())
+                    && !cancel.is_requested() =>
             {
                 freshness::unchecked(&manifest.snapshot.state)
             }
             Err(error) => return Err(error),
         };
+        freshness.add(manifest.mocked.then(freshness::outputs::mocked));
         freshness.add(freshness::of_sources(&planned, &now));
         Ok(Self {
             bundle,
             file: PlanFile::with(&bundle.plan)?,
-            workdir,
-            module,
+            bench,
             freshness,
             edits: Edits::between(&planned, &now),
         })
@@ -93,48 +86,56 @@ impl<'b> Reopened<'b> {
 
     /// The report of plan time, with today's freshness and nothing about policy.
     pub fn report(&self) -> report::Stack {
-        let planned = self.bundle.report.clone();
-        report::Stack {
-            freshness: self.freshness.clone(),
-            findings: Vec::new(),
-            diagnostics: Vec::new(),
-            approval_code: None,
-            ..planned
-        }
+        report::Stack { freshness: self.freshness.clone(), ..self.bundle.report.unjudged() }
     }
 
     pub fn is_stale_by(&self, kinds: &[StaleKind]) -> bool {
         self.freshness.reasons.iter().any(|reason| kinds.contains(&reason.kind))
     }
 
-    /// Adds the drift since the plan to `report`. `saved` is the plan's JSON, if that has been read already.
+    /// Adds the drift since the plan to `report`, and what has become of the outputs that it read.
+    /// `saved` is the plan's JSON, if that has been read already.
     pub async fn look_for_drift(
         &self,
         saved: Option<&Plan<'_>>,
         blocking: Blocking,
+        log: &Log,
         judge: &Judge<'_>,
         report: &mut report::Stack,
     ) -> Result<()> {
-        if blocking == Blocking::Off || !self.bundle.manifest.snapshot.state.exists() {
+        let Manifest { snapshot, sources: Sources { outputs, .. }, .. } = &self.bundle.manifest;
+        let minds_drift = blocking != Blocking::Off && snapshot.state.exists();
+        if !minds_drift && outputs.is_none() {
             return Ok(());
         }
+        log.say("looking for drift since the plan");
         let fresh = self.refreshed().await?;
         let resources = |bytes: &[u8]| {
             Saved::read(bytes).ok()??.readable().map(|plan| plan.resources_digest.clone())
         };
-        if resources(&self.bundle.plan).is_some_and(|then| {
-            files::read(&fresh.path, MAX_BYTES).is_ok_and(|now| resources(&now) == Some(then))
-        }) {
+        if outputs.is_none()
+            && resources(&self.bundle.plan).is_some_and(|then| {
+                files::read(&fresh.path, MAX_BYTES).is_ok_and(|now| resources(&now) == Some(then))
+            })
+        {
             return Ok(());
         }
-        let (fresh, json) = tokio::try_join!(fresh.json(&self.workdir), async {
-            if saved.is_some() { Ok(None) } else { self.file.json(&self.workdir).await.map(Some) }
+        let (fresh, json) = tokio::try_join!(fresh.json(&self.bench.workdir), async {
+            if saved.is_some() {
+                Ok(None)
+            } else {
+                self.file.json(&self.bench.workdir).await.map(Some)
+            }
         })?;
         let (fresh, parsed) =
             (planner::parse(&fresh)?, json.as_deref().map(planner::parse).transpose()?);
         let Some(saved) = saved.or(parsed.as_ref()) else { return Ok(()) };
-        let (drifted, redactor) =
-            (self.drifted(saved, &fresh, blocking).await?, judge.redactor(&[saved, &fresh])?);
+        let redactor = judge.redactor(&[saved, &fresh])?;
+        if let Some(outputs) = outputs {
+            report.freshness.add(outputs.changed(saved, &fresh, &redactor)?);
+        }
+        let drifted =
+            if minds_drift { self.drifted(saved, &fresh, blocking).await? } else { Vec::new() };
         report.drift.splice(..0, drifted.iter().map(|one| one.shown(blocking, &redactor)));
         report.freshness.add(drifted.iter().filter_map(|one| one.reason(blocking, &redactor)));
         Ok(())
@@ -150,7 +151,7 @@ impl<'b> Reopened<'b> {
         if drift::needs_schemas(&drifted, blocking) {
             drift::drop_provider_only(
                 &mut drifted,
-                &Schemas::parse(&files::into_text(self.workdir.schemas().await?)?)?,
+                &Schemas::parse(&files::into_text(self.bench.workdir.schemas().await?)?)?,
             );
         }
         Ok(drifted)
@@ -158,15 +159,18 @@ impl<'b> Reopened<'b> {
 
     /// A plan whose prior state is the real infrastructure now.
     async fn refreshed(&self) -> Result<PlanFile> {
-        console::note(&format!("{}: looking for drift since the plan", self.bundle.manifest.stack));
         let with = async |flags: &[&str]| {
             let words = self
+                .bench
                 .workdir
                 .arguments
                 .variables()
                 .chain(flags.iter().map(|flag| (*flag).to_owned()));
             let (workdir, file) = (
-                Workdir { arguments: Arguments::parse(words.collect())?, ..self.workdir.clone() },
+                Workdir {
+                    arguments: Arguments::parse(words.collect())?,
+                    ..self.bench.workdir.clone()
+                },
                 PlanFile::unwritten()?,
             );
             planner::save(&workdir, &file, |_, _| {}).await.map(|_| file)
@@ -196,13 +200,29 @@ fn files_then_and_now(project: &Project, bundle: &Bundle) -> Result<(Sources, So
 
 fn workspace(project: &Project, manifest: &Manifest) -> String {
     let selected = engine::selected_workspace(&project.root.join(&manifest.dir));
-    (project.declared_workspace(&manifest.stack))
+    project
+        .listed(&manifest.stack)
+        .and_then(|stack| stack.workspace.clone())
         .or(selected.filter(|now| manifest.overridden_workspace.as_ref() != Some(now)))
         .unwrap_or_else(|| manifest.snapshot.workspace.clone())
 }
 
-async fn of_state(workdir: &Workdir, manifest: &Manifest) -> Result<Freshness> {
-    let backend = planner::initialise(workdir, &manifest.stack, &manifest.backend_config).await?;
+async fn of_state(
+    bench: &mut Workbench,
+    manifest: &Manifest,
+    seat: &Seat<'_>,
+    judge: &mut Judge<'_>,
+) -> Result<Freshness> {
+    let as_planned = |bench: &mut Workbench| {
+        let ephemeral = engine::variables(|name| bench.module.is_ephemeral(name));
+        bench.workdir.environment =
+            Some(manifest.environment.clone().into_iter().chain(ephemeral).collect());
+    };
+    as_planned(bench);
+    let backend = bench.initialise(&manifest.backend_config, seat, judge).await?;
+    // Only now is a unit's code known.
+    as_planned(bench);
+    let workdir = &bench.workdir;
     let state = async {
         if workdir.has_workspace(&backend).await? {
             workdir.state().await

@@ -7,8 +7,8 @@ use anyhow::{Result, bail, ensure};
 use super::project::Project;
 use crate::bundle::{Artifact, Bundle, Folder, Keys};
 use crate::engine;
-use crate::report::Origin;
 use crate::report::prose::{code, listed};
+use crate::report::{self, Origin, Report};
 
 pub enum Source {
     Folder(PathBuf),
@@ -21,68 +21,89 @@ pub enum Source {
 pub struct Choice {
     pub dir: Option<PathBuf>,
     pub stacks: Vec<String>,
+    pub environment: Option<String>,
+}
+
+pub struct Plans {
+    /// Each chosen stack's name with its bundle, or with why it has none.
+    pub bundles: Vec<(String, Result<Bundle>)>,
+    /// The other stacks that were planned, and have something to apply or failed.
+    pub unchosen: Vec<String>,
 }
 
 impl Choice {
-    /// `dirs` has the folder of each stack that was planned, by its name.
-    fn among(&self, project: &Project, mut dirs: Vec<(String, String)>) -> Result<Vec<String>> {
-        if let Some(dir) = self.dir.as_deref().map(|dir| project.relative(dir)).transpose()? {
-            dirs.retain(|(_, planned)| *planned == dir);
-        }
-        if let Some(unknown) =
-            self.stacks.iter().find(|name| !dirs.iter().any(|(planned, _)| planned == *name))
-        {
-            bail!("there is no saved plan for the stack {}", code(unknown));
-        }
-        Ok(dirs
-            .into_iter()
-            .map(|(name, _)| name)
-            .filter(|name| self.stacks.is_empty() || self.stacks.contains(name))
-            .collect())
+    pub fn takes(&self, project: &Project, name: &str, dir: &str) -> Result<bool> {
+        let wanted = self.dir.as_deref().map(|dir| project.relative(dir)).transpose()?;
+        let environment = || project.listed(name).and_then(|stack| stack.environment.as_ref());
+        Ok(wanted.is_none_or(|wanted| wanted == dir)
+            && (self.stacks.is_empty() || self.stacks.iter().any(|wanted| wanted == name))
+            && self.environment.as_ref().is_none_or(|wanted| environment() == Some(wanted)))
     }
 
-    pub fn narrow(&self, project: &Project, bundles: &mut Bundles) -> Result<()> {
-        let dir = |bundle: &Result<Bundle>| {
-            bundle.as_ref().map_or(String::new(), |bundle| bundle.manifest.dir.clone())
-        };
-        let chosen = self.among(
-            project,
-            bundles.iter().map(|(name, bundle)| (name.clone(), dir(bundle))).collect(),
-        )?;
-        bundles.retain(|(name, _)| chosen.contains(name));
-        Ok(())
+    /// Tells a run on some of the stacks from one on others; `None` for all.
+    pub fn label(&self) -> Option<String> {
+        let parts: Vec<_> =
+            self.environment.iter().chain(&self.stacks).map(String::as_str).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    /// The names of the chosen stacks, and [`Plans::unchosen`].
+    fn among(
+        &self,
+        project: &Project,
+        planned: &[report::Stack],
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        if let Some(wanted) = &self.environment {
+            let is_known = project
+                .config
+                .stacks
+                .iter()
+                .any(|stack| stack.environment.as_ref() == Some(wanted));
+            ensure!(is_known, "no configured stack has the environment {}", code(wanted));
+        }
+        let (mut chosen, mut unchosen) = (Vec::new(), Vec::new());
+        for stack in planned.iter().filter(|stack| !stack.is_repository()) {
+            if self.takes(project, &stack.name, &stack.dir)? {
+                chosen.push(stack.name.clone());
+            } else if stack.has_changes() || stack.fingerprint.is_none() {
+                unchosen.push(stack.name.clone());
+            }
+        }
+        if let Some(unknown) = self.stacks.iter().find(|name| !chosen.contains(name)) {
+            bail!("there is no saved plan for the stack {}", code(unknown));
+        }
+        Ok((chosen, unchosen))
+    }
+
+    /// An empty choice is right where a change affects no stack, or none of an environment.
+    fn may_be_empty(&self, report: &Report) -> bool {
+        let is_whole = !report.diagnostics.iter().any(report::Diagnostic::is_error);
+        is_whole
+            && self.dir.is_none()
+            && (report.changed_since.is_some() || self.environment.is_some())
     }
 }
 
-/// Each stack's name with its bundle, or with why it has none.
-pub type Bundles = Vec<(String, Result<Bundle>)>;
-
-pub fn in_folder(project: &Project, folder: &Folder, choice: &Choice) -> Result<Bundles> {
+pub fn in_folder(project: &Project, folder: &Folder, choice: &Choice) -> Result<Plans> {
     let keys = Keys::from_environment()?;
-    let manifests: Vec<_> =
-        folder.bundles(&keys)?.into_iter().map(|bundle| bundle.manifest).collect();
+    let (bundles, reports) = (folder.bundles(&keys)?, folder.reports()?);
     // The last report names the stacks whose planning failed too, which have no bundle.
-    let reported = folder.reports()?.into_iter().flat_map(|report| report.stacks);
-    let mut planned: Vec<_> = reported.map(|stack| (stack.name, stack.dir)).collect();
-    let earlier = manifests
+    let mut planned: Vec<_> = reports.iter().flat_map(|report| report.stacks.clone()).collect();
+    let earlier = bundles
         .iter()
-        .filter(|manifest| !planned.iter().any(|(name, _)| *name == manifest.stack));
-    planned.extend(
-        earlier.map(|manifest| (manifest.stack.clone(), manifest.dir.clone())).collect::<Vec<_>>(),
-    );
-    let mut names = choice.among(project, planned)?;
-    if let Some(dir) = choice
-        .dir
-        .as_deref()
-        .filter(|_| names.len() > 1 && choice.stacks.is_empty() && project.config.stacks.is_empty())
+        .filter(|bundle| !planned.iter().any(|stack| stack.name == bundle.manifest.stack));
+    planned.extend(earlier.map(|bundle| bundle.report.clone()).collect::<Vec<_>>());
+    let (mut names, unchosen) = choice.among(project, &planned)?;
+    if let Some(dir) = choice.dir.as_deref().filter(|_| names.len() > 1 && choice.stacks.is_empty())
+        && !names.iter().any(|name| project.listed(name).is_some())
     {
         let (selected, all) = (
             engine::selected_workspace(dir),
             listed(&names.iter().map(|name| code(name)).collect::<Vec<_>>(), 10),
         );
+        let manifests = || bundles.iter().map(|bundle| &bundle.manifest);
         names.retain(|name| {
-            manifests
-                .iter()
+            manifests()
                 .any(|one| one.stack == *name && Some(&one.snapshot.workspace) == selected.as_ref())
         });
         ensure!(
@@ -94,11 +115,12 @@ pub fn in_folder(project: &Project, folder: &Folder, choice: &Choice) -> Result<
     let about =
         choice.dir.as_ref().map(|dir| format!(" for {}", dir.display())).unwrap_or_default();
     ensure!(
-        !names.is_empty(),
+        !names.is_empty() || reports.iter().any(|report| choice.may_be_empty(report)),
         "{} has no saved plan{about}. Run `plangate plan`, or check `--from`",
         folder.0.display()
     );
-    Ok(names.into_iter().map(|name| (name.clone(), folder.bundle(&name, &keys))).collect())
+    let bundles = names.into_iter().map(|name| (name.clone(), folder.bundle(&name, &keys)));
+    Ok(Plans { bundles: bundles.collect(), unchosen })
 }
 
 /// The report only says which stacks to look for.
@@ -107,13 +129,14 @@ pub fn in_artifact(
     artifact: &Artifact,
     origin: &Origin,
     choice: &Choice,
-) -> Result<Bundles> {
+) -> Result<Plans> {
     let (keys, report) = (Keys::from_environment()?, artifact.report()?);
-    let names = choice
-        .among(project, report.stacks.into_iter().map(|stack| (stack.name, stack.dir)).collect())?;
-    ensure!(!names.is_empty(), "the plan run failed before it planned, or planned no such stack");
-    Ok(names
-        .into_iter()
-        .map(|name| (name.clone(), artifact.bundle(&name, origin, &keys)))
-        .collect())
+    let (names, unchosen) = choice.among(project, &report.stacks)?;
+    ensure!(
+        !names.is_empty() || choice.may_be_empty(&report),
+        "the plan run failed before it planned, or planned no such stack"
+    );
+    let bundles =
+        names.into_iter().map(|name| (name.clone(), artifact.bundle(&name, origin, &keys)));
+    Ok(Plans { bundles: bundles.collect(), unchosen })
 }

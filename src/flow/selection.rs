@@ -1,22 +1,23 @@
 //! Which stacks a project has, and which of them a command works on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::project::Project;
-use crate::config::StackConfig;
+use crate::config::{Config, StackConfig};
+use crate::report::Ground;
 use crate::report::prose::{code, listed};
-use crate::report::{self, Diagnostic, Report, Severity};
-use crate::stack::{self, DEFAULT_WORKSPACE, Stack};
+use crate::stack::{self, DEFAULT_WORKSPACE, Order, Stack, Survey};
 use crate::{digest, engine};
 
 /// Which stacks to work on, and settings from the command line that add to theirs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Selection {
     pub dir: Option<PathBuf>,
     pub names: Vec<String>,
+    pub environment: Option<String>,
     pub workspace: Option<String>,
     pub var_files: Vec<String>,
     pub backend_config: Vec<String>,
@@ -24,33 +25,70 @@ pub struct Selection {
 
 impl Selection {
     pub fn is_everything(&self) -> bool {
-        self.dir.is_none() && self.names.is_empty() && self.workspace.is_none()
+        self.names_none() && self.workspace.is_none() && self.environment.is_none()
+    }
+
+    /// No stack is asked for by its folder or its name.
+    pub fn names_none(&self) -> bool {
+        self.dir.is_none() && self.names.is_empty()
     }
 }
 
+/// Those that the configuration lists, and then those that it leaves to discovery.
+pub fn declared(config: &Config, survey: &Survey) -> Result<Vec<(StackConfig, Ground)>> {
+    let mut found = if config.discovers() { survey.roots()? } else { BTreeMap::new() };
+    config.stacks.iter().for_each(|stack| _ = found.remove(&stack.dir));
+    let listed = config.stacks.iter().map(|stack| (stack.clone(), Ground::Listed));
+    Ok(listed
+        .chain(found.into_iter().map(|(dir, ground)| (StackConfig::bare(dir), ground)))
+        .collect())
+}
+
 impl Project<'_> {
+    /// Every stack, with the selection's settings.
+    pub fn all_stacks(&self, selection: &Selection) -> Result<Vec<Stack>> {
+        let survey = self.survey()?;
+        let declared = declared(&self.config, survey)?;
+        let mut stacks: Vec<_> =
+            declared.iter().map(|(stack, ground)| self.stack(stack, *ground, selection)).collect();
+        let (mut known, mut by_dir) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
+        for stack in &stacks {
+            ensure!(
+                known.insert(&stack.name),
+                "two stacks are called {}; give each its own `name`",
+                code(&stack.name)
+            );
+            by_dir.entry(stack.dir.clone()).or_default().push(stack.name.clone());
+        }
+        for stack in &mut stacks {
+            stack.shares_dir = by_dir[&stack.dir].len() > 1;
+            let folder = survey.folder(&stack.dir);
+            let needed = folder
+                .unit
+                .iter()
+                .flat_map(|unit| &unit.dependencies)
+                .filter_map(|dir| by_dir.get(dir));
+            let needed: Vec<_> =
+                needed.flatten().filter(|name| !stack.depends_on.contains(name)).cloned().collect();
+            stack.depends_on.extend(needed);
+        }
+        Order::of(&stacks).context("the configuration is not valid")?;
+        Ok(stacks)
+    }
+
+    /// It may be none, where a change has removed the last one.
     pub fn stacks(&self, selection: &Selection) -> Result<Vec<Stack>> {
         let dir = selection.dir.as_deref().map(|dir| self.relative(dir)).transpose()?;
-        let mut declared: Vec<_> = self.config.stacks.iter().collect();
-        declared.retain(|stack| {
-            dir.as_ref().is_none_or(|dir| stack::portable(Path::new(&stack.dir)) == *dir)
-        });
-        let mut stacks: Vec<_> = match dir {
-            _ if !declared.is_empty() => {
-                declared.into_iter().map(|stack| self.stack(stack, selection)).collect()
+        let is_listed = |dir: &String| self.config.stacks.iter().any(|stack| stack.dir == *dir);
+        let mut stacks = match &dir {
+            Some(dir) if !is_listed(dir) => {
+                vec![self.stack(&StackConfig::bare(dir.clone()), Ground::Listed, selection)]
             }
-            Some(dir) => vec![self.stack(&StackConfig::bare(dir), selection)],
-            None => self
-                .discover()?
-                .into_iter()
-                .map(|dir| self.stack(&StackConfig::bare(dir), selection))
-                .collect(),
+            _ => self.all_stacks(selection)?,
         };
-        let mut known = BTreeSet::new();
-        if let Some(twice) = stacks.iter().find(|stack| !known.insert(stack.name.clone())) {
-            bail!("two stacks are called {}; give each its own `name`", code(&twice.name));
-        }
-        if let Some(unknown) = selection.names.iter().find(|name| !known.contains(*name)) {
+        stacks.retain(|stack| dir.as_ref().is_none_or(|dir| stack.dir == *dir));
+        let known: BTreeSet<_> = stacks.iter().map(|stack| &stack.name).collect();
+        if let Some(unknown) = selection.names.iter().find(|name| !known.contains(name)) {
             bail!(
                 "there is no stack {}. The stacks are: {}",
                 code(unknown),
@@ -58,14 +96,24 @@ impl Project<'_> {
             );
         }
         stacks.retain(|stack| selection.names.is_empty() || selection.names.contains(&stack.name));
-        if let Some(workspace) = &selection.workspace {
-            stacks.retain(|stack| stack.workspace == *workspace);
+        let mut narrow = |key: &str, wanted: &Option<String>, of: fn(&Stack) -> Option<&String>| {
+            let Some(wanted) = wanted else { return Ok(()) };
+            stacks.retain(|stack| of(stack) == Some(wanted));
             ensure!(
                 !stacks.is_empty(),
-                "no configured stack here has the workspace {}; add one to `stacks`",
-                code(workspace)
+                "no configured stack here has the {key} {}; add one to `stacks`",
+                code(wanted)
             );
-        }
+            Ok(())
+        };
+        narrow("workspace", &selection.workspace, |stack| Some(&stack.workspace))?;
+        narrow("environment", &selection.environment, |stack| stack.environment.as_ref())?;
+        ensure!(
+            !stacks.is_empty() || self.change().is_some_and(|change| !change.before.is_empty()),
+            "found no root module in {}. Name its folder (`plangate plan DIR`), or list it under \
+             `stacks` in .plangate.yml",
+            self.root.display()
+        );
         Ok(stacks)
     }
 
@@ -73,48 +121,30 @@ impl Project<'_> {
     /// the configuration has exactly one stack that fits.
     pub fn only_stack(&self, selection: Selection) -> Result<Stack> {
         let dir = self.relative(selection.dir.as_deref().unwrap_or(Path::new(".")))?;
-        Ok(match self.stacks(&selection).as_deref() {
-            Ok([only]) => only.clone(),
-            Ok(_) | Err(_) => self.stack(&StackConfig::bare(dir), &selection),
+        let listed = self.config.stacks.iter().filter(|stack| stack.dir == dir);
+        let mut fitting: Vec<_> =
+            listed.map(|stack| self.stack(stack, Ground::Listed, &selection)).collect();
+        fitting.retain(|stack| {
+            selection.workspace.as_ref().is_none_or(|wanted| stack.workspace == *wanted)
+        });
+        Ok(match &fitting[..] {
+            [only] => only.clone(),
+            _ => self.stack(&StackConfig::bare(dir), Ground::Listed, &selection),
         })
-    }
-
-    /// One status stands for the whole repository, so a part of it cannot pass alone.
-    pub fn add_missing(&self, report: &mut Report) -> Result<()> {
-        let summary = "This stack's result is missing. Plan every stack and publish their reports together, \
-            or list only those to gate under `stacks` in .plangate.yml.";
-        for stack in if report.stacks.is_empty() { Vec::new() } else { self.missing_from(report)? }
-        {
-            report.stacks.push(report::Stack::failed(
-                &stack.name,
-                &stack.dir,
-                vec![Diagnostic::new(Severity::Error, summary)],
-            ));
-        }
-        report.decide();
-        Ok(())
-    }
-
-    fn missing_from(&self, report: &Report) -> Result<Vec<Stack>> {
-        let stack = |declared: &StackConfig| self.stack(declared, &Selection::default());
-        if !self.config.stacks.is_empty() {
-            let declared = self.config.stacks.iter().map(stack);
-            let reported = |name: &str| report.stacks.iter().any(|stack| stack.name == name);
-            return Ok(declared.filter(|stack| !reported(&stack.name)).collect());
-        }
-        let mut dirs = stack::root_modules(&self.root, self.tracked_files()?)?;
-        dirs.retain(|dir| !report.stacks.iter().any(|stack| stack.dir == *dir));
-        Ok(dirs.into_iter().map(|dir| stack(&StackConfig::bare(dir))).collect())
     }
 
     /// Committed working data would pick the workspace and the backend without showing in the code.
     pub fn refuse_committed_working_data(&self) -> Result<()> {
         let picks_the_state = |file: &&String| {
-            [".terraform/environment", ".terraform/terraform.tfstate"]
+            let file = format!("/{file}");
+            ["/.terraform/plangate", "/.terragrunt-cache/"]
                 .iter()
-                .any(|name| Path::new(file).ends_with(name))
+                .any(|folder| file.contains(folder))
+                || ["/.terraform/environment", "/.terraform/terraform.tfstate"]
+                    .iter()
+                    .any(|name| file.ends_with(name))
         };
-        if let Some(file) = self.tracked_files()?.iter().find(picks_the_state) {
+        if let Some(file) = self.survey()?.tracked.iter().find(picks_the_state) {
             bail!(
                 "{} is committed, and would choose which state is planned against. Remove it from \
                  git, and set `workspace` or `backend-config` for the stack instead",
@@ -124,37 +154,28 @@ impl Project<'_> {
         Ok(())
     }
 
-    pub fn declared_workspace(&self, name: &str) -> Option<String> {
-        self.declared(name)?.workspace.clone()
-    }
-
     /// A digest of what the configuration gives the engine for this stack; `None` when that is nothing.
     pub fn settings_of(&self, name: &str) -> Option<String> {
-        let StackConfig { var_files, backend_config, .. } = self.declared(name)?;
-        (var_files.len() + backend_config.len() > 0)
-            .then(|| digest::of_parts([var_files, backend_config].map(digest::of_parts)))
+        let StackConfig { var_files, backend_config, destroy, .. } = self.listed(name)?;
+        let parts = [var_files, backend_config].map(digest::of_parts);
+        (var_files.len() + backend_config.len() > 0 || *destroy).then(|| {
+            digest::of_parts(parts.into_iter().chain(destroy.then(|| "destroy".to_owned())))
+        })
     }
 
-    fn declared(&self, name: &str) -> Option<&StackConfig> {
-        self.config
-            .stacks
-            .iter()
-            .find(|stack| self.stack(stack, &Selection::default()).name == name)
+    pub fn listed(&self, name: &str) -> Option<&StackConfig> {
+        let mut stacks = self.config.stacks.iter();
+        stacks.find(|stack| match &stack.name {
+            Some(own) => own == name,
+            None => {
+                name.starts_with(&stack.dir)
+                    && self.stack(stack, Ground::Listed, &Selection::default()).name == name
+            }
+        })
     }
 
-    fn discover(&self) -> Result<Vec<String>> {
-        let dirs = stack::root_modules(&self.root, self.tracked_files()?)?;
-        ensure!(
-            !dirs.is_empty(),
-            "found no root module in {}. Name its folder (`plangate plan DIR`), or list it under \
-             `stacks` in .plangate.yml",
-            self.root.display()
-        );
-        Ok(dirs)
-    }
-
-    fn stack(&self, declared: &StackConfig, selection: &Selection) -> Stack {
-        let dir = stack::portable(Path::new(&declared.dir));
+    fn stack(&self, declared: &StackConfig, ground: Ground, selection: &Selection) -> Stack {
+        let dir = declared.dir.clone();
         let workspace = (declared.workspace.clone())
             .or_else(|| selection.workspace.clone())
             .or_else(|| engine::selected_workspace(&self.root.join(&dir)))
@@ -170,6 +191,11 @@ impl Project<'_> {
                 .collect(),
             var_files: [&declared.var_files[..], &selection.var_files].concat(),
             backend_config: [&declared.backend_config[..], &selection.backend_config].concat(),
+            depends_on: declared.depends_on.clone(),
+            environment: declared.environment.clone(),
+            destroy: declared.destroy,
+            shares_dir: false,
+            ground,
         }
     }
 }

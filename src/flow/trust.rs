@@ -6,11 +6,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::base::Base;
+use super::change::Change;
+use super::project::Project;
 use super::vanished::Vanished;
 use crate::config::{self, Config, Tree};
 use crate::git::{self, Commit, Credentials};
 use crate::github::{self, Event, PullRequest};
-use crate::policy::{BROKEN_POLICY, Found, POLICY_CHANGE};
+use crate::policy::{BROKEN_POLICY, Found, POLICY_CHANGE, STACK_VANISHED};
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
 use crate::{console, digest};
@@ -24,10 +26,26 @@ pub struct Trust {
     pub digest: Option<String>,
     /// The pull request changes the gate, so it may be the repair of a broken one.
     pub changes_gate: bool,
+    /// What the checkout has over the default branch.
+    pub change: Option<Change>,
     pub vanished: Vanished,
     pub base: Option<Base>,
     /// The workflow files of the default branch.
     pub workflows: Vec<String>,
+}
+
+impl Trust {
+    /// A stack that may be a vanished one under another name is approved only with its whole plan.
+    pub fn findings_for(&self, stack: &str) -> Vec<Found> {
+        let may_be_renamed = !self.vanished.former_names_of(stack).is_empty();
+        let found = self.findings.iter().cloned();
+        found
+            .map(|one| Found {
+                covers_plan: one.covers_plan || (may_be_renamed && one.rule == STACK_VANISHED),
+                ..one
+            })
+            .collect()
+    }
 }
 
 impl Tree for Commit<'_> {
@@ -48,10 +66,10 @@ impl Tree for Commit<'_> {
     }
 }
 
-/// The repository on GitHub, and the path of its configuration where that was given.
+/// The repository on GitHub.
 pub struct Upstream<'a> {
     pub root: &'a Path,
-    pub path: Option<&'a str>,
+    pub project: &'a Project<'a>,
     pub event: &'a Event,
 }
 
@@ -59,6 +77,12 @@ impl<'a> Upstream<'a> {
     /// `own` is the checkout's configuration. Returns it with the default branch's gate.
     pub fn for_event(&self, own: Config) -> Result<(Config, Trust)> {
         let tip = self.default_branch()?;
+        // A group answers for all that is ahead of it, since a failing entry can merge behind a passing one.
+        if let Some(group) = &self.event.merge_group {
+            let is_elsewhere = Some(group.branch()) != self.event.default_branch.as_deref();
+            let other = is_elsewhere.then(|| self.branch(group.branch())).transpose()?;
+            return self.judge(&tip, Some(other.as_ref().unwrap_or(&tip)), own);
+        }
         let Some(pull) = &self.event.pull_request else { return self.judge(&tip, None, own) };
         // Pull requests with one head share its status, so a stacked one answers for all that it
         // has over the default branch.
@@ -81,7 +105,7 @@ impl<'a> Upstream<'a> {
         start: Option<&Commit>,
         mut own: Config,
     ) -> Result<(Config, Trust)> {
-        let loaded = self.config_in(trusted);
+        let loaded = self.project.config_in(trusted);
         let mut trust = Trust {
             digest: Some(
                 loaded
@@ -99,26 +123,23 @@ impl<'a> Upstream<'a> {
             Config::default()
         });
         if let Some(start) = start {
-            let at_start = if start.id == trusted.id { None } else { self.config_in(start).ok() };
+            let at_start =
+                if start.id == trusted.id { None } else { self.project.config_in(start).ok() };
             let old = at_start.as_ref().unwrap_or(&in_force);
             let is_first = !in_force.exists && !trust.changes_gate;
             let change =
                 change(old, &own, is_first).filter(|_| in_force.gate.guarded != own.gate.guarded);
             trust.changes_gate |= change.is_some();
-            trust.vanished = Vanished::between(self.root, start, old, &own)?;
+            // By commits: planning leaves files behind, and publishing must find the same stacks.
+            let paths = start.changes_to_head()?;
+            let in_code = Change::new(self.project.survey()?, start, paths, old, &own)?;
+            (trust.vanished, trust.change) = (Vanished::by(&in_code), Some(in_code));
             trust.findings.extend(change.into_iter().chain(trust.vanished.finding(&own, is_first)));
         }
         own.redact.env.extend(in_force.redact.env);
         own.redact.patterns.extend(in_force.redact.patterns);
         own.redact.attributes.extend(in_force.redact.attributes);
         Ok((Config { gate: in_force.gate, labels: own.labels || in_force.labels, ..own }, trust))
-    }
-
-    pub fn config_in(&self, commit: &Commit) -> Result<Config> {
-        match self.path {
-            Some(path) if commit.files_under(path)?.is_empty() => config::load(commit, None),
-            path => config::load(commit, path),
-        }
     }
 
     pub fn branch(&self, name: &str) -> Result<Commit<'a>> {
@@ -138,7 +159,7 @@ impl<'a> Upstream<'a> {
         self.commit(&start).ok()
     }
 
-    fn credentials(&self) -> Option<Credentials> {
+    pub fn credentials(&self) -> Option<Credentials> {
         github::git_header().map(|header| Credentials { server: self.event.server.clone(), header })
     }
 

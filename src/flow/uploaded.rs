@@ -42,13 +42,24 @@ pub async fn report(
         !status.starts_with(wording::STALE_STATUS),
         "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}"
     );
-    let run = plan_run(client, pull, status, &project.trust.workflows).await?;
+    linked_report(client, event, pull, status, &project.trust.workflows).await
+}
+
+/// Of the run that the status links to, whatever has become of that status.
+pub async fn linked_report(
+    client: &Client,
+    event: &Event,
+    pull: &PullRequest,
+    status: &Status,
+    workflows: &[String],
+) -> Result<Report> {
+    let run = plan_run(client, pull, status, workflows).await?;
     let Upload::Zip(zip) = client.artifact(&run, ARTIFACT).await? else {
         bail!("the plan run's artifact `{ARTIFACT}` is missing or has expired. {PLAN_AGAIN}");
     };
     let origin = Origin { run_url: status.target_url.clone(), ..event.origin_of(pull) };
     let report =
-        publish::merge(vec![Artifact::open(&zip)?.report()?], "the plan run's artifact", &origin)?;
+        publish::merge(Artifact::open(&zip)?.reports()?, "the plan run's artifact", &origin)?;
     Ok(Report { origin: Some(origin), ..report })
 }
 
@@ -64,10 +75,13 @@ pub async fn awaited(
     let status = status.with_context(|| {
         format!("no plan was ever published for the last commit of pull request {}", pull.number)
     })?;
-    let run = plan_run(client, pull, &status, workflows).await?;
+    of_run(client, &plan_run(client, pull, &status, workflows).await?, cancel).await
+}
+
+pub async fn of_run(client: &Client, run: &Run, cancel: &Cancel) -> Result<Artifact> {
     let (deadline, mut pause) = (Instant::now() + patience()?, Duration::from_millis(500));
     loop {
-        match client.artifact(&run, ARTIFACT).await? {
+        match client.artifact(run, ARTIFACT).await? {
             Upload::Zip(zip) => return Artifact::open(&zip),
             Upload::Expired => bail!("the plan run's artifact `{ARTIFACT}` has expired"),
             Upload::Missing if Instant::now() >= deadline || cancel.is_requested() => {

@@ -4,9 +4,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::base::Base;
 use super::judge::Judge;
+use super::parallel::Seat;
 use super::project::Project;
 use super::reopen::Reopened;
-use super::saved::{self, Choice, Source};
+use super::saved::{self, Choice, Plans, Source};
 use super::{outdate, uploaded};
 use crate::bundle::{Bundle, Folder};
 use crate::console;
@@ -22,7 +23,7 @@ pub struct Options {
 
 pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
     let cancel = Cancel::listen()?;
-    let (bundles, open) = match &options.source {
+    let (Plans { bundles, .. }, open) = match &options.source {
         Source::Folder(from) => {
             (saved::in_folder(project, &Folder(from.clone()), &options.choice)?, None)
         }
@@ -64,7 +65,8 @@ async fn verify(
     judge: &mut Judge<'_>,
     cancel: &Cancel,
 ) -> Result<report::Stack> {
-    let reopened = Reopened::new(project, bundle, judge, cancel).await?;
+    let seat = Seat::alone(&bundle.manifest.stack);
+    let reopened = Reopened::new(project, bundle, &seat, judge, cancel).await?;
     let (manifest, mut report) = (&bundle.manifest, reopened.report());
     if let Some((pull, start)) = open.zip(manifest.base_commit.as_ref()) {
         let event = Event::required()?;
@@ -80,7 +82,7 @@ async fn verify(
     }
     if report.freshness.reasons.is_empty() {
         reopened
-            .look_for_drift(None, project.config.gate.apply().drift, judge, &mut report)
+            .look_for_drift(None, project.config.gate.apply().drift, &seat.log, judge, &mut report)
             .await?;
     }
     Ok(report)
@@ -89,10 +91,9 @@ async fn verify(
 /// It only ever turns a status red: a fresh plan is not thereby an allowed one.
 async fn publish(report: &Report) -> Result<()> {
     let event = Event::required()?;
-    let origin = report
-        .origin
-        .as_ref()
-        .filter(|origin| !origin.recovery && origin.repository == event.repository);
+    let origin = report.origin.as_ref().filter(|origin| {
+        !origin.recovery && !origin.queue && origin.repository == event.repository
+    });
     let (origin, number) = origin
         .and_then(|origin| Some((origin, origin.pull_request?)))
         .context("this plan was made for no pull request here, so there is nothing to publish")?;

@@ -2,7 +2,9 @@
 
 pub mod drift;
 mod edits;
+pub mod outputs;
 pub mod reviewed;
+pub mod sorting;
 mod sources;
 
 use std::collections::BTreeMap;

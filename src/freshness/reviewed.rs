@@ -56,6 +56,33 @@ impl Comparison<'_> {
         Ok(found)
     }
 
+    /// The real addresses that `new` updates in place, to the very values that `reviewed` ended at.
+    pub fn finishing(self, reviewed: &Plan, new: &Plan) -> Result<Vec<String>> {
+        let current = reviewed.resources.iter().filter(|one| one.deposed.is_none());
+        let old: HashMap<_, _> = current.map(|one| (&one.address, &one.change)).collect();
+        let mut found = Vec::new();
+        for Resource { address, change, .. } in
+            new.resources.iter().filter(|one| one.moved_from().is_none())
+        {
+            if let Some(old) = old.get(address)
+                && self.0.are_none()
+                && change.action == Action::Update
+                && !change.imports()
+                && (matches!(old.action, Action::Create | Action::Replace { .. })
+                    || (old.action == Action::Update && same_object(old, change)))
+            {
+                let (goal, before, after) = (old.after()?, change.before()?, change.after()?);
+                let is_reviewed = |(name, before, after): (&str, &Value, &Value)| {
+                    before.means_the_same(after) || self.agrees(goal.get(name), after)
+                };
+                found.extend(
+                    before.paired_entries(&after).all(is_reviewed).then(|| address.clone()),
+                );
+            }
+        }
+        Ok(found)
+    }
+
     fn covers_resource(self, old: Option<&Resource>, new: &Resource) -> Result<bool> {
         let moves =
             new.moved_from().is_some() && old.and_then(Resource::moved_from) != new.moved_from();

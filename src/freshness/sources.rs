@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::PLAN_AGAIN;
+use super::outputs::OutputsRead;
 use crate::report::prose::{code, listed};
 use crate::report::{StaleKind, StaleReason};
 
@@ -27,6 +28,12 @@ pub struct Sources {
     pub lock_files: Vec<Option<String>>,
     /// Of the stack's entry under `stacks`.
     pub settings: Option<String>,
+    /// Of each input that Terragrunt gives the code, by its name.
+    #[serde(default)]
+    pub unit_inputs: Digests,
+    /// Null when the plan has read no other stack's state.
+    #[serde(default)]
+    pub outputs: Option<OutputsRead>,
 }
 
 pub fn compare(planned: &Sources, now: &Sources) -> Vec<StaleReason> {
@@ -36,11 +43,16 @@ pub fn compare(planned: &Sources, now: &Sources) -> Vec<StaleReason> {
         (planned.settings != now.settings)
             .then(|| "the stack's entry in the configuration has changed".to_owned()),
     );
+    let of_unit = differences(&planned.unit_inputs, &now.unit_inputs).into_iter();
+    let of_unit = of_unit.map(|difference| format!("the unit's input {difference}"));
     let lock_differs = !now.lock_files.iter().all(|lock| planned.lock_files.contains(lock));
     let lock = lock_differs.then(|| "`.terraform.lock.hcl` has changed".to_owned());
     [
         (StaleKind::Config, code_changes),
-        (StaleKind::Inputs, differences(&planned.inputs, &now.inputs)),
+        (
+            StaleKind::Inputs,
+            differences(&planned.inputs, &now.inputs).into_iter().chain(of_unit).collect(),
+        ),
         (StaleKind::LockFile, Vec::from_iter(lock)),
     ]
     .into_iter()

@@ -1,17 +1,18 @@
 //! Commits other than the checkout: fetching them, and reading their files.
 
 use std::collections::BTreeMap;
+use std::io::{Seek, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{git, run};
+use super::{entries, git, paths, run};
 
 pub struct Commit<'r> {
     root: &'r Path,
     pub id: String,
-    /// Whether each file is a link, and its size.
-    files: BTreeMap<String, (bool, u64)>,
+    /// Whether each file is a link.
+    files: BTreeMap<String, bool>,
 }
 
 /// An `Authorization` header, and the only server that gets it.
@@ -31,20 +32,8 @@ impl<'r> Commit<'r> {
             &format!("{revision}^{{commit}}"),
         ]);
         let id = String::from_utf8_lossy(&run(&mut parse, "find a commit")?).trim().to_owned();
-        let listed =
-            run(git(root).args(["ls-tree", "-r", "-l", "-z", &id]), "list a commit's files")?;
-        let file = |entry: &str| {
-            let (about, path) = entry.split_once('\t')?;
-            Some((
-                path.to_owned(),
-                (about.starts_with("120000"), about.rsplit(' ').next()?.parse().ok()?),
-            ))
-        };
-        Ok(Self {
-            root,
-            id,
-            files: String::from_utf8_lossy(&listed).split('\0').filter_map(file).collect(),
-        })
+        let listed = run(git(root).args(["ls-tree", "-r", "-z", &id]), "list a commit's files")?;
+        Ok(Self { root, id, files: entries(&listed) })
     }
 
     /// `source` is a full ref or a commit hash on `origin`. A shallow checkout stays shallow.
@@ -98,16 +87,56 @@ impl<'r> Commit<'r> {
     }
 
     pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
-        let (is_link, size) = self
+        let is_link = self
             .files
             .get(path)
             .with_context(|| format!("cannot read {path}: there is no such file"))?;
         ensure!(!is_link, "{path} is a link; put the file itself inside the repository");
-        ensure!(*size <= limit, "{path} is larger than the limit of {} MiB", limit >> 20);
-        run(
-            git(self.root).args(["cat-file", "blob", &format!("{}:{path}", self.id)]),
-            &format!("read {path}"),
-        )
+        let ask = |what| {
+            run(
+                git(self.root).args(["cat-file", what, &format!("{}:{path}", self.id)]),
+                &format!("read {path}"),
+            )
+        };
+        let size: u64 = String::from_utf8_lossy(&ask("-s")?).trim().parse()?;
+        ensure!(size <= limit, "{path} is larger than the limit of {} MiB", limit >> 20);
+        ask("blob")
+    }
+
+    /// Many files in one run of git; `None` for one that this commit lacks.
+    pub fn read_all(&self, paths: &[&String]) -> Result<Vec<Option<Vec<u8>>>> {
+        let is_here = |path: &&&String| self.files.contains_key(**path) && !path.contains('\n');
+        let mut asked =
+            tempfile::tempfile().context("cannot create a temporary file; check TMPDIR")?;
+        paths.iter().filter(is_here).try_for_each(|path| writeln!(asked, "{}:{path}", self.id))?;
+        asked.rewind()?;
+        let printed = run(
+            git(self.root).args(["cat-file", "--batch=%(objectsize)"]).stdin(asked),
+            "read files",
+        )?;
+        let mut rest = &printed[..];
+        let mut next = || {
+            let (head, body) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);
+            rest = body;
+            let size: usize = String::from_utf8_lossy(head).trim().parse().ok()?;
+            rest = body.get(size + 1..)?;
+            Some(body[..size].to_vec())
+        };
+        Ok(paths.iter().map(|path| is_here(&path).then(&mut next).flatten()).collect())
+    }
+
+    /// The paths that differ in the checked-out commit.
+    pub fn changes_to_head(&self) -> Result<Vec<String>> {
+        differing(self.root, &[&self.id, "HEAD"])
+    }
+
+    /// The paths that differ on disk, new files included.
+    pub fn changes_to_disk(&self) -> Result<Vec<String>> {
+        let new = run(
+            git(self.root).args(["ls-files", "--others", "--exclude-standard", "-z"]),
+            "list new files",
+        )?;
+        Ok([differing(self.root, &[&self.id])?, paths(&new)].concat())
     }
 }
 
@@ -136,18 +165,19 @@ pub fn merge_base(root: &Path, commit: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&found).trim().to_owned())
 }
 
-/// The paths that differ between `commit` and the files on disk. A rename counts on both sides.
-pub fn changed_since(root: &Path, commit: &str) -> Result<Vec<String>> {
-    differing(root, &[commit])
-}
-
+/// A rename counts on both sides.
 fn differing(root: &Path, commits: &[&str]) -> Result<Vec<String>> {
     let mut diff = git(root);
-    diff.args(["diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", "--end-of-options"])
-        .args(commits)
-        .arg("--");
-    Ok(String::from_utf8_lossy(&run(&mut diff, "compare two commits")?)
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect())
+    diff.args([
+        "diff",
+        "--name-only",
+        "--no-renames",
+        "--no-ext-diff",
+        "--ignore-submodules=dirty",
+        "-z",
+        "--end-of-options",
+    ])
+    .args(commits)
+    .arg("--");
+    Ok(paths(&run(&mut diff, "compare two commits")?))
 }

@@ -2,25 +2,49 @@
 
 mod commit;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::commit::{Commit, Credentials, changed_since, merge_base, other_parent};
+pub use self::commit::{Commit, Credentials, merge_base, other_parent};
 
 /// The nearest folder with a `.git`, which is a file in a worktree or a submodule.
 pub fn root_of(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|dir| dir.join(".git").exists())
 }
 
-/// Every committed or staged file, from the root. None outside a repository.
-pub fn tracked_files(root: &Path) -> Result<Vec<String>> {
+/// The committed and staged files, from the root.
+#[derive(Default)]
+pub struct Tracked {
+    pub files: BTreeSet<String>,
+    /// Those that are symbolic links.
+    pub links: Vec<String>,
+}
+
+/// None outside a repository.
+pub fn tracked(root: &Path) -> Result<Tracked> {
     if !root.join(".git").exists() {
-        return Ok(Vec::new());
+        return Ok(Tracked::default());
     }
-    let listed = run(git(root).args(["ls-files", "-z"]), "list the repository's files")?;
-    Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
+    let listed = run(git(root).args(["ls-files", "--stage", "-z"]), "list the repository's files")?;
+    let entries = entries(&listed);
+    let links =
+        entries.iter().filter(|(_, is_link)| **is_link).map(|(path, _)| path.clone()).collect();
+    Ok(Tracked { links, files: entries.into_keys().collect() })
+}
+
+/// Of `ls-files --stage` or `ls-tree`: whether each path is a link.
+fn entries(listed: &[u8]) -> BTreeMap<String, bool> {
+    let entry = |entry: &str| {
+        entry.split_once('\t').map(|(about, path)| (path.to_owned(), about.starts_with("120000")))
+    };
+    String::from_utf8_lossy(listed).split('\0').filter_map(entry).collect()
+}
+
+fn paths(listed: &[u8]) -> Vec<String> {
+    String::from_utf8_lossy(listed).split_terminator('\0').map(str::to_owned).collect()
 }
 
 fn git(root: &Path) -> Command {

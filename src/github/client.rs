@@ -25,7 +25,7 @@ pub struct Client {
     anonymous: reqwest::Client,
     api: Url,
     graphql: Url,
-    repository: String,
+    pub(super) repository: String,
     notify: fn(&str),
 }
 
@@ -221,12 +221,12 @@ impl Client {
     }
 
     /// The reply's `data`, which is null when GitHub will not run the query.
-    pub(super) async fn query(&self, query: &str) -> Result<Value> {
+    pub(super) async fn query(&self, query: &str, variables: Value) -> Result<Value> {
         let path = self.on_api_origin(self.graphql.as_str())?;
         let request = Request::write(
             Method::POST,
             path,
-            Some(serde_json::json!({ "query": query })),
+            Some(serde_json::json!({ "query": query, "variables": variables })),
             "contents: read",
         );
         let mut reply: Value = self.send(&request).await?.json()?;

@@ -99,9 +99,11 @@ impl Client {
     }
 
     /// `GET /user` refuses an installation token, and GraphQL's `viewer` is not documented to accept one.
-    async fn own_id(&self) -> Result<u64> {
-        let data =
-            unless_refused(self.query("query { viewer { login databaseId } }").await, &[403])?;
+    pub(super) async fn own_id(&self) -> Result<u64> {
+        let data = unless_refused(
+            self.query("query { viewer { login databaseId } }", json!({})).await,
+            &[403],
+        )?;
         Ok(data.and_then(|data| data["viewer"]["databaseId"].as_u64()).unwrap_or(ACTIONS_BOT))
     }
 }

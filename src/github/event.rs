@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::people::User;
 use super::pulls::PullRequest;
-use super::{Comment, variable};
+use super::{Comment, MergeGroup, variable};
 use crate::files;
 use crate::report::Origin;
 
@@ -18,6 +18,7 @@ pub struct Event {
     pub pull_request: Option<PullRequest>,
     pub comment: Option<Commented>,
     pub push: Option<Push>,
+    pub merge_group: Option<MergeGroup>,
     pub sender: Option<User>,
     /// The input of that name, on `workflow_dispatch`.
     pub fingerprint: Option<String>,
@@ -50,6 +51,7 @@ struct PushedCommit {
 struct Payload {
     action: Option<String>,
     pull_request: Option<PullRequest>,
+    merge_group: Option<MergeGroup>,
     issue: Option<Issue>,
     comment: Option<Comment>,
     repository: Option<Repository>,
@@ -121,6 +123,7 @@ impl Event {
             .and_then(|inputs| inputs.fingerprint)
             .map(|text| text.trim().to_lowercase());
         Ok(Some(Self {
+            merge_group: payload.merge_group.filter(|_| name == "merge_group"),
             name,
             run_url: variable("GITHUB_RUN_ID")
                 .map(|id| format!("{server}/{repository}/actions/runs/{id}")),
@@ -163,14 +166,14 @@ impl Event {
         self.name == "issue_comment" || self.name == "workflow_dispatch"
     }
 
-    /// A comment's run is always on it.
+    /// A comment's run is always on it, and so is a scheduled one.
     pub fn require_default_branch(&self) -> Result<()> {
         let default = self.default_branch.as_deref().unwrap_or_default();
         ensure!(
-            self.name == "issue_comment"
+            ["issue_comment", "schedule"].contains(&self.name.as_str())
                 || self.reference.as_deref().and_then(|name| name.strip_prefix("refs/heads/"))
                     == Some(default),
-            "this run is not on the default branch, and no other is ever applied. Run the workflow on `{default}`"
+            "this run is not on the default branch, and no other stands for what is deployed. Run the workflow on `{default}`"
         );
         Ok(())
     }
@@ -179,23 +182,29 @@ impl Event {
         if let Some(pull) = &self.pull_request {
             return Some(self.origin_of(pull));
         }
+        if let Some(group) = &self.merge_group {
+            return Some(Origin {
+                pull_request: group.pull_number().ok(),
+                queue: true,
+                ..self.origin_at(&group.head_sha)
+            });
+        }
         let commit = variable("GITHUB_SHA").filter(|_| self.is_recovery())?;
-        Some(Origin {
-            repository: self.repository.clone(),
-            pull_request: self.pull_number(),
-            commit,
-            run_url: self.run_url.clone(),
-            recovery: true,
-        })
+        Some(Origin { pull_request: self.pull_number(), recovery: true, ..self.origin_at(&commit) })
     }
 
     pub fn origin_of(&self, pull: &PullRequest) -> Origin {
+        Origin { pull_request: Some(pull.number), ..self.origin_at(&pull.head.sha) }
+    }
+
+    pub fn origin_at(&self, commit: &str) -> Origin {
         Origin {
             repository: self.repository.clone(),
-            pull_request: Some(pull.number),
-            commit: pull.head.sha.clone(),
+            pull_request: None,
+            commit: commit.to_owned(),
             run_url: self.run_url.clone(),
             recovery: false,
+            queue: false,
         }
     }
 
@@ -205,7 +214,7 @@ impl Event {
         match &self.pull_request {
             Some(pull) if self.name == "pull_request" => Ok(pull),
             _ => bail!(
-                "a plan is published only on a `pull_request` event, and this run is for `{}`. \
+                "a plan is published only on a `pull_request` or `merge_group` event, and this run is for `{}`. \
                  Trigger the workflow with `on: pull_request`",
                 self.name
             ),

@@ -4,9 +4,11 @@
 mod client;
 mod comments;
 mod event;
+mod issues;
 mod labels;
 mod people;
 mod pulls;
+mod queue;
 mod retry;
 pub mod runner;
 mod runs;
@@ -15,9 +17,11 @@ mod status;
 pub use client::{Client, git_header, is_forbidden};
 pub use comments::Comment;
 pub use event::{Event, Push};
+pub use issues::Issue;
 pub use pulls::PullRequest;
+pub use queue::MergeGroup;
 pub use runs::{Run, Upload};
-pub use status::{State, Status};
+pub use status::{APPLY_CONTEXT, State, Status};
 
 /// A non-empty environment variable. Actions sets an input that was not given to "".
 fn variable(name: &str) -> Option<String> {

@@ -68,6 +68,32 @@ impl Client {
         self.list("pulls?state=open", "pull-requests: write").await
     }
 
+    /// Among the hundred closed ones that were touched last; the latest merge first.
+    pub async fn lately_merged(&self, branch: &str) -> Result<Vec<PullRequest>> {
+        let query = format!(
+            "pulls?state=closed&base={}&sort=updated&direction=desc&per_page=100",
+            segment(branch)
+        );
+        let mut pulls: Vec<PullRequest> =
+            self.send(&Request::get(self.path(&query), "pull-requests: write")).await?.json()?;
+        pulls.retain(|pull| pull.merge_commit().is_some());
+        pulls.sort_by(|one, other| other.merged_at.cmp(&one.merged_at));
+        Ok(pulls)
+    }
+
+    /// A rename counts on both sides. `None` when there are more than GitHub lists.
+    pub async fn files_of(&self, number: u64) -> Result<Option<Vec<String>>> {
+        #[derive(Deserialize)]
+        struct File {
+            filename: String,
+            previous_filename: Option<String>,
+        }
+        let files: Vec<File> =
+            self.list(&format!("pulls/{number}/files"), "pull-requests: write").await?;
+        let paths = |file: File| file.previous_filename.into_iter().chain([file.filename]);
+        Ok((files.len() < 3000).then(|| files.into_iter().flat_map(paths).collect()))
+    }
+
     pub async fn pull_requests_of(&self, commit: &str) -> Result<Vec<PullRequest>> {
         self.list(&format!("commits/{}/pulls", segment(commit)), "pull-requests: write").await
     }

@@ -19,6 +19,7 @@ pub struct Run {
     /// Who started it first; a re-run keeps that.
     pub actor: Option<User>,
     event: String,
+    status: Option<String>,
     head_branch: Option<String>,
     path: String,
     repository: Repository,
@@ -57,6 +58,14 @@ pub enum Upload {
 impl Run {
     pub fn is_for(&self, pull: &PullRequest) -> bool {
         self.event == "pull_request" && self.head_sha == pull.head.sha && self.is_own()
+    }
+
+    pub fn is_for_group(&self, commit: &str) -> bool {
+        self.event == "merge_group" && self.head_sha == commit && self.is_own()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.status.as_deref() == Some("completed")
     }
 
     /// On these events a run has that branch's own workflow and code.

@@ -1,13 +1,17 @@
 //! The commit status that branch protection requires.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 use http::Method;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Client;
 use super::client::Request;
 
 const CONTEXT: &str = "plangate";
+pub const APPLY_CONTEXT: &str = "plangate/apply";
 const PERMISSION: &str = "statuses: write";
 const MAX_DESCRIPTION: usize = 140;
 
@@ -20,12 +24,21 @@ pub enum State {
     Error,
 }
 
-#[derive(PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Status {
     context: String,
     pub state: State,
     description: Option<String>,
     pub target_url: Option<String>,
+    #[serde(skip_serializing)]
+    created_at: Option<Timestamp>,
+}
+
+impl PartialEq for Status {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.context, self.state, &self.description, &self.target_url)
+            == (&other.context, other.state, &other.description, &other.target_url)
+    }
 }
 
 impl Status {
@@ -42,18 +55,29 @@ impl Status {
             state,
             description: Some(kept.into_iter().collect()),
             target_url: target_url.map(str::to_owned),
+            created_at: None,
         }
     }
-}
 
-impl Status {
     /// With another context than the required one.
     pub fn under(self, context: String) -> Self {
         Self { context, ..self }
     }
 
     pub fn starts_with(&self, words: &str) -> bool {
-        self.description.as_deref().is_some_and(|text| text.starts_with(words))
+        self.description().starts_with(words)
+    }
+
+    pub fn description(&self) -> &str {
+        self.description.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_under(&self, context: &str) -> bool {
+        self.context.eq_ignore_ascii_case(context)
+    }
+
+    pub fn is_older_than(&self, time: Timestamp) -> bool {
+        self.created_at.is_some_and(|created| created < time)
     }
 
     /// The workflow run that it links to.
@@ -88,10 +112,28 @@ impl Client {
 
     /// Newest first.
     pub async fn statuses(&self, commit: &str, context: &str) -> Result<Vec<Status>> {
-        let mut all: Vec<Status> =
-            self.list(&format!("commits/{}/statuses", checked(commit)?), PERMISSION).await?;
-        all.retain(|status| status.context.eq_ignore_ascii_case(context));
+        let mut all = self.all_statuses(commit).await?;
+        all.retain(|status| status.is_under(context));
         Ok(all)
+    }
+
+    /// The latest of each apply run on the commit: of the one for all stacks, or of those for some.
+    pub async fn apply_statuses(&self, commit: &str) -> Result<Vec<Status>> {
+        let (mut all, mut seen) = (self.all_statuses(commit).await?, BTreeSet::new());
+        all.retain(|status| {
+            status.context.split(':').next() == Some(APPLY_CONTEXT)
+                && seen.insert(status.context.clone())
+        });
+        Ok(all)
+    }
+
+    pub async fn all_statuses(&self, commit: &str) -> Result<Vec<Status>> {
+        self.list(&format!("commits/{}/statuses", checked(commit)?), PERMISSION).await
+    }
+
+    pub async fn newest_statuses(&self, commit: &str) -> Result<Vec<Status>> {
+        let path = self.path(&format!("commits/{}/statuses?per_page=100", checked(commit)?));
+        self.send(&Request::get(path, PERMISSION)).await?.json()
     }
 }
 

@@ -74,6 +74,8 @@ pub struct Resource<'a> {
 pub struct Refreshed<'a> {
     #[serde(default)]
     pub address: String,
+    #[serde(default, rename = "type")]
+    pub kind: String,
     #[serde(default)]
     pub mode: Mode,
     #[serde(borrow)]

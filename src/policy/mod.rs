@@ -1,6 +1,7 @@
 //! Decides what in a plan is denied, needs approval, warns or is allowed.
 
 pub mod approval;
+pub mod carry;
 mod condition;
 mod matching;
 mod rego;
@@ -12,29 +13,36 @@ use jiff::civil::Date;
 
 pub use self::condition::Condition;
 pub use self::rego::Rego;
-pub use self::rules::{Count, Defaults, Limit, Pattern, Policy, Rule, Waiver};
+pub use self::rules::{Count, Defaults, Limit, Pattern, Policy, Rule, Waiver, selects};
 pub use self::subject::Verb;
 
 use self::matching::Matcher;
-use self::rules::selects;
 use self::subject::Subject;
 use crate::digest;
 use crate::plan::Plan;
-use crate::report::{Effect, Finding, Stack, Waived};
+use crate::report::{Covered, Effect, Finding, REPOSITORY, Stack, Waived};
 use crate::review::{Circumstances, Review};
 
 pub const CONFTEST: &str = "conftest";
 pub const POLICY_CHANGE: &str = "policy-change";
 pub const BROKEN_POLICY: &str = "broken-policy";
 pub const STACK_VANISHED: &str = "stack-vanished";
+const MOCK_OUTPUTS: &str = "mock-outputs";
 const MOVED_AWAY: &str = "moved-away";
 const PARTIAL_PLAN: &str = "partial-plan";
 const FAILED_CHECK: &str = "failed-check";
 
 /// The built-in rules that a waiver can name.
 pub const WAIVABLE: [&str; 5] = ["destroy", "replace", "forget", "invoke", CONFTEST];
-pub const OTHER_BUILT_IN: [&str; 6] =
-    [POLICY_CHANGE, STACK_VANISHED, BROKEN_POLICY, MOVED_AWAY, PARTIAL_PLAN, FAILED_CHECK];
+pub const OTHER_BUILT_IN: [&str; 7] = [
+    MOCK_OUTPUTS,
+    POLICY_CHANGE,
+    STACK_VANISHED,
+    BROKEN_POLICY,
+    MOVED_AWAY,
+    PARTIAL_PLAN,
+    FAILED_CHECK,
+];
 
 /// A finding, before it is tied to a resource and before waivers.
 #[derive(Clone)]
@@ -81,15 +89,16 @@ pub fn judge(
     let Review { mut stack, resources } = review;
     let waivers: Vec<_> =
         policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, &stack.name)).collect();
-    let (mut findings, mut to_approve, mut effects) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut findings, mut to_approve, mut effects) = (Vec::new(), Covered::default(), Vec::new());
     let mut record = |mut found: Found, subject: Option<&Subject>| {
-        let covered = match subject {
-            Some(subject) => [Some(subject.digest.to_owned()), None],
-            None => [found.digest.take(), stack.fingerprint.clone().filter(|_| found.covers_plan)],
+        let (in_stack, in_repository) = match subject {
+            Some(subject) => (Some(subject.digest.to_owned()), None),
+            None => (stack.fingerprint.clone().filter(|_| found.covers_plan), found.digest.take()),
         };
         let finding = waived(found, subject, &waivers, today);
         if finding.effect == Effect::Approve {
-            to_approve.extend(covered.into_iter().flatten());
+            to_approve.in_stack.extend(in_stack);
+            to_approve.in_repository.extend(in_repository);
         }
         let effect = finding.effect;
         findings.push(finding);
@@ -112,8 +121,10 @@ pub fn judge(
             .with_context(|| format!("cannot judge {}", subject.shown_address))?;
         effects.push(found.into_iter().map(|found| record(found, Some(&subject))).max());
     }
-    for found in
-        exceeded(&policy.limits, &stack, &names).chain(outside).chain(partial(plan, circumstances))
+    for found in exceeded(&policy.limits, &stack, &names)
+        .chain(outside)
+        .chain(partial(plan, circumstances))
+        .chain(mocked(circumstances))
     {
         record(found, None);
     }
@@ -124,15 +135,35 @@ pub fn judge(
         Finding { address: Some(check.address.clone()), ..found }
     }));
     stack.changes.iter_mut().zip(effects).for_each(|(change, effect)| change.effect = effect);
-    stack.approval_code = approval_code(&stack, to_approve);
-    Ok(Stack { findings, ..stack })
+    Ok(awaiting(Stack { findings, ..stack }, to_approve))
+}
+
+/// The entry for findings about the repository, when no plan is there to carry them.
+pub fn without_plan(found: Vec<Found>) -> Option<Stack> {
+    let asking = found.iter().filter(|found| found.effect == Effect::Approve);
+    let in_repository = asking.filter_map(|found| found.digest.clone()).collect();
+    let findings: Vec<_> =
+        found.into_iter().map(|found| waived(found, None, &[], Date::MIN)).collect();
+    let stack = Stack { name: REPOSITORY.to_owned(), findings, ..Stack::default() };
+    (!stack.findings.is_empty())
+        .then(|| awaiting(stack, Covered { in_repository, ..Covered::default() }))
+}
+
+fn awaiting(stack: Stack, covered: Covered) -> Stack {
+    let approval_code = approval_code(&stack.name, &covered);
+    Stack { approval_covers: approval_code.is_some().then_some(covered), approval_code, ..stack }
 }
 
 /// It does not depend on which or how many rules ask for approval of a change.
-fn approval_code(stack: &Stack, mut digests: Vec<String>) -> Option<String> {
-    digests.sort();
-    digests.dedup();
-    (!digests.is_empty()).then(|| digest::of_parts([&stack.name].into_iter().chain(&digests)))
+fn approval_code(stack: &str, covered: &Covered) -> Option<String> {
+    let mut digests = covered.in_stack.union(&covered.in_repository).map(String::as_str).peekable();
+    digests.peek().is_some().then(|| digest::of_parts([stack].into_iter().chain(digests)))
+}
+
+fn mocked(circumstances: Circumstances) -> Option<Found> {
+    let message = "The plan was built on `mock_outputs`, so its values are not the real ones, and it is never applied. \
+        Once the units that it depends on are applied, plan it again.";
+    circumstances.mocked.then(|| Found::new(MOCK_OUTPUTS, Effect::Warn, message))
 }
 
 fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: Date) -> Finding {

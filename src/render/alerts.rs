@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::wording;
+use crate::report::prose::code;
 use crate::report::{Diagnostic, Effect, FreshnessStatus, Location, Report, Stack};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +37,14 @@ pub fn of(report: &Report) -> Vec<Alert<'_>> {
             message: reason.message.clone(),
             stack: Some(stack),
             address: None,
+            location: None,
+        }));
+        alerts.extend(stack.drift.iter().filter(|_| stack.checked_for_drift).map(|drift| Alert {
+            rule: "drift",
+            level: Level::Error,
+            message: format!("{}: {}", code(&drift.address), drift.message),
+            stack: Some(stack),
+            address: Some(&drift.address),
             location: None,
         }));
         let placed = stack

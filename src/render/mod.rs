@@ -6,6 +6,7 @@ pub mod escape;
 mod findings;
 mod groups;
 mod lines;
+pub mod listing;
 pub mod markdown;
 mod sarif;
 pub mod text;
@@ -15,16 +16,19 @@ use anyhow::Result;
 
 use crate::report::Report;
 
-pub fn json(report: &Report) -> Result<String> {
-    pretty(report)
-}
-
 pub fn sarif(report: &Report) -> Result<String> {
-    pretty(&sarif::of(report))
+    json(&sarif::of(report))
 }
 
-fn pretty(value: &impl serde::Serialize) -> Result<String> {
-    let json = serde_json::to_string_pretty(value)? + "\n";
-    // The runner takes `##[` for a workflow command anywhere in a line; the escape means the same to JSON.
-    Ok(if json.contains("##[") { json.replace("##[", "##\\u005b") } else { json })
+pub fn json(value: &impl serde::Serialize) -> Result<String> {
+    Ok(inert(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+pub fn json_line(value: &serde_json::Value) -> String {
+    inert(value.to_string())
+}
+
+/// The runner takes `##[` for a workflow command anywhere in a line; the escape means the same to JSON.
+fn inert(json: String) -> String {
+    if json.contains("##[") { json.replace("##[", "##\\u005b") } else { json }
 }

@@ -6,7 +6,8 @@ use super::escape::visible;
 use super::groups::{self, Group};
 use super::{findings, lines, wording};
 use crate::report::{
-    Action, Diagnostic, Diff, Edit, Effect, Question, Report, Severity, Stack, Verdict,
+    Action, Diagnostic, Diff, Drift, Edit, Effect, Output, Question, Report, Severity, Stack,
+    Verdict,
 };
 
 const PLAIN: Style = Style::new();
@@ -24,7 +25,9 @@ struct Page {
 pub fn render(report: &Report, colour: bool) -> String {
     let mut page = Page { text: String::new(), colour };
     for stack in &report.stacks {
-        page.drift(stack);
+        page.drift(stack, "differs only from the state", &stack.state_only);
+        page.unapplied(stack);
+        page.drift(stack, "changed outside this code", &stack.drift);
         if report.question == Question::Gate {
             page.details(stack);
         }
@@ -71,11 +74,31 @@ impl Page {
         self.line(&[]);
     }
 
-    fn drift(&mut self, stack: &Stack) {
-        if !stack.drift.is_empty() {
-            self.heading(stack, "changed outside this code");
+    fn unapplied(&mut self, stack: &Stack) {
+        if stack.checked_for_drift && stack.has_changes() {
+            self.heading(stack, "code that is not applied yet");
+            groups::by_block(stack.changes.iter(), wording::facts)
+                .iter()
+                .for_each(|group| self.group(group, &wording::facts(group.first())));
+            stack.outputs.iter().for_each(|output| self.output(output));
+            self.line(&[]);
         }
-        for drift in &stack.drift {
+    }
+
+    fn output(&mut self, output: &Output) {
+        self.entry(
+            style_of(output.action),
+            wording::sign(output.action, false),
+            &format!("output.{}", output.name),
+            "",
+        );
+    }
+
+    fn drift(&mut self, stack: &Stack, title: &str, all: &[Drift]) {
+        if !all.is_empty() {
+            self.heading(stack, title);
+        }
+        for drift in all {
             self.entry(YELLOW, if drift.gone { "-" } else { "~" }, &drift.address, &drift.message);
             self.diff(&drift.diff, lines::Style::WHOLE);
         }
@@ -103,12 +126,7 @@ impl Page {
             self.diff(&invocation.diff, lines::Style::WHOLE);
         }
         for output in &stack.outputs {
-            self.entry(
-                style_of(output.action),
-                wording::sign(output.action, false),
-                &format!("output.{}", output.name),
-                "",
-            );
+            self.output(output);
             self.diff(&output.diff, lines::Style::WHOLE);
         }
         for hint in &stack.hints {
@@ -124,7 +142,7 @@ impl Page {
     fn summary(&mut self, stack: &Stack, report: &Report) {
         let overview = wording::overview(stack, |text| self.paint(RED.bold(), text));
         self.text += &format!("{}: {overview}\n", self.paint(BOLD, &stack.name));
-        if report.question != Question::Freshness {
+        if matches!(report.question, Question::Gate | Question::Apply) {
             let destructive = stack.changes.iter().filter(|change| change.action.is_destructive());
             for group in groups::by_cause(destructive) {
                 let stake = if group.first().holds_data { "HOLDS DATA; " } else { "" };

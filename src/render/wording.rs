@@ -42,6 +42,12 @@ pub fn headline(report: &Report) -> &'static str {
         (Verdict::Denied, Question::Apply) => "not applied, denied by policy",
         (Verdict::Stale, Question::Apply) => "not applied, stale plan",
         (Verdict::Error, Question::Apply) => "not applied",
+        (Verdict::Pass, Question::Drift) => "no drift",
+        (Verdict::Pass, _)
+            if report.stacks.iter().all(|stack| stack.is_repository() && !stack.is_approved()) =>
+        {
+            "no stack is affected"
+        }
         (Verdict::Pass, Question::Freshness) => "the saved plan is fresh",
         (Verdict::Pass, Question::Gate) if report.stacks.iter().any(Stack::is_approved) => {
             "approved"
@@ -56,10 +62,23 @@ pub fn headline(report: &Report) -> &'static str {
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Pass => "passed",
+        Verdict::Drifted => "drift found",
         Verdict::NeedsApproval => "blocked, approval needed",
         Verdict::Denied => "blocked, denied by policy",
         Verdict::Stale => "stale plan",
         Verdict::Error => "could not check",
+    }
+}
+
+/// A stack's verdict in a word or two.
+pub fn result(stack: &Stack) -> &'static str {
+    match stack.verdict {
+        _ if let Some(applied) = &stack.applied => outcome(applied.outcome),
+        _ if stack.held.is_some() => "held back",
+        Verdict::Pass if stack.checked_for_drift => "no drift",
+        Verdict::Pass if stack.is_approved() => "approved",
+        Verdict::Pass if !stack.has_changes() => "no changes",
+        other => verdict(other),
     }
 }
 
@@ -112,9 +131,12 @@ pub fn counts(counts: Counts, stress: impl Fn(&str) -> String) -> String {
 /// All that apply would do in a stack, and the state that this rests on.
 pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if stack.fingerprint.is_none() {
-        return "no plan".to_owned();
+        return if stack.is_repository() { "no stack is affected" } else { "no plan" }.to_owned();
     }
     let failed = stack.verdict == Verdict::Error;
+    if stack.checked_for_drift && !failed {
+        return drift_overview(stack, stress);
+    }
     let mut text = if stack.has_changes() || failed {
         counts(stack.counts, &stress)
     } else {
@@ -145,6 +167,21 @@ pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
         }
         None => format!("{text} · {}", freshness(&stack.freshness, &stress)),
     }
+}
+
+fn drift_overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
+    let (state_only, unapplied) =
+        (stack.state_only.len(), stack.changes.len() + stack.outputs.len());
+    let parts = [
+        Some(match stack.drift.len() {
+            0 => "no drift".to_owned(),
+            count => stress(&format!("{} changed outside the code", plural(count, "resource"))),
+        }),
+        (state_only > 0)
+            .then(|| format!("{} that no apply would undo", plural(state_only, "difference"))),
+        (unapplied > 0).then(|| format!("{} not applied yet", plural(unapplied, "change"))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
 pub fn outcome(outcome: Outcome) -> &'static str {
@@ -183,7 +220,7 @@ pub fn progress(
 /// Whether a comment's `/plangate approve` is the way to let this report's changes through.
 pub fn takes_approvals(report: &Report) -> bool {
     report.question == Question::Gate
-        && !report.origin.as_ref().is_some_and(|origin| origin.recovery)
+        && !report.origin.as_ref().is_some_and(|origin| origin.recovery || origin.queue)
 }
 
 fn freshness(freshness: &Freshness, stress: impl Fn(&str) -> String) -> String {

@@ -20,15 +20,6 @@ pub struct History {
     pub since: Option<Since>,
 }
 
-impl History {
-    /// It would change `stack`, and was not planned against that `serial`.
-    pub fn rests_on_other_than(&self, stack: &str, serial: Option<u64>) -> bool {
-        self.serials.as_ref().is_none_or(|serials| {
-            serials.get(stack).is_some_and(|planned| serial.is_none() || *planned != serial)
-        })
-    }
-}
-
 /// Which changes there was room to remember. From least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

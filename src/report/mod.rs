@@ -7,16 +7,18 @@ mod applied;
 mod change;
 mod diff;
 mod history;
+mod listing;
 pub mod prose;
 mod stack;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use applied::*;
 pub use change::*;
 pub use diff::*;
 pub use history::*;
+pub use listing::*;
 pub use stack::*;
 
 const VERSION: u32 = 1;
@@ -28,6 +30,9 @@ pub struct Report {
     pub question: Question,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// When only the affected stacks were planned: the commit that they were compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_since: Option<String>,
     pub stacks: Vec<Stack>,
     /// Problems that belong to no one stack.
     #[serde(default)]
@@ -44,6 +49,7 @@ pub struct Report {
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Pass,
+    Drifted,
     NeedsApproval,
     Denied,
     Stale,
@@ -58,6 +64,7 @@ pub enum Question {
     Gate,
     Freshness,
     Apply,
+    Drift,
 }
 
 /// The pull request and the commit that a plan was made for.
@@ -71,12 +78,15 @@ pub struct Origin {
     /// The commit is the default branch's, and the pull request only where the plan was asked for.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recovery: bool,
+    /// The commit is a merge group's, and the pull request the newest in that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub queue: bool,
 }
 
 impl Origin {
     pub fn is_same_head(&self, other: &Self) -> bool {
-        (&self.repository, self.pull_request, &self.commit, self.recovery)
-            == (&other.repository, other.pull_request, &other.commit, other.recovery)
+        (&self.repository, self.pull_request, &self.commit, self.recovery, self.queue)
+            == (&other.repository, other.pull_request, &other.commit, other.recovery, other.queue)
     }
 }
 
@@ -84,6 +94,7 @@ impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
             Self::Pass => "pass",
+            Self::Drifted => "drifted",
             Self::NeedsApproval => "needs-approval",
             Self::Denied => "denied",
             Self::Stale => "stale",
@@ -99,6 +110,7 @@ impl Report {
             verdict: Verdict::Error,
             question,
             origin: None,
+            changed_since: None,
             stacks,
             diagnostics: Vec::new(),
             history: None,
@@ -150,10 +162,27 @@ impl Report {
         Ok(report)
     }
 
-    /// The results of two applies in one run.
+    /// The reports of one plan run's jobs, as one.
+    pub fn merged(reports: Vec<Self>) -> Result<Self> {
+        let mut merged = reports.into_iter().reduce(Self::joined).context("there is none")?;
+        merged.stacks.sort_by(|one, other| one.name.cmp(&other.name));
+        merged.stacks.dedup_by(|one, other| {
+            one.is_repository() && other.is_repository() && one.findings == other.findings
+        });
+        if let Some(pair) = merged.stacks.windows(2).find(|pair| pair[0].name == pair[1].name) {
+            bail!(
+                "there are two reports for the stack {}; keep the newer one",
+                prose::code(&pair[0].name)
+            );
+        }
+        Ok(merged)
+    }
+
     pub fn joined(mut self, later: Self) -> Self {
         self.stacks.extend(later.stacks);
         self.diagnostics.extend(later.diagnostics);
+        self.origin = self.origin.or(later.origin);
+        self.changed_since = self.changed_since.or(later.changed_since);
         self.next = self.next.or(later.next);
         self.decide();
         self

@@ -1,8 +1,13 @@
 //! One stack's part of the report.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Applied, Change, Counts, Drift, FailedCheck, Hint, Invocation, Output, Verdict};
+
+/// The name of the entry for findings that no planned stack carries.
+pub const REPOSITORY: &str = "(repository)";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stack {
@@ -26,10 +31,18 @@ pub struct Stack {
     pub findings: Vec<Finding>,
     pub hints: Vec<Hint>,
     pub drift: Vec<Drift>,
+    /// From `drift`. Then `changes` are only the code that is not applied yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub checked_for_drift: bool,
+    /// From `drift`: differences that no apply would undo.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub state_only: Vec<Drift>,
     pub freshness: Freshness,
     pub diagnostics: Vec<Diagnostic>,
     pub fingerprint: Option<String>,
     pub approval_code: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_covers: Option<Covered>,
     /// Those that count, in a published report.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvals: Vec<Approval>,
@@ -41,6 +54,23 @@ pub struct Stack {
     /// From `apply`, unless that refused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub applied: Option<Applied>,
+    /// From `apply`, when another stack kept this one from being applied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held: Option<Held>,
+}
+
+/// The digests that an approval code is made of.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Covered {
+    pub in_stack: BTreeSet<String>,
+    /// Of findings that are the same in every stack.
+    pub in_repository: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Held {
+    pub by: String,
+    pub verdict: Verdict,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,6 +201,10 @@ impl Stack {
         let strictest = self.findings.iter().map(|finding| finding.effect).max();
         self.verdict = if self.diagnostics.iter().any(Diagnostic::is_error) {
             Verdict::Error
+        } else if let Some(held) = &self.held {
+            held.verdict
+        } else if self.checked_for_drift && !self.drift.is_empty() {
+            Verdict::Drifted
         } else if self.freshness.status == FreshnessStatus::Stale {
             Verdict::Stale
         } else {
@@ -180,6 +214,21 @@ impl Stack {
                 Some(Effect::Approve | Effect::Warn | Effect::Allow) | None => Verdict::Pass,
             }
         };
+    }
+
+    /// What its plan would do, with nothing of what was made of that.
+    pub fn unjudged(&self) -> Self {
+        Self {
+            findings: Vec::new(),
+            diagnostics: Vec::new(),
+            approval_code: None,
+            approval_covers: None,
+            ..self.clone()
+        }
+    }
+
+    pub fn is_repository(&self) -> bool {
+        self.name == REPOSITORY && self.dir.is_empty()
     }
 
     pub fn is_approved(&self) -> bool {

@@ -23,9 +23,18 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
         .iter()
         .filter(|resource| resource.mode == Mode::Managed && !resource.address.is_empty())
     {
-        let drift = one(resource, planned.get(&resource.address).copied(), redactor);
+        let drift = || {
+            let (stored, real) = (resource.change.before()?, resource.change.after()?);
+            one(
+                resource,
+                (&stored, &real),
+                planned.get(&resource.address).copied(),
+                "this plan",
+                redactor,
+            )
+        };
         found.extend(
-            drift
+            drift()
                 .with_context(|| format!("cannot read {}", redactor.address(&resource.address)))?,
         );
     }
@@ -33,36 +42,37 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     Ok(found)
 }
 
-fn one<'a>(
+/// `who` is how the message calls the plan.
+pub fn one<'a>(
     drifted: &Refreshed<'a>,
+    (stored, real): (&Value<'a>, &Value<'a>),
     planned: Option<&Change<'a>>,
+    who: &str,
     redactor: &Redactor,
 ) -> Result<Option<Drift>> {
-    let (stored, real) = (drifted.change.before()?, drifted.change.after()?);
     let gone = drifted.change.action == Action::Delete;
-    if !gone && stored.means_the_same(&real) {
+    if !gone && stored.means_the_same(real) {
         return Ok(None);
     }
     let (reverted, message) = match (planned, planned.map(|change| &change.action)) {
-        (_, Some(Action::Create)) if gone => {
-            (true, "deleted; this plan creates it again".to_owned())
-        }
+        (_, Some(Action::Create)) if gone => (true, format!("deleted; {who} creates it again")),
         _ if gone => (false, "deleted".to_owned()),
-        (_, Some(Action::Delete)) => (false, "this plan destroys it".to_owned()),
+        (_, Some(Action::Delete)) => (false, format!("{who} destroys it")),
         (Some(change), Some(Action::Update | Action::Replace { .. })) => {
-            fate(&stored, &real, &change.after()?, redactor)
+            let (reverted, what) = fate(stored, real, &change.after()?, redactor);
+            (reverted, format!("{who} {what}"))
         }
-        _ => (false, LEFT.to_owned()),
+        _ => (false, format!("{who} {LEFT}")),
     };
     let diff = if gone {
         Vec::new()
     } else {
-        Differ::new(redactor).ignoring_empty().attributes(&stored, &real, &[])
+        Differ::new(redactor).ignoring_empty().attributes(stored, real, &[])
     };
     Ok(Some(Drift { address: redactor.address(&drifted.address), gone, reverted, message, diff }))
 }
 
-const LEFT: &str = "this plan does not undo it";
+const LEFT: &str = "does not undo it";
 
 fn fate<'v>(
     stored: &Value<'v>,
@@ -85,8 +95,12 @@ fn fate<'v>(
         phrases.map(|(verb, names)| format!("{verb} {}", listed(&names, 5))).collect();
     match phrases.is_empty() {
         true => (false, LEFT.to_owned()),
-        false => (true, format!("this plan {}", phrases.join(", and "))),
+        false => (true, phrases.join(", and ")),
     }
+}
+
+pub fn is_undone<'v>(stored: &Value<'v>, real: &Value<'v>, wanted: &Value<'v>) -> bool {
+    undoes(stored, real, wanted).is_some()
 }
 
 /// Whether the plan puts the stored value back or writes a third; `None` when it writes neither.
@@ -98,6 +112,15 @@ fn undoes<'v>(stored: &Value<'v>, real: &Value<'v>, wanted: &Value<'v>) -> Optio
     if matches!(real, Value::Map(_)) {
         let keys = stored.paired_entries(real);
         return keys.filter_map(|(key, stored, real)| undoes(stored, real, wanted.get(key))).min();
+    }
+    // In a block, the provider may move one attribute while the code changes another.
+    if let [Value::List(stored), Value::List(real), Value::List(wanted)] = [stored, real, wanted]
+        && stored.len() == real.len()
+        && real.len() == wanted.len()
+        && real.iter().all(|item| matches!(item, Value::Map(_)))
+    {
+        let items = stored.iter().zip(real).zip(wanted);
+        return items.filter_map(|((stored, real), wanted)| undoes(stored, real, wanted)).min();
     }
     Some(stored.means_the_same(wanted))
 }

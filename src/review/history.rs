@@ -1,6 +1,6 @@
 //! Compares a plan with that of the push before it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::digest;
 use crate::report::{Action, History, Remembered, Report, Sample, Scope, Since, Verdict};
@@ -27,9 +27,7 @@ pub fn after(earlier: Option<History>, report: &Report, commit: &str) -> Option<
     let fits = |scope: &Scope| size(&within(*scope, &all)) <= MOST_BYTES;
     let scope =
         [Scope::Everything, Scope::Destructive].into_iter().find(fits).unwrap_or(Scope::Nothing);
-    let changed = report.stacks.iter().filter(|stack| stack.has_changes());
-    let serials = changed.map(|stack| (stack.name.clone(), stack.freshness.serial)).collect();
-    let serials = Some(serials).filter(|serials| size(serials) <= MOST_SAMPLE_BYTES);
+    let serials = Some(serials(report)).filter(|serials| size(serials) <= MOST_SAMPLE_BYTES);
     Some(History {
         commit: commit.to_owned(),
         digest,
@@ -38,6 +36,12 @@ pub fn after(earlier: Option<History>, report: &Report, commit: &str) -> Option<
         changes: within(scope, &all),
         since,
     })
+}
+
+/// Of each stack that has changes.
+pub fn serials(report: &Report) -> BTreeMap<String, Option<u64>> {
+    let changed = report.stacks.iter().filter(|stack| stack.has_changes());
+    changed.map(|stack| (stack.name.clone(), stack.freshness.serial)).collect()
 }
 
 fn remembered(report: &Report) -> Vec<Remembered> {

@@ -6,7 +6,7 @@ mod cause;
 mod data_types;
 pub mod diagnostics;
 mod diff;
-mod drift;
+pub mod drift;
 mod hints;
 pub mod history;
 mod redact;
@@ -33,6 +33,8 @@ pub struct Circumstances {
     pub targeted: bool,
     pub excluded: bool,
     pub unrefreshed: bool,
+    /// Terragrunt gave it `mock_outputs` for a dependency's.
+    pub mocked: bool,
 }
 
 pub struct Review<'p, 'a> {
@@ -102,7 +104,7 @@ pub fn review<'p, 'a>(
     Ok(Review { stack, resources })
 }
 
-fn counts(resource: &Resource) -> Counts {
+pub fn counts(resource: &Resource) -> Counts {
     use plan::Action::{Create, Delete, Forget, ForgetAndCreate, Replace, Update};
     let action = &resource.change.action;
     Counts {

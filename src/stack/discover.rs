@@ -1,62 +1,104 @@
-//! Finds the root modules of a repository that lists none.
+//! Tells root modules from child modules, examples and fixtures.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::module::is_source_file;
-use super::{Module, portable};
+use super::{Survey, folder_of, name_of, portable, unit};
+use crate::report::Ground;
 
 /// Code in these is a stack only if it has a backend. `test` is often an environment.
 const NOT_DEPLOYED: [&str; 6] = ["modules", "examples", "example", "tests", "testdata", "fixtures"];
 
-const NOT_CODE: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
+const WORKING_DATA: [&str; 5] =
+    [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".plangate"];
 
-/// Folders with a backend, and those with code that no stack calls as a module. Sorted.
-/// `tracked` files count even where git is told to ignore them.
-pub fn root_modules(root: &Path, tracked: &[String]) -> Result<Vec<String>> {
-    let modules = modules(root, tracked)?;
-    let mut candidates: Vec<_> = modules.keys().cloned().collect();
-    candidates.retain(|dir| modules[dir].backend.is_some() || looks_deployed(dir));
-    let mut called = BTreeSet::new();
-    let mut callers = candidates.clone();
-    while let Some(dir) = callers.pop() {
-        let sources = modules.get(&dir).into_iter().flat_map(Module::local_sources);
-        let folders = sources.map(|source| portable(&Path::new(&dir).join(source)));
-        callers.extend(folders.filter(|folder| called.insert(folder.clone())));
-    }
-    candidates.retain(|dir| modules[dir].backend.is_some() || !called.contains(dir));
-    Ok(candidates)
-}
-
-pub fn looks_deployed(dir: &str) -> bool {
-    !dir.split('/').any(|step| NOT_DEPLOYED.contains(&step))
-}
-
-/// For a path from the repository root.
-pub fn is_source_path(path: &str) -> bool {
-    path.rsplit('/').next().is_some_and(is_source_file)
-        && !path.split('/').any(|step| NOT_CODE.contains(&step))
-}
-
-fn modules(root: &Path, tracked: &[String]) -> Result<BTreeMap<String, Module>> {
-    let mut walk = ignore::WalkBuilder::new(root);
-    // Hidden folders are searched too: code that is not planned would pass unseen.
-    walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
-    walk.filter_entry(|entry| !NOT_CODE.iter().any(|name| entry.file_name() == *name));
-    let walked = walk.build().map(|entry| entry.map(ignore::DirEntry::into_path));
-    let tracked = tracked.iter().filter(|file| is_source_path(file));
-    let mut modules = BTreeMap::new();
-    for file in walked.chain(tracked.map(|file| Ok(root.join(file)))) {
-        let file = file.context("cannot search the repository for stacks")?;
-        if file.file_name().is_some_and(|name| is_source_file(&name.to_string_lossy()))
-            && file.is_file()
-            && let Some(folder) = file.parent()
-        {
-            let dir = portable(folder.strip_prefix(root)?);
-            modules.entry(dir).or_insert_with(|| Module::read(folder));
+impl Survey {
+    /// Each stack's folder, with why it is one.
+    pub fn roots(&self) -> Result<BTreeMap<String, Ground>> {
+        let dirs = self.dirs_with_code()?;
+        self.read_ahead(&dirs);
+        let included: BTreeSet<_> = dirs
+            .iter()
+            .flat_map(|dir| self.folder(dir).unit.as_ref().map(|unit| unit.configs[1..].to_vec()))
+            .flatten()
+            .collect();
+        let ground = |dir: &String| {
+            let folder = self.folder(dir);
+            let is_deployed = !dir.split('/').any(|step| NOT_DEPLOYED.contains(&step));
+            match &folder.unit {
+                Some(unit) if unit.is_runnable || folder.module.has_code() => {
+                    let is_parent =
+                        included.contains(&unit.configs[0]) && !folder.module.has_code();
+                    (is_deployed && !is_parent).then_some(Ground::Unit)
+                }
+                _ if folder.module.backend.is_some() => Some(Ground::Backend),
+                _ => (is_deployed && folder.module.has_code()).then_some(Ground::NotCalled),
+            }
+        };
+        let mut roots: BTreeMap<_, _> =
+            dirs.iter().filter_map(|dir| Some((dir.clone(), ground(dir)?))).collect();
+        let (mut open, mut called, mut wrapped) =
+            (Vec::from_iter(roots.keys().cloned()), BTreeSet::new(), BTreeSet::new());
+        while let Some(dir) = open.pop() {
+            let (folder, mut reach) = (self.folder(&dir), self.reach(&dir));
+            reach.folders.remove(&dir);
+            called.extend(reach.folders.into_keys());
+            let Some(unit) = &folder.unit else { continue };
+            wrapped.extend(unit.source.clone());
+            for needed in &unit.dependencies {
+                if !roots.contains_key(needed) && self.folder(needed).unit.is_some() {
+                    roots.insert(needed.clone(), Ground::Unit);
+                    open.push(needed.clone());
+                }
+            }
         }
+        roots.retain(|dir, ground| match ground {
+            Ground::NotCalled => !called.contains(dir),
+            // Terragrunt fills in the backend of the module that it wraps.
+            Ground::Backend => !wrapped.contains(dir),
+            Ground::Unit | Ground::Listed => true,
+        });
+        Ok(roots)
     }
-    Ok(modules)
+
+    /// Committed files count even where git is told to ignore them.
+    pub(super) fn dirs_with_code(&self) -> Result<BTreeSet<String>> {
+        if let Some(dirs) = self.walked.get() {
+            return Ok(dirs.clone());
+        }
+        let root = &self.disk.root;
+        let mut walk = ignore::WalkBuilder::new(root);
+        // Hidden folders are searched too: code that is not planned would pass unseen.
+        walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
+        walk.filter_entry(|entry| !WORKING_DATA.iter().any(|name| entry.file_name() == *name));
+        let mut dirs: BTreeSet<_> = self
+            .tracked
+            .iter()
+            .filter(|file| is_code_path(file))
+            .map(|file| folder_of(file))
+            .collect();
+        for entry in walk.build() {
+            let entry = entry.context("cannot search the repository for stacks")?;
+            if is_code_path(&entry.file_name().to_string_lossy()) {
+                dirs.insert(folder_of(&portable(entry.path().strip_prefix(root)?)));
+            }
+        }
+        Ok(self.walked.get_or_init(|| dirs).clone())
+    }
+}
+
+pub(super) fn is_working_data(path: &str) -> bool {
+    path.split('/').any(|step| WORKING_DATA.contains(&step))
+}
+
+/// For a path from the repository root: a file of the engine's own language.
+pub fn is_source_path(path: &str) -> bool {
+    is_source_file(name_of(path)) && !is_working_data(path)
+}
+
+/// The same, or one that makes its folder a Terragrunt unit.
+pub fn is_code_path(path: &str) -> bool {
+    is_source_path(path) || (unit::FILES.contains(&name_of(path)) && !is_working_data(path))
 }

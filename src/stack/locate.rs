@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Module, portable};
+use super::{Module, joined};
 use crate::plan::address;
 use crate::report::Location;
 
@@ -51,8 +51,4 @@ impl<'a> Locator<'a> {
     fn module(&mut self, dir: &str) -> &Module {
         self.modules.entry(dir.to_owned()).or_insert_with(|| Module::read(&self.root.join(dir)))
     }
-}
-
-fn joined(dir: &str, path: &str) -> String {
-    portable(&Path::new(dir).join(path))
 }

@@ -12,9 +12,10 @@ use serde_json::Value;
 use super::references::References;
 use super::variables::{json_texts, texts};
 use crate::files;
+use crate::freshness::outputs::OutputsRead;
 use crate::report::Location;
 
-const MAX_FILE_BYTES: u64 = 64 * files::MIB;
+pub(super) const MAX_FILE_BYTES: u64 = 64 * files::MIB;
 
 #[derive(Default)]
 pub struct Module {
@@ -23,6 +24,10 @@ pub struct Module {
     pub incomplete: bool,
     /// The backend's type, or `cloud`.
     pub backend: Option<String>,
+    /// OpenTofu lets a variable or a local choose a module.
+    pub(super) has_computed_source: bool,
+    /// Planning may write files beside this code.
+    pub writes_when_planned: bool,
     has_encryption: bool,
     ephemeral_variables: Vec<String>,
     pub(super) references: References,
@@ -61,15 +66,17 @@ impl Module {
     }
 
     pub fn read(dir: &Path) -> Self {
-        let mut names = source_files(dir);
+        Self::of(source_files(dir), |name| files::read_text(&dir.join(name), MAX_FILE_BYTES).ok())
+    }
+
+    pub(super) fn of(mut names: Vec<String>, text_of: impl Fn(&str) -> Option<String>) -> Self {
         // Override files are merged last.
         names.sort_by_key(|name| {
             (name.starts_with("override.") || name.contains("_override."), name.clone())
         });
         let mut module = Self::default();
         for name in &names {
-            let text = files::read_text(&dir.join(name), MAX_FILE_BYTES).ok();
-            module.incomplete |= text.and_then(|text| module.add(name, &text)).is_none();
+            module.incomplete |= text_of(name).and_then(|text| module.add(name, &text)).is_none();
         }
         Self { files: names, ..module }
     }
@@ -89,6 +96,20 @@ impl Module {
     /// Its value is not kept in a plan, and may be another at apply.
     pub fn is_ephemeral(&self, variable: &str) -> bool {
         self.ephemeral_variables.iter().any(|name| name == variable)
+    }
+
+    pub fn is_sensitive(&self, variable: &str) -> bool {
+        self.sensitive_variables.contains_key(variable)
+    }
+
+    /// A JSON file is one block here, so it may declare any.
+    pub fn may_declare(&self, variable: &str) -> bool {
+        self.texts.contains_key(&format!("variable {variable}"))
+            || self.files.iter().any(|name| name.ends_with(".json"))
+    }
+
+    pub fn outputs_read(&self) -> &OutputsRead {
+        &self.references.outputs
     }
 
     pub fn needs_variables_to_apply(&self) -> bool {
@@ -153,9 +174,11 @@ impl Module {
                 );
             }),
             ("resource", [kind, name]) => self.add_place(kind, name, source, start),
+            ("data", [kind, _]) => self.writes_when_planned |= WRITING_DATA.contains(kind),
             ("module", [name]) => {
                 self.add_place("module", name, source, start);
                 let called = setting("source").and_then(|source| source.as_str());
+                self.has_computed_source |= called.is_none() && setting("source").is_some();
                 self.sources.extend(called.map(|called| ((*name).to_owned(), called.to_owned())));
             }
             ("variable", [name])
@@ -191,6 +214,9 @@ impl Module {
                 .filter_map(|(_, source)| source.as_str());
             self.sources.extend(called.map(|called| (name.to_owned(), called.to_owned())));
         }
+        self.has_computed_source |= self.sources.values().any(|source| source.contains("${"));
+        self.writes_when_planned |=
+            entries(&json["data"]).any(|(kind, _)| WRITING_DATA.contains(&kind));
         for (name, variable) in entries(&json["variable"]) {
             if entries(variable)
                 .any(|(flag, value)| SECRET_FLAGS.contains(&flag) && *value != false)
@@ -220,6 +246,7 @@ impl Module {
     }
 }
 
+const WRITING_DATA: [&str; 2] = ["archive_file", "external"];
 const SECRET_FLAGS: [&str; 2] = ["sensitive", "ephemeral"];
 
 impl Source<'_> {

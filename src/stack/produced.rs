@@ -12,13 +12,14 @@ use crate::files;
 use crate::freshness::Sources;
 use crate::plan::{MAX_BYTES, Plan};
 
-const NOT_SEARCHED: [&str; 4] = [".git", ".terraform", ".plangate", "node_modules"];
+const NOT_SEARCHED: [&str; 5] =
+    [".git", ".terraform", ".terragrunt-cache", ".plangate", "node_modules"];
 
 /// Those written since `start` that the plan mentions. They stop being inputs. One that the plan
 /// names by an absolute path cannot follow the checkout elsewhere, so that path becomes an input.
 pub fn collect(
     root: &Path,
-    dir: &str,
+    code_dir: &Path,
     plan: &Plan,
     start: SystemTime,
     sources: &mut Sources,
@@ -29,7 +30,7 @@ pub fn collect(
     };
     let mut found = BTreeSet::new();
     for path in plan.file_names()? {
-        let file = PathBuf::from(portable(&root.join(dir).join(&path)));
+        let file = PathBuf::from(portable(&code_dir.join(&path)));
         if is_new(&file) {
             if Path::new(&path).is_absolute() || !file.starts_with(root) {
                 sources

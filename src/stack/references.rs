@@ -1,9 +1,11 @@
-//! The files that a module's code names.
+//! The files, and the outputs of other stacks, that a module's code names.
 
-use hcl_edit::expr::{Expression, FuncCall, TraversalOperator};
+use hcl_edit::expr::{Expression, FuncCall, Traversal, TraversalOperator};
 use hcl_edit::structure::{Attribute, Block};
 use hcl_edit::template::{Element, Template};
 use hcl_edit::visit::{self, Visit};
+
+use crate::freshness::outputs::{OutputsRead, REMOTE_STATE};
 
 /// A path in the code, as far as it can be told without running it.
 #[derive(Clone, Default)]
@@ -21,8 +23,17 @@ pub struct Reference {
 #[derive(Default)]
 pub struct References {
     pub found: Vec<Reference>,
+    /// It reads a file whose path is computed as a whole.
+    pub reads_unseen: bool,
+    pub outputs: OutputsRead,
     /// The block at hand writes its `filename`.
     writes: bool,
+}
+
+impl Reference {
+    pub fn read(path: &str) -> Self {
+        Self { is_read: true, ..text(path) }
+    }
 }
 
 impl References {
@@ -35,6 +46,7 @@ impl References {
     }
 
     fn add_read(&mut self, reference: Option<Reference>) {
+        self.reads_unseen |= reference.is_none();
         self.found.extend(reference.map(|reference| Reference { is_read: true, ..reference }));
     }
 }
@@ -49,7 +61,9 @@ impl Visit for References {
     fn visit_attr(&mut self, attribute: &Attribute) {
         match attribute.key.as_str() {
             "filename" if self.writes => return,
-            "source" | "source_file" => self.add_read(of(&attribute.value)),
+            // Many a `source` is no file, and one that is computed is hardly ever.
+            "source" if of(&attribute.value).is_none() => {}
+            "source" | "source_file" | "source_dir" => self.add_read(of(&attribute.value)),
             "command" => self.found.extend(words_of(&attribute.value)),
             _ => {}
         }
@@ -59,9 +73,27 @@ impl Visit for References {
     fn visit_expr(&mut self, expression: &Expression) {
         self.found.extend(of(expression).filter(|one| {
             one.literal.is_some()
-                || (one.from_module && one.glob.starts_with("./") && !one.glob.ends_with('*'))
+                || (["./", "../"].iter().any(|start| one.glob.starts_with(start))
+                    && !one.glob.ends_with('*'))
         }));
         visit::visit_expr(self, expression);
+    }
+
+    fn visit_traversal(&mut self, traversal: &Traversal) {
+        let mut names = traversal.operators.iter().filter_map(|step| match step.value() {
+            TraversalOperator::GetAttr(name) => Some(name.as_str()),
+            TraversalOperator::Index(key) => key.as_str(),
+            _ => None,
+        });
+        if names.next() == Some(REMOTE_STATE) {
+            let is_picked = |step: &&TraversalOperator| !matches!(step, TraversalOperator::Index(key) if key.as_str().is_none());
+            let is_plain = traversal.operators.iter().map(|step| step.value()).skip_while(|step| !matches!(step, TraversalOperator::GetAttr(name) if name.as_str() == "outputs")).nth(1).filter(is_picked).is_some();
+            match names.skip_while(|name| *name != "outputs").nth(1).filter(|_| is_plain) {
+                Some(name) => drop(self.outputs.named.insert(name.to_owned())),
+                None => self.outputs.all = true,
+            }
+        }
+        visit::visit_traversal(self, traversal);
     }
 
     fn visit_func_call(&mut self, call: &FuncCall) {

@@ -1,5 +1,6 @@
 //! Digests of the files that a stack's plan is made from.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -9,7 +10,8 @@ use serde::Deserialize;
 
 use super::module::source_files;
 use super::references::{Reference, References};
-use super::{Module, Stack, folder_of, is_source_path, portable, variables};
+use super::survey::Reach;
+use super::{Module, Stack, Survey, folder_of, is_source_path, joined, portable, variables};
 use crate::freshness::{Digests, Sources};
 use crate::plan::MAX_BYTES;
 use crate::{digest, files};
@@ -18,55 +20,76 @@ pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 const NEVER_INPUTS: [&str; 4] = [".git", ".terraform", ".terragrunt-cache", ".plangate"];
 
-fn joined(dir: &str, path: &str) -> String {
-    portable(&Path::new(dir).join(path))
+/// A path that a stack's code or variables name, and the folder that it counts from.
+pub(super) struct Mention<'r> {
+    pub base: &'r str,
+    pub reference: Cow<'r, Reference>,
 }
 
-/// Before `init`. `given` are the variable and backend files, from the stack's folder.
-pub fn read(root: &Path, stack: &Stack, given: &[String], tracked: &[String]) -> Result<Sources> {
-    let (mut dirs, mut references) = (BTreeSet::new(), Vec::new());
-    let mut open = vec![stack.dir.clone()];
-    while let Some(dir) = open.pop() {
-        if dirs.insert(dir.clone()) {
-            let module = Module::read(&root.join(&dir));
-            open.extend(module.local_sources().map(|source| joined(&dir, source)));
-            references.extend(
-                module.references.found.into_iter().map(|reference| (dir.clone(), reference)),
-            );
+/// `given` are the stack's variable and backend files, from the root.
+pub(super) fn mentions<'r>(
+    survey: &Survey,
+    reach: &'r Reach,
+    given: &[String],
+) -> Vec<Mention<'r>> {
+    let (root, mut found) = (&survey.disk.root, Vec::new());
+    let everywhere = |reference: Cow<'r, Reference>| {
+        reach.bases.iter().map(move |base| Mention { base, reference: reference.clone() })
+    };
+    for (dir, module) in reach.modules() {
+        for reference in module.references.found.iter().map(Cow::Borrowed) {
+            match reference.from_module {
+                true => found.push(Mention { base: dir, reference }),
+                false => found.extend(everywhere(reference)),
+            }
         }
     }
-    let named: BTreeSet<_> = given
-        .iter()
-        .map(|file| joined(&stack.dir, file))
-        .chain(automatic(root, &stack.dir))
-        .collect();
-    let texts = named
-        .iter()
-        .flat_map(|file| variables::settings_in(&root.join(file)))
-        .flat_map(|(_, texts)| texts);
-    references.extend(texts.map(|text| {
-        (stack.dir.clone(), Reference { literal: Some(text), ..Reference::default() })
-    }));
+    for (base, unit) in reach.units() {
+        let references = unit.references.found.iter().map(Cow::Borrowed);
+        found.extend(references.map(|reference| Mention { base, reference }));
+    }
+    let automatic = reach.bases.iter().flat_map(|dir| automatic(root, dir));
+    let settings = automatic
+        .chain(given.iter().cloned())
+        .flat_map(|file| variables::settings_in(&root.join(file)));
+    for text in settings.flat_map(|(_, texts)| texts) {
+        found.extend(everywhere(Cow::Owned(Reference {
+            literal: Some(text),
+            ..Reference::default()
+        })));
+    }
+    let read = found.iter().filter(|one| one.reference.is_read);
+    let templates: BTreeSet<_> =
+        read.filter_map(|one| Some(joined(one.base, one.reference.literal.as_ref()?))).collect();
+    for template in templates.iter().filter(|file| survey.tracked.contains(*file)) {
+        found.extend(read_by_template(&root.join(template)).map(Cow::Owned).flat_map(everywhere));
+    }
+    found
+}
+
+fn read_by_template(file: &Path) -> impl Iterator<Item = Reference> + use<> {
+    let mut inside = References::default();
+    let text = files::read_text(file, files::MIB);
+    text.iter().filter(|text| text.contains("file(")).for_each(|text| inside.add_template(text));
+    inside.found.into_iter().filter(|reference| reference.is_read)
+}
+
+/// Before `init`.
+pub fn read(survey: &Survey, stack: &Stack) -> Result<Sources> {
+    let (root, reach, given) = (&survey.disk.root, survey.reach(&stack.dir), stack.given_files());
     let mut search = Search {
         root,
-        dir: &stack.dir,
-        tracked: tracked.iter().map(String::as_str).collect(),
-        named,
+        tracked: &survey.tracked,
+        named: given
+            .iter()
+            .cloned()
+            .chain(reach.bases.iter().flat_map(|dir| automatic(root, dir)))
+            .collect(),
         patterns: stack.watch.iter().cloned().collect(),
     };
-    references.iter().for_each(|(module, reference)| search.add(module, reference));
-    // A template may read files too.
+    mentions(survey, &reach, &given).iter().for_each(|one| search.add(one.base, &one.reference));
     for file in search.files()? {
-        let mut inside = References::default();
-        files::read_text(&root.join(file), files::MIB)
-            .iter()
-            .filter(|text| text.contains("file("))
-            .for_each(|text| inside.add_template(text));
-        inside
-            .found
-            .iter()
-            .filter(|reference| reference.is_read)
-            .for_each(|reference| search.add(&stack.dir, reference));
+        read_by_template(&root.join(file)).for_each(|reference| search.add(&stack.dir, &reference));
     }
     let lock_file = joined(&stack.dir, LOCK_FILE);
     let mut lock_files = vec![digest_of(&root.join(&lock_file))?];
@@ -75,7 +98,7 @@ pub fn read(root: &Path, stack: &Stack, given: &[String], tracked: &[String]) ->
     of(
         root,
         &stack.dir,
-        dirs,
+        reach.folders.keys().cloned().collect(),
         search.named,
         Sources {
             patterns: search.patterns.into_iter().collect(),
@@ -88,16 +111,14 @@ pub fn read(root: &Path, stack: &Stack, given: &[String], tracked: &[String]) ->
 /// Turns what the code names into files and patterns.
 struct Search<'s> {
     root: &'s Path,
-    dir: &'s str,
-    tracked: BTreeSet<&'s str>,
+    tracked: &'s BTreeSet<String>,
     named: BTreeSet<String>,
     patterns: BTreeSet<String>,
 }
 
 impl Search<'_> {
     /// What is read for sure counts whether or not git has it, and even if it only appears later.
-    fn add(&mut self, module: &str, Reference { from_module, glob, literal, is_read }: &Reference) {
-        let base = if *from_module { module } else { self.dir };
+    fn add(&mut self, base: &str, Reference { glob, literal, is_read, .. }: &Reference) {
         let pattern = || {
             Some(joined(&globset::escape(base), glob))
                 .filter(|pattern| files::stays_inside(pattern))
@@ -106,12 +127,8 @@ impl Search<'_> {
             if *is_read {
                 self.patterns.extend(pattern());
             } else if let Some(pattern) = pattern().and_then(|pattern| matcher(&pattern).ok()) {
-                self.named.extend(
-                    self.tracked
-                        .iter()
-                        .filter(|file| pattern.is_match(file))
-                        .map(|file| (*file).to_owned()),
-                );
+                self.named
+                    .extend(self.tracked.iter().filter(|file| pattern.is_match(file)).cloned());
             }
             return;
         };
@@ -126,8 +143,8 @@ impl Search<'_> {
         } else if literal.contains('/') && !Module::is_in(&self.root.join(&path)) {
             let folder = format!("{path}/");
             let below =
-                self.tracked.range(folder.as_str()..).take_while(|file| file.starts_with(&folder));
-            self.named.extend(below.map(|file| (*file).to_owned()));
+                self.tracked.range(folder.clone()..).take_while(|file| file.starts_with(&folder));
+            self.named.extend(below.cloned());
         }
     }
 
@@ -190,18 +207,21 @@ pub fn matcher(pattern: &str) -> Result<globset::GlobMatcher> {
     Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
 }
 
+/// The steps of a pattern before the first with a wildcard.
+pub(super) fn fixed_start(pattern: &str) -> &str {
+    let wild = pattern.find(['*', '?', '[', '{']);
+    wild.map_or(pattern, |wild| pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed))
+}
+
 /// Files that git ignores are left out: no other checkout would have them.
 fn matching(root: &Path, pattern: &str) -> Result<Vec<String>> {
     // The engine reports a pattern of its own that is broken.
     let Ok(matcher) = matcher(pattern) else { return Ok(Vec::new()) };
-    let fixed: Vec<_> =
-        pattern.split('/').take_while(|step| !step.contains(['*', '?', '[', '{'])).collect();
-    let mut walk = ignore::WalkBuilder::new(root.join(fixed.join("/")));
+    let fixed = fixed_start(pattern);
+    let mut walk = ignore::WalkBuilder::new(root.join(fixed));
     walk.hidden(false).ignore(false).git_global(false).require_git(false);
-    walk.max_depth(
-        (!pattern.contains("**") && fixed.len() < pattern.split('/').count())
-            .then(|| pattern.split('/').count() - fixed.len()),
-    );
+    let rest = pattern[fixed.len()..].trim_start_matches('/');
+    walk.max_depth((!rest.is_empty() && !rest.contains("**")).then(|| rest.split('/').count()));
     walk.filter_entry(|entry| !NEVER_INPUTS.iter().any(|name| entry.file_name() == *name));
     let paths = walk.build().flatten().filter(|entry| entry.path().is_file());
     let paths = paths.filter_map(|entry| entry.path().strip_prefix(root).ok().map(portable));
@@ -271,7 +291,7 @@ pub fn downloaded(dir: &Path, data_dir: &Path) -> Result<Digests> {
 }
 
 /// Its code and templates. A module may write other files into its own folder.
-fn digest_of_module(folder: &Path) -> Result<String> {
+pub fn digest_of_module(folder: &Path) -> Result<String> {
     let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
     let paths = entries.filter_map(|entry| entry.path().strip_prefix(folder).ok().map(portable));
     let kept =

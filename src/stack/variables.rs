@@ -9,9 +9,8 @@ use hcl_edit::visit::{Visit, visit_element, visit_expr};
 use serde_json::Value;
 
 use super::Module;
+use super::module::MAX_FILE_BYTES;
 use crate::files;
-
-const MAX_FILE_BYTES: u64 = 64 * files::MIB;
 
 /// A name with every string and number in its value.
 pub type Setting = (String, Vec<String>);
@@ -86,7 +85,7 @@ pub(super) fn texts(value: &Expression) -> Vec<String> {
     found.0
 }
 
-pub(super) fn json_texts(value: &Value) -> Vec<String> {
+pub fn json_texts(value: &Value) -> Vec<String> {
     match value {
         Value::String(text) => vec![text.clone()],
         Value::Number(number) => vec![number.to_string()],

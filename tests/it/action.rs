@@ -6,7 +6,7 @@ use crate::on_both_engines;
 use crate::support::github::{Fault, GitHub};
 use crate::support::moto::Moto;
 use crate::support::pipeline::{Merge, Pipeline};
-use crate::support::{LANTERNS, Run, Sandbox, act, changed_lanterns, project};
+use crate::support::{LANTERNS, PLANGATE, Run, Sandbox, act, changed_lanterns, project};
 
 on_both_engines!(a_destroy_is_red_and_a_harmless_push_turns_it_green);
 
@@ -20,11 +20,7 @@ const PRINT_OUTPUTS: &str = "
 /// Lanterns, applied. Its state is outside the checkout, as a real one is.
 fn production(engine: &'static str) -> (Sandbox, GitHub) {
     let sandbox = Sandbox::new(engine);
-    let state = sandbox.outside("production.tfstate");
-    sandbox.write(
-        "lanterns/backend.tf",
-        format!("terraform {{\n backend \"local\" {{ path = {state:?} }}\n}}"),
-    );
+    sandbox.keep_state_in("lanterns", "production.tfstate");
     sandbox.apply("lanterns", LANTERNS);
     sandbox.merge();
     (sandbox, GitHub::start())
@@ -184,6 +180,97 @@ fn a_failed_upload_fails_the_job_and_the_status() {
         push(&sandbox, &github, LANTERNS, "          fail-on-block: false").exits(1);
         assert_eq!(github.states(), ["pending", "error"]);
         assert!(github.only_comment().body.contains("could not be uploaded"));
+    });
+}
+
+#[test]
+fn the_matrix_gives_one_comment_and_one_status_and_is_red_without_a_shard() {
+    act::isolated(|| {
+        let pipeline = Pipeline::new(
+            "tofu",
+            "discover: true\nstacks: [{dir: app, environment: prod}]",
+            "resource \"terraform_data\" \"old\" {}",
+        );
+        pipeline.add_stack("dns", "");
+        pipeline.add_stack("left", "");
+        let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
+        pipeline.commit(
+            1,
+            &[("app/main.tf", ""), ("dns/main.tf", "resource \"terraform_data\" \"new\" {}")],
+        );
+        let (workflow, event) = (act::example("matrix.yml", None), github.pull_request_event(1));
+        let run = github.start_run("pull_request", &event);
+        let attempt =
+            |workflow: &str| act::run_as(run, sandbox, github, workflow, "pull_request", &event);
+        // act cannot re-run a job, so the other shard's step is skipped; every job then succeeds.
+        let only_shard = |number: u8| {
+            let step =
+                "        id: gate\n        with:\n          binary: PLANGATE\n          shard:"
+                    .replace("PLANGATE", PLANGATE);
+            assert!(workflow.contains(&step));
+            workflow.replace(&step, &format!("        if: matrix.shard == {number}\n{step}"))
+        };
+        attempt(&only_shard(1)).exits(1);
+        assert!(
+            github.states() == ["pending", "error"]
+                && github.only_comment_with("result is missing")
+                && github.only_comment_with("terraform_data.new")
+        );
+        attempt(&only_shard(2)).exits(0);
+        assert_eq!(github.states()[2..], ["pending", "failure"]);
+        let comment = github.only_comment().body;
+        assert!(
+            comment.contains("terraform_data.old")
+                && comment.contains("terraform_data.new")
+                && !comment.contains("left")
+        );
+
+        pipeline
+            .run(
+                "issue_comment",
+                &pipeline.says(1, "maintainer", &github.approve_command()),
+                "publish --pr",
+            )
+            .exits(0);
+        pipeline.apply(&pipeline.merge(1, Merge::Squash)).exits(0);
+        assert!(!pipeline.state().contains("old") && sandbox.read("../dns.state").contains("new"));
+
+        pipeline.commit(2, &[("NOTES.md", "")]);
+        act::run(sandbox, github, &workflow, "pull_request", &github.pull_request_event(2))
+            .exits(0);
+        assert_eq!(pipeline.status_of(2), "success: No stack is affected");
+    });
+}
+
+#[test]
+fn the_queue_and_the_schedule_run_the_example_workflows() {
+    act::isolated(|| {
+        let pipeline = Pipeline::new("tofu", "", "");
+        let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
+        pipeline.commit(
+            1,
+            &[(
+                "app/main.tf",
+                &format!(
+                    "resource \"local_file\" \"f\" {{\n filename = {:?}\n content = 1\n}}",
+                    sandbox.outside("made")
+                ),
+            )],
+        );
+        let group = pipeline.enqueue(1, None);
+        act::run(sandbox, github, &act::example("plan.yml", None), "merge_group", &group).exits(0);
+        pipeline.apply(&pipeline.dequeue(&[&group])).exits(0);
+        std::fs::remove_file(sandbox.outside("made")).unwrap();
+        github.state().permissions.insert("issues: write");
+        act::run(
+            sandbox,
+            github,
+            &act::example("drift.yml", None),
+            "schedule",
+            &serde_json::json!({}),
+        )
+        .exits(0);
+        assert!(github.state().issues.values().any(|issue| issue.body.contains("local_file.f")));
     });
 }
 

@@ -225,6 +225,7 @@ fn with_a_read_only_token_the_result_is_in_the_summary_and_nothing_passes() {
         sandbox: crate::support::Sandbox::new("tofu"),
         github: crate::support::github::GitHub::start(),
     };
+    review.sandbox.merge();
     review.sandbox.write("main.tf", crate::support::LANTERNS);
     review.github.state().permissions =
         ["contents: read", "pull-requests: read", "statuses: read"].into();

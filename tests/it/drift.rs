@@ -68,7 +68,13 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     assert!(stale(apply(), "drift").contains(
         "`aws_vpc.v` has changed outside the code: `tags.Name` was `\"p1\"` at plan time and is `\"hotfix\"` now, and the plan would write `\"p2\"`. "
     ));
-    assert!(has("hotfix"));
+    let state = sandbox.read("terraform.tfstate");
+    let drifted = sandbox.plangate("drift --format json").exits(5).stack()["drift"].take();
+    assert!(
+        drifted[0]["address"] == "aws_vpc.v" && drifted[1].is_null(),
+        "the group's own noise is no drift: {drifted}"
+    );
+    assert!(has("hotfix") && sandbox.read("terraform.tfstate") == state);
     tag("Name", "p1");
 
     sandbox.write("main.tf", code("p3"));

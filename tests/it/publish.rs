@@ -62,7 +62,7 @@ fn one_comment_and_the_status_follow_each_push(engine: &'static str) {
     assert_eq!(github.states(), ["pending", "error"]);
     assert!(github.only_comment().body.contains("lanterns/main.tf:1"));
 
-    sandbox.write("lanterns/main.tf", LANTERNS);
+    sandbox.write("lanterns/main.tf", format!("{LANTERNS}# A remark."));
     let earlier = github.requests("", "").len();
     Job::for_push(&sandbox, &github).plangate("plan --publish").exits(0);
     assert!(github.requests("", "").len() - earlier <= 8);
@@ -148,6 +148,7 @@ fn c20_a_rejected_comment_is_never_green_and_says_why() {
 fn c20_a_missing_result_is_never_green() {
     let (sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
     sandbox.write(".plangate.yml", "stacks: [{dir: dns}, {dir: mail}]");
+    sandbox.merge();
     sandbox.write("dns/main.tf", LANTERNS);
     sandbox.write("mail/main.tf", LANTERNS);
     let job = Job::for_push(&sandbox, &github);
@@ -173,6 +174,7 @@ fn c20_a_missing_result_is_never_green() {
 #[test]
 fn one_stack_of_several_cannot_make_the_repository_green() {
     let (sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
+    sandbox.merge();
     sandbox.write("dns/main.tf", LANTERNS);
     sandbox.write("mail/main.tf", LANTERNS);
     let job = Job::for_push(&sandbox, &github);

@@ -40,6 +40,7 @@ fn a_whole_run_leaks_nothing(engine: &'static str) {
     };
     sandbox.set("TF_VAR_s", "FAKE_OLD");
     sandbox.apply(".", &code("before.tf.txt"));
+    sandbox.merge();
     sandbox.write("main.tf", code("main.tf"));
     sandbox.set("TF_VAR_s", "FAKE_NEW");
     let job = Job::for_push(&sandbox, &github);

@@ -2,24 +2,44 @@
 
 use anyhow::{Context, Result};
 
-use super::ledger::{self, Entry};
+use super::ledger::{self, Ledger};
+use crate::digest;
 use crate::engine::Cancel;
 use crate::flow::outdate;
 use crate::flow::publisher::bounded;
-use crate::github::{Client, State, Status};
+use crate::github::{APPLY_CONTEXT, Client, Event, PullRequest, State, Status};
 use crate::render::{markdown, wording};
 use crate::report::{Diagnostic, Next, Origin, Outcome, Report, Severity, Verdict};
 
 pub struct Announcer<'a> {
     pub client: &'a Client,
+    pub event: &'a Event,
+    pub workflows: Vec<String>,
     /// How other pull requests are told what was applied.
     pub what: &'a str,
     /// Runs with the same subject share a comment.
     pub subject: &'a str,
+    /// For a run on some of the stacks, which has a comment and a status of its own.
+    pub part: Option<String>,
+    /// The pull requests that were merged with the report's own.
+    pub also_on: &'a [PullRequest],
     pub cancel: &'a Cancel,
 }
 
 impl Announcer<'_> {
+    /// The runs for later merges wait while this stands.
+    pub async fn pending(&self, commit: &str) -> Result<()> {
+        let status = Status::new(State::Pending, "Applying", self.event.run_url.as_deref());
+        self.client.set_status(commit, &status.under(self.context())).await
+    }
+
+    fn context(&self) -> String {
+        self.part.as_ref().map_or_else(
+            || APPLY_CONTEXT.to_owned(),
+            |part| format!("{APPLY_CONTEXT}: {part:.200}"),
+        )
+    }
+
     /// Each part is tried whatever came of the others.
     pub async fn tell(&self, mut report: Report) -> Report {
         let Some(origin) = report.origin.clone() else { return report };
@@ -31,8 +51,11 @@ impl Announcer<'_> {
         if let Err(error) = bounded(self.cancel, self.statuses(&report, &origin)).await {
             report.fail(&error.context("cannot set the apply's status"));
         }
-        if let Err(error) =
-            bounded(self.cancel, outdate::others(self.client, &report, self.what)).await
+        if let Err(error) = bounded(
+            self.cancel,
+            outdate::others(self.client, self.event, &self.workflows, &report, self.what),
+        )
+        .await
         {
             report.diagnostics.push(Diagnostic::new(
                 Severity::Warning,
@@ -51,11 +74,19 @@ impl Announcer<'_> {
         };
         // A refusal must not write over the record of what an earlier run did.
         let marker = format!(
-            "<!-- plangate-{} {} -->",
+            "<!-- plangate-{} {}{} -->",
             if has_run { "apply" } else { "not-applied" },
-            self.subject
+            self.subject,
+            self.part
+                .as_ref()
+                .map(|part| format!(" {}", digest::of_parts([part])))
+                .unwrap_or_default()
         );
-        self.client.comment_once(number, &marker, &markdown::marked(&marker, report)?).await
+        let body = markdown::marked(&marker, report)?;
+        for number in self.also_on.iter().map(|pull| pull.number).chain([number]) {
+            self.client.comment_once(number, &marker, &body).await?;
+        }
+        Ok(())
     }
 
     /// The ledger has set those of the stacks on which the engine ran.
@@ -71,18 +102,18 @@ impl Announcer<'_> {
                 origin.run_url.as_deref(),
             )
         };
-        self.client
-            .set_status(&origin.commit, &status(report).under(ledger::CONTEXT.to_owned()))
-            .await?;
+        for commit in self
+            .also_on
+            .iter()
+            .filter_map(PullRequest::merge_commit)
+            .chain([origin.commit.as_str()])
+        {
+            self.client.set_status(commit, &status(report).under(self.context())).await?;
+        }
+        let ledger = Ledger::on(self.client, &origin.commit, None);
         for stack in report.stacks.iter().filter(|stack| stack.applied.is_none()) {
             let context = ledger::context_of(&stack.name);
-            if !self
-                .client
-                .statuses(&origin.commit, &context)
-                .await?
-                .first()
-                .is_some_and(Entry::is_in)
-            {
+            if ledger.latest(&stack.name).await?.is_none() {
                 let alone = status(&Report::new(report.question, vec![stack.clone()]));
                 self.client
                     .set_status(&origin.commit, &alone.under(context))

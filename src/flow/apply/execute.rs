@@ -6,15 +6,18 @@ use anyhow::Result;
 use super::ledger::Entry;
 use super::stack::Applier;
 use crate::bundle::{Folder, Keys};
+use crate::console::Log;
 use crate::engine::Attempt;
 use crate::flow::judge::Judge;
 use crate::flow::patience;
 use crate::flow::planner::{self, PlanFile};
 use crate::flow::reopen::Reopened;
+use crate::flow::workbench::Workbench;
 use crate::plan::{MAX_BYTES, Plan, StateVersion};
 use crate::report::prose::code;
 use crate::report::{self, Applied, Diagnostic, Outcome, Severity};
-use crate::{console, files, freshness, review};
+use crate::stack::portable;
+use crate::{files, freshness, review};
 
 pub struct Execution<'a> {
     pub applier: &'a Applier<'a>,
@@ -26,16 +29,25 @@ pub struct Execution<'a> {
 }
 
 impl Execution<'_> {
-    pub async fn run(&self, mut report: report::Stack, judge: &Judge<'_>) -> Result<report::Stack> {
-        let Reopened { bundle, workdir, module, .. } = self.reopened;
+    pub async fn run(
+        &self,
+        mut report: report::Stack,
+        log: &Log,
+        judge: &Judge<'_>,
+    ) -> Result<report::Stack> {
+        let Reopened { bundle, bench: Workbench { workdir, module, .. }, .. } = self.reopened;
         report.hints.clear();
         if !report.has_changes() {
+            // Another run has done it all. Stacks that depend on this one look for the entry.
+            if bundle.report.has_changes() {
+                self.applier.ledger.record(bundle, Entry::Applied).await?;
+            }
             return Ok(report::Stack { applied: Some(Applied::default()), ..report });
         }
-        let (name, lock_wait) = (&bundle.manifest.stack, patience()?);
+        let lock_wait = patience()?;
         self.applier.ledger.record(bundle, Entry::Started).await?;
-        console::note(&format!("{name}: {} apply", workdir.engine.flavor.name()));
-        let progress = |address: &str, doing: &str| planner::progress(name, address, doing);
+        log.say(&format!("{} apply", workdir.program_name()));
+        let progress = |address: &str, doing: &str| planner::progress(log, address, doing);
         let attempt = workdir
             .apply(&self.file.path, module.needs_variables_to_apply(), lock_wait, progress)
             .await;
@@ -70,7 +82,7 @@ impl Execution<'_> {
         report: &mut report::Stack,
         judge: &Judge<'_>,
     ) -> Result<()> {
-        let workdir = &self.reopened.workdir;
+        let workdir = &self.reopened.bench.workdir;
         let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
         let moved = version.as_ref().ok().filter(|now| *now != self.state);
         // Someone else's apply got in after the check, and the engine noticed.
@@ -106,7 +118,7 @@ impl Execution<'_> {
     /// The file stays where it is too, for a runner that is still there and for a run with no key.
     fn rescue(&self) -> Diagnostic {
         let (manifest, file) =
-            (&self.reopened.bundle.manifest, self.reopened.workdir.unsaved_state());
+            (&self.reopened.bundle.manifest, self.reopened.bench.workdir.unsaved_state());
         let kept = files::read(&file, MAX_BYTES).and_then(|state| {
             files::write_private(&file, &state)?;
             Folder(self.applier.out.to_owned()).keep_state(
@@ -122,7 +134,7 @@ impl Execution<'_> {
             ),
             Err(error) => format!(
                 "It is in {}, and is not sealed: {error:#}",
-                code(&format!("{}/errored.tfstate", manifest.dir))
+                code(&portable(file.strip_prefix(&self.applier.project.root).unwrap_or(&file)))
             ),
         };
         let summary = format!(

@@ -2,17 +2,22 @@
 //! store is not stale, and would run again. An entry only ever stops an apply.
 
 use anyhow::{Context, Result};
+use tokio::sync::OnceCell;
 
 use crate::bundle::{Bundle, Folder};
-use crate::github::{Client, State, Status};
-
-pub const CONTEXT: &str = "plangate/apply";
+use crate::github::{APPLY_CONTEXT, Client, State, Status};
 
 pub enum Ledger<'a> {
     /// A file beside the bundle.
     Folder(&'a Folder),
     /// The stack's status on a commit of the default branch.
-    Commit { client: &'a Client, commit: &'a str, run_url: Option<&'a str> },
+    Commit {
+        client: &'a Client,
+        commit: &'a str,
+        run_url: Option<&'a str>,
+        /// Read once: with hundreds of stacks they fill many pages.
+        at_start: OnceCell<Vec<Status>>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,31 +46,50 @@ impl Entry {
         format!("{what} plan {bundle_id}")
     }
 
-    pub fn is_in(status: &Status) -> bool {
-        Self::ALL.iter().any(|entry| status.starts_with(&entry.words("")))
+    /// With an empty id, for any plan.
+    fn said_by(text: &str, bundle_id: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|entry| text.starts_with(&entry.words(bundle_id)))
     }
 }
 
 pub fn context_of(stack: &str) -> String {
-    format!("{CONTEXT}/{stack:.200}")
+    format!("{APPLY_CONTEXT}/{stack:.200}")
 }
 
-impl Ledger<'_> {
+impl<'a> Ledger<'a> {
+    pub fn on(client: &'a Client, commit: &'a str, run_url: Option<&'a str>) -> Self {
+        Self::Commit { client, commit, run_url, at_start: OnceCell::new() }
+    }
+
+    /// For this very plan, and with what another run may have written a moment ago.
     pub async fn last(&self, bundle: &Bundle) -> Result<Option<Entry>> {
-        let (stack, id) = (&bundle.manifest.stack, bundle.id());
-        let find = |says: &dyn Fn(&str) -> bool| {
-            Entry::ALL.into_iter().find(|entry| says(&entry.words(&id)))
+        let newest = match self {
+            Self::Commit { client, commit, at_start, .. } if at_start.initialized() => {
+                client.newest_statuses(commit).await?
+            }
+            Self::Commit { .. } | Self::Folder(_) => Vec::new(),
         };
+        self.find(&bundle.manifest.stack, &bundle.id(), &newest).await
+    }
+
+    /// For any plan of the stack.
+    pub async fn latest(&self, stack: &str) -> Result<Option<Entry>> {
+        self.find(stack, "", &[]).await
+    }
+
+    async fn find(&self, stack: &str, id: &str, newest: &[Status]) -> Result<Option<Entry>> {
         Ok(match self {
             Self::Folder(folder) => {
-                folder.receipt(stack)?.and_then(|text| find(&|words| text.starts_with(words)))
+                folder.receipt(stack)?.and_then(|text| Entry::said_by(&text, id))
             }
-            Self::Commit { client, commit, .. } => {
-                let newest_first = client
-                    .statuses(commit, &context_of(stack))
-                    .await
-                    .context("cannot tell whether this plan is applied already")?;
-                newest_first.iter().find_map(|status| find(&|words| status.starts_with(words)))
+            Self::Commit { client, commit, at_start, .. } => {
+                let earlier = at_start.get_or_try_init(|| client.all_statuses(commit)).await;
+                let earlier =
+                    earlier.context("cannot tell whether this plan is applied already")?;
+                let context = context_of(stack);
+                let mut own =
+                    newest.iter().chain(earlier).filter(|status| status.is_under(&context));
+                own.find_map(|status| Entry::said_by(status.description(), id))
             }
         })
     }
@@ -79,7 +103,7 @@ impl Ledger<'_> {
         };
         match self {
             Self::Folder(folder) => folder.write_receipt(stack, &words),
-            Self::Commit { client, commit, run_url } => {
+            Self::Commit { client, commit, run_url, .. } => {
                 let status = Status::new(state, &words, *run_url).under(context_of(stack));
                 client.set_status(commit, &status).await.context("cannot set the apply's status")
             }

@@ -5,7 +5,11 @@ mod consent;
 mod execute;
 mod ledger;
 mod merged;
+mod pushed;
+mod queued;
 mod recovered;
+mod replan;
+mod sequence;
 mod stack;
 
 use std::path::PathBuf;
@@ -56,10 +60,11 @@ async fn from_folder(
         project,
         consent: Consent::Codes(&options.approved),
         ledger: Ledger::Folder(folder),
+        queued: None,
         out: &options.out,
         cancel,
     };
-    let mut report = applier.all(bundles).await;
+    let mut report = applier.all(bundles).await?;
     let waiting = report.stacks.iter().filter(|stack| stack.verdict == Verdict::NeedsApproval);
     let flags: Vec<_> = waiting
         .filter_map(|stack| Some(format!("--approve {}", stack.approval_code.as_ref()?)))

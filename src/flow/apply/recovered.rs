@@ -16,7 +16,7 @@ use crate::flow::approvals::Approvals;
 use crate::flow::project::Project;
 use crate::flow::publisher::tell_runner;
 use crate::flow::recovery::{self, ARTIFACT};
-use crate::flow::saved::{self, Bundles, Choice};
+use crate::flow::saved::{self, Choice, Plans};
 use crate::github::{Client, Comment, Event, Run, Upload};
 use crate::policy::approval::Command;
 use crate::report::{Approval, Origin, Report, Verdict};
@@ -73,32 +73,41 @@ impl Request<'_> {
             Some((number, comment)) => Some(self.commenters(number, comment).await?),
             None => None,
         };
-        let (run, origin, mut bundles) = self.plan().await?;
+        let (run, origin, artifact, whole) = self.plan().await?;
         let approvals = match commenters {
             Some(approvals) => approvals,
-            None => self.dispatcher(&run, &bundles).await?,
+            None => self.dispatcher(&run, &whole).await?,
         };
-        options.choice.narrow(project, &mut bundles)?;
-        let ledger =
-            Ledger::Commit { client, commit: &origin.commit, run_url: event.run_url.as_deref() };
+        let plans = saved::in_artifact(project, &artifact, &origin, &options.choice)?;
+        let ledger = Ledger::on(client, &origin.commit, event.run_url.as_deref());
         let mut report = Applier {
             project,
             consent: Consent::Fingerprint(approvals),
             ledger,
+            queued: None,
             out: &options.out,
             cancel,
         }
-        .all(bundles)
-        .await;
+        .all(plans)
+        .await?;
         report.origin = Some(Origin {
             pull_request: event.pull_number(),
             run_url: event.run_url.clone(),
             ..origin.clone()
         });
         let subject = format!("{fingerprint}-{}", run.id);
-        let mut report = Announcer { client, what: "A recovery plan", subject: &subject, cancel }
-            .tell(report)
-            .await;
+        let mut report = Announcer {
+            client,
+            event,
+            workflows: project.workflows().unwrap_or_default(),
+            what: "A recovery plan",
+            subject: &subject,
+            part: options.choice.label(),
+            also_on: &[],
+            cancel,
+        }
+        .tell(report)
+        .await;
         if let Err(error) = tell_runner(&report, None) {
             report.fail(&error);
         }
@@ -144,7 +153,11 @@ impl Request<'_> {
     }
 
     /// Whoever asked for the plan stands for its author.
-    async fn dispatcher(&self, planned: &Run, bundles: &Bundles) -> Result<Vec<Approval>> {
+    async fn dispatcher(
+        &self,
+        planned: &Run,
+        Plans { bundles, .. }: &Plans,
+    ) -> Result<Vec<Approval>> {
         let approvers = &self.project.config.gate.approvers;
         let sender = self
             .event
@@ -178,7 +191,7 @@ impl Request<'_> {
     }
 
     /// The newest recovery plan with this fingerprint, from a run of the default branch.
-    async fn plan(&self) -> Result<(Run, Origin, Bundles)> {
+    async fn plan(&self) -> Result<(Run, Origin, Artifact, Plans)> {
         let (workflows, mut listed) =
             (self.project.workflows()?, self.client.artifacts_named(ARTIFACT).await?);
         let branch = self.event.default_branch.as_deref().unwrap_or_default();
@@ -200,8 +213,9 @@ impl Request<'_> {
                 if let Some(origin) = origin.filter(|origin| {
                     recovery::fingerprint(origin, &report.stacks) == self.fingerprint
                 }) {
-                    let bundles =
+                    let whole =
                         saved::in_artifact(self.project, &artifact, &origin, &Choice::default())?;
+                    let bundles = &whole.bundles;
                     if let Some((name, Err(error))) =
                         bundles.iter().find(|(_, bundle)| bundle.is_err())
                     {
@@ -217,7 +231,7 @@ impl Request<'_> {
                         sealed == self.fingerprint,
                         "the recovery plan's bundles are not those that its report describes"
                     );
-                    return Ok((run, origin, bundles));
+                    return Ok((run, origin, artifact, whole));
                 }
             }
         }

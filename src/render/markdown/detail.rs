@@ -14,10 +14,13 @@ pub enum Cut {
     /// All but the first keys of harmless changes.
     HarmlessKeys,
     HarmlessLists,
+    /// Of several stacks, the harmless ones have only their row in the table.
+    HarmlessSections,
     DestructiveAttributes,
     HintCode,
     /// One row for each block, with only its first keys.
     DestructiveKeys,
+    HarmlessStacks,
 }
 
 #[derive(Clone, Copy)]
@@ -26,10 +29,12 @@ pub struct Detail {
     /// For each list of each stack, so that no stack crowds out another.
     pub most_rows: usize,
     pub most_stacks: usize,
+    /// No stack has a section, and the table of stacks names what each loses.
+    pub is_brief: bool,
 }
 
 impl Detail {
-    pub fn from_most_to_least() -> impl Iterator<Item = Self> {
+    pub fn from_most_to_least(stacks: usize) -> impl Iterator<Item = Self> {
         use Cut::*;
         let cuts = [
             Nothing,
@@ -39,18 +44,29 @@ impl Detail {
             UpdateAttributes,
             HarmlessKeys,
             HarmlessLists,
+            HarmlessSections,
             DestructiveAttributes,
             HintCode,
             DestructiveKeys,
         ];
-        let whole = |cut| Self { cut, most_rows: usize::MAX, most_stacks: usize::MAX };
-        let last = whole(DestructiveKeys);
+        let whole =
+            |cut| Self { cut, most_rows: usize::MAX, most_stacks: usize::MAX, is_brief: false };
+        let brief = move |cut| Self { is_brief: stacks > 1, ..whole(cut) };
         let shrinking =
             || std::iter::successors(Some(8192_usize), |most| (*most > 1).then(|| most * 3 / 4));
-        let fewer_rows = shrinking().map(move |most_rows| Self { most_rows, ..last });
-        let fewer_stacks =
-            shrinking().map(move |most_stacks| Self { most_rows: 1, most_stacks, ..last });
-        cuts.into_iter().map(whole).chain(fewer_rows).chain(fewer_stacks)
+        // A section is worth its room only with a fair number of rows.
+        let in_sections = shrinking()
+            .take_while(|most| *most >= 16)
+            .map(move |most_rows| Self { most_rows, ..whole(HarmlessStacks) });
+        let in_table =
+            shrinking().map(move |most_rows| Self { most_rows, ..brief(HarmlessStacks) });
+        let fewer_stacks = shrinking().map(move |most_stacks| Self {
+            most_rows: 1,
+            most_stacks,
+            ..brief(HarmlessStacks)
+        });
+        let uncut = cuts.into_iter().map(whole).chain([DestructiveKeys, HarmlessStacks].map(brief));
+        uncut.chain(in_sections.filter(move |_| stacks <= 20)).chain(in_table).chain(fewer_stacks)
     }
 
     pub fn keeps(self, part: Cut) -> bool {

@@ -35,8 +35,15 @@ pub fn of(outline: &Outline, budget: &Budget) -> Option<Vec<Fold>> {
         folds.extend(changes(section, budget)?);
     }
     folds.extend(invocations(stack, budget)?);
-    folds.extend(outputs(stack, budget)?);
-    folds.extend(drift(stack, budget)?);
+    if stack.checked_for_drift {
+        let title =
+            format!("{} that no apply would undo", plural(stack.state_only.len(), "difference"));
+        folds.extend(unapplied(stack, budget)?);
+        folds.extend(differences("state-only", title, &stack.state_only, budget)?);
+    } else {
+        folds.extend(outputs(stack, budget)?);
+        folds.extend(drift(stack, budget)?);
+    }
     folds.extend(warnings(stack, budget)?);
     Some(folds)
 }
@@ -203,8 +210,54 @@ fn outputs(stack: &Stack, budget: &Budget) -> Attempt {
     diff_fold("outputs", plural(stack.outputs.len(), "changed output"), entries)
 }
 
-fn drift<'r>(stack: &'r Stack, budget: &Budget) -> Attempt {
-    let Some(style) = harmless(stack.drift.len(), "outside change", budget) else {
+fn unapplied(stack: &Stack, budget: &Budget) -> Attempt {
+    let count = stack.changes.len() + stack.outputs.len();
+    if harmless(count, "unapplied change", budget).is_none() {
+        return Some(None);
+    }
+    let blocks = groups::by_block(stack.changes.iter(), wording::facts);
+    let changes = blocks.iter().map(|group| (group.sign(), group.label(FEW_KEYS) + &group.count()));
+    let outputs = stack
+        .outputs
+        .iter()
+        .map(|output| (wording::sign(output.action, false), format!("output.{}", output.name)));
+    let entries = changes.chain(outputs).map(|(sign, label)| entry(sign, &label, "", None, budget));
+    diff_fold("unapplied", format!("{} not applied yet", plural(count, "change")), entries)
+}
+
+/// What a drift check has found is the news, and is not folded.
+pub fn drifted(stack: &Stack, budget: &Budget) -> Option<String> {
+    let found = if stack.checked_for_drift { &stack.drift[..] } else { &[] };
+    if !budget.detail.keeps(Cut::HarmlessLists) {
+        let entries = budget.rows(found, "outside change", |_| 1).iter();
+        let entries = entries
+            .map(|one| entry(if one.gone { "-" } else { "~" }, &one.address, "", None, budget));
+        return Some(
+            diff_fold("drift", String::new(), entries)?.map(|fold| fold.body).unwrap_or_default(),
+        );
+    }
+    Some(
+        differences("drift", String::new(), found, budget)?
+            .map(|fold| fold.body)
+            .unwrap_or_default(),
+    )
+}
+
+fn drift(stack: &Stack, budget: &Budget) -> Attempt {
+    let mut title = format!("Changed outside this code: {}", plural(stack.drift.len(), "resource"));
+    if let reverted @ 1.. = stack.drift.iter().filter(|drift| drift.reverted).count() {
+        title += &format!(", of which <b>this plan reverts {reverted}</b>");
+    }
+    differences("drift", title, &stack.drift, budget)
+}
+
+fn differences<'r>(
+    kind: &'static str,
+    title: String,
+    all: &'r [Drift],
+    budget: &Budget,
+) -> Attempt {
+    let Some(style) = harmless(all.len(), "outside change", budget) else {
         return Some(None);
     };
     let changed = |drift: &'r Drift| {
@@ -214,7 +267,7 @@ fn drift<'r>(stack: &'r Stack, budget: &Budget) -> Attempt {
             .filter(|node| style.is_some() && node.edit != Edit::Keep)
             .collect::<Vec<_>>()
     };
-    let alike = groups::gather(&stack.drift, |drift| {
+    let alike = groups::gather(all, |drift| {
         (address::split(&drift.address).names, &drift.message, changed(drift))
     });
     let entries = alike.iter().map(|alike| {
@@ -225,11 +278,7 @@ fn drift<'r>(stack: &'r Stack, budget: &Budget) -> Attempt {
         let diff = style.map(|style| (&drift.diff[..], Style { shared: alike.len() > 1, ..style }));
         entry(if drift.gone { "-" } else { "~" }, &label, &drift.message, diff, budget)
     });
-    let mut title = format!("Changed outside this code: {}", plural(stack.drift.len(), "resource"));
-    if let reverted @ 1.. = stack.drift.iter().filter(|drift| drift.reverted).count() {
-        title += &format!(", of which <b>this plan reverts {reverted}</b>");
-    }
-    diff_fold("drift", title, entries)
+    diff_fold(kind, title, entries)
 }
 
 fn warnings(stack: &Stack, budget: &Budget) -> Attempt {

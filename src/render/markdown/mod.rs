@@ -2,10 +2,12 @@
 //! text is never cut in the middle.
 
 mod applied;
+mod brief;
 mod budget;
 mod detail;
 mod folds;
 mod graph;
+pub mod issue;
 mod outline;
 mod since;
 mod template;
@@ -82,8 +84,10 @@ pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String
 fn fit(report: &Report, template: Option<&Template>, limit: usize) -> Result<String> {
     let Some(template) = template else { return fit(report, Some(&Template::built_in()?), limit) };
     let mut outlines: Vec<_> = report.stacks.iter().map(Outline::of).collect();
-    outlines.sort_by_key(|Outline { stack, .. }| Reverse((stack.verdict, stack.has_changes())));
-    for detail in Detail::from_most_to_least() {
+    outlines.sort_by_key(|one| {
+        Reverse((one.stack.verdict, !one.is_harmless(), one.stack.has_changes()))
+    });
+    for detail in Detail::from_most_to_least(outlines.len()) {
         let Some(view) = View::within(report, &outlines, detail, limit) else { continue };
         if let Some(text) = template.render(&view, limit)? {
             return Ok(text);

@@ -5,7 +5,7 @@ use super::graph;
 use crate::render::findings::{self, Said};
 use crate::render::groups::{self, Group};
 use crate::render::wording;
-use crate::report::{Action, Stack};
+use crate::report::{Action, Stack, Verdict};
 
 pub struct Outline<'r> {
     pub stack: &'r Stack,
@@ -28,9 +28,22 @@ pub struct Section<'r> {
 }
 
 impl<'r> Outline<'r> {
+    /// Its row in the table of stacks says enough.
+    pub fn is_harmless(&self) -> bool {
+        let stack = self.stack;
+        stack.verdict == Verdict::Pass
+            && self.rows.is_empty()
+            && stack.invocations.is_empty()
+            && stack.findings.is_empty()
+    }
+
     pub fn of(stack: &'r Stack) -> Self {
         let changes = |actions: &'static [Action]| {
-            stack.changes.iter().filter(move |change| actions.contains(&change.action))
+            // What a drift check lists is not about to happen.
+            stack
+                .changes
+                .iter()
+                .filter(move |change| !stack.checked_for_drift && actions.contains(&change.action))
         };
         const DESTRUCTIVE: &[Action] = &[Action::Replace, Action::Destroy, Action::Forget];
         let section = |kind, noun, attributes_go, actions| Section {
@@ -54,7 +67,7 @@ impl<'r> Outline<'r> {
             findings: findings::of(stack),
             rows: groups::by_cause(changes(DESTRUCTIVE)),
             block_rows: groups::by_block(changes(DESTRUCTIVE), |change| change.effect),
-            graph: graph::of(&stack.changes),
+            graph: graph::of(&stack.changes).filter(|_| !stack.checked_for_drift),
             sections,
         }
     }

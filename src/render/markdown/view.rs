@@ -3,18 +3,18 @@
 
 use serde::Serialize;
 
-use super::applied;
 use super::budget::{Budget, LONGEST_TEXT};
 use super::detail::{Cut, Detail};
 use super::folds::{self, Fold};
 use super::outline::Outline;
 use super::since::{self, SinceView};
+use super::{applied, brief};
 use crate::render::escape::{self, cell, code, fenced};
 use crate::render::findings::Said;
 use crate::render::groups::Group;
 use crate::render::wording;
 use crate::report::prose::shortened;
-use crate::report::{Approval, Counts, Diagnostic, Effect, Report, Verdict};
+use crate::report::{Approval, Counts, Diagnostic, Effect, Report, Stack, Verdict};
 
 #[derive(Serialize)]
 pub struct View {
@@ -25,6 +25,8 @@ pub struct View {
     run_url: Option<String>,
     errors: Vec<Problem>,
     stacks: Vec<StackView>,
+    /// The stacks have no sections, and each has its `brief`.
+    is_brief: bool,
     /// For every stack that waits, when there are several.
     approve_all: Option<String>,
     since: Option<SinceView>,
@@ -32,7 +34,7 @@ pub struct View {
     left_out: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct StackView {
     name: String,
     name_cell: String,
@@ -44,6 +46,8 @@ struct StackView {
     is_quiet: bool,
     errors: Vec<Problem>,
     stale: Vec<String>,
+    brief: String,
+    drifted: String,
     applied: String,
     destructive: Vec<Row>,
     graph: Option<String>,
@@ -87,8 +91,25 @@ impl View {
         limit: usize,
     ) -> Option<Self> {
         let budget = Budget::new(detail, limit);
-        let (shown, hidden) = outlines.split_at(outlines.len().min(detail.most_stacks));
-        budget.leave_out("", hidden.len(), "stack");
+        let is_worth_a_row =
+            |outline: &&Outline| detail.keeps(Cut::HarmlessStacks) || !outline.is_harmless();
+        let worth_a_row = outlines.iter().take_while(is_worth_a_row).count();
+        // With fewer than two there would be no table.
+        let (shown, hidden) =
+            outlines.split_at(worth_a_row.min(detail.most_stacks).max(2).min(outlines.len()));
+        let harmless = hidden.iter().filter(|outline| outline.is_harmless()).count();
+        budget.leave_out("", hidden.len() - harmless, "stack");
+        budget.leave_out("", harmless, "harmless stack");
+        budget.leave_out(
+            "",
+            hidden.iter().flat_map(|outline| &outline.rows).map(|group| group.members.len()).sum(),
+            "destructive change",
+        );
+        let has_section = |outline: &Outline| {
+            outlines.len() == 1
+                || (!detail.is_brief
+                    && (detail.keeps(Cut::HarmlessSections) || !outline.is_harmless()))
+        };
         let origin = report.origin.as_ref();
         let since = report.history.as_ref().and_then(|history| history.since.as_ref());
         let takes_approvals = wording::takes_approvals(report);
@@ -103,9 +124,16 @@ impl View {
             errors: errors(&report.diagnostics, &budget)?,
             stacks: shown
                 .iter()
-                .map(|outline| stack(outline, takes_approvals, &budget))
+                .map(|outline| {
+                    if has_section(outline) {
+                        stack(outline, takes_approvals, &budget)
+                    } else {
+                        table_row(outline, &budget)
+                    }
+                })
                 .collect::<Option<_>>()?,
-            approve_all: (awaited.len() > 1 && takes_approvals)
+            is_brief: detail.is_brief,
+            approve_all: (awaited.len() > usize::from(!detail.is_brief) && takes_approvals)
                 .then(|| fenced("text", &wording::approve_command(awaited))),
             since: since.map(|since| since::view(since, outlines.len() > 1)),
             next: report.next.as_ref().map(|next| {
@@ -126,6 +154,29 @@ fn errors(all: &[Diagnostic], budget: &Budget) -> Option<Vec<Problem>> {
         folds::diagnostic(one, budget).map(|(summary, detail)| Problem { summary, detail })
     };
     budget.rows(&errors, "error", |_| 1).iter().map(problem).collect()
+}
+
+fn table_row(outline: &Outline, budget: &Budget) -> Option<StackView> {
+    budget.leave_out(
+        "the details of ",
+        (outline.stack.has_changes() || !outline.is_harmless()).into(),
+        "stack",
+    );
+    let brief = if budget.detail.is_brief { brief::of(outline, budget)? } else { String::new() };
+    Some(StackView { is_quiet: true, brief, ..heading(outline.stack, budget)? })
+}
+
+fn heading(stack: &Stack, budget: &Budget) -> Option<StackView> {
+    let name = budget.spend(code(&shortened(&stack.name, 200)))?;
+    Some(StackView {
+        name_cell: cell(&name),
+        name,
+        verdict: stack.verdict,
+        result: wording::result(stack),
+        counts: stack.counts,
+        overview: wording::overview(stack, |text| format!("**{text}**")),
+        ..StackView::default()
+    })
 }
 
 fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<StackView> {
@@ -161,21 +212,11 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
     };
     let own_warnings =
         stack.diagnostics.iter().filter(|one| !one.is_error() && one.detail.is_empty());
-    let name = budget.spend(code(&shortened(&stack.name, 200)))?;
-    let is_quiet = !stack.has_changes() && stack.verdict == Verdict::Pass;
     Some(StackView {
-        name_cell: cell(&name),
-        name,
-        verdict: stack.verdict,
-        result: match stack.verdict {
-            _ if let Some(applied) = &stack.applied => wording::outcome(applied.outcome),
-            Verdict::Pass if stack.is_approved() => "approved",
-            _ if is_quiet => "no changes",
-            verdict => wording::verdict(verdict),
-        },
-        counts: stack.counts,
-        overview: budget.spend(wording::overview(stack, |text| format!("**{text}**")))?,
-        is_quiet: is_quiet
+        drifted: folds::drifted(stack, budget)?,
+        is_quiet: !stack.has_changes()
+            && stack.verdict == Verdict::Pass
+            && stack.state_only.is_empty()
             && stack.findings.is_empty()
             && stack.diagnostics.is_empty()
             && stack.drift.is_empty(),
@@ -202,6 +243,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
         graph: outline.graph.clone().filter(|_| has_keys),
         warnings: budget.sentences(own_warnings.map(wording::one_line), "warning")?,
         folds: folds::of(outline, budget)?,
+        ..heading(stack, budget)?
     })
 }
 

@@ -8,7 +8,7 @@ inputs:
   if-no-files-found:
     description: Finding nothing is an error, unless this is `ignore`.
   overwrite:
-    description: Ignored; each test run has a run id of its own.
+    description: Whether the run's artifact of that name is deleted first.
   retention-days:
     description: Ignored.
 runs:

@@ -1,10 +1,16 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 
-const { DefaultArtifactClient } = await import(`${process.env.TEST_NODE_MODULES}/@actions/artifact/lib/artifact.js`);
+const library = await import(`${process.env.TEST_NODE_MODULES}/@actions/artifact/lib/artifact.js`);
 
-const folder = process.env.INPUT_PATH;
-const files = readdirSync(folder).filter((name) => !name.startsWith(".")).map((name) => join(folder, name));
+const [client, name, folder] = [new library.DefaultArtifactClient(), process.env.INPUT_NAME, process.env.INPUT_PATH];
+const entries = readdirSync(folder, { recursive: true, withFileTypes: true });
+const files = entries.filter((one) => one.isFile() && !one.name.startsWith(".")).map((one) => join(one.parentPath, one.name));
 if (files.length > 0 || process.env["INPUT_IF-NO-FILES-FOUND"] !== "ignore") {
-  await new DefaultArtifactClient().uploadArtifact(process.env.INPUT_NAME, files, folder);
+  if (process.env.INPUT_OVERWRITE === "true") {
+    await client.deleteArtifact(name).catch((error) => {
+      if (!(error instanceof library.ArtifactNotFoundError)) throw error;
+    });
+  }
+  await client.uploadArtifact(name, files, folder);
 }

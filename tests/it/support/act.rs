@@ -45,6 +45,7 @@ fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
         let stand_ins = sandbox.outside("stand-ins");
         for (name, within) in [
             ("upload-artifact", "upload"),
+            ("download-artifact", "download"),
             ("nothing", "nothing"),
             ("nothing", "nothing/restore"),
             ("nothing", "nothing/save"),
@@ -69,7 +70,10 @@ fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
 pub fn example(name: &str, more: Option<&str>) -> String {
     let example = std::fs::read_to_string(project("examples/workflows").join(name)).unwrap();
     let step = "      - uses: your-org/plangate@main\n";
-    let mut example = example.replace(&format!("{step}        with:\n"), step);
+    let mut example = example
+        .replace("        id: stacks\n", "")
+        .replace("steps.stacks.", "steps.gate.")
+        .replace(&format!("{step}        with:\n"), step);
     if let Some(more) = more {
         example = example
             .replace(example.lines().find(|line| line.contains("fail-on-block")).unwrap(), more);
@@ -81,6 +85,18 @@ pub fn example(name: &str, more: Option<&str>) -> String {
 }
 
 pub fn run(
+    sandbox: &Sandbox,
+    github: &GitHub,
+    workflow: &str,
+    event: &str,
+    payload: &Value,
+) -> Run {
+    run_as(github.start_run(event, payload), sandbox, github, workflow, event, payload)
+}
+
+/// As a re-run does, it keeps the run's id and its artifacts.
+pub fn run_as(
+    run: u64,
     sandbox: &Sandbox,
     github: &GitHub,
     workflow: &str,
@@ -113,11 +129,11 @@ pub fn run(
         let local = match name {
             "your-org/plangate" => action.clone(),
             "actions/upload-artifact" => sandbox.outside("stand-ins/upload"),
+            "actions/download-artifact" => sandbox.outside("stand-ins/download"),
             _ => sandbox.outside("stand-ins/nothing"),
         };
         act.arg("--local-repository").arg(format!("{repository}@{version}={}", local.display()));
     }
-    let run = github.start_run(event, payload);
     for (name, value) in [
         ("GITHUB_API_URL", github.api_url()),
         ("GITHUB_GRAPHQL_URL", github.graphql_url()),

@@ -29,17 +29,48 @@ impl Pipeline {
         sandbox.set("PLANGATE_KEY", key);
         sandbox.set("PLANGATE_WAIT", "0");
         sandbox.write(".plangate.yml", config);
-        sandbox.write(
-            "app/backend.tf",
-            format!(
-                "terraform {{\n backend \"local\" {{ path = {:?} }}\n}}",
-                sandbox.outside("state")
-            ),
-        );
+        sandbox.keep_state_in("app", "state");
         sandbox.apply("app", code);
         let github = GitHub::start();
         github.state().main = sandbox.merge();
         Self { sandbox, github }
+    }
+
+    /// Another applied stack on the default branch, with its state in `DIR.state`.
+    pub fn add_stack(&self, dir: &str, code: &str) {
+        self.sandbox.keep_state_in(dir, &format!("{dir}.state"));
+        self.sandbox.apply(dir, code);
+        self.github.state().main = self.sandbox.merge();
+    }
+
+    /// Puts a pull request at the end of the queue. Returns the `merge_group` event.
+    pub fn enqueue(&self, number: u64, ahead: Option<&Value>) -> Value {
+        let main = self.github.state().main.clone();
+        let base = ahead.map_or(&*main, |group| group["merge_group"]["head_sha"].as_str().unwrap());
+        let (head, branch) = (
+            self.github.state().pulls[&number].head.clone(),
+            format!("refs/heads/gh-readonly-queue/main/pr-{number}-{base}"),
+        );
+        self.sandbox.git(&["checkout", "--quiet", "--detach", base]);
+        self.sandbox.git(&["merge", "--quiet", "--no-ff", "--no-edit", &head]);
+        self.sandbox.git(&["push", "--quiet", "--force", "origin", &format!("HEAD:{branch}")]);
+        self.github.state().queue.push(number);
+        let group = json!({
+            "head_sha": self.sandbox.git(&["rev-parse", "HEAD"]), "head_ref": branch, "base_sha": base, "base_ref": "refs/heads/main",
+            "head_commit": {"timestamp": "2026-01-02T00:00:00Z"},
+        });
+        self.github.event(json!({"action": "checks_requested", "merge_group": group}), "author")
+    }
+
+    /// Merges these groups, from the queue's front, in one push. Returns that event.
+    pub fn dequeue(&self, groups: &[&Value]) -> Value {
+        for commit in groups.iter().map(|group| group["merge_group"]["head_sha"].as_str().unwrap())
+        {
+            self.sandbox.git(&["checkout", "--quiet", "--detach", commit]);
+            let number = self.github.state().queue.remove(0);
+            self.github.state().pulls.get_mut(&number).unwrap().merged_as = Some(commit.to_owned());
+        }
+        self.push_to_main()
     }
 
     /// Opens or updates a pull request that writes these files, and plans it.
@@ -58,6 +89,13 @@ impl Pipeline {
         ]);
         files.iter().for_each(|(path, text)| drop(self.sandbox.write(path, text)));
         self.github.push(number, &self.sandbox.commit());
+        self.github
+            .state()
+            .pulls
+            .get_mut(&number)
+            .unwrap()
+            .files
+            .extend(files.iter().map(|(path, _)| (*path).to_owned()));
         self.sandbox.git(&[
             "push",
             "--quiet",
@@ -127,7 +165,11 @@ impl Pipeline {
                 zip.write_all(&std::fs::read(file.path()).unwrap()).unwrap();
             }
         }
-        let name = if event == "pull_request" { "plangate-report" } else { "plangate-recovery" };
+        let name = if ["pull_request", "merge_group"].contains(&event) {
+            "plangate-report"
+        } else {
+            "plangate-recovery"
+        };
         self.github.state().add_artifact(job.run(), name, zip.finish().unwrap().into_inner());
         run("publish")
     }
@@ -138,7 +180,13 @@ impl Pipeline {
 
     pub fn run(&self, event: &str, payload: &Value, arguments: &str) -> Run {
         let (job, checkout) = self.job(event, payload);
-        Run::of(job.command(arguments).current_dir(checkout))
+        let runs = |is_running| {
+            self.github.state().runs.get_mut(&job.run()).unwrap().is_running = is_running
+        };
+        runs(true);
+        let run = Run::of(job.command(arguments).current_dir(checkout));
+        runs(false);
+        run
     }
 
     /// The newest of plangate's comments there that starts with this marker.
@@ -173,7 +221,7 @@ impl Pipeline {
         self.sandbox.read("../state")
     }
 
-    fn job(&self, event: &str, payload: &Value) -> (Job<'_>, PathBuf) {
+    pub fn job(&self, event: &str, payload: &Value) -> (Job<'_>, PathBuf) {
         let mut job = Job::new(&self.sandbox, &self.github, event, payload);
         let commit = self.github.state().runs[&job.run()].head.clone();
         let checkout = self.sandbox.outside(&format!("checkout-{}", job.run()));

@@ -80,6 +80,11 @@ impl Sandbox {
         path
     }
 
+    pub fn link(&self, path: &str, target: &str) {
+        std::fs::create_dir_all(self.repo.join(path).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, self.repo.join(path)).unwrap();
+    }
+
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         std::fs::read_to_string(self.repo.join(path)).unwrap()
     }
@@ -119,6 +124,14 @@ impl Sandbox {
                 .args(arguments.split_whitespace()),
         )
         .exits(0)
+    }
+
+    /// Outside the checkout, as a real state is.
+    pub fn keep_state_in(&self, dir: &str, file: &str) {
+        self.write(
+            format!("{dir}/backend.tf"),
+            format!("terraform {{\n backend \"local\" {{ path = {:?} }}\n}}", self.outside(file)),
+        );
     }
 
     /// Makes `code` the stack's `main.tf`, and applies it.

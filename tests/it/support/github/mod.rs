@@ -4,6 +4,7 @@
 mod access;
 mod artifacts;
 mod http;
+mod issues;
 mod openapi;
 mod rest;
 mod shapes;
@@ -15,7 +16,7 @@ use serde_json::{Value, json};
 
 pub use self::artifacts::runtime_token;
 pub use self::http::{Fault, Request};
-pub use self::state::{BOT, Comment, State, Status};
+pub use self::state::{BOT, Comment, Issue, State, Status};
 
 pub const REPOSITORY: &str = "acme/infra";
 pub const WORKFLOW: &str = ".github/workflows/plan.yml";
@@ -89,10 +90,12 @@ impl GitHub {
         let mut state = self.state();
         let (id, head) = (state.next_id(), &payload["pull_request"]["head"]);
         let run = state::Run {
+            is_running: false,
             event: event.to_owned(),
             head: head["sha"]
                 .as_str()
                 .or(payload["after"].as_str())
+                .or(payload["merge_group"]["head_sha"].as_str())
                 .unwrap_or(&state.main)
                 .to_owned(),
             branch: head["ref"].as_str().unwrap_or("main").to_owned(),

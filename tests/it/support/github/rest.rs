@@ -1,9 +1,9 @@
-//! The REST routes and the one GraphQL query, with GitHub's limits and permissions.
+//! The REST routes and the GraphQL queries, with GitHub's limits and permissions.
 
 use serde_json::{Value, json};
 
 use super::http::{Reply, Request};
-use super::{REPOSITORY, State, Status, TOKEN, access, shapes};
+use super::{REPOSITORY, State, Status, TOKEN, access, issues, shapes};
 
 pub type Answer = Result<Reply, Reply>;
 
@@ -17,7 +17,7 @@ pub fn route(state: &mut State, request: &Request) -> Reply {
         state.violations.push(format!("no user agent or API version: {request:?}"));
     }
     if request.method == "POST" && request.path == state.graphql_path() {
-        return viewer(state, request);
+        return graphql(state, &request.json());
     }
     let path: Vec<&str> = request.path.trim_start_matches(state.prefix).split('/').collect();
     if let ["", "orgs", organization, "teams", slug, "memberships", login] = path[..] {
@@ -37,16 +37,26 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
         }
         ("GET", ["pulls"] | ["commits", _, "pulls"]) => {
             may(state, "pull-requests: read")?;
-            // The open ones, or those that a commit merged.
-            let found = state
-                .pulls
-                .iter()
-                .filter(|(_, pull)| pull.merged_as.as_deref() == steps.get(1).copied());
+            // The closed ones, the open ones, or those that a commit merged.
+            let wants_closed = request.query.get("state").is_some_and(|state| state == "closed");
+            let found = state.pulls.iter().filter(|(_, pull)| match wants_closed {
+                true => pull.merged_as.is_some(),
+                false => pull.merged_as.as_deref() == steps.get(1).copied(),
+            });
             Ok(page(
                 state,
                 request,
                 found.map(|(number, _)| shapes::pull(state, *number)).collect(),
             ))
+        }
+        ("GET", ["pulls", number, "files"]) => {
+            may(state, "pull-requests: read")?;
+            let files = &state.pulls[&pull(state, number)?].files;
+            Ok(page(state, request, files.iter().map(|path| shapes::file(state, path)).collect()))
+        }
+        ("GET", ["issues"]) => issues::list(state, request),
+        ("POST", ["issues"]) | ("PATCH", ["issues", _]) => {
+            issues::write(state, steps.get(1).copied(), request)
         }
         ("GET", ["issues", number, "comments"]) => {
             may(state, "pull-requests: read")?;
@@ -107,9 +117,18 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
     }
 }
 
-fn viewer(state: &mut State, request: &Request) -> Reply {
-    if request.json() != json!({"query": "query { viewer { login databaseId } }"}) {
-        state.violations.push(format!("an unknown query: {}", request.json()));
+fn graphql(state: &mut State, body: &Value) -> Reply {
+    let query = body["query"].as_str().unwrap();
+    if query.contains("mergeQueue(branch: $branch) { entries(first: 100) { nodes { position pullRequest { number } } } }")
+        && body["variables"] == json!({"owner": "acme", "name": "infra", "branch": "main"})
+    {
+        let entry = |(position, number)| json!({"position": position, "pullRequest": {"number": number}});
+        let nodes: Vec<_> = state.queue.iter().enumerate().rev().map(entry).collect();
+        let queue = (!nodes.is_empty()).then(|| json!({"entries": {"nodes": nodes}}));
+        return Reply::json(200, &json!({"data": {"repository": {"mergeQueue": queue}}}));
+    }
+    if query != "query { viewer { login databaseId } }" {
+        state.violations.push(format!("an unknown query: {body}"));
     }
     // GraphQL spells a bot's login without the suffix.
     let viewer = json!({"login": state.viewer.trim_end_matches("[bot]"), "databaseId": shapes::user_id(state.viewer)});

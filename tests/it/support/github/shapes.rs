@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{BOT, Comment, REPOSITORY, State, Status};
+use super::{BOT, Comment, Issue, REPOSITORY, State, Status};
 
 pub const CREATED: &str = "2026-01-01T00:00:00Z";
 
@@ -97,7 +97,7 @@ pub fn run(state: &State, id: u64) -> Value {
     let run = &state.runs[&id];
     let fields = json!({
         "event": run.event, "head_sha": run.head, "path": run.path, "head_branch": run.branch, "actor": user(state, &run.actor), "run_number": 1,
-        "display_title": "A change", "status": "completed", "conclusion": "success", "workflow_id": 1,
+        "display_title": "A change", "status": if run.is_running { "in_progress" } else { "completed" }, "conclusion": "success", "workflow_id": 1,
         "created_at": CREATED, "updated_at": CREATED, "head_commit": null, "pull_requests": [],
         "repository": minimal(repository(state, false)), "head_repository": minimal(repository(state, run.from_fork)),
     });
@@ -138,4 +138,19 @@ pub fn status(state: &State, status: &Status) -> Value {
         "target_url": status.target_url, "creator": user(state, BOT), "created_at": CREATED, "updated_at": CREATED,
     });
     entity(state, status.id, "avatar", fields)
+}
+
+pub fn issue(state: &State, number: u64, issue: &Issue) -> Value {
+    let fields = json!({
+        "number": number, "title": issue.title, "body": issue.body, "user": user(state, &issue.author), "labels": [],
+        "state": if issue.is_open { "open" } else { "closed" }, "locked": false, "comments": 0, "author_association": "MEMBER",
+        "assignee": null, "milestone": null, "closed_at": null, "created_at": CREATED, "updated_at": CREATED,
+    });
+    entity(state, number, "comments events html labels repository", fields)
+}
+
+pub fn file(state: &State, path: &str) -> Value {
+    let mut file = json!({"filename": path, "sha": "0", "status": "modified", "additions": 1, "deletions": 1, "changes": 2});
+    fill(&mut file, "blob raw contents", "_url", &json!(state.url));
+    file
 }

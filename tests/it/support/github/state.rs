@@ -15,6 +15,10 @@ pub struct State {
     /// As whom the token writes.
     pub viewer: &'static str,
     pub pulls: BTreeMap<u64, Pull>,
+    /// The numbers in the merge queue, from its front.
+    pub queue: Vec<u64>,
+    pub issues: BTreeMap<u64, Issue>,
+    pub issues_are_off: bool,
     pub comments: Vec<Comment>,
     pub statuses: Vec<Status>,
     pub runs: BTreeMap<u64, Run>,
@@ -41,6 +45,7 @@ pub struct Pull {
     pub from_fork: bool,
     pub labels: Vec<String>,
     pub merged_as: Option<String>,
+    pub files: Vec<String>,
     /// `main` unless set.
     pub base: Option<&'static str>,
 }
@@ -56,7 +61,17 @@ pub struct Comment {
     pub reactions: BTreeSet<String>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Issue {
+    pub author: String,
+    pub title: String,
+    pub body: String,
+    pub is_open: bool,
+    pub edits: u32,
+}
+
 pub struct Run {
+    pub is_running: bool,
     pub event: String,
     pub head: String,
     pub branch: String,

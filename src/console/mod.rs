@@ -1,8 +1,12 @@
 //! Standard output and standard error. Nothing printed here can act as a workflow command, except
 //! through `workflow_command`.
 
+mod log;
+
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
+
+pub use self::log::{Board, Log};
 
 use crate::render::escape::{visible, without_workflow_commands};
 

@@ -1,0 +1,7 @@
+variable "service" {
+  type = string
+}
+
+output "tags" {
+  value = { Service = var.service, Owner = "platform" }
+}

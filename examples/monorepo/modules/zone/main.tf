@@ -1,0 +1,8 @@
+variable "hosts" {
+  type = set(string)
+}
+
+resource "terraform_data" "record" {
+  for_each = var.hosts
+  input    = "${each.key}.example.com"
+}

@@ -1,0 +1,192 @@
+//! Runs the engine through Terragrunt, which works in a copy of the code under its cache.
+
+use std::cell::{Cell, OnceCell};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::process::Command;
+use tokio::sync::Mutex;
+
+use super::process::{self, Output};
+use super::{Workdir, locate};
+
+pub const NAME: &str = "terragrunt";
+
+/// With these it would run other units too, or keep quiet about mocks.
+const UNWANTED: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_LOG_DISABLE", "TG_LOG_CUSTOM_FORMAT"];
+
+const SETTINGS: [(&str, &str); 6] = [
+    ("TG_NON_INTERACTIVE", "true"),
+    ("TG_TF_FORWARD_STDOUT", "true"),
+    ("TG_NO_AUTO_RETRY", "true"),
+    ("TG_NO_COLOR", "true"),
+    ("TG_LOG_FORMAT", "json"),
+    ("TG_LOG_LEVEL", "warn"),
+];
+
+const NO_OUTPUTS: &str = "Error: A dependency has no outputs yet\nApply it first, or give it `mock_outputs`. If `mock_outputs_allowed_terraform_commands` \
+    is set, it must have init, plan, show, state, print and render.";
+
+pub struct Terragrunt {
+    program: PathBuf,
+    pub(super) code_dir: OnceCell<PathBuf>,
+    has_mocked: Cell<bool>,
+    /// Each run writes the generated files anew, under any other that reads them.
+    pub(super) turn: Mutex<()>,
+}
+
+#[derive(Deserialize)]
+struct Rendered {
+    inputs: Option<BTreeMap<String, Value>>,
+    dependency: Option<BTreeMap<String, Dependency>>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    config_path: String,
+    skip: Option<bool>,
+    mock_outputs: Option<BTreeMap<String, Value>>,
+    mock_outputs_merge_strategy_with_state: Option<String>,
+    mock_outputs_merge_with_state: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct LogLine {
+    level: String,
+    msg: String,
+}
+
+impl Terragrunt {
+    /// `program` is a name, or a path from `base`.
+    pub fn find(program: &str, base: &Path) -> Result<Self> {
+        let program = locate::find(program, base).context("the stack is a Terragrunt unit")?;
+        Ok(Self {
+            program,
+            code_dir: OnceCell::new(),
+            has_mocked: Cell::new(false),
+            turn: Mutex::new(()),
+        })
+    }
+
+    pub fn is_named_by(choice: &str) -> bool {
+        Path::new(choice).file_stem().is_some_and(|name| name.to_string_lossy().starts_with(NAME))
+    }
+
+    pub(super) fn command(&self, engine: &Path) -> Command {
+        let mut command = process::command(&self.program);
+        UNWANTED.iter().for_each(|name| _ = command.env_remove(name));
+        command.envs(SETTINGS).env("TG_TF_PATH", engine);
+        command
+    }
+
+    /// Notes any use of mocks, and leaves on stderr what the engine would have put there.
+    pub(super) fn read_log(&self, output: &mut Output) {
+        let (mut engine, mut own) = (String::new(), String::new());
+        for line in String::from_utf8_lossy(&output.stderr).lines() {
+            self.has_mocked.set(self.has_mocked.get() || line.contains("mock outputs provided"));
+            match serde_json::from_str::<LogLine>(line) {
+                Ok(LogLine { level, .. }) if level == "warn" => {}
+                Ok(LogLine { msg, .. }) => own.extend([msg.trim_end(), "\n"]),
+                Err(_) => engine.extend([line, "\n"]),
+            }
+        }
+        output.stderr = match own {
+            _ if own.contains("detected no outputs") => NO_OUTPUTS.to_owned(),
+            // That only repeats the engine's command line, which may have secrets in it.
+            _ if own.contains("Failed to execute")
+                && (engine.contains("Error: ") || !output.stdout.is_empty()) =>
+            {
+                engine
+            }
+            _ if own.contains("Error: ") || own.is_empty() => engine + &own,
+            _ => format!("{engine}Error: Terragrunt failed\n{own}"),
+        }
+        .into();
+    }
+}
+
+impl Workdir {
+    /// A unit's inputs, by name. It also finds the folder that Terragrunt works in.
+    pub async fn inspect_unit(&self) -> Result<BTreeMap<String, Value>> {
+        #[derive(Deserialize)]
+        struct Info {
+            working_dir: PathBuf,
+        }
+        let Some(unit) = &self.unit else { return Ok(BTreeMap::new()) };
+        let Info { working_dir } = self.ask_terragrunt(unit, &self.dir, &["info", "print"]).await?;
+        unit.code_dir.get_or_init(|| working_dir);
+        let Rendered { inputs, dependency } =
+            self.ask_terragrunt(unit, &self.dir, &["render", "--json"]).await?;
+        let inputs = inputs.unwrap_or_default();
+        for dependency in dependency.unwrap_or_default().into_values() {
+            let is_used = |mock: &Value| inputs.values().any(|input| holds(input, mock));
+            let stand_ins = self.silent_mocks(unit, dependency).await?;
+            unit.has_mocked.set(unit.has_mocked.get() || stand_ins.iter().any(is_used));
+        }
+        Ok(inputs)
+    }
+
+    pub fn has_mocked(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.has_mocked.get())
+    }
+
+    /// Terragrunt warns only when a dependency has no outputs at all, and not when mocks fill a gap.
+    async fn silent_mocks(&self, unit: &Terragrunt, dependency: Dependency) -> Result<Vec<Value>> {
+        let mut mocks = dependency.mock_outputs.unwrap_or_default();
+        let merges = dependency.mock_outputs_merge_with_state == Some(true)
+            || dependency
+                .mock_outputs_merge_strategy_with_state
+                .is_some_and(|how| how != "no_merge");
+        if dependency.skip != Some(true) {
+            if !merges || mocks.is_empty() || unit.has_mocked.get() {
+                return Ok(Vec::new());
+            }
+            let dir = self.dir.join(dependency.config_path.trim_end_matches("terragrunt.hcl"));
+            let real: BTreeMap<String, Value> =
+                self.ask_terragrunt(unit, &dir, &["run", "--", "output", "-json"]).await?;
+            mocks.retain(|name, _| !real.contains_key(name));
+        }
+        Ok(mocks.into_values().collect())
+    }
+
+    async fn ask_terragrunt<T: serde::de::DeserializeOwned>(
+        &self,
+        unit: &Terragrunt,
+        dir: &Path,
+        words: &[&str],
+    ) -> Result<T> {
+        let mut command = self.prepared(unit.command(&self.engine.program), &self.workspace);
+        command.current_dir(dir).args(words);
+        let printed = self.succeeded(words[0], self.run(command, |_| true).await?)?;
+        // Hooks and `init` may print before it, and serde's own message could quote a secret.
+        let text = String::from_utf8_lossy(&printed);
+        let start = if text.starts_with('{') { 0 } else { text.rfind("\n{").unwrap_or(0) };
+        let first = serde_json::Deserializer::from_str(&text[start..]).into_iter().next();
+        first.and_then(Result::ok).with_context(|| {
+            format!("`{NAME} {}` printed no JSON; plangate needs Terragrunt 1.0 or later", words[0])
+        })
+    }
+}
+
+/// Whether any part of `mock` shows in `input`.
+fn holds(input: &Value, mock: &Value) -> bool {
+    fn parts(value: &Value) -> Vec<&Value> {
+        value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(value.as_object().into_iter().flat_map(|map| map.values()))
+            .collect()
+    }
+    let is_inside = input
+        .as_str()
+        .zip(mock.as_str())
+        .is_some_and(|(input, mock)| !mock.is_empty() && input.contains(mock));
+    input == mock
+        || is_inside
+        || parts(input).iter().any(|part| holds(part, mock))
+        || (parts(input).is_empty() && parts(mock).iter().any(|part| holds(input, part)))
+}

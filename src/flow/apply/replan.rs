@@ -1,0 +1,96 @@
+//! Makes a stale plan again, and applies the new one if nothing in it is unreviewed.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::execute::Execution;
+use super::stack::Applier;
+use crate::config::OnStale;
+use crate::console::Log;
+use crate::flow::judge::Judge;
+use crate::flow::planner::{self, Made};
+use crate::flow::reopen::Reopened;
+use crate::freshness::{self, drift::Blocking, reviewed::Comparison};
+use crate::plan::{Action, Plan};
+use crate::report::prose::{code, listed};
+use crate::report::{self, Diagnostic, Effect, Severity, StaleKind, Verdict};
+
+impl Applier<'_> {
+    /// Never onto another state, or with tools that cannot read the reviewed plan.
+    pub(super) fn may_replan(&self, reopened: &Reopened) -> bool {
+        let manifest = &reopened.bundle.manifest;
+        (self.project.config.gate.apply().on_stale == OnStale::Replan || self.queued.is_some())
+            && !(manifest.mocked || reopened.bench.workdir.has_mocked())
+            && !reopened.is_stale_by(&[StaleKind::Backend, StaleKind::Workspace, StaleKind::Engine])
+            && !(reopened.is_stale_by(&[StaleKind::Lineage]) && manifest.snapshot.state.exists())
+    }
+
+    /// `reviewed` has passed, and `report` is its report.
+    pub(super) async fn replan(
+        &self,
+        reopened: &Reopened<'_>,
+        reviewed: &Plan<'_>,
+        mut report: report::Stack,
+        log: &Log,
+        judge: &Judge<'_>,
+    ) -> Result<report::Stack> {
+        log.say("the plan is stale, so it is made again");
+        let Made { file, json, state, state_now, circumstances, said, .. } =
+            planner::make(&reopened.bench, log).await?;
+        let plan = planner::parse(&json)?;
+        let (comparison, redactor) =
+            (Comparison(&reopened.edits), judge.redactor(&[reviewed, &plan])?);
+        let mut unreviewed = BTreeSet::from_iter(comparison.unreviewed(reviewed, &plan)?);
+        // What was reviewed as a loss or an overwrite is another one once its object has changed.
+        let mut drifted = reopened.drifted(reviewed, &plan, Blocking::Conflicting).await?;
+        drifted.retain(|one| one.reason(Blocking::Conflicting, &redactor).is_some());
+        let changed =
+            plan.resources.iter().filter(|resource| resource.change.action != Action::NoOp);
+        let changed = changed.map(|resource| &resource.address);
+        unreviewed.extend(
+            changed.filter(|address| drifted.iter().any(|one| one.address == *address)).cloned(),
+        );
+        // Its changes are among the approved ones, but a rule may still deny what is now known of them.
+        let mut new = report::Stack {
+            approvals: report.approvals.clone(),
+            freshness: freshness::compare_states(&state, &state_now),
+            ..judge.plan(&plan, circumstances, &said)?
+        };
+        if self.queued.is_some() {
+            // The merge ahead has gone part of the way, and this goes the rest.
+            let is_plain = |address: &String| {
+                let shown = redactor.address(address);
+                !new.changes
+                    .iter()
+                    .any(|change| change.address == shown && change.effect >= Some(Effect::Approve))
+                    && !new.drift.iter().any(|drift| drift.address == shown && drift.reverted)
+            };
+            comparison
+                .finishing(reviewed, &plan)?
+                .iter()
+                .filter(|address| is_plain(address))
+                .for_each(|address| _ = unreviewed.remove(address));
+        }
+        if !unreviewed.is_empty() {
+            let addresses: Vec<_> =
+                unreviewed.iter().map(|address| code(&redactor.address(address))).collect();
+            let summary = format!(
+                "A new plan was made and not applied: what it does to {} was not reviewed.",
+                listed(&addresses, 10)
+            );
+            report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
+            return Ok(report);
+        }
+        new.decide();
+        if new.verdict != Verdict::Pass {
+            return Ok(new);
+        }
+        let mut new =
+            Execution { applier: self, reopened, file: &file, plan: &plan, state: &state }
+                .run(new, log, judge)
+                .await?;
+        new.applied.iter_mut().for_each(|applied| applied.replanned = true);
+        Ok(new)
+    }
+}

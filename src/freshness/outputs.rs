@@ -1,0 +1,83 @@
+//! The outputs of other stacks that a plan has read through `terraform_remote_state`. A saved plan
+//! keeps their values, and the engine never looks again.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::PLAN_AGAIN;
+use crate::plan::{Mode, Plan, Value};
+use crate::report::prose::{code, listed};
+use crate::report::{StaleKind, StaleReason};
+use crate::review::Redactor;
+
+pub const REMOTE_STATE: &str = "terraform_remote_state";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct OutputsRead {
+    pub named: BTreeSet<String>,
+    /// The code takes them as a whole somewhere, so any may matter.
+    pub all: bool,
+}
+
+impl OutputsRead {
+    /// `None` when the plan reads no other state. `in_code` leaves downloaded modules out.
+    pub fn by<'c>(
+        plan: &Plan,
+        in_code: impl Iterator<Item = &'c Self>,
+        has_downloads: bool,
+    ) -> Result<Option<Self>> {
+        let states = remote_states(plan)?;
+        let all = has_downloads && states.keys().any(|address| address.starts_with("module."));
+        let read = in_code.fold(Self { all, ..Self::default() }, |read, more| Self {
+            named: &read.named | &more.named,
+            all: read.all || more.all,
+        });
+        Ok((!states.is_empty()).then_some(read))
+    }
+
+    /// `fresh` is a plan made just now. No value is shown: the other stack's marks do not come along.
+    pub fn changed(
+        &self,
+        saved: &Plan,
+        fresh: &Plan,
+        redactor: &Redactor,
+    ) -> Result<Vec<StaleReason>> {
+        let (now, mut reasons) = (remote_states(fresh)?, Vec::new());
+        for (address, then) in remote_states(saved)? {
+            let Some(now) = now.get(address) else { continue };
+            let outputs =
+                then.get("outputs").unmarked().paired_entries(now.get("outputs").unmarked());
+            let differing = outputs.filter(|(name, then, now)| {
+                (self.all || self.named.contains(*name)) && !then.means_the_same(now)
+            });
+            let names: Vec<_> = differing.map(|(name, ..)| code(&redactor.key(name))).collect();
+            let message = format!(
+                "The plan read {} from another stack, through {}, and that has changed since. {PLAN_AGAIN}",
+                listed(&names, 10),
+                code(&redactor.address(address))
+            );
+            reasons.extend(
+                (!names.is_empty()).then_some(StaleReason { kind: StaleKind::Inputs, message }),
+            );
+        }
+        reasons.sort_by(|one, other| one.message.cmp(&other.message));
+        Ok(reasons)
+    }
+}
+
+fn remote_states<'p>(plan: &'p Plan<'p>) -> Result<HashMap<&'p str, Value<'p>>> {
+    let states = plan
+        .prior_state
+        .resources()
+        .filter(|one| one.mode == Mode::Data && one.kind == REMOTE_STATE);
+    states.map(|one| Ok((one.address.as_ref(), one.value()?.unmarked().clone()))).collect()
+}
+
+pub fn mocked() -> StaleReason {
+    let message = format!(
+        "The plan was built on `mock_outputs`, so it is never applied. Apply the units that this one depends on first. {PLAN_AGAIN}"
+    );
+    StaleReason { kind: StaleKind::Inputs, message }
+}

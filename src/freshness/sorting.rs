@@ -1,0 +1,121 @@
+//! Sorts one plan into drift, differences that only the state would take in, and code that is not
+//! applied yet.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use crate::plan::{Action, Change, Mode, Plan, Refreshed, Value};
+use crate::policy::{Pattern, selects};
+use crate::report::{Counts, Stack};
+use crate::review::{Redactor, Review, counts, drift};
+
+/// An empty selector is one that was not given.
+pub struct Ignore {
+    pub stacks: Vec<Pattern>,
+    pub types: Vec<Pattern>,
+    pub addresses: Vec<Pattern>,
+    pub attributes: Vec<Pattern>,
+}
+
+/// With `refresh_only`, every difference is drift.
+pub fn sort(
+    review: Review,
+    plan: &Plan,
+    ignored: &[Ignore],
+    refresh_only: bool,
+    redactor: &Redactor,
+) -> Result<Stack> {
+    let Review { mut stack, resources } = review;
+    let current = plan.resources.iter().filter(|resource| resource.deposed.is_none());
+    let planned: HashMap<_, _> =
+        current.map(|resource| (&resource.address, &resource.change)).collect();
+    let (mut found, mut explained) = (Vec::new(), HashSet::new());
+    for drifted in plan.drift.iter().filter(|one| one.mode == Mode::Managed) {
+        let planned = planned.get(&drifted.address).copied();
+        if planned.map(|planned| only_undoes(drifted, planned)).transpose()? == Some(true) {
+            explained.insert(&drifted.address);
+        }
+        let rules = ignored.iter().filter(|rule| {
+            selects(&rule.stacks, &stack.name)
+                && selects(&rule.types, &drifted.kind)
+                && selects(&rule.addresses, &drifted.address)
+        });
+        let rules: Vec<_> = rules.map(|rule| &rule.attributes).collect();
+        if rules.iter().all(|attributes| !attributes.is_empty()) {
+            let (mut stored, mut real) = (drifted.change.before()?, drifted.change.after()?);
+            let is_ignored = |path: &str| {
+                rules.iter().any(|attributes| {
+                    selects(attributes, path)
+                        || selects(attributes, &path.replacen("tags_all", "tags", 1))
+                })
+            };
+            [&mut stored, &mut real].into_iter().for_each(|side| remove(side, "", &is_ignored));
+            found.extend(drift::one(
+                drifted,
+                (&stored, &real),
+                planned,
+                "the next apply",
+                redactor,
+            )?);
+        }
+    }
+    if refresh_only {
+        found
+            .iter_mut()
+            .filter(|one| !one.gone)
+            .for_each(|one| one.message = "differs from the state".to_owned());
+    }
+    (stack.drift, stack.state_only) =
+        found.into_iter().partition(|one| refresh_only || one.gone || one.reverted);
+    let unapplied = std::mem::take(&mut stack.changes).into_iter().zip(resources);
+    let unapplied = unapplied.filter(|(_, resource)| {
+        resource.deposed.is_some() || !explained.contains(&resource.address)
+    });
+    let (changes, resources): (_, Vec<_>) = unapplied.unzip();
+    Ok(Stack {
+        changes,
+        counts: resources
+            .into_iter()
+            .fold(Counts::default(), |sum, resource| sum + counts(resource)),
+        checked_for_drift: true,
+        hints: Vec::new(),
+        ..stack
+    })
+}
+
+/// The plan would do nothing to this resource, had it not drifted.
+fn only_undoes(drifted: &Refreshed, planned: &Change) -> Result<bool> {
+    fn asks_nothing_new(stored: &Value, real: &Value, wanted: &Value) -> bool {
+        let (stored, real, wanted) = (stored.unmarked(), real.unmarked(), wanted.unmarked());
+        *wanted == Value::Unknown
+            || wanted.means_the_same(stored)
+            || wanted.means_the_same(real)
+            || (matches!(wanted, Value::Map(_))
+                && wanted
+                    .paired_entries(stored)
+                    .all(|(key, wanted, stored)| asks_nothing_new(stored, real.get(key), wanted)))
+    }
+    let (stored, real, wanted) =
+        (drifted.change.before()?, drifted.change.after()?, planned.after()?);
+    Ok(match planned.action {
+        Action::Create => true,
+        Action::Update | Action::Replace { .. } => {
+            drift::is_undone(&stored, &real, &wanted) && asks_nothing_new(&stored, &real, &wanted)
+        }
+        _ => false,
+    })
+}
+
+/// A path is the names of attributes and keys with dots between them; the places in lists are left out.
+fn remove(value: &mut Value, path: &str, is_ignored: &impl Fn(&str) -> bool) {
+    match value {
+        Value::Sensitive(inner) => remove(inner, path, is_ignored),
+        Value::List(items) => items.iter_mut().for_each(|item| remove(item, path, is_ignored)),
+        Value::Map(entries) => entries.retain_mut(|(key, entry)| {
+            remove(entry, &format!("{path}{key}."), is_ignored);
+            !is_ignored(&format!("{path}{key}"))
+        }),
+        _ => {}
+    }
+}

@@ -1,0 +1,83 @@
+//! Carries approvals from pull requests over to the plan of their combination, change by change.
+
+use std::collections::HashSet;
+
+use super::approval_code;
+use crate::report::prose::{code, listed};
+use crate::report::{Approval, Diagnostic, Severity, Stack};
+
+/// `stack` is approved only if each thing in it that needs approval is in one of the `approved`.
+pub fn onto(stack: &mut Stack, approved: &[Stack]) {
+    let Some(needed) = &stack.approval_covers else { return };
+    let (mut of_stack, mut of_repository): (HashSet<_>, HashSet<_>) =
+        (needed.in_stack.iter().collect(), needed.in_repository.iter().collect());
+    let mut approvals: Vec<Approval> = Vec::new();
+    for source in approved.iter().filter(|source| source.is_approved()) {
+        // People approved the code, so a list that does not make that code says nothing.
+        let Some(covered) = source
+            .approval_covers
+            .as_ref()
+            .filter(|covered| approval_code(&source.name, covered) == source.approval_code)
+        else {
+            continue;
+        };
+        let open = of_stack.len() + of_repository.len();
+        of_stack
+            .retain(|digest| !(source.name == stack.name && covered.in_stack.contains(*digest)));
+        of_repository.retain(|digest| !covered.in_repository.contains(*digest));
+        for approval in
+            source.approvals.iter().filter(|_| of_stack.len() + of_repository.len() < open)
+        {
+            approvals.extend(
+                (!approvals.iter().any(|known| known.by == approval.by)).then(|| approval.clone()),
+            );
+        }
+    }
+    if !(of_stack.is_empty() && of_repository.is_empty()) {
+        approvals.clear();
+        let changes = stack.changes.iter().filter(|change| of_stack.contains(&change.digest));
+        let addresses: Vec<_> = changes.map(|change| code(&change.address)).collect();
+        let summary = format!(
+            "No pull request in the queue has an approval for what this does to {}.",
+            listed(&addresses, 10)
+        );
+        stack
+            .diagnostics
+            .extend((!addresses.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)));
+    }
+    stack.approvals = approvals;
+    stack.decide();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::awaiting;
+    use crate::report::Covered;
+    use proptest::prelude::*;
+
+    fn waiting() -> impl Strategy<Value = Stack> {
+        let digests = |pattern| prop::collection::btree_set(pattern, 0..3);
+        ("[ab]", digests("[1-3]"), digests("[4-5]")).prop_map(|(name, in_stack, in_repository)| {
+            awaiting(Stack { name, ..Stack::default() }, Covered { in_stack, in_repository })
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_group_is_approved_exactly_when_all_its_parts_are(mut group in waiting(), mut sources in prop::collection::vec(waiting(), 0..5), forges: bool) {
+            prop_assume!(group.approval_covers.is_some());
+            let (needed, name) = (group.approval_covers.clone().unwrap(), group.name.clone());
+            sources.iter_mut().for_each(|source| source.approvals.push(Approval { by: "a".to_owned(), url: None }));
+            let covered = || sources.iter().filter_map(|source| Some((&source.name, source.approval_covers.as_ref()?)));
+            let expected = needed.in_stack.iter().all(|one| covered().any(|(other, has)| *other == name && has.in_stack.contains(one)))
+                && needed.in_repository.iter().all(|one| covered().any(|(_, has)| has.in_repository.contains(one)));
+            if forges && !sources.is_empty() {
+                sources.push(Stack { name, approval_covers: Some(needed), approval_code: Some("0".repeat(32)), ..sources[0].clone() });
+            }
+            onto(&mut group, &sources);
+            prop_assert_eq!(group.is_approved(), expected);
+        }
+    }
+}

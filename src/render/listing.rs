@@ -1,0 +1,105 @@
+//! The list of stacks, as a table and as a matrix for GitHub Actions.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::escape::{self, cell, visible};
+use crate::report::prose::{code, listed, plural};
+use crate::report::{Ground, Listed, Listing};
+
+/// GitHub's limit on the jobs of a matrix.
+const MOST_SHARDS: usize = 256;
+
+fn why(stack: &Listed) -> String {
+    let ground = match stack.why {
+        Ground::Listed => "listed in the configuration",
+        Ground::Backend => "has a backend",
+        Ground::NotCalled => "no stack calls it as a module",
+        Ground::Unit => "a Terragrunt unit",
+    };
+    let needed: Vec<_> = stack.depends_on.iter().map(|name| code(name)).collect();
+    let facts = [
+        Some(ground.to_owned()),
+        (!needed.is_empty()).then(|| format!("after {}", listed(&needed, 5))),
+        stack.destroy.then(|| "to be destroyed".to_owned()),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+fn closing(listing: &Listing) -> Vec<String> {
+    let count = listing.stacks.len();
+    let total = match &listing.changed_since {
+        Some(commit) => format!(
+            "{count} of {} affected since {commit:.7}",
+            plural(count + listing.unaffected, "stack")
+        ),
+        None => plural(count, "stack"),
+    };
+    let vanished =
+        listing.vanished.iter().map(|name| format!("{} is gone, which needs approval", code(name)));
+    vanished.chain([total]).collect()
+}
+
+pub fn text(listing: &Listing) -> String {
+    let width =
+        listing.stacks.iter().map(|stack| stack.name.chars().count()).max().unwrap_or(0).min(60);
+    let lines = listing.stacks.iter().flat_map(|stack| {
+        let cause =
+            stack.affected_by.iter().map(|cause| format!("{:width$}  affected: {cause}", ""));
+        [format!("{:width$}  {}", stack.name, why(stack))].into_iter().chain(cause)
+    });
+    lines.chain(closing(listing)).map(|line| format!("{}\n", visible(&line))).collect()
+}
+
+pub fn markdown(listing: &Listing) -> String {
+    let row = |stack: &Listed| {
+        let cells = [code(&stack.name), why(stack), stack.affected_by.clone().unwrap_or_default()];
+        format!("| {} |\n", cells.map(|text| cell(&escape::sentence(&text))).join(" | "))
+    };
+    let rows: String = listing.stacks.iter().map(row).collect();
+    let head = if rows.is_empty() {
+        ""
+    } else {
+        "| stack | why it is one | why it is affected |\n|---|---|---|\n"
+    };
+    let closing: String =
+        closing(listing).iter().map(|line| format!("\n{}.\n", escape::sentence(line))).collect();
+    format!("{head}{rows}{closing}")
+}
+
+/// Shards have `size` stacks, or more where they would otherwise be too many.
+pub fn shards(listing: &Listing, size: usize) -> Result<Vec<Value>> {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for stack in &listing.stacks {
+        ensure!(
+            !stack.name.contains(['\r', '\n']) && stack.name.trim() == stack.name,
+            "a matrix cannot carry the name {}; give the stack a plainer `name`",
+            code(&stack.name)
+        );
+        alike.entry(&stack.needs).or_default().push(stack.name.as_str());
+    }
+    let fits = |size: &usize| {
+        alike.values().map(|names| names.len().div_ceil(*size)).sum::<usize>() <= MOST_SHARDS
+    };
+    ensure!(
+        alike.len() <= MOST_SHARDS,
+        "the stacks have {} different environments and engine versions, and a matrix has at most {MOST_SHARDS} jobs. Split the change",
+        alike.len()
+    );
+    let size = (size.max(1)..).find(fits).unwrap_or(size);
+    let shards =
+        alike.iter().flat_map(|(needs, names)| names.chunks(size).map(move |names| (needs, names)));
+    let shard = |(index, (needs, names)): (usize, (&&crate::report::Needs, &[&str]))| {
+        json!({
+            "shard": index + 1,
+            "stacks": names.join("\n"),
+            "environment": needs.environment.as_deref().unwrap_or_default(),
+            "engine": needs.engine.as_deref().unwrap_or_default(),
+            "engine-version": needs.engine_version.as_deref().unwrap_or_default(),
+            "terragrunt": needs.terragrunt,
+        })
+    };
+    Ok(shards.enumerate().map(shard).collect())
+}

@@ -1,0 +1,44 @@
+//! All that is shown of a stack when there is room only for the table of stacks.
+
+use super::budget::Budget;
+use super::outline::Outline;
+use crate::render::escape::{cell, code};
+use crate::render::wording;
+use crate::report::prose::shortened;
+
+const LONGEST: usize = 200;
+
+/// One cell: why it fails, which rules speak up, and what it loses.
+pub fn of(outline: &Outline, budget: &Budget) -> Option<String> {
+    let stack = outline.stack;
+    let errors = stack.diagnostics.iter().filter(|one| one.is_error()).map(wording::one_line);
+    let reasons = stack.freshness.reasons.iter().map(|reason| reason.message.clone());
+    let mut lines = Vec::new();
+    for problem in errors.chain(reasons).take(1) {
+        lines.push(budget.sentence(&shortened(&problem, LONGEST))?);
+    }
+    for said in budget.rows(&outline.findings, "finding", |said| said.count()) {
+        lines.push(budget.spend(format!(
+            "{}: {}",
+            said.outcome(stack.is_approved()),
+            code(&shortened(&said.first.rule, LONGEST))
+        ))?);
+    }
+    for group in budget.rows(&outline.block_rows, "destructive change", |group| group.members.len())
+    {
+        let stake = if group.first().holds_data { " ⚠️" } else { "" };
+        let label = code(&format!("{} {}", group.sign(), shortened(&group.label(2), 2 * LONGEST)));
+        lines.push(budget.spend(format!("{label}{}{stake}", group.count()))?);
+    }
+    for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
+        lines.push(budget.spend(code(&format!("! {}", shortened(&invocation.address, LONGEST))))?);
+    }
+    for drift in budget.rows(
+        if stack.checked_for_drift { &stack.drift[..] } else { &[] },
+        "outside change",
+        |_| 1,
+    ) {
+        lines.push(budget.spend(code(&shortened(&drift.address, LONGEST)))?);
+    }
+    Some(lines.iter().map(|line| cell(line)).collect::<Vec<_>>().join("<br>"))
+}

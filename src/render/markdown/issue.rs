@@ -1,0 +1,47 @@
+//! The issue for a stack that has drifted.
+
+use anyhow::Result;
+
+use super::{COMMENT_BYTES, fit};
+use crate::digest;
+use crate::render::escape::{link_target, visible};
+use crate::report::prose::shortened;
+use crate::report::{Next, Question, Report, Stack};
+
+pub const PREFIX: &str = "<!-- plangate-drift ";
+
+const CURE: &str = "To keep a change, put it into the code. To undo it, apply a recovery plan. To stop hearing of it, add it to \
+    `drift.ignore`. This issue closes itself once the stack is clean.";
+
+pub fn marker(stack: &str) -> String {
+    format!("{PREFIX}{} -->", digest::of_parts([stack]))
+}
+
+pub fn marker_in(body: &str) -> &str {
+    body.lines().next().unwrap_or_default()
+}
+
+/// Its title and its text. What only the state would take in moves every night, and is left out.
+pub fn of(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> {
+    let mut stack = Stack { state_only: Vec::new(), ..stack.clone() };
+    stack.diagnostics.clear();
+    let title = format!("Drift in {}", shortened(&visible(&stack.name), 200));
+    let (marker, next) = (marker(&stack.name), Next { message: CURE.to_owned(), command: None });
+    let unapplied = stack.changes.iter().map(|change| change.digest.clone());
+    let news =
+        digest::of_parts([serde_json::to_string(&stack.drift)?].into_iter().chain(unapplied));
+    let text = fit(
+        &Report { next: Some(next), ..Report::new(Question::Drift, vec![stack]) },
+        None,
+        COMMENT_BYTES,
+    )?;
+    let run = run_url
+        .map(|url| format!("\nFound by [this run]({}).\n", link_target(url)))
+        .unwrap_or_default();
+    Ok((title, format!("{marker}\n<!-- {news} -->\n{text}{run}")))
+}
+
+/// They differ at most in the run that wrote them.
+pub fn tells_the_same(one: &str, other: &str) -> bool {
+    one.lines().take(2).eq(other.lines().take(2))
+}

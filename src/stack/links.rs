@@ -1,0 +1,41 @@
+//! The repository's symbolic links, followed by name, so that a target that is gone still counts.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::{folder_of, joined, portable};
+
+/// As many as Linux follows.
+const MOST_HOPS: usize = 40;
+
+/// Each link's target, both from the root.
+pub struct Links(BTreeMap<String, String>);
+
+impl Links {
+    pub fn read(root: &Path, links: &[String]) -> Self {
+        let target = |link: &String| {
+            let target = root.join(folder_of(link)).join(root.join(link).read_link().ok()?);
+            Some((link.clone(), portable(Path::new(&portable(&target)).strip_prefix(root).ok()?)))
+        };
+        Self(links.iter().filter_map(target).collect())
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    /// Where `path` really is. The links on the way are added to `passed`.
+    pub fn follow(&self, path: &str, passed: &mut Vec<String>) -> String {
+        let mut path = path.to_owned();
+        for _ in 0..MOST_HOPS {
+            let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+            let Some((link, target)) = ends.find_map(|end| self.0.get_key_value(&path[..end]))
+            else {
+                break;
+            };
+            passed.push(link.clone());
+            path = joined(target, path[link.len()..].trim_start_matches('/'));
+        }
+        path
+    }
+}

@@ -1,0 +1,185 @@
+//! An outline of a Terragrunt unit: what it includes, reads, wraps and depends on. Terragrunt is not
+//! asked, since it would run the configuration's commands and read other units' states.
+
+use hcl_edit::expr::{Expression, FuncCall};
+use hcl_edit::structure::{Attribute, Body};
+use hcl_edit::visit::{self, Visit};
+
+use super::references::{Reference, References};
+use super::survey::Disk;
+use super::unit_paths::{Scope, UNKNOWN};
+use super::{folder_of, joined, relative};
+
+pub const STACK_FILE: &str = "terragrunt.stack.hcl";
+pub const FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", STACK_FILE];
+
+/// Paths are from the repository root.
+#[derive(Default)]
+pub struct Unit {
+    /// Its own file, and then those that it includes or reads as configuration.
+    pub configs: Vec<String>,
+    /// It is more than settings for others to include.
+    pub is_runnable: bool,
+    /// The module that it wraps, when that is in the repository.
+    pub source: Option<String>,
+    /// The folders of other units.
+    pub dependencies: Vec<String>,
+    /// Its `terraform_binary`.
+    pub binary: Option<String>,
+    /// It has code whose place cannot be told.
+    pub(super) incomplete: bool,
+    /// Counted from the unit's folder.
+    pub(super) references: References,
+}
+
+struct Reader<'r> {
+    unit: &'r mut Unit,
+    scope: Scope<'r>,
+    /// The folder of the file at hand, from the unit's.
+    beside: String,
+}
+
+impl Unit {
+    pub(super) fn read(disk: &Disk, dir: &str, name: &str) -> Self {
+        let mut unit = Self::default();
+        unit.add(disk, dir, dir, &joined(dir, name));
+        unit.is_runnable |= unit.incomplete;
+        unit.dependencies.sort();
+        unit.dependencies.dedup();
+        unit
+    }
+
+    pub fn is_generated_stack(&self) -> bool {
+        self.configs[0].ends_with(STACK_FILE)
+    }
+
+    /// `file` is evaluated as if it stood in the folder `home`.
+    fn add(&mut self, disk: &Disk, dir: &str, home: &str, file: &str) {
+        if self.configs.iter().any(|known| known == file) {
+            return;
+        }
+        self.configs.push(file.to_owned());
+        self.references.found.push(Reference::read(&relative(dir, file)));
+        let body = disk.text(file).and_then(|text| hcl_edit::parser::parse_body(&text).ok());
+        let Some(body) = body.filter(|_| !file.ends_with(STACK_FILE)) else {
+            self.incomplete |= disk.is_file(file);
+            return;
+        };
+        let scope = Scope { disk, dir, home, parent: folder_of(file), body: &body };
+        let mut reader = Reader { unit: self, scope, beside: relative(dir, &folder_of(file)) };
+        reader.settings(&body);
+        reader.visit_body(&body);
+    }
+}
+
+impl Reader<'_> {
+    fn settings(&mut self, body: &Body) {
+        let within = |block: &'static str, name: &'static str| {
+            let blocks = body.blocks().filter(move |one| one.ident.as_str() == block);
+            blocks.filter_map(move |block| Some(&block.body.get_attribute(name)?.value))
+        };
+        let includes: Vec<_> =
+            within("include", "path").map(|path| self.scope.text(path)).collect();
+        if let Some(first) = includes.first() {
+            self.scope.parent = folder_of(&joined(self.scope.dir, first));
+            self.unit.is_runnable = true;
+        }
+        includes.iter().for_each(|path| self.config(path, Some(self.scope.home)));
+        let listed = within("dependencies", "paths").filter_map(Expression::as_array).flatten();
+        for path in within("dependency", "config_path").chain(listed) {
+            let path = self.scope.path(path);
+            let path = joined(self.scope.dir, path.trim_end_matches(FILES[0]));
+            self.unit.dependencies.extend(Some(path).filter(|path| !path.contains(UNKNOWN)));
+        }
+        // What a unit includes it may override, so its own settings come last.
+        if self.scope.home == self.scope.dir {
+            within("terraform", "source").for_each(|source| self.source(&self.scope.text(source)));
+            let binary = body.get_attribute("terraform_binary").and_then(|one| one.value.as_str());
+            self.unit.binary = binary.map(str::to_owned).or(self.unit.binary.take());
+        }
+    }
+
+    fn source(&mut self, source: &str) {
+        let is_remote = ["::", "://", "?ref=", "?version=", "git@"]
+            .iter()
+            .any(|mark| source.contains(mark))
+            || source.split('/').next().is_some_and(|host| host.trim_matches('.').contains('.'));
+        self.unit.is_runnable = true;
+        self.unit.incomplete |= !is_remote && source.contains(UNKNOWN);
+        self.unit.source =
+            (!is_remote && !source.contains(UNKNOWN)).then(|| joined(self.scope.dir, source));
+    }
+
+    /// An included file is evaluated in the folder of the one that includes it; one that is read, in its own.
+    fn config(&mut self, path: &str, home: Option<&str>) {
+        if path.contains(UNKNOWN) {
+            self.unit.incomplete = true;
+            return;
+        }
+        let Scope { disk, dir, .. } = self.scope;
+        for file in self.places(path).iter().map(|path| joined(dir, path)) {
+            self.unit.add(disk, dir, home.unwrap_or(&folder_of(&file)), &file);
+        }
+    }
+
+    /// A relative path counts from the unit's folder for some functions, and from the file's for others.
+    fn places(&self, path: &str) -> Vec<String> {
+        let beside = (self.beside != ".").then(|| joined(&self.beside, path));
+        [path.to_owned()].into_iter().chain(beside).collect()
+    }
+
+    fn mention(&mut self, text: &str, is_read: bool) {
+        if text.starts_with(UNKNOWN) {
+            self.unit.references.reads_unseen |= is_read;
+            return;
+        }
+        // Such as `-var-file=PATH`.
+        for path in self.places(text.rsplit('=').next().unwrap_or(text)) {
+            let glob = path.split(UNKNOWN).map(globset::escape).collect::<Vec<_>>().join("*");
+            let literal = Some(path).filter(|path| !path.contains(UNKNOWN));
+            if is_read || literal.is_some() || (glob.contains('/') && !glob.ends_with('*')) {
+                self.unit.references.found.push(Reference {
+                    from_module: false,
+                    glob,
+                    literal,
+                    is_read,
+                });
+            }
+        }
+    }
+}
+
+impl Visit for Reader<'_> {
+    fn visit_attr(&mut self, attribute: &Attribute) {
+        if !["config_path", "paths", "source"].contains(&attribute.key.as_str()) {
+            visit::visit_attr(self, attribute);
+        }
+    }
+
+    fn visit_expr(&mut self, expression: &Expression) {
+        if matches!(expression, Expression::String(_) | Expression::StringTemplate(_)) {
+            self.mention(&self.scope.text(expression), false);
+        }
+        visit::visit_expr(self, expression);
+    }
+
+    fn visit_func_call(&mut self, call: &FuncCall) {
+        let path = call.args.iter().next().map(|path| self.scope.text(path)).unwrap_or_default();
+        match call.name.name.as_str() {
+            "read_terragrunt_config" => self.config(&path, None),
+            "run_cmd" => self.unit.references.reads_unseen = true,
+            "fileset" => self.mention(&format!("{path}/{UNKNOWN}"), true),
+            // A nearer file that is added or removed changes which one is found.
+            "find_in_parent_folders" => {
+                let tried = self.scope.tried_above(call);
+                self.unit.references.found.extend(tried.iter().map(|path| Reference::read(path)));
+            }
+            "templatefile" | "read_tfvars_file" | "sops_decrypt_file" | "mark_as_read" => {
+                self.mention(&path, true);
+            }
+            name if name.starts_with("file") => self.mention(&path, true),
+            _ => {}
+        }
+        visit::visit_func_call(self, call);
+    }
+}

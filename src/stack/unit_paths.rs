@@ -1,0 +1,120 @@
+//! Works out the texts of a Terragrunt file as far as that can be done without running it. A folder
+//! comes out relative to the unit's.
+
+use hcl_edit::expr::{Expression, FuncCall, TraversalOperator};
+use hcl_edit::structure::Body;
+
+use super::survey::Disk;
+use super::unit::FILES;
+use super::{ancestors, joined, name_of, relative};
+
+/// Stands for a part that is computed.
+pub const UNKNOWN: char = '\0';
+
+/// Of locals that refer to locals.
+const MOST_DEPTH: u8 = 6;
+
+/// Folders are from the repository root.
+pub struct Scope<'s> {
+    pub disk: &'s Disk,
+    /// The unit's.
+    pub dir: &'s str,
+    /// What `get_terragrunt_dir()` is here.
+    pub home: &'s str,
+    /// What `get_parent_terragrunt_dir()` is here.
+    pub parent: String,
+    pub body: &'s Body,
+}
+
+impl Scope<'_> {
+    pub fn text(&self, expression: &Expression) -> String {
+        self.nested(expression, 0)
+    }
+
+    /// For a setting whose plain path counts from `home`.
+    pub fn path(&self, expression: &Expression) -> String {
+        expression
+            .as_str()
+            .map_or_else(|| self.text(expression), |path| self.near(&joined(self.home, path)))
+    }
+
+    /// The files that `find_in_parent_folders` looks for, up to the one that it finds.
+    pub fn tried_above(&self, call: &FuncCall) -> Vec<String> {
+        let (mut tried, found) = self.search_above(call, 0);
+        tried.extend(found.filter(|path| self.disk.is_file(path)));
+        tried.iter().map(|path| self.near(path)).collect()
+    }
+
+    fn search_above(&self, call: &FuncCall, depth: u8) -> (Vec<String>, Option<String>) {
+        let name =
+            call.args.iter().next().map_or(FILES[0].to_owned(), |name| self.nested(name, depth));
+        let mut missing = Vec::new();
+        for path in ancestors(self.home).skip(1).map(|dir| joined(dir, &name)) {
+            if self.disk.is_file(&path) || self.disk.root.join(&path).is_dir() {
+                return (missing, Some(path));
+            }
+            missing.extend(Some(path).filter(|path| !path.contains(UNKNOWN)));
+        }
+        (missing, None)
+    }
+
+    fn near(&self, path: &str) -> String {
+        relative(self.dir, path)
+    }
+
+    fn nested(&self, expression: &Expression, depth: u8) -> String {
+        let known = match expression {
+            _ if depth > MOST_DEPTH => None,
+            Expression::String(text) => Some(text.value().clone()),
+            Expression::Parenthesis(inner) => Some(self.nested(inner.inner(), depth)),
+            Expression::StringTemplate(template) => Some(
+                template
+                    .iter()
+                    .map(|part| match (part.as_literal(), part.as_interpolation()) {
+                        (Some(text), _) => text.value().clone(),
+                        (_, Some(inner)) => self.nested(&inner.expr, depth),
+                        (None, None) => UNKNOWN.into(),
+                    })
+                    .collect(),
+            ),
+            Expression::FuncCall(call) => self.call(call, depth),
+            Expression::Traversal(traversal)
+                if traversal.expr.as_variable().is_some_and(|name| name.as_str() == "local")
+                    && let [step] = &traversal.operators[..]
+                    && let TraversalOperator::GetAttr(name) = step.value() =>
+            {
+                let mut locals =
+                    self.body.blocks().filter(|block| block.ident.as_str() == "locals");
+                let local = locals.find_map(|block| block.body.get_attribute(name.as_str()));
+                local.map(|local| self.nested(&local.value, depth + 1))
+            }
+            _ => None,
+        };
+        known.unwrap_or_else(|| UNKNOWN.into())
+    }
+
+    fn call(&self, call: &FuncCall, depth: u8) -> Option<String> {
+        let first = || {
+            let text = self.nested(call.args.iter().next()?, depth);
+            Some(text).filter(|text| !text.contains(UNKNOWN))
+        };
+        Some(match call.name.name.as_str() {
+            "get_terragrunt_dir" => self.near(self.home),
+            "get_original_terragrunt_dir" => ".".to_owned(),
+            "get_parent_terragrunt_dir" | "path_relative_from_include" => self.near(&self.parent),
+            "get_repo_root" | "get_path_to_repo_root" => self.near("."),
+            "get_path_from_repo_root" => self.home.to_owned(),
+            "path_relative_to_include" => relative(&self.parent, self.home),
+            "find_in_parent_folders" => {
+                match (self.search_above(call, depth).1, call.args.iter().nth(1)) {
+                    (Some(found), _) => self.near(&found),
+                    (None, fallback) => self.nested(fallback?, depth),
+                }
+            }
+            "abspath" => first()?,
+            "dirname" => joined(&first()?, ".."),
+            "basename" => name_of(&joined(self.dir, &first()?)).to_owned(),
+            _ => return None,
+        })
+    }
+}
