@@ -1,7 +1,7 @@
 rules:
   secrets-outside-env:
     # The jobs that plan seal with the key, and must run without the production environment: see docs/security.md.
-    ignore: ["plan.yml:19", "matrix.yml:44", "apply.yml:41"]
+    ignore: ["plan.yml:19", "matrix.yml:49", "apply.yml:41"]
   unpinned-uses:
     config:
       policies:

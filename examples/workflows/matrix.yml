@@ -34,9 +34,14 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: {persist-credentials: false}
       - uses: opentofu/setup-opentofu@fc711fa910b93cba0f3fbecaafc9f42fd0c411cb # v2.0.0
+        if: matrix.engine != 'terraform'
         with:
           tofu_version: ${{ matrix.engine-version || 'latest' }}
-      # Log in here, with the read-only role for matrix.environment.
+      - uses: hashicorp/setup-terraform@5e8dbf3c6d9deaf4193ca7a8fb23f2ac83bb6c85 # v4.0.0
+        if: matrix.engine == 'terraform'
+        with:
+          terraform_version: ${{ matrix.engine-version || 'latest' }}
+      # Log in here with the read-only role for matrix.environment, and install Terragrunt if matrix.terragrunt.
       - uses: your-org/plangate@main
         with:
           shard: ${{ matrix.shard }}

@@ -32,13 +32,15 @@ const NO_OUTPUTS: &str = "Error: A dependency has no outputs yet\nApply it first
 
 pub struct Terragrunt {
     program: PathBuf,
+    /// The repository's root as its messages have it, and as a path from the unit.
+    root: (String, String),
     pub(super) code_dir: OnceCell<PathBuf>,
     has_mocked: Cell<bool>,
     /// Each run writes the generated files anew, under any other that reads them.
     pub(super) turn: Mutex<()>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Rendered {
     inputs: Option<BTreeMap<String, Value>>,
     dependency: Option<BTreeMap<String, Dependency>>,
@@ -61,9 +63,11 @@ struct LogLine {
 
 impl Terragrunt {
     /// `program` is a name, or a path from `base`.
-    pub fn find(program: &str, base: &Path) -> Result<Self> {
+    pub fn find(program: &str, base: &Path, root: &Path, unit: &str) -> Result<Self> {
         let program = locate::find(program, base).context("the stack is a Terragrunt unit")?;
+        let depth = unit.split('/').filter(|step| *step != ".").count();
         Ok(Self {
+            root: (format!("{}/", root.display()), "../".repeat(depth)),
             program,
             code_dir: OnceCell::new(),
             has_mocked: Cell::new(false),
@@ -89,7 +93,11 @@ impl Terragrunt {
             self.has_mocked.set(self.has_mocked.get() || line.contains("mock outputs provided"));
             match serde_json::from_str::<LogLine>(line) {
                 Ok(LogLine { level, .. }) if level == "warn" => {}
-                Ok(LogLine { msg, .. }) => own.extend([msg.trim_end(), "\n"]),
+                Ok(LogLine { msg, .. }) => {
+                    // A hook's command line may have secrets in it.
+                    let msg = msg.split(" (command: ").next().unwrap_or_default();
+                    own.extend([msg.replace(&self.root.0, &self.root.1).trim_end(), "\n"]);
+                }
                 Err(_) => engine.extend([line, "\n"]),
             }
         }
@@ -109,8 +117,17 @@ impl Terragrunt {
 }
 
 impl Workdir {
-    /// A unit's inputs, by name. It also finds the folder that Terragrunt works in.
-    pub async fn inspect_unit(&self) -> Result<BTreeMap<String, Value>> {
+    /// A unit's inputs, by name.
+    pub async fn unit_inputs(&self) -> Result<BTreeMap<String, Value>> {
+        Ok(self.rendered().await?.inputs.unwrap_or_default())
+    }
+
+    /// The same after `init`, which also finds the folder that Terragrunt works in. `is_read` says whether the
+    /// unit uses a dependency's output of that name.
+    pub async fn inspect_unit(
+        &self,
+        is_read: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, Value>> {
         #[derive(Deserialize)]
         struct Info {
             working_dir: PathBuf,
@@ -118,24 +135,29 @@ impl Workdir {
         let Some(unit) = &self.unit else { return Ok(BTreeMap::new()) };
         let Info { working_dir } = self.ask_terragrunt(unit, &self.dir, &["info", "print"]).await?;
         unit.code_dir.get_or_init(|| working_dir);
-        let Rendered { inputs, dependency } =
-            self.ask_terragrunt(unit, &self.dir, &["render", "--json"]).await?;
-        let inputs = inputs.unwrap_or_default();
+        let Rendered { inputs, dependency } = self.rendered().await?;
         for dependency in dependency.unwrap_or_default().into_values() {
-            let is_used = |mock: &Value| inputs.values().any(|input| holds(input, mock));
-            let stand_ins = self.silent_mocks(unit, dependency).await?;
-            unit.has_mocked.set(unit.has_mocked.get() || stand_ins.iter().any(is_used));
+            let is_used =
+                self.silent_mocks(unit, dependency).await?.iter().any(|name| is_read(name));
+            unit.has_mocked.set(unit.has_mocked.get() || is_used);
         }
-        Ok(inputs)
+        Ok(inputs.unwrap_or_default())
+    }
+
+    async fn rendered(&self) -> Result<Rendered> {
+        let Some(unit) = &self.unit else { return Ok(Rendered::default()) };
+        self.ask_terragrunt(unit, &self.dir, &["render", "--json"]).await
     }
 
     pub fn has_mocked(&self) -> bool {
         self.unit.as_ref().is_some_and(|unit| unit.has_mocked.get())
     }
 
-    /// Terragrunt warns only when a dependency has no outputs at all, and not when mocks fill a gap.
-    async fn silent_mocks(&self, unit: &Terragrunt, dependency: Dependency) -> Result<Vec<Value>> {
+    /// The outputs that mocks stand in for. Terragrunt warns only when a dependency has no outputs at all, and not when mocks fill a gap.
+    async fn silent_mocks(&self, unit: &Terragrunt, dependency: Dependency) -> Result<Vec<String>> {
         let mut mocks = dependency.mock_outputs.unwrap_or_default();
+        let is_deep =
+            dependency.mock_outputs_merge_strategy_with_state.as_deref() == Some("deep_map_only");
         let merges = dependency.mock_outputs_merge_with_state == Some(true)
             || dependency
                 .mock_outputs_merge_strategy_with_state
@@ -147,9 +169,11 @@ impl Workdir {
             let dir = self.dir.join(dependency.config_path.trim_end_matches("terragrunt.hcl"));
             let real: BTreeMap<String, Value> =
                 self.ask_terragrunt(unit, &dir, &["run", "--", "output", "-json"]).await?;
-            mocks.retain(|name, _| !real.contains_key(name));
+            mocks.retain(|name, mock| {
+                real.get(name).is_none_or(|real| is_deep && fills_a_gap(mock, &real["value"]))
+            });
         }
-        Ok(mocks.into_values().collect())
+        Ok(mocks.into_keys().collect())
     }
 
     async fn ask_terragrunt<T: serde::de::DeserializeOwned>(
@@ -161,32 +185,24 @@ impl Workdir {
         let mut command = self.prepared(unit.command(&self.engine.program), &self.workspace);
         command.current_dir(dir).args(words);
         let printed = self.succeeded(words[0], self.run(command, |_| true).await?)?;
-        // Hooks and `init` may print before it, and serde's own message could quote a secret.
-        let text = String::from_utf8_lossy(&printed);
-        let start = if text.starts_with('{') { 0 } else { text.rfind("\n{").unwrap_or(0) };
-        let first = serde_json::Deserializer::from_str(&text[start..]).into_iter().next();
-        first.and_then(Result::ok).with_context(|| {
+        // serde's own message could quote a secret.
+        serde_json::from_slice(json_in(&printed)).ok().with_context(|| {
             format!("`{NAME} {}` printed no JSON; plangate needs Terragrunt 1.0 or later", words[0])
         })
     }
 }
 
-/// Whether any part of `mock` shows in `input`.
-fn holds(input: &Value, mock: &Value) -> bool {
-    fn parts(value: &Value) -> Vec<&Value> {
-        value
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain(value.as_object().into_iter().flat_map(|map| map.values()))
-            .collect()
-    }
-    let is_inside = input
-        .as_str()
-        .zip(mock.as_str())
-        .is_some_and(|(input, mock)| !mock.is_empty() && input.contains(mock));
-    input == mock
-        || is_inside
-        || parts(input).iter().any(|part| holds(part, mock))
-        || (parts(input).is_empty() && parts(mock).iter().any(|part| holds(input, part)))
+/// The object that was asked for, if there is one: hooks and `run_cmd` print around it.
+pub(super) fn json_in(printed: &[u8]) -> &[u8] {
+    let start = printed.windows(2).rposition(|pair| pair == b"\n{").map(|at| at + 1);
+    let json = &printed
+        [start.or(printed.iter().position(|byte| *byte == b'{')).unwrap_or(printed.len())..];
+    let mut values =
+        serde_json::Deserializer::from_slice(json).into_iter::<serde::de::IgnoredAny>();
+    if let Some(Ok(_)) = values.next() { &json[..values.byte_offset()] } else { json }
+}
+
+fn fills_a_gap(mock: &Value, real: &Value) -> bool {
+    let mut entries = mock.as_object().into_iter().flatten();
+    entries.any(|(key, mock)| real.get(key).is_none_or(|real| fills_a_gap(mock, real)))
 }

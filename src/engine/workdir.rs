@@ -214,7 +214,12 @@ impl Workdir {
         }
         command.args(file);
         let name: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
-        self.succeeded(&name.join(" "), self.run(command, |_| true).await?)
+        let printed = self.succeeded(&name.join(" "), self.run(command, |_| true).await?)?;
+        Ok(if self.unit.is_some() && words[0] != "workspace" {
+            terragrunt::json_in(&printed).to_vec()
+        } else {
+            printed
+        })
     }
 
     pub(super) fn command(&self, words: &[&str], workspace: &str) -> Command {

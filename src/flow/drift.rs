@@ -111,7 +111,7 @@ async fn check(
     Ok(report)
 }
 
-/// A stack whose check failed keeps its issue as it is.
+/// A stack whose check failed, or that has no state to compare, keeps its issue as it is.
 async fn keep_issues(client: &Client, report: &Report, run_url: Option<&str>) -> Result<()> {
     let mut open = HashMap::<_, Vec<Issue>>::new();
     for issue in client.own_issues(issue::PREFIX).await? {
@@ -123,7 +123,11 @@ async fn keep_issues(client: &Client, report: &Report, run_url: Option<&str>) ->
             tokio::time::sleep(BETWEEN_WRITES).await;
         }
     };
-    for stack in report.stacks.iter().filter(|stack| stack.verdict != Verdict::Error) {
+    let is_checked = |stack: &&report::Stack| {
+        stack.verdict == Verdict::Drifted
+            || (stack.verdict == Verdict::Pass && stack.freshness.serial != Some(0))
+    };
+    for stack in report.stacks.iter().filter(is_checked) {
         let marker = issue::marker(&stack.name);
         let mut existing = open.remove(&marker).unwrap_or_default().into_iter();
         let written = async {

@@ -12,7 +12,7 @@ use crate::digest;
 use crate::engine::{self, Arguments, Cancel, Engine, Flavor, Terragrunt, Workdir};
 use crate::freshness::{Backend, Digests, Sources};
 use crate::report::prose::code;
-use crate::stack::{Module, Stack, sources, variables};
+use crate::stack::{Folder, Module, Stack, sources, variables};
 
 const UNIT_CODE: &str = "the code that Terragrunt puts together";
 
@@ -20,6 +20,7 @@ pub struct Workbench {
     pub workdir: Workdir,
     /// Of the code that the engine runs; for a unit, only once it is initialised.
     pub module: Module,
+    folder: Rc<Folder>,
     unit_inputs: Digests,
 }
 
@@ -72,8 +73,10 @@ impl Workbench {
             None => (project.config.engine.as_deref(), project.root.as_path()),
         };
         let wrapper = choice.filter(|choice| Terragrunt::is_named_by(choice));
-        let unit =
-            folder.unit.as_ref().map(|_| Terragrunt::find(wrapper.unwrap_or("terragrunt"), base));
+        let unit = folder
+            .unit
+            .as_ref()
+            .map(|_| Terragrunt::find(wrapper.unwrap_or("terragrunt"), base, &project.root, name));
         let for_units =
             std::env::var("TG_TF_PATH").ok().filter(|path| unit.is_some() && !path.is_empty());
         let choice = (choice.filter(|_| wrapper.is_none()))
@@ -99,7 +102,7 @@ impl Workbench {
             plugin_cache: None,
             cancel: cancel.clone(),
         };
-        Ok(Self { workdir, module, unit_inputs: Digests::new() })
+        Ok(Self { workdir, module, folder, unit_inputs: Digests::new() })
     }
 
     /// For a new plan.
@@ -149,10 +152,17 @@ impl Workbench {
             None => None,
         };
         seat.log.say(&format!("{} init", workdir.program_name()));
-        workdir.init(backend_config, |line| seat.log.say(&format!("  {line}"))).await?;
+        if let Err(error) =
+            workdir.init(backend_config, |line| seat.log.say(&format!("  {line}"))).await
+        {
+            // With no code to say which inputs are sensitive, any may be.
+            let inputs = workdir.unit_inputs().await.unwrap_or_default();
+            inputs.values().for_each(|value| judge.remember(&variables::json_texts(value)));
+            return Err(error);
+        }
         drop(turn);
-        if workdir.unit.is_some() {
-            let inputs = workdir.inspect_unit().await?;
+        if let Some(unit) = &self.folder.unit {
+            let inputs = workdir.inspect_unit(|output| unit.may_read_output(output)).await?;
             self.module = Module::read(workdir.code_dir());
             judge.learn(workdir.code_dir(), &self.module, &workdir.arguments, &[]);
             for (name, value) in inputs.iter().filter(|(name, _)| self.module.may_declare(name)) {

@@ -37,6 +37,10 @@ impl OutputsRead {
         Ok((!states.is_empty()).then_some(read))
     }
 
+    pub fn includes(&self, name: &str) -> bool {
+        self.all || self.named.contains(name)
+    }
+
     /// `fresh` is a plan made just now. No value is shown: the other stack's marks do not come along.
     pub fn changed(
         &self,
@@ -49,9 +53,8 @@ impl OutputsRead {
             let Some(now) = now.get(address) else { continue };
             let outputs =
                 then.get("outputs").unmarked().paired_entries(now.get("outputs").unmarked());
-            let differing = outputs.filter(|(name, then, now)| {
-                (self.all || self.named.contains(*name)) && !then.means_the_same(now)
-            });
+            let differing = outputs
+                .filter(|(name, then, now)| self.includes(name) && !then.means_the_same(now));
             let names: Vec<_> = differing.map(|(name, ..)| code(&redactor.key(name))).collect();
             let message = format!(
                 "The plan read {} from another stack, through {}, and that has changed since. {PLAN_AGAIN}",

@@ -50,6 +50,10 @@ impl PullRequest {
         self.merged_at.is_some()
     }
 
+    pub fn is_merged_after(&self, other: &Self) -> bool {
+        self.merged_at > other.merged_at
+    }
+
     /// Before the merge, that field holds the test merge.
     pub fn merge_commit(&self) -> Option<&str> {
         self.merge_commit_sha.as_deref().filter(|_| self.is_merged())

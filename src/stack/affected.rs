@@ -26,7 +26,7 @@ pub struct Changed<'s> {
     by_owner: BTreeMap<String, Vec<String>>,
     /// The variable and backend files that the stacks are given.
     given: HashSet<String>,
-    matches: RefCell<HashMap<String, Option<String>>>,
+    matches: RefCell<HashMap<(String, bool), Option<String>>>,
 }
 
 impl<'s> Changed<'s> {
@@ -106,10 +106,9 @@ impl<'s> Changed<'s> {
         let named =
             stack.given_files().into_iter().chain(pins).find_map(|path| self.at(&path, false));
         let watched = || {
-            stack
-                .watch
-                .iter()
-                .find_map(|pattern| self.matching(pattern).or_else(|| self.at(pattern, true)))
+            stack.watch.iter().find_map(|pattern| {
+                self.matching(pattern, false).or_else(|| self.at(pattern, true))
+            })
         };
         named.map(|path| format!("{} changed", code(&path))).or_else(|| {
             watched().map(|path| format!("{} changed, and `watch` names that", code(&path)))
@@ -120,12 +119,15 @@ impl<'s> Changed<'s> {
         let Reference { glob, literal, is_read, .. } = reference.as_ref();
         let Some(literal) = literal else {
             // A computed part may be several steps long.
-            let glob = if glob.starts_with("**/") {
-                glob.clone()
-            } else {
-                joined(&globset::escape(base), glob)
-            };
-            return self.matching(&glob);
+            if glob.starts_with("**/") {
+                let last = name_of(glob);
+                return (last.contains(['*', '?', '[', '{']) || self.steps.contains(last))
+                    .then(|| self.matching(glob, true))?;
+            }
+            let glob = joined(&globset::escape(base), glob);
+            return self
+                .matching(&glob, false)
+                .or_else(|| self.matching(&format!("{glob}/**"), true));
         };
         let last = name_of(literal.trim_end_matches('/'));
         let may_be_linked =
@@ -146,9 +148,13 @@ impl<'s> Changed<'s> {
 
     fn unseen(&self, stack: &Stack, reach: &Reach) -> Option<String> {
         let changed = || self.by_owner.values().flatten();
-        let hides_code =
-            reach.modules().any(|(_, module)| module.incomplete || module.has_computed_source)
-                || reach.units().any(|(_, unit)| unit.incomplete);
+        let hides_code = reach
+            .modules()
+            .any(|(_, module)| module.incomplete || module.has_computed_source)
+            || reach.units().any(|(_, unit)| {
+                unit.incomplete
+                    || unit.source.as_ref().is_some_and(|dir| !self.survey.folder(dir).has_code())
+            });
         let hides_data = reach.modules().any(|(_, module)| module.references.reads_unseen)
             || reach.units().any(|(_, unit)| unit.references.reads_unseen);
         let is_data = |path: &&String| !is_code_path(path) && name_of(path) != sources::LOCK_FILE;
@@ -183,7 +189,7 @@ impl<'s> Changed<'s> {
         found.or_else(|| or_inside.then(inside).flatten()).cloned()
     }
 
-    fn matching(&self, pattern: &str) -> Option<String> {
+    fn matching(&self, pattern: &str, is_data: bool) -> Option<String> {
         let find = || {
             let fixed = sources::fixed_start(pattern);
             let (rest, mut passed) = (pattern[fixed.len()..].trim_start_matches('/'), Vec::new());
@@ -198,7 +204,11 @@ impl<'s> Changed<'s> {
                 return Some(inside);
             };
             let (glob, is_any_name) = (glob.compile_matcher(), name_of(pattern) == "*");
-            let fits = |path: &&String| glob.is_match(path) && !(is_any_name && is_prose(path));
+            let fits = |path: &&String| {
+                glob.is_match(path)
+                    && !(is_any_name && is_about_the_code(path))
+                    && !(is_data && is_code_path(path))
+            };
             self.paths
                 .iter()
                 .find(fits)
@@ -208,7 +218,7 @@ impl<'s> Changed<'s> {
                 })
                 .cloned()
         };
-        self.matches.borrow_mut().entry(pattern.to_owned()).or_insert_with(find).clone()
+        self.matches.borrow_mut().entry((pattern.to_owned(), is_data)).or_insert_with(find).clone()
     }
 }
 
@@ -220,8 +230,7 @@ fn below<'p>(paths: &'p BTreeSet<String>, folder: &str) -> Option<&'p String> {
 /// No plan depends on it, unless code names it.
 fn is_prose(path: &str) -> bool {
     let name = name_of(path).to_lowercase();
-    let is_plain = !name.trim_end_matches(".txt").contains('.');
-    [
+    let endings = [
         ".md",
         ".markdown",
         ".rst",
@@ -230,11 +239,13 @@ fn is_prose(path: &str) -> bool {
         ".tofutest.hcl",
         ".gitignore",
         ".editorconfig",
-    ]
-    .iter()
-    .any(|ending| name.ends_with(ending))
-        || (is_plain
-            && ["readme", "license", "changelog", "codeowners", "notice"]
-                .iter()
-                .any(|start| name.starts_with(start)))
+    ];
+    endings.iter().any(|ending| name.ends_with(ending)) || is_about_the_code(path)
+}
+
+/// Not even a computed name means one of these.
+fn is_about_the_code(path: &str) -> bool {
+    let name = name_of(path).to_lowercase();
+    ["readme", "license", "changelog", "codeowners", "notice"]
+        .contains(&name.trim_end_matches(".txt").trim_end_matches(".md"))
 }

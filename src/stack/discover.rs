@@ -21,7 +21,7 @@ impl Survey {
         self.read_ahead(&dirs);
         let included: BTreeSet<_> = dirs
             .iter()
-            .flat_map(|dir| self.folder(dir).unit.as_ref().map(|unit| unit.configs[1..].to_vec()))
+            .flat_map(|dir| self.folder(dir).unit.as_ref().map(|unit| unit.includes.clone()))
             .flatten()
             .collect();
         let ground = |dir: &String| {

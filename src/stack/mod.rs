@@ -21,7 +21,7 @@ pub use discover::{is_code_path, is_source_path};
 pub use locate::Locator;
 pub use module::Module;
 pub use order::Order;
-pub use survey::Survey;
+pub use survey::{Folder, Survey};
 
 use crate::report::Ground;
 

@@ -34,6 +34,23 @@ impl Reference {
     pub fn read(path: &str) -> Self {
         Self { is_read: true, ..text(path) }
     }
+
+    /// From the known parts of a text, with a computed one between each two.
+    pub fn of_parts<'p>(known: impl Iterator<Item = &'p str>) -> Option<Self> {
+        let parts =
+            known.flat_map(|part| [None, Some(part)]).skip(1).filter(|part| *part != Some(""));
+        concatenated(parts.map(|part| part.map(text)))
+    }
+
+    /// For a string that nothing is known to read. One that only counts from the code's own folder tells
+    /// nothing, and nor does one with no fixed step.
+    pub fn may_be_path(&self) -> bool {
+        let glob = &self.glob;
+        self.literal.is_some()
+            || glob.starts_with("../")
+            || (glob.starts_with("./") && (!glob.ends_with('*') || glob[2..].contains('/')))
+            || (glob.starts_with("**/") && !glob.starts_with("**/*") && !glob.ends_with('*'))
+    }
 }
 
 impl References {
@@ -45,7 +62,16 @@ impl References {
         }
     }
 
-    fn add_read(&mut self, reference: Option<Reference>) {
+    /// Such as `data.terraform_remote_state.a.outputs.NAME`.
+    pub fn add_output(&mut self, traversal: &Traversal) {
+        let mut names = traversal.operators.iter().map(|step| name_in(step));
+        match names.position(|name| name == Some("outputs")).and_then(|_| names.next().flatten()) {
+            Some(name) => drop(self.outputs.named.insert(name.to_owned())),
+            None => self.outputs.all = true,
+        }
+    }
+
+    pub fn add_read(&mut self, reference: Option<Reference>) {
         self.reads_unseen |= reference.is_none();
         self.found.extend(reference.map(|reference| Reference { is_read: true, ..reference }));
     }
@@ -71,27 +97,13 @@ impl Visit for References {
     }
 
     fn visit_expr(&mut self, expression: &Expression) {
-        self.found.extend(of(expression).filter(|one| {
-            one.literal.is_some()
-                || (["./", "../"].iter().any(|start| one.glob.starts_with(start))
-                    && !one.glob.ends_with('*'))
-        }));
+        self.found.extend(of(expression).filter(Reference::may_be_path));
         visit::visit_expr(self, expression);
     }
 
     fn visit_traversal(&mut self, traversal: &Traversal) {
-        let mut names = traversal.operators.iter().filter_map(|step| match step.value() {
-            TraversalOperator::GetAttr(name) => Some(name.as_str()),
-            TraversalOperator::Index(key) => key.as_str(),
-            _ => None,
-        });
-        if names.next() == Some(REMOTE_STATE) {
-            let is_picked = |step: &&TraversalOperator| !matches!(step, TraversalOperator::Index(key) if key.as_str().is_none());
-            let is_plain = traversal.operators.iter().map(|step| step.value()).skip_while(|step| !matches!(step, TraversalOperator::GetAttr(name) if name.as_str() == "outputs")).nth(1).filter(is_picked).is_some();
-            match names.skip_while(|name| *name != "outputs").nth(1).filter(|_| is_plain) {
-                Some(name) => drop(self.outputs.named.insert(name.to_owned())),
-                None => self.outputs.all = true,
-            }
+        if traversal.operators.first().and_then(|step| name_in(step)) == Some(REMOTE_STATE) {
+            self.add_output(traversal);
         }
         visit::visit_traversal(self, traversal);
     }
@@ -110,6 +122,14 @@ impl Visit for References {
             self.add_read(path);
         }
         visit::visit_func_call(self, call);
+    }
+}
+
+fn name_in(step: &TraversalOperator) -> Option<&str> {
+    match step {
+        TraversalOperator::GetAttr(name) => Some(name.as_str()),
+        TraversalOperator::Index(key) => key.as_str(),
+        _ => None,
     }
 }
 
@@ -206,6 +226,11 @@ fn concatenated(mut parts: impl Iterator<Item = Option<Reference>>) -> Option<Re
                 whole.literal = None;
             }
         }
+    }
+    // Going up from a computed folder may lead anywhere.
+    if let Some((_, rest)) = whole.glob.rsplit_once("/../").filter(|(start, _)| start.contains('*'))
+    {
+        whole.glob = format!("**/{rest}");
     }
     whole.glob = whole.glob.replace("**/*/", "**/");
     Some(whole).filter(|whole| whole.glob != "**/*")

@@ -11,7 +11,9 @@ use serde::Deserialize;
 use super::module::source_files;
 use super::references::{Reference, References};
 use super::survey::Reach;
-use super::{Module, Stack, Survey, folder_of, is_source_path, joined, portable, variables};
+use super::{
+    Module, Stack, Survey, ancestors, folder_of, is_source_path, joined, portable, variables,
+};
 use crate::freshness::{Digests, Sources};
 use crate::plan::MAX_BYTES;
 use crate::{digest, files};
@@ -70,7 +72,9 @@ pub(super) fn mentions<'r>(
 fn read_by_template(file: &Path) -> impl Iterator<Item = Reference> + use<> {
     let mut inside = References::default();
     let text = files::read_text(file, files::MIB);
-    text.iter().filter(|text| text.contains("file(")).for_each(|text| inside.add_template(text));
+    text.iter()
+        .filter(|text| text.contains("file") && text.contains("${"))
+        .for_each(|text| inside.add_template(text));
     inside.found.into_iter().filter(|reference| reference.is_read)
 }
 
@@ -126,9 +130,19 @@ impl Search<'_> {
         let Some(literal) = literal else {
             if *is_read {
                 self.patterns.extend(pattern());
-            } else if let Some(pattern) = pattern().and_then(|pattern| matcher(&pattern).ok()) {
-                self.named
-                    .extend(self.tracked.iter().filter(|file| pattern.is_match(file)).cloned());
+            }
+            // It may be a folder's.
+            if let Some(pattern) = pattern().and_then(|pattern| matcher(&pattern).ok()) {
+                let is_in = |file: &&String| {
+                    let mut folders = ancestors(file)
+                        .skip(1)
+                        .filter(|_| !glob.starts_with("**/") && !glob.ends_with("./*"));
+                    (!is_read && pattern.is_match(file))
+                        || folders.any(|folder| pattern.is_match(folder))
+                };
+                self.named.extend(
+                    self.tracked.iter().filter(is_in).filter(|file| !is_source_path(file)).cloned(),
+                );
             }
             return;
         };

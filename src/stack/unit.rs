@@ -1,7 +1,7 @@
 //! An outline of a Terragrunt unit: what it includes, reads, wraps and depends on. Terragrunt is not
 //! asked, since it would run the configuration's commands and read other units' states.
 
-use hcl_edit::expr::{Expression, FuncCall};
+use hcl_edit::expr::{Expression, FuncCall, Traversal};
 use hcl_edit::structure::{Attribute, Body};
 use hcl_edit::visit::{self, Visit};
 
@@ -18,6 +18,7 @@ pub const FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", STACK_FIL
 pub struct Unit {
     /// Its own file, and then those that it includes or reads as configuration.
     pub configs: Vec<String>,
+    pub includes: Vec<String>,
     /// It is more than settings for others to include.
     pub is_runnable: bool,
     /// The module that it wraps, when that is in the repository.
@@ -47,6 +48,11 @@ impl Unit {
         unit.dependencies.sort();
         unit.dependencies.dedup();
         unit
+    }
+
+    /// Of any of its dependencies.
+    pub fn may_read_output(&self, name: &str) -> bool {
+        self.incomplete || self.references.outputs.includes(name)
     }
 
     pub fn is_generated_stack(&self) -> bool {
@@ -84,7 +90,18 @@ impl Reader<'_> {
             self.scope.parent = folder_of(&joined(self.scope.dir, first));
             self.unit.is_runnable = true;
         }
+        self.unit.includes.extend(includes.iter().map(|path| joined(self.scope.dir, path)));
         includes.iter().for_each(|path| self.config(path, Some(self.scope.home)));
+        // Generated code may use anything.
+        for code in within("generate", "contents")
+            .filter(|code| !code.is_func_call())
+            .map(ToString::to_string)
+        {
+            self.unit.incomplete |= code
+                .lines()
+                .any(|line| line.trim_start_matches([' ', '\t', '"']).starts_with("module "));
+            self.unit.references.reads_unseen |= code.contains("file(");
+        }
         let listed = within("dependencies", "paths").filter_map(Expression::as_array).flatten();
         for path in within("dependency", "config_path").chain(listed) {
             let path = self.scope.path(path);
@@ -129,21 +146,16 @@ impl Reader<'_> {
     }
 
     fn mention(&mut self, text: &str, is_read: bool) {
-        if text.starts_with(UNKNOWN) {
-            self.unit.references.reads_unseen |= is_read;
-            return;
-        }
         // Such as `-var-file=PATH`.
-        for path in self.places(text.rsplit('=').next().unwrap_or(text)) {
-            let glob = path.split(UNKNOWN).map(globset::escape).collect::<Vec<_>>().join("*");
-            let literal = Some(path).filter(|path| !path.contains(UNKNOWN));
-            if is_read || literal.is_some() || (glob.contains('/') && !glob.ends_with('*')) {
-                self.unit.references.found.push(Reference {
-                    from_module: false,
-                    glob,
-                    literal,
-                    is_read,
-                });
+        let text = text.rsplit('=').next().unwrap_or(text);
+        let places =
+            if text.starts_with(UNKNOWN) { vec![text.to_owned()] } else { self.places(text) };
+        for reference in places.iter().map(|path| Reference::of_parts(path.split(UNKNOWN))) {
+            let reference = reference.map(|one| Reference { from_module: false, ..one });
+            if is_read {
+                self.unit.references.add_read(reference);
+            } else {
+                self.unit.references.found.extend(reference.filter(Reference::may_be_path));
             }
         }
     }
@@ -161,6 +173,13 @@ impl Visit for Reader<'_> {
             self.mention(&self.scope.text(expression), false);
         }
         visit::visit_expr(self, expression);
+    }
+
+    fn visit_traversal(&mut self, traversal: &Traversal) {
+        if traversal.expr.as_variable().is_some_and(|name| name.as_str() == "dependency") {
+            self.unit.references.add_output(traversal);
+        }
+        visit::visit_traversal(self, traversal);
     }
 
     fn visit_func_call(&mut self, call: &FuncCall) {

@@ -6,7 +6,7 @@ use hcl_edit::structure::Body;
 
 use super::survey::Disk;
 use super::unit::FILES;
-use super::{ancestors, joined, name_of, relative};
+use super::{ancestors, folder_of, joined, name_of, relative};
 
 /// Stands for a part that is computed.
 pub const UNKNOWN: char = '\0';
@@ -98,13 +98,25 @@ impl Scope<'_> {
             let text = self.nested(call.args.iter().next()?, depth);
             Some(text).filter(|text| !text.contains(UNKNOWN))
         };
+        // Of several includes, the call names one.
+        let parent = || {
+            let mut includes = self.body.blocks().filter(|block| block.ident.as_str() == "include");
+            let label = first()?;
+            let named = includes
+                .find(|block| block.labels.first().is_some_and(|one| one.as_str() == label))?;
+            Some(folder_of(&joined(
+                self.dir,
+                &self.nested(&named.body.get_attribute("path")?.value, depth + 1),
+            )))
+        };
+        let parent = || parent().unwrap_or_else(|| self.parent.clone());
         Some(match call.name.name.as_str() {
             "get_terragrunt_dir" => self.near(self.home),
             "get_original_terragrunt_dir" => ".".to_owned(),
-            "get_parent_terragrunt_dir" | "path_relative_from_include" => self.near(&self.parent),
+            "get_parent_terragrunt_dir" | "path_relative_from_include" => self.near(&parent()),
             "get_repo_root" | "get_path_to_repo_root" => self.near("."),
             "get_path_from_repo_root" => self.home.to_owned(),
-            "path_relative_to_include" => relative(&self.parent, self.home),
+            "path_relative_to_include" => relative(&parent(), self.home),
             "find_in_parent_folders" => {
                 match (self.search_above(call, depth).1, call.args.iter().nth(1)) {
                     (Some(found), _) => self.near(&found),

@@ -166,6 +166,74 @@ fn where_it_cannot_tell_it_plans() {
 }
 
 #[test]
+fn a_path_with_a_computed_part_still_leads_to_its_files() {
+    let two_includes =
+        "include \"a\" { path = \"../x/a.hcl\" }\ninclude \"root\" { path = \"../root.hcl\" }\n";
+    for (file, code, changed) in [
+        (
+            "main.tf",
+            r#"data "a" "b" { source_dir = "${path.module}/../fn/${each.key}/src" }"#,
+            "fn/f/src/index.js",
+        ),
+        (
+            "main.tf",
+            r#"data "a" "b" { filename = "${path.module}/../conf/${var.f}" }"#,
+            "conf/prod.json",
+        ),
+        (
+            "main.tf",
+            r#"data "a" "b" { chart = "../charts/${each.key}" }"#,
+            "charts/a/templates/b.yaml",
+        ),
+        ("main.tf", r#"locals { a = file("${local.here}/../../shared/s.json") }"#, "shared/s.json"),
+        ("main.tf", r#"locals { a = file("${path.module}/${var.name}") }"#, "s/motd.md"),
+        ("main.tf", r#"locals { a = templatefile("../t.tpl", {}) }"#, "s.sh"),
+        (
+            "terragrunt.hcl",
+            r#"inputs = { a = "${get_repo_root()}/conf/${local.computed}" }"#,
+            "conf/prod.json",
+        ),
+        (
+            "terragrunt.hcl",
+            r#"inputs = { a = ["-var-file=${include.root.locals.dir}/common.tfvars"] }"#,
+            "common.tfvars",
+        ),
+        (
+            "terragrunt.hcl",
+            "generate \"m\" {\n contents = <<E\nmodule \"m\" { source = \"${get_repo_root()}/modules/m\" }\nE\n}",
+            "modules/m/more.tf",
+        ),
+        (
+            "terragrunt.hcl",
+            &format!(
+                "{two_includes}terraform {{ source = \"${{get_parent_terragrunt_dir(\"root\")}}/modules/m\" }}"
+            ),
+            "modules/m/more.tf",
+        ),
+    ] {
+        let sandbox = repository(&[
+            ("s/own.tf", ""),
+            (&format!("s/{file}"), code),
+            ("modules/m/main.tf", ""),
+            ("t.tpl", "${filebase64(\"../s.sh\")}"),
+        ]);
+        let folder = std::path::Path::new(changed).parent().unwrap().display();
+        expect(
+            &sandbox,
+            &[(&format!("mkdir -p ./{folder}; echo >{changed}"), "s"), ("echo >README.md", "")],
+        );
+    }
+    let sandbox = repository(&[
+        (
+            "a/terragrunt.hcl",
+            "locals { b = read_terragrunt_config(\"../b/terragrunt.hcl\") }\nterraform { source = \"tfr:///a/b/c\" }",
+        ),
+        ("b/terragrunt.hcl", "terraform { source = \"tfr:///a/b/c\" }"),
+    ]);
+    expect(&sandbox, &[("echo >>b/terragrunt.hcl", "a b")]);
+}
+
+#[test]
 fn terragrunt_units_follow_what_they_include_read_and_wrap() {
     let root = "include \"root\" { path = find_in_parent_folders() }";
     let sandbox = repository(&[

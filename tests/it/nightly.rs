@@ -129,6 +129,10 @@ fn c28_one_issue_a_stack_is_kept_until_the_stack_is_clean() {
     night().exits(1);
     assert_eq!(edits()[1], (1, true));
     remove("broken");
+    std::fs::rename(sandbox.outside("net.state"), sandbox.outside("aside")).unwrap();
+    night().exits(0).says("There is no state");
+    assert_eq!(edits()[1], (1, true));
+    std::fs::rename(sandbox.outside("aside"), sandbox.outside("net.state")).unwrap();
     night().exits(0);
     assert_eq!(edits(), [(0, true), (2, false), (1, false)]);
 

@@ -174,6 +174,10 @@ fn a_late_run_undoes_nothing_and_a_failed_apply_is_not_repeated() {
     let (first, second) = queue_both(&pipeline, 0);
     let pushes = [pipeline.dequeue(&[&first]), pipeline.dequeue(&[&second])];
     pipeline.apply(&pushes[1]).exits(0);
+    pipeline.open(5, &[("NOTES.md", "")]).exits(0);
+    let words = pipeline.enqueue(5, None);
+    pipeline.plan("merge_group", &words).exits(0);
+    pipeline.apply(&pipeline.dequeue(&[&words])).exits(0).says("nothing to apply");
     pipeline.apply(&pushes[0]).exits(0).says("already applied");
     assert!(pipeline.state().contains("\"one\"") && pipeline.state().contains("\"two\""));
 

@@ -90,6 +90,16 @@ fn silent_mocks_are_noticed_and_faults_are_explained() {
         );
     }
 
+    sandbox.write("live/app/terragrunt.hcl", app(merged, "id") + "\nlocals { noise = run_cmd(\"echo\", \"hello\") }\ngenerate \"g\" {\n path = \"g.tf\"\n if_exists = \"overwrite\"\n contents = \"# ${upper(dependency.vpc.outputs.new)}\"\n}");
+    sandbox.plangate("plan live/app").exits(0).says("[mock-outputs]");
+    let hook = "terraform {\n before_hook \"h\" {\n commands = [\"init\"]\n execute = [\"sh\", \"-c\", \"echo Error: $0 >&2; false\", \"FAKE_PASSWORD\"]\n}\n}";
+    sandbox.write(
+        "live/hooked/terragrunt.hcl",
+        format!("{hook}\ninputs = {{ password = \"FAKE_PASSWORD\" }}"),
+    );
+    sandbox.write("live/hooked/main.tf", APP);
+    sandbox.plangate("plan live/hooked").exits(1).never_says("FAKE_");
+
     sandbox.write(
         "modules/app/bad.tf",
         "output \"o\" { value = cidrhost(nonsensitive(var.password), 1) }",
@@ -98,7 +108,11 @@ fn silent_mocks_are_noticed_and_faults_are_explained() {
     sandbox.write("modules/vpc/bad.tf", "module \"m\" { source = \"./nowhere\" }");
     sandbox.plangate("plan live/vpc").exits(1).says("Unreadable module directory");
     sandbox.write("live/vpc/terragrunt.hcl", "inputs = { password = \"FAKE_PASSWORD\" + }");
-    sandbox.plangate("plan live/vpc").exits(1).says("Invalid expression").never_says("FAKE_");
+    sandbox
+        .plangate("plan live/vpc")
+        .exits(1)
+        .says("`live/vpc/terragrunt.hcl:1`: Invalid expression")
+        .never_says("FAKE_");
     sandbox.write("live/new/terragrunt.stack.hcl", "");
     sandbox.plangate("plan --stack live/new").exits(1).says("terragrunt.stack.hcl");
     std::fs::remove_file(sandbox.outside("bin/terragrunt")).unwrap();

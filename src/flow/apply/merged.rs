@@ -139,9 +139,14 @@ impl Merges<'_> {
         let plans = saved::in_artifact(&project, &artifact, &origin, &options.choice)?;
         let tip = project.upstream(event).branch(&last.base.name)?.id;
         let names: Vec<_> = plans.bundles.iter().map(|(name, _)| name).collect();
-        let queued =
-            Queued::new(client, &names, before, Some(tip.as_str()).filter(|tip| tip != commit))
-                .await?;
+        let merged =
+            if tip == *commit { Vec::new() } else { client.lately_merged(&last.base.name).await? };
+        let later = merged
+            .iter()
+            .filter(|other| other.is_merged_after(last))
+            .filter_map(PullRequest::merge_commit);
+        let later = later.chain([tip.as_str()]).filter(|other| other != commit).collect();
+        let queued = Queued::new(client, &names, before, &later).await?;
         let consent = Consent::Carried { client, event, pulls, approved: OnceCell::new() };
         let mut report = self.applier(&project, consent, commit, Some(queued)).all(plans).await?;
         if self.pushed_onto(first).is_some() {

@@ -19,7 +19,7 @@ const PATIENCE_FOR_APPLY: u32 = 30;
 pub struct Queued {
     /// The stacks to which a later commit has been applied.
     pub superseded: BTreeSet<String>,
-    /// Those whose apply for the merge before has not ended well.
+    /// Those whose apply for the merge before, or for a later one, has not ended well.
     pub unfinished: BTreeSet<String>,
 }
 
@@ -59,32 +59,28 @@ pub async fn await_turn(client: &Client, before: &str, cancel: &Cancel) -> Resul
 }
 
 impl Queued {
-    /// `tip` is the default branch's, when that has moved on.
+    /// `later` are commits of the default branch that came after this merge.
     pub async fn new(
         client: &Client,
         stacks: &[&String],
         before: &str,
-        tip: Option<&str>,
+        later: &BTreeSet<&str>,
     ) -> Result<Self> {
-        let with = async |commit: Option<&str>, wanted: &[Entry]| {
-            let mut found = BTreeSet::new();
-            if let Some(ledger) = commit.map(|commit| Ledger::on(client, commit, None)) {
-                for stack in stacks {
-                    found.extend(
-                        ledger
-                            .latest(stack)
-                            .await?
-                            .filter(|entry| wanted.contains(entry))
-                            .map(|_| (*stack).clone()),
-                    );
-                }
+        let mut queued = Self { superseded: BTreeSet::new(), unfinished: BTreeSet::new() };
+        for commit in later.iter().chain([&before]) {
+            let ledger = Ledger::on(client, commit, None);
+            for stack in stacks {
+                match ledger.latest(stack).await? {
+                    Some(Entry::Applied) if *commit != before => {
+                        queued.superseded.insert((*stack).clone())
+                    }
+                    Some(Entry::Started | Entry::Failed | Entry::Unsaved) => {
+                        queued.unfinished.insert((*stack).clone())
+                    }
+                    Some(Entry::Applied | Entry::NotStarted) | None => false,
+                };
             }
-            anyhow::Ok(found)
-        };
-        Ok(Self {
-            superseded: with(tip, &[Entry::Applied]).await?,
-            unfinished: with(Some(before), &[Entry::Started, Entry::Failed, Entry::Unsaved])
-                .await?,
-        })
+        }
+        Ok(queued)
     }
 }

@@ -60,7 +60,7 @@ impl Applier<'_> {
         }
         ensure!(
             !self.queued.as_ref().is_some_and(|queued| queued.unfinished.contains(stack)),
-            "the apply of the merge before this one is still running here, or has failed, and this plan would repeat it. \
+            "the apply of another merge is still running here, or has failed, and this plan would repeat it. \
              Re-run this job once that has ended well, or ask for a new plan"
         );
         let reopened = Reopened::new(self.project, bundle, seat, judge, self.cancel).await?;

@@ -68,7 +68,10 @@ impl Pipeline {
         {
             self.sandbox.git(&["checkout", "--quiet", "--detach", commit]);
             let number = self.github.state().queue.remove(0);
-            self.github.state().pulls.get_mut(&number).unwrap().merged_as = Some(commit.to_owned());
+            let mut state = self.github.state();
+            let (now, pull) =
+                (state.next_id().cast_signed(), state.pulls.get_mut(&number).unwrap());
+            (pull.merged_as, pull.merged_at) = (Some(commit.to_owned()), now);
         }
         self.push_to_main()
     }

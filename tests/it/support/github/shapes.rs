@@ -86,8 +86,11 @@ pub fn pull(state: &State, number: u64) -> Value {
     fill(&mut pull, "locked merged maintainer_can_modify", "", &json!(false));
     let relations = "comments commits statuses html issue review_comments review_comment self";
     if let Some(commit) = &known.merged_as {
-        (pull["state"], pull["merged_at"], pull["merge_commit_sha"]) =
-            (json!("closed"), json!(CREATED), json!(commit));
+        (pull["state"], pull["merged_at"], pull["merge_commit_sha"]) = (
+            json!("closed"),
+            json!(jiff::Timestamp::from_second(known.merged_at).unwrap()),
+            json!(commit),
+        );
     }
     fill(&mut pull["_links"], relations, "", &json!({"href": state.url}));
     pull

@@ -45,6 +45,8 @@ pub struct Pull {
     pub from_fork: bool,
     pub labels: Vec<String>,
     pub merged_as: Option<String>,
+    /// In seconds; the fake has no clock.
+    pub merged_at: i64,
     pub files: Vec<String>,
     /// `main` unless set.
     pub base: Option<&'static str>,
