@@ -84,7 +84,7 @@ impl Folder {
             .map(|extension| self.path(stack, extension))
             .find(|path| path.exists());
         let path = path.with_context(|| {
-            format!("{} has no saved plan for this stack; run `plangate plan`", self.0.display())
+            format!("{} has no saved plan for this stack, as after a plan that failed; run `plangate plan`", self.0.display())
         })?;
         Bundle::of_stack(&files::read(&path, MAX_BYTES)?, keys, stack)
             .with_context(|| cannot_use(&path))

@@ -63,9 +63,15 @@ fn execute(cli: Cli) -> Result<u8> {
 fn print(report: &Report, text: &str, format: Format) -> Result<()> {
     // On a terminal the text report is about to show them.
     if format != Format::Text || !console::result_is_on_screen() {
-        report.errors().for_each(|error| {
-            console::note(&format!("error: {}", render::wording::one_line(error)))
+        let of_stacks = report.stacks.iter().flat_map(|stack| {
+            let name =
+                if report.stacks.len() > 1 { format!("{}: ", stack.name) } else { String::new() };
+            stack.diagnostics.iter().map(move |one| (name.clone(), one))
         });
+        let all = report.diagnostics.iter().map(|one| (String::new(), one)).chain(of_stacks);
+        for (name, error) in all.filter(|(_, one)| one.is_error()) {
+            console::note(&format!("error: {name}{}", render::wording::one_line(error)));
+        }
     }
     console::result(text).context(CANNOT_PRINT)
 }

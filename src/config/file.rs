@@ -20,6 +20,8 @@ pub struct File {
     pub stacks: Vec<Spanned<StackConfig>>,
     /// Whether stacks are discovered beside those that are listed.
     pub discover: bool,
+    /// Folders that discovery passes over, with all below them. `*` is the wildcard.
+    pub ignore: Vec<String>,
     pub policy: Policy,
     pub approval: Approval,
     /// With this key, a pull request that has changes and no sealed bundle is red.

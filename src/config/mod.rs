@@ -20,7 +20,7 @@ use self::file::File;
 use self::yaml::place;
 use crate::freshness::sorting::Ignore;
 use crate::policy::approval::Approvers;
-use crate::policy::{Policy, Rego};
+use crate::policy::{Pattern, Policy, Rego};
 use crate::render::markdown::Template;
 use crate::{digest, stack};
 
@@ -32,6 +32,7 @@ pub struct Config {
     pub stacks: Vec<StackConfig>,
     pub stacks_digest: String,
     pub discover: bool,
+    pub ignored_dirs: Vec<Pattern>,
     pub ignored_drift: Vec<Ignore>,
     pub redact: Redact,
     pub labels: bool,
@@ -102,7 +103,7 @@ pub fn parse(name: &str, text: &str, tree: &dyn Tree) -> Result<Config> {
 }
 
 fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
-    let File { engine, stacks, discover, policy, approval, apply, drift, redact, comment } =
+    let File { engine, stacks, discover, ignore, policy, approval, apply, drift, redact, comment } =
         yaml::parse(text)?;
     let template = comment
         .template
@@ -121,6 +122,10 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         stacks_digest: digest::of_parts([written["stacks"].to_string()]),
         stacks: checked_stacks(stacks)?,
         discover,
+        ignored_dirs: ignore
+            .iter()
+            .map(|dir| Pattern::new(&format!("{}/*", stack::portable(Path::new(dir)))))
+            .collect(),
         ignored_drift: drift.ignore.iter().map(gate::ignore).collect::<Result<_>>()?,
         redact: checked_redact(redact)?,
         labels: comment.labels,

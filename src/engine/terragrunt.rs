@@ -27,8 +27,8 @@ const SETTINGS: [(&str, &str); 6] = [
     ("TG_LOG_LEVEL", "warn"),
 ];
 
-const NO_OUTPUTS: &str = "Error: A dependency has no outputs yet\nApply it first, or give it `mock_outputs`. If `mock_outputs_allowed_terraform_commands` \
-    is set, it must have init, plan, show, state, print and render.";
+const NO_OUTPUTS: &str = "Apply it first, or if both were destroyed, delete them. To plan on `mock_outputs`, \
+    `mock_outputs_allowed_terraform_commands` must be unset or have init, plan, show, state, print and render.";
 
 pub struct Terragrunt {
     program: PathBuf,
@@ -44,6 +44,14 @@ pub struct Terragrunt {
 struct Rendered {
     inputs: Option<BTreeMap<String, Value>>,
     dependency: Option<BTreeMap<String, Dependency>>,
+    exclude: Option<Exclude>,
+}
+
+#[derive(Deserialize)]
+struct Exclude {
+    #[serde(rename = "if")]
+    holds: bool,
+    actions: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -102,7 +110,13 @@ impl Terragrunt {
             }
         }
         output.stderr = match own {
-            _ if own.contains("detected no outputs") => NO_OUTPUTS.to_owned(),
+            _ if let Some(line) = own.lines().find(|line| line.contains("detected no outputs")) => {
+                let which = line.split(" but ").next().unwrap_or_default().trim_start_matches("* ");
+                format!("Error: A dependency has no outputs yet\n{which}. {NO_OUTPUTS}")
+            }
+            _ if let Some(line) = own.lines().find(|line| line.to_lowercase().contains("hook")) => {
+                format!("{engine}Error: A hook failed\n{line}")
+            }
             // That only repeats the engine's command line, which may have secrets in it.
             _ if own.contains("Failed to execute")
                 && (engine.contains("Error: ") || !output.stdout.is_empty()) =>
@@ -135,13 +149,27 @@ impl Workdir {
         let Some(unit) = &self.unit else { return Ok(BTreeMap::new()) };
         let Info { working_dir } = self.ask_terragrunt(unit, &self.dir, &["info", "print"]).await?;
         unit.code_dir.get_or_init(|| working_dir);
-        let Rendered { inputs, dependency } = self.rendered().await?;
+        let Rendered { inputs, dependency, .. } = self.rendered().await?;
         for dependency in dependency.unwrap_or_default().into_values() {
             let is_used =
                 self.silent_mocks(unit, dependency).await?.iter().any(|name| is_read(name));
             unit.has_mocked.set(unit.has_mocked.get() || is_used);
         }
         Ok(inputs.unwrap_or_default())
+    }
+
+    /// Terragrunt's `run --all` would leave it out of a plan or an apply.
+    pub async fn is_excluded(&self) -> Result<bool> {
+        let actions = self
+            .rendered()
+            .await?
+            .exclude
+            .filter(|exclude| exclude.holds)
+            .and_then(|exclude| exclude.actions);
+        Ok(actions
+            .iter()
+            .flatten()
+            .any(|action| action.starts_with("all") || action == "plan" || action == "apply"))
     }
 
     async fn rendered(&self) -> Result<Rendered> {

@@ -88,7 +88,11 @@ async fn check(
         !(arguments.skips_refresh() || arguments.has("target") || arguments.has("exclude")),
         "`TF_CLI_ARGS` keeps the engine from looking at everything, so drift would pass unseen. Unset it for this job"
     );
-    let (bench, _) = Workbench::initialised(project, stack, arguments, seat, judge, cancel).await?;
+    let Some((bench, _)) =
+        Workbench::initialised(project, stack, arguments, seat, judge, cancel).await?
+    else {
+        return Ok(judge.excluded());
+    };
     let made = planner::make(&bench, &seat.log).await?;
     let mut report = judge.drift(
         &planner::parse(&made.json)?,
@@ -125,7 +129,7 @@ async fn keep_issues(client: &Client, report: &Report, run_url: Option<&str>) ->
     };
     let is_checked = |stack: &&report::Stack| {
         stack.verdict == Verdict::Drifted
-            || (stack.verdict == Verdict::Pass && stack.freshness.serial != Some(0))
+            || (stack.verdict == Verdict::Pass && stack.freshness.serial > Some(0))
     };
     for stack in report.stacks.iter().filter(is_checked) {
         let marker = issue::marker(&stack.name);

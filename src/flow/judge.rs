@@ -11,7 +11,7 @@ use crate::engine::{Arguments, Failure};
 use crate::freshness::sorting;
 use crate::plan::{Plan, SavedPlan, events};
 use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found, Setting};
-use crate::report::{self, Diagnostic, Effect};
+use crate::report::{self, Diagnostic, Effect, Severity};
 use crate::review::{self, Circumstances, Redactor, Secrets};
 use crate::stack::{Locator, Module};
 
@@ -123,6 +123,17 @@ impl<'a> Judge<'a> {
             .collect();
         found.sort_by(|one, other| one.message.cmp(&other.message));
         Ok(found)
+    }
+
+    pub fn excluded(&self) -> report::Stack {
+        let warning = Diagnostic::new(
+            Severity::Warning,
+            "Its `exclude` block holds, so it is neither planned nor applied.",
+        );
+        report::Stack {
+            excluded: true,
+            ..report::Stack::failed(&self.name, &self.dir, vec![warning])
+        }
     }
 
     pub fn failure(&self, error: &anyhow::Error) -> report::Stack {

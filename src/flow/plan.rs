@@ -19,7 +19,7 @@ use crate::engine::{self, Arguments, Cancel};
 use crate::freshness::outputs::OutputsRead;
 use crate::freshness::{self, Backend, Snapshot, Sources};
 use crate::github::Event;
-use crate::report::prose::{code, plural};
+use crate::report::prose::{code, listed, plural};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity, Verdict};
 use crate::stack::{self, DEFAULT_WORKSPACE, Stack, produced, sources};
 use crate::{digest, files, render};
@@ -145,11 +145,17 @@ impl Run<'_> {
         let var_files = arguments.values_of("var-file").map(str::to_owned).collect();
         // Before planning, so that an edit during it makes the plan stale.
         let sources = sources::read(self.project.survey()?, &Stack { var_files, ..stack.clone() })?;
-        let (bench, backend) =
+        let Some((bench, backend)) =
             Workbench::initialised(self.project, stack, arguments, seat, judge, self.cancel)
-                .await?;
+                .await?
+        else {
+            return Ok(judge.excluded());
+        };
         let mut bundle = self.plan(stack, &bench, backend, sources, &seat.log, judge).await?;
-        bundle.report.diagnostics.extend(self.objections(&bundle));
+        bundle
+            .report
+            .diagnostics
+            .extend(self.objections(&bundle).chain(self.dependents_left(stack)?));
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {
             self.folder.write_bundle(&bundle, &self.keys)?;
@@ -211,6 +217,20 @@ impl Run<'_> {
             sources,
         };
         Ok(Bundle { manifest, plan: made.bytes, report, lock_file, produced })
+    }
+
+    fn dependents_left(&self, stack: &Stack) -> Result<Option<Diagnostic>> {
+        let all = if stack.destroy {
+            self.project.all_stacks(&Selection::default())?
+        } else {
+            Vec::new()
+        };
+        let left =
+            all.iter().filter(|other| !other.destroy && other.depends_on.contains(&stack.name));
+        let names: Vec<_> = left.map(|other| code(&other.name)).collect();
+        let summary =
+            format!("This destroys a stack that others still depend on: {}.", listed(&names, 10));
+        Ok((!names.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)))
     }
 
     fn objections(

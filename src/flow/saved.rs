@@ -62,7 +62,7 @@ impl Choice {
             ensure!(is_known, "no configured stack has the environment {}", code(wanted));
         }
         let (mut chosen, mut unchosen) = (Vec::new(), Vec::new());
-        for stack in planned.iter().filter(|stack| !stack.is_repository()) {
+        for stack in planned.iter().filter(|stack| !stack.is_repository() && !stack.excluded) {
             if self.takes(project, &stack.name, &stack.dir)? {
                 chosen.push(stack.name.clone());
             } else if stack.has_changes() || stack.fingerprint.is_none() {
@@ -78,9 +78,10 @@ impl Choice {
     /// An empty choice is right where a change affects no stack, or none of an environment.
     fn may_be_empty(&self, report: &Report) -> bool {
         let is_whole = !report.diagnostics.iter().any(report::Diagnostic::is_error);
+        let has_excluded = report.stacks.iter().any(|stack| stack.excluded);
         is_whole
             && self.dir.is_none()
-            && (report.changed_since.is_some() || self.environment.is_some())
+            && (report.changed_since.is_some() || self.environment.is_some() || has_excluded)
     }
 }
 

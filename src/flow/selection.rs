@@ -37,6 +37,9 @@ impl Selection {
 /// Those that the configuration lists, and then those that it leaves to discovery.
 pub fn declared(config: &Config, survey: &Survey) -> Result<Vec<(StackConfig, Ground)>> {
     let mut found = if config.discovers() { survey.roots()? } else { BTreeMap::new() };
+    found.retain(|dir, _| {
+        !config.ignored_dirs.iter().any(|ignored| ignored.matches(&format!("{dir}/")))
+    });
     config.stacks.iter().for_each(|stack| _ = found.remove(&stack.dir));
     let listed = config.stacks.iter().map(|stack| (stack.clone(), Ground::Listed));
     Ok(listed

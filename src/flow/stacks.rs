@@ -12,9 +12,9 @@ use super::{Outcome, Scope};
 use crate::bundle::Folder;
 use crate::engine::{Flavor, Pin};
 use crate::github::{Event, runner};
-use crate::render;
 use crate::report::{Listed, Listing, Needs, Question, Report};
 use crate::stack::Stack;
+use crate::{console, render};
 
 pub struct Options {
     pub scope: Scope,
@@ -78,6 +78,9 @@ fn list(project: &Project, scope: &Scope) -> Result<Listing> {
 
 fn needs(project: &Project, stack: &Stack) -> Result<Needs> {
     let folder = project.survey()?.folder(&stack.dir);
+    if !folder.has_code() {
+        console::note(&format!("warning: the folder of {} has no code", stack.name));
+    }
     let chosen = project.common.engine.as_ref().or(project.config.engine.as_ref());
     let named = chosen.into_iter().chain(folder.unit.iter().flat_map(|unit| &unit.binary));
     let wanted = named

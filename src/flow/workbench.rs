@@ -105,7 +105,7 @@ impl Workbench {
         Ok(Self { workdir, module, folder, unit_inputs: Digests::new() })
     }
 
-    /// For a new plan.
+    /// For a new plan. `None` for a unit that Terragrunt is told to leave out.
     pub async fn initialised(
         project: &Project<'_>,
         stack: &Stack,
@@ -113,11 +113,11 @@ impl Workbench {
         seat: &Seat<'_>,
         judge: &mut Judge<'_>,
         cancel: &Cancel,
-    ) -> Result<(Self, Backend)> {
+    ) -> Result<Option<(Self, Backend)>> {
         let dir = project.root.join(&stack.dir);
         ensure!(
             project.survey()?.folder(&stack.dir).has_code(),
-            "{} has no .tf or .tofu files; check the stack's folder",
+            "{} has no .tf or .tofu files; check the stack's folder, or if it is gone for good, remove its entry",
             code(&stack.dir)
         );
         if let Some(file) = arguments.values_of("var-file").find(|file| !dir.join(file).exists()) {
@@ -128,6 +128,11 @@ impl Workbench {
             );
         }
         let mut bench = Self::new(project, Setup::of(stack, arguments), judge, cancel).await?;
+        if bench.folder.unit.as_ref().is_some_and(|unit| unit.may_be_excluded)
+            && bench.workdir.is_excluded().await?
+        {
+            return Ok(None);
+        }
         let backend = bench.initialise(&stack.backend_config, seat, judge).await?;
         ensure!(
             bench.workdir.has_workspace(&backend).await?,
@@ -136,7 +141,7 @@ impl Workbench {
             code(&stack.workspace),
             bench.workdir.engine.flavor.name()
         );
-        Ok((bench, backend))
+        Ok(Some((bench, backend)))
     }
 
     pub async fn initialise(

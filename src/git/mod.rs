@@ -59,6 +59,10 @@ fn run(command: &mut Command, purpose: &str) -> Result<Vec<u8>> {
     let output =
         command.output().with_context(|| format!("cannot start git to {purpose}; install git"))?;
     let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "git cannot {purpose}: {}", said.trim());
+    ensure!(
+        output.status.success(),
+        "git cannot {purpose}: {}",
+        said.split_whitespace().collect::<Vec<_>>().join(" ")
+    );
     Ok(output.stdout)
 }

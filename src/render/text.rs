@@ -76,7 +76,7 @@ impl Page {
 
     fn unapplied(&mut self, stack: &Stack) {
         if stack.checked_for_drift && stack.has_changes() {
-            self.heading(stack, "code that is not applied yet");
+            self.heading(stack, "not applied yet, or only following from drift");
             groups::by_block(stack.changes.iter(), wording::facts)
                 .iter()
                 .for_each(|group| self.group(group, &wording::facts(group.first())));
@@ -180,12 +180,16 @@ impl Page {
         for approval in &stack.approvals {
             self.line(&[(GREEN, "  approved by "), (PLAIN, &approval.by)]);
         }
-        if let Some(code) =
-            wording::awaited_code(stack).filter(|_| wording::takes_approvals(report))
-        {
+        if let Some(code) = wording::awaited_code(stack).filter(|_| {
+            wording::takes_approvals(report) && (report.origin.is_some() || !stack.is_repository())
+        }) {
             let (how, command) = match report.origin {
                 Some(_) => ("  To accept, a reviewer comments: ", wording::approve_command([code])),
-                None => ("  To accept: ", format!("plangate apply --approve {code}")),
+                // A bare `apply` would also take the plans that earlier runs have left.
+                None => {
+                    let name = shlex::try_quote(&stack.name).unwrap_or_default();
+                    ("  To accept: ", format!("plangate apply --approve {code} --stack={name}"))
+                }
             };
             self.line(&[(PLAIN, "  "), (PLAIN, &wording::tally(stack))]);
             self.line(&[(PLAIN, how), (BOLD, &command)]);

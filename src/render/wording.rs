@@ -75,6 +75,7 @@ pub fn result(stack: &Stack) -> &'static str {
     match stack.verdict {
         _ if let Some(applied) = &stack.applied => outcome(applied.outcome),
         _ if stack.held.is_some() => "held back",
+        Verdict::Pass if stack.excluded => "excluded",
         Verdict::Pass if stack.checked_for_drift => "no drift",
         Verdict::Pass if stack.is_approved() => "approved",
         Verdict::Pass if !stack.has_changes() => "no changes",
@@ -131,7 +132,7 @@ pub fn counts(counts: Counts, stress: impl Fn(&str) -> String) -> String {
 /// All that apply would do in a stack, and the state that this rests on.
 pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if stack.fingerprint.is_none() {
-        return if stack.is_repository() { "no stack is affected" } else { "no plan" }.to_owned();
+        return if stack.is_repository() { "beyond any one plan" } else { "no plan" }.to_owned();
     }
     let failed = stack.verdict == Verdict::Error;
     if stack.checked_for_drift && !failed {
@@ -174,6 +175,7 @@ fn drift_overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
         (stack.state_only.len(), stack.changes.len() + stack.outputs.len());
     let parts = [
         Some(match stack.drift.len() {
+            0 if stack.freshness.serial == Some(0) => "no state".to_owned(),
             0 => "no drift".to_owned(),
             count => stress(&format!("{} changed outside the code", plural(count, "resource"))),
         }),

@@ -19,6 +19,9 @@ pub struct Stack {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub main_file: Option<String>,
     pub verdict: Verdict,
+    /// A Terragrunt unit that is switched off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub excluded: bool,
     pub counts: Counts,
     /// Destructive changes first.
     pub changes: Vec<Change>,

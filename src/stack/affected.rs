@@ -141,8 +141,10 @@ impl<'s> Changed<'s> {
         }
         let path = joined(base, literal);
         self.at(&path, false).or_else(|| {
-            let inside = self.at(&path, literal.contains('/'))?;
-            (!self.survey.folder(&path).has_code()).then_some(inside)
+            self.at(&path, literal.contains('/'))
+                .filter(|_| !self.survey.folder(&path).has_code())?;
+            // Such as the folder that all modules are in.
+            self.matching(&joined(&globset::escape(&path), "**"), !is_read)
         })
     }
 

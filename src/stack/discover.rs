@@ -9,7 +9,8 @@ use super::{Survey, folder_of, name_of, portable, unit};
 use crate::report::Ground;
 
 /// Code in these is a stack only if it has a backend. `test` is often an environment.
-const NOT_DEPLOYED: [&str; 6] = ["modules", "examples", "example", "tests", "testdata", "fixtures"];
+const NOT_DEPLOYED: [&str; 8] =
+    ["modules", "_modules", "examples", "example", "tests", "testdata", "fixtures", "fixture"];
 
 const WORKING_DATA: [&str; 5] =
     [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".plangate"];

@@ -34,9 +34,10 @@ impl Order {
                     continue;
                 };
                 if !needs.contains_key(needed) {
-                    let known: Vec<_> = needs.keys().map(String::as_str).collect();
+                    let known: Vec<_> =
+                        needs.keys().filter(|other| *other != name).map(String::as_str).collect();
                     bail!(
-                        "{} depends on {}, which is no stack.{}",
+                        "{} depends on {}, which is no stack. Without `discover: true`, only those listed are.{}",
                         code(name),
                         code(needed),
                         suggestion(needed, &known)

@@ -158,7 +158,7 @@ impl Search<'_> {
             let folder = format!("{path}/");
             let below =
                 self.tracked.range(folder.clone()..).take_while(|file| file.starts_with(&folder));
-            self.named.extend(below.cloned());
+            self.named.extend(below.filter(|file| *is_read || !is_source_path(file)).cloned());
         }
     }
 

@@ -27,6 +27,7 @@ pub struct Unit {
     pub dependencies: Vec<String>,
     /// Its `terraform_binary`.
     pub binary: Option<String>,
+    pub may_be_excluded: bool,
     /// It has code whose place cannot be told.
     pub(super) incomplete: bool,
     /// Counted from the unit's folder.
@@ -92,6 +93,7 @@ impl Reader<'_> {
         }
         self.unit.includes.extend(includes.iter().map(|path| joined(self.scope.dir, path)));
         includes.iter().for_each(|path| self.config(path, Some(self.scope.home)));
+        self.unit.may_be_excluded |= within("exclude", "if").next().is_some();
         // Generated code may use anything.
         for code in within("generate", "contents")
             .filter(|code| !code.is_func_call())

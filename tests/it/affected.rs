@@ -58,6 +58,8 @@ fn root_modules_are_told_from_the_rest_and_each_says_why() {
     );
     assert_eq!([&b["why"], &b["engine"]], ["backend", "tofu"]);
     sandbox.plangate("stacks").says("has a backend").says("no stack calls it").says("4 stacks");
+    sandbox.write(".plangate.yml", "ignore: [./a/, 'ex*']");
+    assert_eq!(names(&sandbox.plangate("stacks --format json")), ["b", "c"]);
     sandbox.plangate("stacks --format markdown").says("| `b` | has a backend |");
 }
 
@@ -244,7 +246,9 @@ fn terragrunt_units_follow_what_they_include_read_and_wrap() {
         ("live/env.hcl", "locals { a = file(\"${get_terragrunt_dir()}/../data/a.json\") }"),
         (
             "live/prod/vpc/terragrunt.hcl",
-            &format!("{root}\nterraform {{ source = \"${{get_repo_root()}}/lib//vpc\" }}"),
+            &format!(
+                "{root}\nlocals {{ base = \"${{get_repo_root()}}/lib\" }}\nterraform {{ source = \"${{local.base}}//vpc\" }}"
+            ),
         ),
         (
             "live/prod/app/terragrunt.hcl",
@@ -280,7 +284,10 @@ fn terragrunt_units_follow_what_they_include_read_and_wrap() {
             ("echo >>live/_common/app.hcl", "live/prod/app"),
             ("echo >>lib/tags/main.tf", "live/prod/vpc"),
             ("echo >>live/prod/vpc/terragrunt.hcl", "live/prod/vpc"),
-            ("echo >live/dev/env.hcl", ""),
+            (
+                "echo >live/dev/env.hcl; echo >lib/unused.tf; echo 'ignore: [lib]' >.plangate.yml",
+                "",
+            ),
         ],
     );
     std::fs::remove_dir_all(sandbox.repo.join("live/prod/app")).unwrap();
@@ -368,7 +375,7 @@ fn a_cycle_or_an_unknown_dependency_is_a_fault_in_the_configuration() {
         ("[{dir: a, depends-on: [a]}]", "cycle: `a` → `a`"),
         (
             "[{dir: a, depends-on: [bb]}, {dir: b}]",
-            "`a` depends on `bb`, which is no stack. Did you mean `b`?",
+            "`a` depends on `bb`, which is no stack. Without `discover: true`, only those listed are. Did you mean `b`?",
         ),
     ] {
         sandbox.write(".plangate.yml", format!("stacks: {stacks}"));

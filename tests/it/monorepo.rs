@@ -156,6 +156,8 @@ fn a_failure_stops_only_its_dependents_and_new_outputs_make_them_stale(engine: &
         results(&run).ends_with("z applied, m nothing-to-apply, a applied"),
         "an output that it has not read may change"
     );
+    sandbox.write(".plangate.yml", "policy: {defaults: {destroy: allow}}");
+    applied(&base(3, 3, "true"), "", 4).says("The plan read `used`");
 }
 
 #[test]
@@ -236,6 +238,15 @@ fn stacks_are_destroyed_under_the_gate_and_dependents_first() {
     for dir in ["base", "top"] {
         sandbox.apply(dir, &format!("resource \"terraform_data\" \"r\" {{\n provisioner \"local-exec\" {{\n when = destroy\n command = \"echo {dir} >>$HOME/gone\"\n}}\n}}"));
     }
+    sandbox.write(
+        ".plangate.yml",
+        "stacks: [{dir: base, destroy: true}, {dir: top, depends-on: [base]}]",
+    );
+    sandbox
+        .plangate("plan base")
+        .exits(3)
+        .says("others still depend on: `top`")
+        .says("--stack=base");
     sandbox.write(
         ".plangate.yml",
         "stacks: [{dir: base, destroy: true}, {dir: top, depends-on: [base], destroy: true}]",

@@ -69,7 +69,11 @@ fn c25_two_units_plan_and_apply_in_order_and_never_on_mocks(engine: &'static str
 fn silent_mocks_are_noticed_and_faults_are_explained() {
     let sandbox = units("tofu");
     sandbox.write("live/app/terragrunt.hcl", app("", "id"));
-    sandbox.plangate("plan live/app").exits(1).says("A dependency has no outputs yet");
+    sandbox
+        .plangate("plan live/app")
+        .exits(1)
+        .says("A dependency has no outputs yet")
+        .says("vpc/terragrunt.hcl");
     sandbox.plangate("plan live/vpc").exits(0);
     sandbox.write("live/root.hcl", sandbox.read("live/root.hcl") + "\n# edited");
     assert!(stale(sandbox.plangate("verify --format json"), "inputs").contains("live/root.hcl"));
@@ -98,7 +102,10 @@ fn silent_mocks_are_noticed_and_faults_are_explained() {
         format!("{hook}\ninputs = {{ password = \"FAKE_PASSWORD\" }}"),
     );
     sandbox.write("live/hooked/main.tf", APP);
-    sandbox.plangate("plan live/hooked").exits(1).never_says("FAKE_");
+    sandbox.plangate("plan live/hooked").exits(1).says("A hook failed").never_says("FAKE_");
+    sandbox.write("live/hooked/terragrunt.hcl", "exclude {\n if = 1 < 2\n actions = [\"all\"]\n}");
+    sandbox.plangate("plan live/hooked --out ../off").exits(0).says("neither planned nor applied");
+    sandbox.plangate("apply --from ../off").exits(0).says("nothing to apply");
 
     sandbox.write(
         "modules/app/bad.tf",

@@ -116,7 +116,11 @@ impl Merges<'_> {
             .all(plans)
             .await?;
         if let Some(earlier) = earlier.filter(|_| pushed_onto.is_some()) {
-            self.add_unplanned(&project, &mut report, earlier)?;
+            self.add_unplanned(
+                &project,
+                &mut report,
+                &[earlier, &artifact.report()?.stacks].concat(),
+            )?;
         }
         Ok(report)
     }
@@ -150,7 +154,7 @@ impl Merges<'_> {
         let consent = Consent::Carried { client, event, pulls, approved: OnceCell::new() };
         let mut report = self.applier(&project, consent, commit, Some(queued)).all(plans).await?;
         if self.pushed_onto(first).is_some() {
-            self.add_unplanned(&project, &mut report, &[])?;
+            self.add_unplanned(&project, &mut report, &artifact.report()?.stacks)?;
         }
         Ok(report)
     }
@@ -170,9 +174,9 @@ impl Merges<'_> {
         &self,
         project: &Project,
         report: &mut Report,
-        earlier: &[report::Stack],
+        planned: &[report::Stack],
     ) -> Result<()> {
-        for stack in project.missing_from(&[earlier, &report.stacks].concat())? {
+        for stack in project.missing_from(planned)? {
             if self.options.choice.takes(project, &stack.name, &stack.dir)? {
                 let unplanned = vec![Diagnostic::new(Severity::Error, UNPLANNED)];
                 report.stacks.push(report::Stack::failed(&stack.name, &stack.dir, unplanned));

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::ledger::Entry;
 use super::stack::Applier;
+use crate::bundle::Bundle;
 use crate::engine;
 use crate::flow::judge::Judge;
 use crate::flow::parallel::Seat;
@@ -23,9 +24,15 @@ impl Applier<'_> {
             (false, removal) => !removal && order.needed_by(later).contains(earlier),
             (true, _) => order.needed_by(earlier).contains(later),
         };
-        bundles.sort_by_cached_key(|(name, _)| {
+        // Where no `depends-on` says so, one that reads outputs most likely depends on one that reads none.
+        let reads_outputs = |bundle: &Bundle| bundle.manifest.sources.outputs.is_some();
+        bundles.sort_by_cached_key(|(name, bundle)| {
             let depth = order.depth(name).cast_signed();
-            (is_removal(name), if is_removal(name) { -depth } else { depth })
+            (
+                is_removal(name),
+                if is_removal(name) { -depth } else { depth },
+                bundle.as_ref().is_ok_and(reads_outputs),
+            )
         });
         let plugin_cache =
             (bundles.len() > 1).then(|| engine::plugin_cache(&self.project.root, 0)).transpose()?;
@@ -44,9 +51,10 @@ impl Applier<'_> {
                 let mut held = stopped
                     .map(|earlier| Held { by: earlier.name.clone(), verdict: earlier.verdict })
                     .next();
-                let mut outputs_may_differ = done
-                    .iter()
-                    .any(|earlier| changed_outputs(earlier) && needs(&name, &earlier.name));
+                let mut outputs_may_differ = done.iter().any(|earlier| {
+                    changed_outputs(earlier)
+                        && (reads_outputs(&bundle) || needs(&name, &earlier.name))
+                });
                 for other in unchosen.iter().filter(|other| needs(&name, other)) {
                     outputs_may_differ = true;
                     if self.ledger.latest(other).await? != Some(Entry::Applied) {
