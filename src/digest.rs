@@ -8,14 +8,24 @@ pub fn of_bytes(bytes: &[u8]) -> String {
 
 /// A 128-bit digest of a list of texts. Each is framed by its length, so no two lists collide by
 /// moving a boundary.
-pub fn of_parts<T: AsRef<str>>(parts: impl IntoIterator<Item = T>) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        let part = part.as_ref();
-        hasher.update((part.len() as u64).to_le_bytes());
-        hasher.update(part);
+#[derive(Default)]
+pub struct Parts(Sha256);
+
+impl Parts {
+    pub fn add(&mut self, part: &str) {
+        self.0.update((part.len() as u64).to_le_bytes());
+        self.0.update(part);
     }
-    hex::encode(&hasher.finalize()[..16])
+
+    pub fn finish(self) -> String {
+        hex::encode(&self.0.finalize()[..16])
+    }
+}
+
+pub fn of_parts<T: AsRef<str>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut all = Parts::default();
+    parts.into_iter().for_each(|part| all.add(part.as_ref()));
+    all.finish()
 }
 
 #[cfg(test)]

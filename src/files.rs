@@ -98,8 +98,9 @@ pub fn private_scratch() -> Result<tempfile::TempDir> {
     builder.tempdir().context("cannot create a temporary folder; check TMPDIR")
 }
 
-pub fn read_from(source: impl Read, expected: u64, limit: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(usize::try_from(expected.min(limit))? + 1);
+fn read_from(source: impl Read, expected: u64, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(usize::try_from(expected.min(limit))? + 1)?;
     source.take(limit + 1).read_to_end(&mut bytes)?;
     within(bytes.len() as u64, limit)?;
     Ok(bytes)

@@ -1,5 +1,5 @@
 //! A pull request gate for Terraform and OpenTofu. The command line is the only interface;
-//! `docs/development.md` describes the layers.
+//! `docs/architecture.md` describes the layers.
 
 mod cli;
 mod flow;
@@ -12,6 +12,7 @@ mod policy;
 mod render;
 mod report;
 mod review;
+mod unzip;
 
 // Edges: one outside thing each.
 mod bundle;
@@ -23,6 +24,9 @@ mod files;
 mod git;
 mod github;
 mod stack;
+
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 
 pub use cli::run;
 

@@ -3,7 +3,9 @@
 Prints a made-up plan. It runs as a process of its own, since a child's peak memory starts at its parent's.
 """
 
+import hashlib
 import json
+import random
 import sys
 from typing import Any
 
@@ -16,7 +18,7 @@ ACTIONS = (*[["no-op"]] * 6, ["create"], ["create"], ["update"], ["update"], ["d
 
 def attributes(number: int, version: int) -> Json:
     statement = {"Effect": "Allow", "Action": ["s3:GetObject", "s3:PutObject"][:version], "Resource": f"b-{number}"}
-    return {
+    unsorted = {
         "id": f"id-{number}",
         "name": f"name-{number}",
         "size": 20 * version,
@@ -27,32 +29,56 @@ def attributes(number: int, version: int) -> Json:
         "ingress": [{"from_port": port, "cidr_blocks": ["10.0.0.0/16"]} for port in (80, 443)],
         **{f"setting_{setting}": f"value-{setting}" if setting % 2 else None for setting in range(24)},
     }
+    return dict(sorted(unsorted.items()))
 
 
 def entry(number: int) -> Json:
     actions, kind = ACTIONS[number % len(ACTIONS)], f"aws_{TYPES[number // len(ACTIONS) % len(TYPES)]}"
+    marks: Json = {"ingress": [{"cidr_blocks": [False]}] * 2, "tags": {}}
+    marks |= {"password": True} if kind == "aws_db_instance" else {}
     change = {
         "actions": actions,
         "before": None if actions == ["create"] else attributes(number, 1),
         "after": None if actions == ["delete"] else attributes(number, 1 if actions == ["no-op"] else 2),
         "after_unknown": {},
-        "before_sensitive": {"password": True} if kind == "aws_db_instance" else {},
-        "after_sensitive": {"password": True} if kind == "aws_db_instance" else {},
+        "before_sensitive": marks,
+        "after_sensitive": marks,
         "replace_paths": [["size"]] if len(actions) == 2 else None,
     }
     return {"address": f'module.app["app-{number}"].{kind}.main', "mode": "managed", "type": kind, "change": change}
 
 
 def plan_of(entries: list[Json]) -> Json:
+    """With the fields that an engine writes, since they are most of a real file."""
+
+    def named(one: Json) -> Json:
+        provider = "registry.opentofu.org/hashicorp/aws"
+        return {
+            "address": one["address"],
+            "mode": "managed",
+            "type": one["type"],
+            "name": "main",
+            "provider_name": provider,
+        }
+
     def values(side: str) -> Json:
-        present = [one for one in entries if one["change"][side]]
-        return {"root_module": {"resources": [{"address": e["address"], "values": e["change"][side]} for e in present]}}
+        resources = [
+            {
+                **named(one),
+                "schema_version": 0,
+                "values": one["change"][side],
+                "sensitive_values": one["change"].get(f"{side}_sensitive", {}),
+            }
+            for one in entries
+            if one["change"][side]
+        ]
+        return {"root_module": {"resources": resources}}
 
     return {
         "format_version": "1.2",
         "errored": False,
         "planned_values": values("after"),
-        "resource_changes": entries,
+        "resource_changes": [{**named(one), **one} for one in entries],
         "prior_state": {"values": values("before")},
     }
 
@@ -61,7 +87,45 @@ def mixed(size: int) -> Json:
     return plan_of([entry(number) for number in range(size)])
 
 
-SHAPES = {"mixed": mixed}
+def change(address: str, before: Json | None, after: Json | None, marks: Json | None = None) -> Json:
+    actions = ["update" if before and after else "delete" if before else "create"]
+    sides = {"before": before, "after": after, "before_sensitive": marks or {}, "after_sensitive": marks or {}}
+    return {"address": address, "type": address.split(".")[0], "change": {"actions": actions, **sides}}
+
+
+def renames(size: int) -> Json:
+    olds = [change(f"aws_sqs_queue.old_{number}", attributes(number, 1), None) for number in range(size // 2)]
+    return plan_of(olds + [change(f"aws_sqs_queue.new_{n}", None, attributes(n, 1)) for n in range(size // 2)])
+
+
+def secrets(size: int) -> Json:
+    def side(number: int, version: int) -> Json:
+        return {**attributes(number, version), "password": hashlib.sha256(str(number).encode()).hexdigest()[:32]}
+
+    return plan_of(
+        [change(f"aws_db_instance.db[{n}]", side(n, 1), side(n, 2), {"password": True}) for n in range(size)]
+    )
+
+
+def sequences(size: int) -> list[list[str]]:
+    """A tenth of the items change, and a stretch of them is shuffled."""
+    old = [f"item number {number}" for number in range(size)]
+    new = [f"{item}, changed" if number % 10 == 0 else item for number, item in enumerate(old)]
+    new[: size // 4] = random.Random(1).sample(new[: size // 4], size // 4)
+    return [old, new]
+
+
+def long_list(size: int) -> Json:
+    old, new = sequences(size)
+    return plan_of([change("aws_wafv2_ip_set.all", {"addresses": old}, {"addresses": new})])
+
+
+def long_text(size: int) -> Json:
+    old, new = ("\n".join(lines) for lines in sequences(size))
+    return plan_of([change("aws_s3_object.all", {"content": old}, {"content": new})])
+
+
+SHAPES = {"mixed": mixed, "renames": renames, "secrets": secrets, "list": long_list, "text": long_text}
 
 if __name__ == "__main__":
-    json.dump(SHAPES[sys.argv[1]](int(sys.argv[2])), sys.stdout, separators=(",", ":"))
+    print(json.dumps(SHAPES[sys.argv[1]](int(sys.argv[2])), separators=(",", ":")))

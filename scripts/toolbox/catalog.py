@@ -69,6 +69,8 @@ FOR_LINT = [
     Tool("shellcheck", "shellcheck", "0.11.0", "0.11"),
 ]
 
+CARGO_FUZZ = "0.13.2"
+
 PROVIDERS = {"aws": "6.46.0", "local": "2.9.0", "null": "3.3.0", "random": "3.9.0"}
 
 PYTHON_FOR_TESTS = ["moto[server]==5.2.7"]

@@ -113,6 +113,15 @@ def from_pypi(name: str, requirements: list[str]) -> Path:
     return once(f"{name}-{hashlib.sha256(' '.join(requirements).encode()).hexdigest()[:12]}", fill) / "bin"
 
 
+def from_crates(crate: str, version: str) -> Path:
+    """The crate's program."""
+
+    def fill(target: Path) -> None:
+        run("cargo", "install", "--quiet", "--locked", "--debug", "--root", target, f"{crate}@{version}")
+
+    return once(f"{crate}-{version}", fill) / "bin" / crate
+
+
 def from_npm(project: Path, node: Path) -> Path:
     """The `node_modules` of a project's lock file."""
 

@@ -54,6 +54,10 @@ def for_bench() -> Path:
     return install.folder()
 
 
+def cargo_fuzz() -> Path:
+    return install.from_crates("cargo-fuzz", catalog.CARGO_FUZZ)
+
+
 def for_lint() -> Path:
     link_programs(catalog.FOR_LINT)
     linters = install.from_pypi("linters", catalog.PYTHON_FOR_LINT)

@@ -1,16 +1,13 @@
 //! Zip files, held in memory: bundles, rescued states and GitHub's artifacts.
 
-use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use zip::write::SimpleFileOptions;
 
 use crate::files;
 use crate::plan::MAX_BYTES;
-
-/// By name. Each name is a path that stays below any folder that it is joined to.
-pub type Members = BTreeMap<String, Vec<u8>>;
+use crate::unzip::{self, Members};
 
 pub fn pack<'m>(members: impl IntoIterator<Item = (String, &'m [u8])>) -> Result<Vec<u8>> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
@@ -28,22 +25,13 @@ pub fn pack<'m>(members: impl IntoIterator<Item = (String, &'m [u8])>) -> Result
     Ok(archive.finish()?.into_inner())
 }
 
+/// Each name is a path that stays below any folder that it is joined to.
 pub fn unpack(bytes: &[u8]) -> Result<Members> {
-    let mut archive =
-        zip::ZipArchive::new(Cursor::new(bytes)).context("it is damaged; plan again")?;
-    let (mut members, mut room) = (Members::new(), MAX_BYTES);
-    for index in 0..archive.len() {
-        let file = archive.by_index(index).context("it is damaged")?;
-        let name = String::from_utf8_lossy(file.name_raw()).into_owned();
-        if file.is_dir() {
-            continue;
-        }
-        ensure!(files::stays_inside(&name), "it has a file whose name leads outside its folder");
-        ensure!(file.size() <= room, "it expands past the limit of {} MiB", MAX_BYTES >> 20);
-        let content = files::read_from(file, 0, room).context("it is damaged")?;
-        room -= content.len() as u64;
-        members.insert(name, content);
-    }
+    let members = unzip::members(bytes, MAX_BYTES, |_| true)?;
+    ensure!(
+        members.keys().all(|name| files::stays_inside(name)),
+        "it has a file whose name leads outside its folder"
+    );
     Ok(members)
 }
 

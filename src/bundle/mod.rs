@@ -11,10 +11,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use self::archive::Members;
 pub use self::artifact::Artifact;
 pub use self::folder::{Folder, unseal};
 pub use self::seal::Keys;
+pub use crate::unzip::Members;
 
 use crate::digest;
 use crate::freshness::{Snapshot, Sources};

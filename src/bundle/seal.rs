@@ -45,7 +45,7 @@ impl Keys {
     }
 
     /// A passphrase is refused: HKDF does nothing to slow down guessing.
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let written = text
             .split(|c: char| c == ',' || c == '\u{feff}' || c.is_whitespace())
             .filter(|key| !key.is_empty());

@@ -57,7 +57,10 @@ fn execute(cli: Cli) -> Result<u8> {
             .iter()
             .for_each(|line| console::workflow_command(line));
     }
-    Ok(if report.apply_failed() { APPLY_FAILED } else { exit_code(report.verdict) })
+    let code = if report.apply_failed() { APPLY_FAILED } else { exit_code(report.verdict) };
+    // The process ends now, and freeing a large report piece by piece takes a tenth of its time.
+    std::mem::forget(report);
+    Ok(code)
 }
 
 fn print(report: &Report, text: &str, format: Format) -> Result<()> {

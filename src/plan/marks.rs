@@ -18,7 +18,7 @@ pub(super) fn read<'a>(
 }
 
 fn marks_anything(tree: Option<&RawValue>) -> bool {
-    tree.is_some_and(|tree| tree.get().contains("true"))
+    tree.is_some_and(|tree| memchr::memmem::find(tree.get().as_bytes(), b"true").is_some())
 }
 
 fn tree(raw: Option<&RawValue>) -> Result<Value<'_>> {
@@ -58,7 +58,11 @@ fn add_sensitive(value: &mut Value, tree: &Value) {
         (Value::Null | Value::Sensitive(_), _) => {}
         (_, tree) if !has_mark(tree) => {}
         (Value::Map(entries), Value::Map(_)) => {
-            entries.iter_mut().for_each(|(key, entry)| add_sensitive(entry, tree.get(key)));
+            for (key, mark) in tree.entries().iter().filter(|(_, mark)| has_mark(mark)) {
+                if let Ok(index) = entries.binary_search_by(|(name, _)| name.cmp(key)) {
+                    add_sensitive(&mut entries[index].1, mark);
+                }
+            }
         }
         (Value::List(items), Value::List(marks)) => {
             items.iter_mut().zip(marks).for_each(|(item, mark)| add_sensitive(item, mark));

@@ -8,6 +8,7 @@ mod context;
 pub mod events;
 mod json;
 mod marks;
+mod reader;
 mod saved;
 mod schema;
 mod sniff;

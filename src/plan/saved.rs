@@ -1,15 +1,13 @@
 //! The file that `plan -out` writes: what it knows and the JSON does not.
 
-use std::io::{Cursor, Read};
-
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use prost::Message;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::{MAX_BYTES, Mode, StateVersion};
-use crate::digest;
+use crate::{digest, unzip};
 
 pub enum Saved {
     Readable(SavedPlan),
@@ -90,12 +88,15 @@ impl Saved {
     /// `None` when the bytes are no kind of saved plan.
     pub fn read(bytes: &[u8]) -> Result<Option<Self>> {
         if bytes.starts_with(b"PK") {
-            let plan = read_zip(bytes).context(
-                "it is a zip file, but truncated or not a saved plan. \
+            return match read_zip(bytes) {
+                Ok(plan) => Ok(Some(Self::Readable(plan))),
+                Err(error) if error.is::<unzip::TooLarge>() => Err(error),
+                Err(error) => Err(error.context(
+                    "it is a zip file, but truncated or not a saved plan. \
                  Make one with `tofu plan -out=tfplan` (or the same with `terraform`); \
                  for a bundle of plangate's, use `plangate verify`",
-            )?;
-            return Ok(Some(Self::Readable(plan)));
+                )),
+            };
         }
         // Spares a large `show -json` file a second pass.
         if bytes.starts_with(b"{\"format_version\"") {
@@ -114,22 +115,14 @@ impl Saved {
 }
 
 fn read_zip(bytes: &[u8]) -> Result<SavedPlan> {
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
-    let mut member = |name: &str| -> Result<Vec<u8>> {
-        let file = archive.by_name(name).map_err(|_| anyhow!("it has no `{name}`"))?;
-        let size = file.size();
-        ensure!(size <= MAX_BYTES, "`{name}` expands past the limit of {} MiB", MAX_BYTES >> 20);
-        let mut content = Vec::new();
-        file.take(size + 1).read_to_end(&mut content)?;
-        ensure!(content.len() as u64 == size, "`{name}` is damaged");
-        Ok(content)
-    };
+    let members = unzip::members(bytes, MAX_BYTES, |name| ["tfplan", "tfstate"].contains(&name))?;
+    let member = |name: &str| members.get(name).with_context(|| format!("it has no `{name}`"));
     let header = Header::decode(&member("tfplan")?[..])?;
     let stored = member("tfstate")?;
-    let state = serde_json::from_slice(&stored)
+    let state = serde_json::from_slice(stored)
         .map_err(|_| anyhow!("its state has no serial and lineage"))?;
     let Resources { resources } =
-        serde_json::from_slice(&stored).map_err(|_| anyhow!("its state is damaged"))?;
+        serde_json::from_slice(stored).map_err(|_| anyhow!("its state is damaged"))?;
     let managed = resources
         .iter()
         .filter(|resource| resource.mode == Mode::Managed)

@@ -1,13 +1,11 @@
 //! Attribute values. Numbers keep their text, so they are compared and shown exactly.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow, ensure};
-use serde::Deserialize;
+use anyhow::Result;
 use serde_json::value::RawValue;
 
-const MAX_DEPTH: usize = 100;
+use super::reader;
 
 /// A step of a path is a `String` for a key, or a `Number` for an index.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -26,37 +24,9 @@ pub enum Value<'a> {
     Map(Vec<(Cow<'a, str>, Value<'a>)>),
 }
 
-/// `Cow` borrows only as a field.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
 impl<'a> Value<'a> {
     pub(super) fn read(raw: Option<&'a RawValue>) -> Result<Self> {
-        raw.map_or(Ok(Self::Null), |raw| Self::nested(raw.get(), 0))
-    }
-
-    fn nested(json: &'a str, depth: usize) -> Result<Self> {
-        ensure!(
-            depth <= MAX_DEPTH,
-            "a value is nested deeper than the limit of {MAX_DEPTH} levels"
-        );
-        let child = |raw: &'a RawValue| Self::nested(raw.get(), depth + 1);
-        Ok(match json.as_bytes().first() {
-            Some(b'n') => Self::Null,
-            Some(b't') => Self::Bool(true),
-            Some(b'f') => Self::Bool(false),
-            Some(b'"') => Self::String(parse::<Text>(json)?.0),
-            Some(b'[') => {
-                Self::List(parse::<Vec<_>>(json)?.into_iter().map(child).collect::<Result<_>>()?)
-            }
-            Some(b'{') => {
-                let entries = parse::<BTreeMap<Text, _>>(json)?.into_iter();
-                Self::Map(
-                    entries.map(|(key, raw)| Ok((key.0, child(raw)?))).collect::<Result<_>>()?,
-                )
-            }
-            _ => Self::Number(json),
-        })
+        raw.map_or(Ok(Self::Null), reader::read)
     }
 
     /// The object or list that a string holds as JSON, as an IAM policy does.
@@ -64,7 +34,7 @@ impl<'a> Value<'a> {
         if !text.trim_start().starts_with(['{', '[']) {
             return None;
         }
-        Self::nested(parse::<&RawValue>(text).ok()?.get(), 0).ok()
+        reader::read(serde_json::from_str(text).ok()?).ok()
     }
 
     pub fn unmarked(&self) -> &Self {
@@ -158,26 +128,22 @@ impl<'a> Value<'a> {
         &'v self,
         other: &'v Self,
     ) -> impl Iterator<Item = (&'v str, &'v Self, &'v Self)> {
-        let mut sides = [self, other].map(|side| side.entries().iter().peekable());
+        let (mut left, mut right) = (self.entries(), other.entries());
         std::iter::from_fn(move || {
-            let key = sides
-                .iter_mut()
-                .filter_map(|side| side.peek().copied())
-                .map(|(key, _)| key)
-                .min()?;
-            let [one, other] = sides.each_mut().map(|side| {
-                side.next_if(|(name, _)| name == key).map_or(&Value::Null, |(_, value)| value)
-            });
-            Some((key.as_ref(), one, other))
+            let order = match (left.first(), right.first()) {
+                (Some((one, _)), Some((other, _))) => one.cmp(other),
+                (one, other) => other.is_some().cmp(&one.is_some()),
+            };
+            let one = order.is_le().then(|| left.split_off_first()).flatten();
+            let other = order.is_ge().then(|| right.split_off_first()).flatten();
+            let value = |side: Option<&'v (Cow<'a, str>, Self)>| {
+                side.map_or(&Value::Null, |(_, value)| value)
+            };
+            Some((one.or(other)?.0.as_ref(), value(one), value(other)))
         })
     }
 
     pub(super) fn into_items(self) -> Vec<Self> {
         if let Self::List(items) = self { items } else { Vec::new() }
     }
-}
-
-/// serde's own message would quote the value.
-fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    serde_json::from_str(json).map_err(|_| anyhow!("a value is not valid JSON"))
 }

@@ -7,7 +7,7 @@ use crate::report::prose::{self, Span, is_hidden};
 /// One line that shows what it holds: control characters and those that reorder or hide text are
 /// spelt out.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::new();

@@ -90,6 +90,9 @@ pub fn count(instances: usize) -> String {
 /// Where more than one bracket varies, keys alone would not say which instances these are, so the
 /// addresses are listed while there is room.
 pub fn label(addresses: &[&str], most_keys: usize) -> String {
+    if let [only] = addresses {
+        return (*only).to_owned();
+    }
     let split: Vec<Parts> = addresses.iter().map(|address| address::split(address)).collect();
     let mut combinations = 1_usize;
     let label = split[0].join(|position, _| {

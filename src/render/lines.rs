@@ -1,5 +1,7 @@
 //! A diff tree as lines, for the terminal and for Markdown alike.
 
+use compact_str::CompactString;
+
 use super::escape::visible;
 use crate::report::prose::shortened;
 use crate::report::{Diff, Edit, Shape, UNKNOWN};
@@ -64,7 +66,7 @@ pub fn of(diff: &[Diff], style: Style) -> Vec<Line> {
 /// A replacement has dozens of attributes that only become unknown, or are empty either way.
 fn dull_value(node: &Diff) -> Option<&'static str> {
     let is_empty =
-        |side: &Option<Box<str>>| matches!(side.as_deref(), None | Some("\"\"" | "[]" | "{}"));
+        |side: &Option<CompactString>| matches!(side.as_deref(), None | Some("\"\"" | "[]" | "{}"));
     if node.name.is_none()
         || node.edit == Edit::Keep
         || node.forces_replacement

@@ -1,5 +1,6 @@
 //! How a value changes. A node holds only the text to show, so a secret has no place to be in.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 pub const SENSITIVE: &str = "(sensitive)";
@@ -11,14 +12,14 @@ pub const UNKNOWN: &str = "(known after apply)";
 pub struct Diff {
     /// None for an element or a line.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<Box<str>>,
+    pub name: Option<CompactString>,
     pub edit: Edit,
     /// As in code: `"text"`, `12`, `true`, `[]`; or [`SENSITIVE`] or [`UNKNOWN`]. A line is bare.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub before: Option<Box<str>>,
+    pub before: Option<CompactString>,
     /// What is kept has only this side.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub after: Option<Box<str>>,
+    pub after: Option<CompactString>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub forces_replacement: bool,
     /// Set when the value is in `children`.

@@ -112,6 +112,7 @@ pub fn with_context(
         }
     }
     nodes.extend(Diff::folded(folded));
+    nodes.shrink_to_fit();
     nodes
 }
 

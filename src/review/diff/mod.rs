@@ -6,6 +6,7 @@ mod strings;
 
 use std::borrow::Cow;
 
+use compact_str::CompactString;
 use serde_json::Value as Json;
 
 use self::align::Pair;
@@ -79,7 +80,8 @@ impl<'r> Differ<'r> {
     }
 
     fn entries<'v>(self, before: &Value<'v>, after: &Value<'v>, forcing: &Forcing) -> Vec<Diff> {
-        let (mut nodes, mut unchanged) = (Vec::new(), 0);
+        let (mut nodes, mut unchanged) =
+            (Vec::with_capacity(before.entries().len().max(after.entries().len())), 0);
         for (name, old, new) in before.paired_entries(after) {
             if !self.same(old, new) {
                 nodes.push(self.entry(name, present(old), present(new), forcing));
@@ -92,6 +94,7 @@ impl<'r> Differ<'r> {
             }
         }
         nodes.extend(Diff::folded(unchanged));
+        nodes.shrink_to_fit();
         nodes
     }
 
@@ -150,7 +153,7 @@ impl<'r> Differ<'r> {
     }
 
     fn leaf(self, before: Option<&Value>, after: Option<&Value>) -> Diff {
-        let literal = |side: Option<&Value>| side.map(|value| self.literal(value).into());
+        let literal = |side: Option<&Value>| side.map(|value| self.compact(value));
         Diff {
             edit: edit(before, after),
             before: literal(before),
@@ -161,20 +164,33 @@ impl<'r> Differ<'r> {
 
     /// A value on one line.
     pub fn literal(self, value: &Value) -> String {
+        self.compact(value).into()
+    }
+
+    /// Most are short, and so need no allocation.
+    fn compact(self, value: &Value) -> CompactString {
         let joined = |parts: Vec<String>| parts.join(", ");
         match value {
-            Value::Sensitive(_) => SENSITIVE.to_owned(),
-            Value::Unknown => UNKNOWN.to_owned(),
-            Value::Null => "null".to_owned(),
-            Value::Bool(flag) => flag.to_string(),
-            Value::Number(text) if self.redactor.holds_secret(text) => SENSITIVE.to_owned(),
-            Value::Number(text) => (*text).to_owned(),
+            Value::Sensitive(_) => SENSITIVE.into(),
+            Value::Unknown => UNKNOWN.into(),
+            Value::Null => "null".into(),
+            Value::Bool(flag) => if *flag { "true" } else { "false" }.into(),
+            Value::Number(text) if self.redactor.holds_secret(text) => SENSITIVE.into(),
+            Value::Number(text) => (*text).into(),
             Value::String(text) => match self.redactor.value(text) {
-                shown if shown == SENSITIVE => SENSITIVE.to_owned(),
-                shown => Json::from(shown).to_string(),
+                shown if shown == SENSITIVE => SENSITIVE.into(),
+                shown if shown.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') => {
+                    Json::from(shown).to_string().into()
+                }
+                shown => {
+                    let mut quoted = CompactString::with_capacity(shown.len() + 2);
+                    quoted.extend(["\"", &shown, "\""]);
+                    quoted
+                }
             },
             Value::List(items) => {
                 format!("[{}]", joined(items.iter().map(|item| self.literal(item)).collect()))
+                    .into()
             }
             Value::Map(entries) => {
                 let entry = |(name, value): &(Cow<str>, Value)| {
@@ -182,7 +198,7 @@ impl<'r> Differ<'r> {
                     let shown = if secret { SENSITIVE.to_owned() } else { self.literal(value) };
                     format!("{} = {shown}", self.redactor.key(name))
                 };
-                format!("{{{}}}", joined(entries.iter().map(entry).collect()))
+                format!("{{{}}}", joined(entries.iter().map(entry).collect())).into()
             }
         }
     }
@@ -225,21 +241,25 @@ fn below<'f>(forcing: &Forcing<'f>, is_step: impl Fn(&Value) -> bool) -> Vec<&'f
 /// which differ from one instance to the next and, like a backup's time, from one plan to the next.
 /// In a list the context stays, since only it says which element is meant.
 pub fn pattern(diff: &[Diff]) -> String {
-    fn add<'d>(nodes: &'d [Diff], in_list: bool, parts: &mut Vec<Cow<'d, str>>) {
+    fn add(nodes: &[Diff], in_list: bool, parts: &mut digest::Parts) {
+        fn text(text: &Option<CompactString>) -> &str {
+            text.as_deref().unwrap_or_default()
+        }
         for node in nodes.iter().filter(|node| node.edit != Edit::Keep || in_list) {
-            let text = |text: &'d Option<Box<str>>| text.as_deref().unwrap_or_default();
             let (sign, before) = if node.becomes_unknown() {
                 ("?", "")
             } else {
                 (node.edit.sign(), text(&node.before))
             };
-            parts.extend([sign, text(&node.name), before, text(&node.after)].map(Cow::from));
-            parts.extend(node.unchanged.map(|count| count.to_string().into()));
+            [sign, text(&node.name), before, text(&node.after)]
+                .into_iter()
+                .for_each(|part| parts.add(part));
+            node.unchanged.iter().for_each(|count| parts.add(&count.to_string()));
             add(&node.children, in_list || node.shape.is_some_and(Shape::is_list), parts);
-            parts.push(if node.forces_replacement { "forces" } else { "end" }.into());
+            parts.add(if node.forces_replacement { "forces" } else { "end" });
         }
     }
-    let mut parts = Vec::new();
+    let mut parts = digest::Parts::default();
     add(diff, false, &mut parts);
-    digest::of_parts(parts)
+    parts.finish()
 }

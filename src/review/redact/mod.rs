@@ -47,7 +47,7 @@ impl<'s> Redactor<'s> {
             known,
             // Left to itself it builds a DFA, at kilobytes for each byte of a long secret.
             search: AhoCorasick::builder()
-                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .kind(Some(AhoCorasickKind::ContiguousNFA))
                 .build(plain.iter().chain(&base64))
                 .context("the plan has too many secrets to search for")?,
             plain_spellings: plain.len(),
@@ -84,10 +84,12 @@ impl<'s> Redactor<'s> {
     }
 
     pub fn value<'t>(&self, value: &'t str) -> Cow<'t, str> {
-        let mut named = BTreeSet::new();
-        self.known.document_in(value).inspect(|document| self.known.collect(document, &mut named));
-        if !named.is_empty() {
-            return Cow::Borrowed(SENSITIVE);
+        if let Some(document) = self.known.document_in(value) {
+            let mut named = BTreeSet::new();
+            self.known.collect(&document, &mut named);
+            if !named.is_empty() {
+                return Cow::Borrowed(SENSITIVE);
+            }
         }
         blank(value, &self.spans(value))
     }
@@ -115,7 +117,14 @@ impl<'s> Redactor<'s> {
 
     /// Only string keys can come from a value.
     pub fn address(&self, address: &str) -> String {
-        address::split(address).join(|_, key| {
+        let parts = address::split(address);
+        let is_plain = |key: &&str| {
+            !key.contains(['\\', '$', '%']) && self.find(key.trim_matches('"')).is_empty()
+        };
+        if parts.keys.iter().all(is_plain) {
+            return address.to_owned();
+        }
+        parts.join(|_, key| {
             let Some(text) = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')) else {
                 return key.to_owned();
             };
@@ -132,7 +141,10 @@ impl<'s> Redactor<'s> {
         let mut found: Vec<Range<usize>> = Vec::new();
         found.extend(self.short.contains(text).then_some(0..text.len()));
         let mut encoded = 0..0;
-        for one in self.search.find_overlapping_iter(text) {
+        let may_hold_one = text.len() >= self.search.min_pattern_len();
+        for one in
+            may_hold_one.then(|| self.search.find_overlapping_iter(text)).into_iter().flatten()
+        {
             if one.pattern().as_usize() < self.plain_spellings {
                 found.push(one.range());
             } else if one.end() > encoded.end {

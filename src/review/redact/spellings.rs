@@ -108,7 +108,7 @@ pub fn url_credentials(text: &str) -> Vec<Range<usize>> {
         ))
         .ok()
     });
-    if !(text.contains("://") && text.contains(['@', '?'])) {
+    if !(memchr::memchr2(b'@', b'?', text.as_bytes()).is_some() && text.contains("://")) {
         return Vec::new();
     }
     let matches = CREDENTIALS.iter().flat_map(|pattern| pattern.captures_iter(text));
