@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{Read, Write};
-use std::path::{Component, Path};
+use std::io::{ErrorKind, Read, Write};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -49,14 +49,36 @@ pub fn stays_inside(path: &str) -> bool {
     !path.contains('\\') && Path::new(path).components().all(is_plain)
 }
 
-/// Writes `path` below `folder`, through no link.
+/// Writes a private file below `folder`.
 pub fn write_inside(folder: &Path, path: &str, bytes: &[u8]) -> Result<()> {
+    let file = inside(folder, path)?;
+    file.parent().map(create_private_folder).transpose()?;
+    write_private(&file, bytes)
+}
+
+/// Writes an ordinary file below `folder`, whole or not at all. False when something is there already.
+pub fn create_inside(folder: &Path, path: &str, text: &str) -> Result<bool> {
+    let file = inside(folder, path)?;
+    let create = || {
+        file.parent().map(std::fs::create_dir_all).transpose()?;
+        match File::create_new(&file) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            opened => opened?
+                .write_all(text.as_bytes())
+                .map(|()| true)
+                .inspect_err(|_| drop(std::fs::remove_file(&file))),
+        }
+    };
+    create().with_context(|| format!("cannot write {}", file.display()))
+}
+
+/// `path` below `folder`, through no link.
+fn inside(folder: &Path, path: &str) -> Result<PathBuf> {
     let file = folder.join(path);
     let has_link =
         file.ancestors().skip(1).take_while(|step| *step != folder).any(Path::is_symlink);
     ensure!(stays_inside(path) && !has_link, "{path} leads outside {}", folder.display());
-    file.parent().map(create_private_folder).transpose()?;
-    write_private(&file, bytes)
+    Ok(file)
 }
 
 pub fn create_private_folder(path: &Path) -> Result<()> {
@@ -82,7 +104,7 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
 
 pub fn remove_if_present(path: &Path) -> Result<()> {
     match std::fs::remove_file(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
             Err(error).with_context(|| format!("cannot remove {}", path.display()))
         }
         _ => Ok(()),

@@ -12,6 +12,7 @@ mod policy;
 mod render;
 mod report;
 mod review;
+mod scaffold;
 mod unzip;
 
 // Edges: one outside thing each.

@@ -57,14 +57,15 @@ OLDEST_TERRAFORM = Tool("terraform", "terraform", "1.5.7")
 NODE = Tool("node", "nodejs", "22", "20")
 CONFTEST = Tool("conftest", "conftest", "0.68.0")
 
-FOR_TESTS = [TOFU, TERRAFORM, NODE, CONFTEST, Tool("act", "act", "0.2.87"), Tool("terragrunt", "terragrunt", "1.0.6")]
+FOR_WORKFLOWS = [Tool("actionlint", "actionlint", "1.7.12", "1.7.12"), Tool("zizmor", "zizmor", "1.23.1")]
+
+FOR_TESTS = [TOFU, TERRAFORM, NODE, CONFTEST, Tool("act", "act", "0.2.87"), Tool("terragrunt", "terragrunt", "1.0.6"), *FOR_WORKFLOWS]
 
 FOR_BENCH = [CONFTEST, Tool("jq", "jq", "1.8.2")]
 
 FOR_LINT = [
     NODE,
-    Tool("actionlint", "actionlint", "1.7.12", "1.7.12"),
-    Tool("zizmor", "zizmor", "1.23.1"),
+    *FOR_WORKFLOWS,
     Tool("cargo-deny", "cargo-deny", "0.19.0", "0.19"),
     Tool("shellcheck", "shellcheck", "0.11.0", "0.11"),
 ]

@@ -1,6 +1,7 @@
 //! Arguments in; the result on stdout and an exit code out.
 
 mod args;
+mod convert;
 
 use std::process::ExitCode;
 

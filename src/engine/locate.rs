@@ -70,6 +70,21 @@ impl Engine {
         Ok(Self { program, flavor })
     }
 
+    /// In `dir`, since a version manager picks by the folder.
+    pub async fn version(&self, dir: &Path, cancel: &Cancel) -> Result<String> {
+        let mut command = process::command(&self.program);
+        command.current_dir(dir).args(["version", "-json"]).env("CHECKPOINT_DISABLE", "1");
+        let output = process::run(command, cancel, |_| true).await?;
+        let printed: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        printed["terraform_version"].as_str().map(str::to_owned).with_context(|| {
+            format!(
+                "`{} version -json` printed no version ({}); is it a wrapper script?",
+                self.program.display(),
+                output.status
+            )
+        })
+    }
+
     pub fn of(flavor: Flavor) -> Result<Self> {
         let on_path = || find(flavor.name(), Path::new(".")).map(behind_wrapper);
         Ok(Self { program: flavor.set_up_binary().map_or_else(on_path, Ok)?, flavor })

@@ -14,7 +14,7 @@ pub use apply::Attempt;
 pub use arguments::Arguments;
 pub use cancel::Cancel;
 pub use locate::{Engine, Flavor};
-pub use pin::Pin;
+pub use pin::{Pin, is_version};
 pub use terragrunt::Terragrunt;
 pub use workdir::{Workdir, data_dir, selected_workspace, variables};
 

@@ -58,7 +58,7 @@ fn locked_for(dir: &Path) -> Option<Flavor> {
 }
 
 /// It goes into a workflow, and the file may be a link to any other.
-fn is_version(text: &str) -> bool {
+pub fn is_version(text: &str) -> bool {
     let is_plain =
         text.len() <= 32 && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
     text == "latest"

@@ -41,7 +41,9 @@ pub fn command(program: &Path) -> Command {
     for name in ours.filter(|name| name.to_string_lossy().to_uppercase().starts_with("PLANGATE_")) {
         command.env_remove(name);
     }
-    for name in RUNNER_CHANNELS {
+    for name in
+        RUNNER_CHANNELS.into_iter().chain(["TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_show"])
+    {
         command.env_remove(name);
     }
     command.envs([("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0"), ("GIT_TERMINAL_PROMPT", "0")]);

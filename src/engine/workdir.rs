@@ -185,14 +185,7 @@ impl Workdir {
     }
 
     pub async fn version(&self) -> Result<String> {
-        let mut command = self.prepared(process::command(&self.engine.program), &self.workspace);
-        command.args(["version", "-json"]).env("CHECKPOINT_DISABLE", "1");
-        let printed = self.succeeded("version", self.run(command, |_| true).await?)?;
-        let printed: serde_json::Value = serde_json::from_slice(&printed).unwrap_or_default();
-        printed["terraform_version"]
-            .as_str()
-            .map(str::to_owned)
-            .context("the engine's `version -json` printed no version; is it a wrapper script?")
+        self.engine.version(&self.dir, &self.cancel).await
     }
 
     pub async fn state(&self) -> Result<StateVersion> {
@@ -243,9 +236,7 @@ impl Workdir {
         command.envs(
             self.own_data.iter().map(|own| ("TF_DATA_DIR", data_dir(Path::new(""), Some(own)))),
         );
-        for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_show"] {
-            command.env_remove(name);
-        }
+
         if let Some(environment) = &self.environment {
             for name in variables(|_| true).keys() {
                 command.env_remove(format!("TF_VAR_{name}"));

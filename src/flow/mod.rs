@@ -1,4 +1,4 @@
-//! One module a command: the only place where the edges meet the core.
+//! The commands, and the steps that they share: the only place where the edges meet the core.
 //!
 //! A command that judges and fails still ends in a report, with the verdict `error`.
 
@@ -10,6 +10,7 @@ mod change;
 pub mod check;
 mod coverage;
 pub mod drift;
+pub mod init;
 mod judge;
 mod outdate;
 mod parallel;
@@ -61,6 +62,8 @@ pub struct Scope {
 pub enum Command {
     Judge(Judgement),
     Stacks(stacks::Options),
+    Init(init::Options),
+    Print(String),
     Pending,
     Schema,
     Keygen,
@@ -94,6 +97,8 @@ pub async fn run(command: Command, common: &Common) -> Result<Outcome> {
                 Project::open(None, common).and_then(|project| project.within(&options.scope));
             return stacks::run(&options, project.as_ref().map_err(|error| anyhow!("{error:#}")));
         }
+        Command::Init(options) => init::run(&options, &Project::open(None, common)?).await?,
+        Command::Print(text) => text,
         Command::Pending => publish::pending().await.map(|()| String::new())?,
         Command::Schema => config::schema()?,
         Command::Keygen => Keys::generate()? + "\n",

@@ -76,7 +76,7 @@ fn list(project: &Project, scope: &Scope) -> Result<Listing> {
     })
 }
 
-fn needs(project: &Project, stack: &Stack) -> Result<Needs> {
+pub fn needs(project: &Project, stack: &Stack) -> Result<Needs> {
     let folder = project.survey()?.folder(&stack.dir);
     if !folder.has_code() {
         console::note(&format!("warning: the folder of {} has no code", stack.name));

@@ -15,6 +15,19 @@ pub fn root_of(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|dir| dir.join(".git").exists())
 }
 
+/// The one that `origin` names, else `main` or `master` if there is one, else the current branch.
+pub fn default_branch(root: &Path) -> String {
+    let ask = |words: &[&str]| {
+        let printed = run(git(root).args(words), "find the default branch").ok()?;
+        String::from_utf8(printed).ok()?.lines().next().map(str::to_owned)
+    };
+    let of_origin = ask(&["symbolic-ref", "refs/remotes/origin/HEAD"]);
+    (of_origin.and_then(|name| name.strip_prefix("refs/remotes/origin/").map(str::to_owned)))
+        .or_else(|| ask(&["branch", "--format=%(refname:lstrip=2)", "--list", "main", "master"]))
+        .or_else(|| ask(&["branch", "--show-current"]))
+        .unwrap_or_else(|| "main".to_owned())
+}
+
 /// The committed and staged files, from the root.
 #[derive(Default)]
 pub struct Tracked {
@@ -23,7 +36,7 @@ pub struct Tracked {
     pub links: Vec<String>,
 }
 
-/// None outside a repository.
+/// Empty outside a repository.
 pub fn tracked(root: &Path) -> Result<Tracked> {
     if !root.join(".git").exists() {
         return Ok(Tracked::default());

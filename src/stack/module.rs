@@ -108,6 +108,13 @@ impl Module {
             || self.files.iter().any(|name| name.ends_with(".json"))
     }
 
+    /// The names of its backend and of the providers that it configures or has resources of.
+    pub fn services(&self) -> impl Iterator<Item = &str> {
+        let configured = self.texts.keys().filter_map(|block| block.strip_prefix("provider "));
+        let used = self.places.keys().filter_map(|address| address.split('_').next());
+        configured.chain(used).chain(self.backend.as_deref())
+    }
+
     pub fn outputs_read(&self) -> &OutputsRead {
         &self.references.outputs
     }

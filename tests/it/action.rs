@@ -1,12 +1,12 @@
-//! The real `action.yml` and the example workflow, under act.
+//! The real `action.yml` and the workflows that `init` writes, under act.
 
 use std::io::{Cursor, read_to_string};
 
 use crate::on_both_engines;
-use crate::support::github::{Fault, GitHub};
+use crate::support::github::{Fault, GitHub, WORKFLOW};
 use crate::support::moto::Moto;
 use crate::support::pipeline::{Merge, Pipeline};
-use crate::support::{LANTERNS, PLANGATE, Run, Sandbox, act, changed_lanterns, project};
+use crate::support::{LANTERNS, PLANGATE, Run, Sandbox, act, changed_lanterns};
 
 on_both_engines!(a_destroy_is_red_and_a_harmless_push_turns_it_green);
 
@@ -29,7 +29,7 @@ fn production(engine: &'static str) -> (Sandbox, GitHub) {
 fn push(sandbox: &Sandbox, github: &GitHub, code: &str, inputs: &str) -> Run {
     sandbox.write("lanterns/main.tf", code);
     github.push(1, &sandbox.commit());
-    let workflow = act::example("plan.yml", Some(&format!("{inputs}{PRINT_OUTPUTS}")));
+    let workflow = act::workflow("plan", Some(&format!("{inputs}{PRINT_OUTPUTS}")));
     act::run(sandbox, github, &workflow, "pull_request", &github.pull_request_event(1))
 }
 
@@ -62,7 +62,7 @@ fn a_destroy_is_red_and_a_harmless_push_turns_it_green(engine: &'static str) {
 fn an_approval_holds_for_what_was_approved_and_no_more() {
     act::isolated(|| {
         let (sandbox, github) = production("tofu");
-        let workflow = act::example("plan.yml", None);
+        let workflow = act::workflow("plan", None);
         let state_after = |event: &str, payload| {
             act::run(&sandbox, &github, &workflow, event, &payload).exits(0);
             github.states().pop().unwrap()
@@ -110,7 +110,7 @@ fn from_opening_to_applied_and_through_a_recovery() {
         let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
         let run = |workflow: &str, event: &str, payload: &serde_json::Value| {
             let key = if event == "pull_request" { "PLAN_KEY" } else { "APPLY_KEY" };
-            let workflow = act::example(workflow, None)
+            let workflow = act::workflow(workflow, None)
                 .replace("\njobs:\n", &format!("\nenv: {{AWS_ACCESS_KEY_ID: {key}}}\njobs:\n"));
             act::run(sandbox, github, &workflow, event, payload)
         };
@@ -125,17 +125,13 @@ fn from_opening_to_applied_and_through_a_recovery() {
               provisioner "local-exec" { command = "echo $AWS_ACCESS_KEY_ID > $HOME/used-key" }
             }"#;
         pipeline.commit(1, &[("app/main.tf", bucket)]);
-        run("plan.yml", "pull_request", &github.pull_request_event(1)).exits(0);
+        run("plan", "pull_request", &github.pull_request_event(1)).exits(0);
         assert!(pipeline.status_of(1).starts_with("failure"));
         sandbox.git(&["checkout", "--quiet", "origin/main"]);
-        run(
-            "plan.yml",
-            "issue_comment",
-            &pipeline.says(1, "maintainer", &github.approve_command()),
-        )
-        .exits(0);
+        run("plan", "issue_comment", &pipeline.says(1, "maintainer", &github.approve_command()))
+            .exits(0);
         assert!(pipeline.status_of(1).starts_with("success"));
-        run("apply.yml", "push", &pipeline.merge(1, Merge::Squash)).exits(0);
+        run("apply", "push", &pipeline.merge(1, Merge::Squash)).exits(0);
         assert_eq!(moto.s3("GET", "/state/made", ""), "by the apply");
         assert_eq!(sandbox.read("../used-key"), "APPLY_KEY\n");
         assert!(
@@ -144,15 +140,15 @@ fn from_opening_to_applied_and_through_a_recovery() {
         );
 
         pipeline.commit(2, &[("app/steps.tf", crate::apply::THREE_STEPS)]);
-        run("plan.yml", "pull_request", &github.pull_request_event(2)).exits(0);
+        run("plan", "pull_request", &github.pull_request_event(2)).exits(0);
         let broken = sandbox.write("../broken", "");
-        run("apply.yml", "push", &pipeline.merge(2, Merge::Commit)).exits(1);
+        run("apply", "push", &pipeline.merge(2, Merge::Commit)).exits(1);
         assert!(pipeline.comment(2, "plangate-apply").contains("**Not reached (1)**"));
         std::fs::remove_file(broken).unwrap();
-        run("apply.yml", "issue_comment", &pipeline.says(2, "author", "/plangate plan")).exits(0);
+        run("apply", "issue_comment", &pipeline.says(2, "author", "/plangate plan")).exits(0);
         let plan = pipeline.comment(2, "plangate-recovery");
         let command = plan.lines().find(|line| line.starts_with("/plangate apply")).unwrap();
-        run("apply.yml", "issue_comment", &pipeline.says(2, "maintainer", command)).exits(0);
+        run("apply", "issue_comment", &pipeline.says(2, "maintainer", command)).exits(0);
         assert!(pipeline.state().contains("\"third\""));
     });
 }
@@ -198,10 +194,10 @@ fn the_matrix_gives_one_comment_and_one_status_and_is_red_without_a_shard() {
             1,
             &[("app/main.tf", ""), ("dns/main.tf", "resource \"terraform_data\" \"new\" {}")],
         );
-        let (workflow, event) = (act::example("matrix.yml", None), github.pull_request_event(1));
+        let (workflow, event) = (act::workflow("matrix", None), github.pull_request_event(1));
         let run = github.start_run("pull_request", &event);
         let attempt =
-            |workflow: &str| act::run_as(run, sandbox, github, workflow, "pull_request", &event);
+            |workflow: &str| act::run_as(sandbox, github, workflow, (run, "pull_request", &event));
         // act cannot re-run a job, so the other shard's step is skipped; every job then succeeds.
         let only_shard = |number: u8| {
             let step =
@@ -243,7 +239,7 @@ fn the_matrix_gives_one_comment_and_one_status_and_is_red_without_a_shard() {
 }
 
 #[test]
-fn the_queue_and_the_schedule_run_the_example_workflows() {
+fn the_queue_and_the_schedule_have_workflows_that_run() {
     act::isolated(|| {
         let pipeline = Pipeline::new("tofu", "", "");
         let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
@@ -258,14 +254,14 @@ fn the_queue_and_the_schedule_run_the_example_workflows() {
             )],
         );
         let group = pipeline.enqueue(1, None);
-        act::run(sandbox, github, &act::example("plan.yml", None), "merge_group", &group).exits(0);
+        act::run(sandbox, github, &act::workflow("plan", None), "merge_group", &group).exits(0);
         pipeline.apply(&pipeline.dequeue(&[&group])).exits(0);
         std::fs::remove_file(sandbox.outside("made")).unwrap();
         github.state().permissions.insert("issues: write");
         act::run(
             sandbox,
             github,
-            &act::example("drift.yml", None),
+            &act::workflow("drift", None),
             "schedule",
             &serde_json::json!({}),
         )
@@ -274,8 +270,33 @@ fn the_queue_and_the_schedule_run_the_example_workflows() {
     });
 }
 
+/// The README's steps, with the files just as `init` wrote them and the binary from a release.
 #[test]
-fn the_readme_has_the_workflow_that_is_tested() {
-    let read = |path| std::fs::read_to_string(project(path)).unwrap();
-    assert!(read("README.md").contains(&read("examples/workflows/plan.yml")));
+fn from_init_to_a_blocked_pull_request_that_one_person_approves() {
+    act::isolated(|| {
+        let (mut sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
+        github.release("your-org/plangate", &std::fs::read(PLANGATE).unwrap());
+        sandbox.keep_state_in("lanterns", "production.tfstate");
+        sandbox.apply("lanterns", LANTERNS);
+        sandbox.plangate("init --solo").exits(0);
+        sandbox.set("PLANGATE_KEY", sandbox.plangate("keygen").stdout);
+        sandbox.merge();
+        let run = |event, payload| {
+            act::run(&sandbox, &github, &sandbox.read(WORKFLOW), event, &payload).exits(0)
+        };
+
+        sandbox.write("lanterns/main.tf", changed_lanterns());
+        github.push(1, &sandbox.commit());
+        run("pull_request", github.pull_request_event(1));
+        assert!(
+            github.states() == ["pending", "failure"]
+                && github.only_comment_with("**3 to destroy**")
+        );
+        sandbox.git(&["checkout", "--quiet", "origin/main"]);
+        run(
+            "issue_comment",
+            github.comment_event("created", github.comment_as("author", &github.approve_command())),
+        );
+        assert_eq!(github.states().last().unwrap(), "success");
+    });
 }

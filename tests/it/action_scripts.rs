@@ -1,23 +1,9 @@
 //! How the Action gets its binary, against a release server on loopback.
 
-use sha2::{Digest, Sha256};
-
-use crate::support::github::GitHub;
+use crate::support::github::{Fault, GitHub};
 use crate::support::{Run, Sandbox, project};
 
-const PROGRAM: &str = "#!/bin/sh\necho released\n";
-
-fn publish_release(github: &GitHub, content: &str) {
-    let folder = format!("/acme/plangate/releases/download/v{}", env!("CARGO_PKG_VERSION"));
-    let name = "plangate-x86_64-unknown-linux-musl";
-    let sums =
-        format!("{}  other\n{}  {name}\n", "0".repeat(64), hex::encode(Sha256::digest(PROGRAM)));
-    github.state().downloads = [
-        (format!("{folder}/SHA256SUMS"), sums.into()),
-        (format!("{folder}/{name}"), content.into()),
-    ]
-    .into();
-}
+const PROGRAM: &[u8] = b"#!/bin/sh\necho released\n";
 
 fn runner(github: &GitHub) -> Sandbox {
     let mut sandbox = Sandbox::without_engine();
@@ -46,12 +32,15 @@ fn output(sandbox: &Sandbox, name: &str) -> Option<String> {
 fn a_release_is_used_only_with_its_published_checksum() {
     let github = GitHub::start();
     let sandbox = runner(&github);
-    publish_release(&github, "#!/bin/sh\necho tampered\n");
+    let path = github.release("acme/plangate", PROGRAM);
+    github.state().downloads.insert(path, "#!/bin/sh\necho tampered\n".into());
     step(&sandbox, "get").exits(1).says("checksum");
     let binary = output(&sandbox, "binary").unwrap();
     assert!(!std::path::Path::new(&binary).exists());
 
-    publish_release(&github, PROGRAM);
+    github.release("acme/plangate", PROGRAM);
+    github.fail("GET", "SHA256SUMS", 1, Fault::Status(403));
+    step(&sandbox, "get").exits(1).says("cannot download SHA256SUMS");
     step(&sandbox, "get").exits(0);
     Run::of(&mut sandbox.command(binary)).says("released");
     assert_eq!(output(&sandbox, "build-key"), None);

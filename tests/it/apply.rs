@@ -159,7 +159,7 @@ fn an_edit_to_anything_that_the_plan_read_is_named(engine: &'static str) {
     sandbox.write("app/.terraform.lock.hcl", sandbox.read("app/.terraform.lock.hcl") + "\n");
     stale(apply(), "lock-file");
     std::fs::remove_file(sandbox.repo.join("app/.terraform.lock.hcl")).unwrap();
-    let older = crate::support::tool(&format!("oldest/{engine}"));
+    let older = crate::support::tool(&crate::support::engine_versions(engine)[1]);
     stale(
         sandbox.plangate(&format!("verify --format json --engine {}", older.display())),
         "engine",

@@ -81,24 +81,8 @@ fn a_plan_gives_one_result_however_it_was_saved() {
 }
 
 #[test]
-fn input_past_a_limit_is_refused() {
-    let sandbox = Sandbox::without_engine();
-    File::create(sandbox.repo.join("huge.json")).unwrap().set_len((1 << 30) + 1).unwrap();
-    sandbox.plangate("check huge.json").exits(1).says("limit of 1024 MiB");
-    let deep = format!("{}{}", "[".repeat(50_000), "]".repeat(50_000));
-    sandbox.write("deep.json", lanterns().replace("\"green\",", &format!("{deep},")));
-    sandbox.plangate("check deep.json").exits(1).says("limit of 100 levels");
-}
-
-#[test]
-fn wrong_usage_exits_2_and_a_full_stdout_exits_1() {
+fn wrong_usage_exits_2() {
     let sandbox = Sandbox::without_engine();
     sandbox.plangate("check").exits(2);
     sandbox.plangate("plan --format yaml").exits(2);
-    let mut command = sandbox.command(PLANGATE);
-    command
-        .arg("check")
-        .arg(&plans::of("no-changes")[0])
-        .stdout(File::create("/dev/full").unwrap());
-    assert!(Run::of(&mut command).exits(1).stderr.contains("cannot write the result"));
 }

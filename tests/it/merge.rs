@@ -282,6 +282,20 @@ fn a_failed_apply_is_finished_through_a_recovery_plan() {
 }
 
 #[test]
+fn a_direct_push_that_leaves_the_stacks_alone_is_no_failure() {
+    let pipeline = Pipeline::new("tofu", "", KEPT);
+    let push = |code| {
+        pipeline.sandbox.commit();
+        pipeline.apply(&pipeline.push_to_main()).exits(code)
+    };
+    pipeline.sandbox.git(&["rm", "--quiet", ".plangate.yml"]);
+    pipeline.sandbox.plangate("init").exits(0);
+    push(0).says("no stack is affected");
+    pipeline.sandbox.git(&["rm", "--quiet", "-r", "app"]);
+    push(1).says("merges no pull request");
+}
+
+#[test]
 fn a_direct_push_applies_nothing_and_is_recovered_by_hand() {
     let pipeline = Pipeline::new("tofu", "", KEPT);
     pipeline.sandbox.write("app/main.tf", adds("hotfix"));

@@ -14,7 +14,7 @@ use crate::engine::Cancel;
 use crate::flow::project::Project;
 use crate::flow::publisher::tell_runner;
 use crate::flow::{saved, uploaded};
-use crate::github::{Client, Event, PullRequest, Run};
+use crate::github::{Client, Event, PullRequest, Push, Run};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity};
 
 const UNPLANNED: &str = "The merge affects this stack, but no plan was made for it: it came to use the changed files after the \
@@ -40,8 +40,12 @@ pub async fn run<'a>(
     let mut report = match (number, &event.push) {
         (None, Some(push)) => {
             event.require_default_branch()?;
-            let applied =
-                async { merges.all(&pushed::merged_by(&client, event, push).await?).await };
+            let applied = async {
+                match &pushed::merged_by(&client, event, push).await?[..] {
+                    [] => merges.direct(push),
+                    pulls => merges.all(pulls).await,
+                }
+            };
             match applied.await {
                 Ok(report) => report,
                 Err(error) => merges.tell(Err(error), &push.after, &[]).await,
@@ -71,6 +75,24 @@ impl Merges<'_> {
             );
         }
         Ok(all)
+    }
+
+    /// A push that merged no pull request is no fault while it leaves every stack alone.
+    fn direct(&self, push: &Push) -> Result<Report> {
+        let is_harmless = || {
+            let project = self.checkout()?.as_of_merge(self.event, &push.before, &push.after)?;
+            anyhow::Ok(
+                project.missing_from(&[])?.is_empty() && project.trust.vanished.names.is_empty(),
+            )
+        };
+        ensure!(
+            is_harmless().unwrap_or(false),
+            "this push merges no pull request, so it has no reviewed plan, and nothing is applied"
+        );
+        Ok(Report {
+            changed_since: Some(push.before.clone()),
+            ..Report::new(Question::Apply, Vec::new())
+        })
     }
 
     fn commit_of<'p>(&self, pull: &'p PullRequest) -> Result<&'p str> {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::flow::patience;
 use crate::github::{Client, Event, PullRequest, Push};
@@ -34,10 +34,6 @@ pub async fn merged_by(client: &Client, event: &Event, push: &Push) -> Result<Ve
             break;
         }
     }
-    ensure!(
-        !found.is_empty(),
-        "this push merges no pull request, so it has no reviewed plan, and nothing is applied"
-    );
     found.sort_by_key(|pull| (Reverse(place(pull)), pull.number));
     found.dedup_by_key(|pull| pull.number);
     Ok(found)

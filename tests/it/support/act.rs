@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::github::{GitHub, REPOSITORY, TOKEN, runtime_token};
+use super::github::{GitHub, REPOSITORY, TOKEN, WORKFLOW, runtime_token};
 use super::{PLANGATE, Run, Sandbox, project, tool};
 
 const INSIDE: &str = "PLANGATE_TEST_IN_NAMESPACE";
@@ -65,22 +65,48 @@ fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
     copy
 }
 
-/// An example workflow as users paste it, told to use the binary under test. `more` stands for the
-/// plan step's own inputs, and may go on with more steps.
-pub fn example(name: &str, more: Option<&str>) -> String {
-    let example = std::fs::read_to_string(project("examples/workflows").join(name)).unwrap();
-    let step = "      - uses: your-org/plangate@main\n";
-    let mut example = example
-        .replace("        id: stacks\n", "")
+/// A workflow that `init` writes, told to use the binary under test. `name` is `plan`, `matrix`,
+/// `apply` or `drift`. `more` stands for the plan step's own inputs, and may go on with more steps.
+pub fn workflow(name: &str, more: Option<&str>) -> String {
+    let sandbox = Sandbox::without_engine();
+    sandbox.plangate(if name == "matrix" { "init --matrix" } else { "init" }).exits(0);
+    let file = if ["plan", "matrix"].contains(&name) {
+        WORKFLOW.to_owned()
+    } else {
+        format!(".github/workflows/plangate-{name}.yml")
+    };
+    let written = sandbox.read(file);
+    let line_with = |text: &str| written.lines().find(|line| line.contains(text)).unwrap();
+    let step = format!(
+        "{}
+",
+        line_with("your-org/plangate@main")
+    );
+    let mut workflow = written
+        .replace(
+            "        id: stacks
+",
+            "",
+        )
         .replace("steps.stacks.", "steps.gate.")
-        .replace(&format!("{step}        with:\n"), step);
+        .replace(
+            &format!(
+                "{step}        with:
+"
+            ),
+            &step,
+        );
     if let Some(more) = more {
-        example = example
-            .replace(example.lines().find(|line| line.contains("fail-on-block")).unwrap(), more);
+        workflow = workflow.replace(line_with("fail-on-block"), more);
     }
-    example.replace(
-        step,
-        &format!("{step}        id: gate\n        with:\n          binary: {PLANGATE}\n"),
+    workflow.replace(
+        &step,
+        &format!(
+            "{step}        id: gate
+        with:
+          binary: {PLANGATE}
+"
+        ),
     )
 }
 
@@ -91,17 +117,15 @@ pub fn run(
     event: &str,
     payload: &Value,
 ) -> Run {
-    run_as(github.start_run(event, payload), sandbox, github, workflow, event, payload)
+    run_as(sandbox, github, workflow, (github.start_run(event, payload), event, payload))
 }
 
 /// As a re-run does, it keeps the run's id and its artifacts.
 pub fn run_as(
-    run: u64,
     sandbox: &Sandbox,
     github: &GitHub,
     workflow: &str,
-    event: &str,
-    payload: &Value,
+    (run, event, payload): (u64, &str, &Value),
 ) -> Run {
     let interfaces = std::fs::read_to_string("/proc/self/net/dev").unwrap();
     assert_eq!(
@@ -137,6 +161,7 @@ pub fn run_as(
     for (name, value) in [
         ("GITHUB_API_URL", github.api_url()),
         ("GITHUB_GRAPHQL_URL", github.graphql_url()),
+        ("GITHUB_SERVER_URL", github.url.clone()),
         ("GITHUB_REPOSITORY", REPOSITORY.to_owned()),
         ("GITHUB_RUN_ID", run.to_string()),
         ("ACTIONS_RESULTS_URL", github.url.clone()),

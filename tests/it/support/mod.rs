@@ -36,6 +36,16 @@ pub fn tool(path: &str) -> PathBuf {
     path
 }
 
+/// The version under test and then the other one, as paths for [`tool`].
+pub fn engine_versions(engine: &str) -> [String; 2] {
+    let folders = if on_oldest_engines() { ["oldest", "bin"] } else { ["bin", "oldest"] };
+    folders.map(|folder| format!("{folder}/{engine}"))
+}
+
+pub fn on_oldest_engines() -> bool {
+    std::env::var("PLANGATE_TEST_ENGINES").is_ok_and(|which| which == "oldest")
+}
+
 pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     while !happened() {

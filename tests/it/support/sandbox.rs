@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::github::WORKFLOW;
-use super::{PLANGATE, Run, tool};
+use super::{PLANGATE, Run, engine_versions, tool};
 
 pub struct Sandbox {
     home: tempfile::TempDir,
@@ -24,7 +24,7 @@ impl Sandbox {
         sandbox.install(&if engine.contains('/') {
             engine.to_owned()
         } else {
-            format!("bin/{engine}")
+            engine_versions(engine)[0].clone()
         });
         sandbox.set("TF_CLI_CONFIG_FILE", tool("engines.tfrc"));
         sandbox
@@ -164,7 +164,9 @@ impl Sandbox {
                 &format!("url.{}.insteadOf", origin.display()),
                 "https://github.com/acme/infra",
             ]);
-            self.write(WORKFLOW, "");
+            if !self.repo.join(WORKFLOW).exists() {
+                self.write(WORKFLOW, "");
+            }
         }
         let commit = self.commit();
         self.git(&["push", "--quiet", "--force", "origin", "HEAD:refs/heads/main"]);

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 
 use super::{State, artifacts, openapi, rest};
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Fault {
     Status(u16),
     /// With this status, `Retry-After` in seconds, and the message of a secondary rate limit.
@@ -124,7 +124,11 @@ async fn handle(state: Arc<Mutex<State>>, request: axum::extract::Request) -> Re
 /// `None` hangs; status 0 drops the connection.
 fn answer(state: &mut State, request: &Request) -> Option<Reply> {
     state.requests.push(request.clone());
-    let planned = state.faults.iter().position(|(method, path, _)| request.is(method, path));
+    let planned = state
+        .faults
+        .iter()
+        .position(|(method, path, _)| request.is(method, path))
+        .filter(|_| state.requests.len() > state.spared);
     let Some((_, _, fault)) = planned.map(|position| state.faults.remove(position)) else {
         return Some(route(state, request));
     };

@@ -13,13 +13,14 @@ mod state;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 pub use self::artifacts::runtime_token;
 pub use self::http::{Fault, Request};
 pub use self::state::{BOT, Comment, Issue, State, Status};
 
 pub const REPOSITORY: &str = "acme/infra";
-pub const WORKFLOW: &str = ".github/workflows/plan.yml";
+pub const WORKFLOW: &str = ".github/workflows/plangate.yml";
 pub const TOKEN: &str = "ghs_testtoken";
 
 pub struct GitHub {
@@ -129,6 +130,21 @@ impl GitHub {
     /// The next `times` requests whose "METHOD path" contains `method` and `path` meet the fault.
     pub fn fail(&self, method: &'static str, path: &'static str, times: usize, fault: Fault) {
         self.state().faults.extend(std::iter::repeat_n((method, path, fault), times));
+    }
+
+    /// Publishes this version of plangate in `repository`. Returns the path of the program.
+    pub fn release(&self, repository: &str, program: &[u8]) -> String {
+        let folder = format!("/{repository}/releases/download/v{}", env!("CARGO_PKG_VERSION"));
+        let name = "plangate-x86_64-unknown-linux-musl";
+        let sums = format!(
+            "{}  other\n{}  {name}\n",
+            "0".repeat(64),
+            hex::encode(Sha256::digest(program))
+        );
+        let path = format!("{folder}/{name}");
+        self.state().downloads =
+            [(format!("{folder}/SHA256SUMS"), sums.into()), (path.clone(), program.into())].into();
+        path
     }
 
     pub fn own_comments(&self) -> Vec<Comment> {

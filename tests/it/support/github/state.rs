@@ -34,6 +34,8 @@ pub struct State {
     /// Served to anyone, by path, as release downloads are.
     pub downloads: BTreeMap<String, Vec<u8>>,
     pub faults: Vec<(&'static str, &'static str, Fault)>,
+    /// How many requests are answered before the faults start.
+    pub spared: usize,
     pub requests: Vec<Request>,
     pub violations: Vec<String>,
     last_id: u64,

@@ -1,0 +1,41 @@
+//! The clouds whose login `init` can write.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cloud {
+    Aws,
+    Azure,
+    Google,
+}
+
+impl Cloud {
+    /// By the name of a provider or of a backend.
+    pub fn of(name: &str) -> Option<Self> {
+        match name {
+            "aws" | "awscc" | "s3" => Some(Self::Aws),
+            "azurerm" | "azuread" | "azapi" => Some(Self::Azure),
+            "google" | "google-beta" | "gcs" => Some(Self::Google),
+            _ => None,
+        }
+    }
+
+    /// What the workflows' login step needs.
+    pub(super) fn setup(self) -> &'static str {
+        match self {
+            Self::Aws => {
+                "Make two AWS roles that trust GitHub's OIDC provider: one that can only read, and one that can write and trusts only the \
+                environment `production`. Set the repository variables AWS_PLAN_ROLE, AWS_APPLY_ROLE and AWS_REGION."
+            }
+            Self::Azure => {
+                "Make two Azure identities with federated credentials for GitHub: one that can only read, and one that can write and trusts only the \
+                environment `production`. Set the repository variables AZURE_PLAN_CLIENT_ID, AZURE_APPLY_CLIENT_ID, AZURE_TENANT_ID and AZURE_SUBSCRIPTION_ID."
+            }
+            Self::Google => {
+                "Make two Google service accounts for workload identity federation: one that can only read, and one that can write and trusts only the \
+                environment `production`. Set the repository variables GOOGLE_PLAN_ACCOUNT, GOOGLE_APPLY_ACCOUNT and GOOGLE_IDENTITY_PROVIDER."
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What `init` writes and says for a repository, from what was found in it.
+
+mod cloud;
+mod steps;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tera::{Context, Delimiters, Tera};
+
+pub use self::cloud::Cloud;
+pub use self::steps::remaining;
+
+pub const WORKFLOWS: &str = ".github/workflows";
+pub const CONFIG: &str = ".plangate.yml";
+
+/// Stands for the team's own copy of plangate.
+pub const SOME_ACTION: &str = "your-org/plangate@main";
+
+/// One job plans this many in a few minutes.
+const MOST_STACKS_IN_ONE_JOB: usize = 12;
+
+/// What was found, and what was asked for.
+#[derive(Default)]
+pub struct Repository {
+    pub action: String,
+    pub solo: bool,
+    pub wants_matrix: bool,
+    pub default_branch: String,
+    pub stacks: usize,
+    /// The versions that the stacks need, by `tofu` or `terraform`.
+    pub engines: BTreeMap<String, BTreeSet<String>>,
+    pub clouds: BTreeSet<Cloud>,
+    pub has_units: bool,
+    pub has_environments: bool,
+    /// The stacks that no runner could plan: their state is in the checkout, or they plan on a server.
+    pub with_local_state: Vec<String>,
+    pub with_remote_runs: Vec<String>,
+    /// Workflows under other names that use plangate already.
+    pub rival_workflows: Vec<String>,
+    /// The configuration that is there already, if any.
+    pub kept_config: Option<KeptConfig>,
+}
+
+pub struct KeptConfig {
+    pub name: String,
+    pub applies: bool,
+    pub allows_author: bool,
+}
+
+/// `OWNER/REPOSITORY@REF`. It goes into the workflows as it is.
+pub fn action(text: &str) -> Result<String> {
+    let is_plain = |part: &str| {
+        !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+    };
+    let is_valid = text
+        .split_once('@')
+        .is_some_and(|(name, version)| name.contains('/') && is_plain(name) && is_plain(version));
+    ensure!(is_valid, "write it as OWNER/REPOSITORY@REF, such as acme/plangate@v1");
+    Ok(text.to_owned())
+}
+
+pub fn workflow_paths() -> [String; 3] {
+    ["plangate", "plangate-apply", "plangate-drift"].map(|name| format!("{WORKFLOWS}/{name}.yml"))
+}
+
+impl Repository {
+    /// Each file's path from the root, and its text.
+    pub fn files(&self) -> Result<Vec<(String, String)>> {
+        let (templates, context) = (templates()?, self.context()?);
+        let config = self.kept_config.as_ref().map_or(CONFIG, |kept| &kept.name).to_owned();
+        let paths = workflow_paths().into_iter().chain([config]);
+        paths
+            .zip(["plan", "apply", "drift", "config"])
+            .map(|(path, name)| Ok((path, templates.render(name, &context)?)))
+            .collect()
+    }
+
+    fn needs_matrix(&self) -> bool {
+        self.wants_matrix
+            || self.stacks > MOST_STACKS_IN_ONE_JOB
+            || self.has_environments
+            || self.has_several_versions()
+    }
+
+    fn has_several_versions(&self) -> bool {
+        self.engines.values().any(|versions| versions.len() > 1)
+    }
+
+    fn context(&self) -> Result<Context> {
+        let version = self.action.rsplit('@').next().unwrap_or_default();
+        let numbers = |version: &&String| -> Vec<u32> {
+            version.split('.').map(|part| part.parse().unwrap_or(u32::MAX)).collect()
+        };
+        let newest = |versions| Iterator::max_by_key(BTreeSet::iter(versions), numbers);
+        // These two are the only pattern characters that git allows in a branch's name.
+        let branch_filter = self.default_branch.replace('+', "\\+").replace('!', "\\!");
+        Ok(Context::from_serialize(&json!({
+            "action": self.action,
+            "is_pinned": version.len() == 40 && version.bytes().all(|byte| byte.is_ascii_hexdigit()),
+            "solo": self.solo,
+            "matrix": self.needs_matrix(),
+            "in_shard": false,
+            "branch_filter": json!(branch_filter).to_string(),
+            "engines": BTreeMap::from_iter(self.engines.iter().map(|(engine, versions)| (engine, newest(versions)))),
+            "clouds": self.clouds,
+            "terragrunt": self.has_units,
+        }))?)
+    }
+}
+
+fn templates() -> Result<Tera> {
+    let mut tera = Tera::new();
+    // The usual ones are GitHub's too.
+    tera.set_delimiters(Delimiters {
+        block_start: "<%".into(),
+        block_end: "%>".into(),
+        variable_start: "<<".into(),
+        variable_end: ">>".into(),
+        comment_start: "<#".into(),
+        comment_end: "#>".into(),
+    })?;
+    tera.add_raw_templates([
+        ("job", include_str!("../../templates/init/job.yml.tera")),
+        ("plan", include_str!("../../templates/init/plan.yml.tera")),
+        ("apply", include_str!("../../templates/init/apply.yml.tera")),
+        ("drift", include_str!("../../templates/init/drift.yml.tera")),
+        ("config", include_str!("../../templates/init/config.yml.tera")),
+    ])?;
+    Ok(tera)
+}

@@ -1,0 +1,42 @@
+//! What only a person can do after `init`.
+
+use super::{Repository, SOME_ACTION};
+use crate::report::prose::{code, listed};
+
+/// In the order in which to do them.
+pub fn remaining(repository: &Repository) -> Vec<String> {
+    let branch = code(&repository.default_branch);
+    let mut steps: Vec<_> = obstacles(repository).into_iter().flatten().collect();
+    steps.extend(repository.clouds.iter().map(|cloud| cloud.setup().to_owned()));
+    if repository.clouds.is_empty() {
+        steps.push("If your providers or your backend need credentials, add a step where the workflows say \"Log in here\".".to_owned());
+    }
+    steps.extend([
+        "Store the key that seals saved plans: `plangate keygen | gh secret set PLANGATE_KEY`. If you use Dependabot, give it the same secret.".to_owned(),
+        format!("Under Settings > Environments, make `production`, and limit it to {branch}."),
+        format!("Commit these files to {branch}: the policy and the approval job are read from there."),
+        format!("Under Settings > Rules, make the status `plangate` a required check for {branch}. Until then, a red status blocks nothing."),
+    ]);
+    steps
+}
+
+/// What would keep the workflows from working as they are.
+fn obstacles(repository: &Repository) -> [Option<String>; 10] {
+    let names = |names: &[String]| {
+        (!names.is_empty())
+            .then(|| listed(&names.iter().map(|name| code(name)).collect::<Vec<_>>(), 3))
+    };
+    let kept = repository.kept_config.as_ref();
+    [
+        (repository.action == SOME_ACTION).then(|| format!("In the workflows, put the address of your copy of plangate in place of `{SOME_ACTION}`.")),
+        (repository.stacks == 0).then(|| "Add your code: there is no stack yet. `plangate stacks` shows those that plangate finds.".to_owned()),
+        names(&repository.with_local_state).map(|names| format!("Give {names} a backend that stores state, such as `s3`. A runner has no local state, so it would plan to create everything.")),
+        names(&repository.with_remote_runs).map(|names| format!("Move {names} to a backend that only stores state: `cloud` and `remote` save no plan that plangate could check.")),
+        names(&repository.rival_workflows).map(|names| format!("Keep either the new workflows or {names}, or plangate runs twice.")),
+        kept.filter(|kept| !kept.applies).map(|kept| format!("Add `apply: {{}}` to {}, so that a plan that could not be applied is red before the merge.", kept.name)),
+        kept.filter(|kept| repository.solo && !kept.allows_author).map(|kept| format!("Set `approval.allow-author: true` in {}, to approve your own pull requests.", kept.name)),
+        repository.has_units.then(|| "Add a step where the workflows say \"Install Terragrunt\".".to_owned()),
+        repository.has_several_versions().then(|| "The stacks need several versions of one engine, and only the version that made a plan can apply it. Copy the jobs of the apply and drift workflows for each version, with the input `stacks`.".to_owned()),
+        repository.has_environments.then(|| "For other credentials in each environment, log in by `matrix.environment`, and copy the jobs of the apply and drift workflows with the input `environment`.".to_owned()),
+    ]
+}

@@ -1,0 +1,105 @@
+//! What `init` writes for a repository. `action.rs` runs those workflows.
+
+use crate::support::github::WORKFLOW;
+use crate::support::{LANTERNS, Run, Sandbox, tool};
+
+const APPLY: &str = ".github/workflows/plangate-apply.yml";
+const S3: &str = "terraform {\n backend \"s3\" {}\n}";
+
+/// Its output must pass the linters as it is, with no configuration of theirs.
+fn init(sandbox: &Sandbox, flags: &str) -> Run {
+    let run = sandbox.plangate(&format!("init {flags}")).exits(0);
+    Run::of(&mut sandbox.command(tool("bin/actionlint"))).exits(0);
+    Run::of(sandbox.command(tool("bin/zizmor")).args(["--offline", "."])).exits(0);
+    run
+}
+
+#[test]
+fn an_empty_repository_gets_workflows_and_the_steps_that_remain() {
+    let sandbox = Sandbox::without_engine();
+    init(&sandbox, "")
+        .says("no stack yet")
+        .says("plangate keygen")
+        .says("required check")
+        .says("in place of `your-org");
+    assert!(
+        !sandbox.read(WORKFLOW).contains("id-token")
+            && sandbox.read(".plangate.yml").contains("allow-author: false")
+    );
+}
+
+#[test]
+fn the_engine_its_version_and_the_branch_are_the_repositorys() {
+    let sandbox = Sandbox::new("oldest/terraform");
+    sandbox.git(&["checkout", "--quiet", "-b", "live+1"]);
+    sandbox.write("main.tf", LANTERNS);
+    init(&sandbox, "").says("Give `.` a backend").says("terraform 1.5.7");
+    let apply = sandbox.read(APPLY);
+    assert!(apply.contains("terraform_version: \"1.5.7\"") && !apply.contains("tofu"), "{apply}");
+    assert!(apply.contains(r#"branches: ["live\\+1"]"#), "{apply}");
+}
+
+#[test]
+fn each_cloud_has_one_login_to_plan_and_another_to_apply() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write(
+        "a/main.tf",
+        format!("{S3}\nmodule \"m\" {{ source = \"../modules/m\" }}\nprovider \"azurerm\" {{}}"),
+    );
+    sandbox.write("modules/m/main.tf", "resource \"google_storage_bucket\" \"b\" {}");
+    init(&sandbox, &format!("--action acme/gate@{}", "a".repeat(40)))
+        .says("AWS_APPLY_ROLE")
+        .never_says("your-org")
+        .never_says("a backend");
+    let (plan, apply) = (sandbox.read(WORKFLOW), sandbox.read(APPLY));
+    let (apply, recovery) = apply.split_once("recovery-plan:").unwrap();
+    for cloud in ["AWS", "AZURE", "GOOGLE"] {
+        assert!(
+            plan.contains(&format!("{cloud}_PLAN_")) && apply.contains(&format!("{cloud}_APPLY_"))
+        );
+    }
+    assert!(
+        !plan.contains("_APPLY_") && !recovery.contains("_APPLY_") && !plan.contains("unpinned")
+    );
+    assert!(!plan.split_once("approve:").unwrap().1.contains("id-token"));
+}
+
+#[test]
+fn stacks_with_different_needs_get_a_matrix() {
+    let sandbox = Sandbox::without_engine();
+    for (dir, file, version) in
+        [("a", "opentofu", "1.9.1"), ("b", "opentofu", "1.10.0"), ("c", "terraform", "1.5.7")]
+    {
+        sandbox.write(format!("{dir}/main.tf"), S3);
+        sandbox.write(format!("{dir}/.{file}-version"), version);
+    }
+    sandbox.write("c/terragrunt.hcl", "");
+    init(&sandbox, "").says("several versions").says("Install Terragrunt");
+    assert!(sandbox.read(WORKFLOW).contains("matrix.engine-version"));
+    assert!(
+        ["tofu_version: \"1.10.0\"", "terraform_version: \"1.5.7\""]
+            .iter()
+            .all(|line| sandbox.read(APPLY).contains(line))
+    );
+}
+
+#[test]
+fn nothing_is_overwritten() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write(WORKFLOW, "mine");
+    sandbox.write(".github/workflows/old.yml", "uses: acme/plangate@v1");
+    sandbox.write(".plangate.YAML", "# mine");
+    sandbox.link(APPLY, "../../../elsewhere");
+    sandbox
+        .plangate("init --solo")
+        .exits(0)
+        .says("kept  .plangate.YAML")
+        .says("allow-author")
+        .says("old.yml")
+        .says("wrote .github/workflows/plangate-drift.yml");
+    assert_eq!([sandbox.read(WORKFLOW), sandbox.read(".plangate.YAML")], ["mine", "# mine"]);
+    assert!(!sandbox.repo.join(".plangate.yml").exists() && !sandbox.outside("elsewhere").exists());
+    for action in ["plangate", "a/b@", "a/b@${{x}}"] {
+        sandbox.plangate(&format!("init --action {action}")).exits(2);
+    }
+}
