@@ -1,15 +1,18 @@
 //! Runs a team's Rego with the real conftest. What it returns may quote secrets.
 
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Output, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use tokio::process::Command;
 
 use crate::files;
 use crate::policy::Rego;
 
 const FOLDER: &str = "repository";
+const MOST_MINUTES: u64 = 10;
 
 /// The results of one Rego package.
 #[derive(Deserialize)]
@@ -35,7 +38,7 @@ pub struct Message {
 #[error("{0}")]
 pub struct BrokenRego(String);
 
-pub fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
+pub async fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
     // A folder of its own, where no `conftest.toml` of the code under review has a say.
     let scratch = files::private_scratch()?;
     for (path, text) in &rego.files {
@@ -54,16 +57,24 @@ pub fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
     };
     let data: Vec<_> =
         rego.roots.iter().filter(has_data).map(|root| format!("--data={FOLDER}/{root}")).collect();
-    let output_for = |input: &str| {
+    let output_for = async |input: &str| {
         files::write_private(&scratch.path().join("plan.json"), input.as_bytes())?;
         let cannot_parse =
             |output: &Output| String::from_utf8_lossy(&output.stderr).contains("rego_parse_error");
-        let output = run(scratch.path(), &data, "v1")?;
-        // Rego from before OPA 1.0 has no `if` and `contains`.
-        let older = cannot_parse(&output).then(|| run(scratch.path(), &data, "v0")).transpose()?;
+        let output = run(scratch.path(), &data, "v1").await?;
+        // Rego from before OPA 1.0 has no `if` and `contains`. conftest tells that only on stderr.
+        let older = if cannot_parse(&output) {
+            Some(run(scratch.path(), &data, "v0").await?)
+        } else {
+            None
+        };
         anyhow::Ok(older.filter(|older| !cannot_parse(older)).unwrap_or(output))
     };
-    read(&output_for(plan)?).map_err(|error| match output_for("{}") {
+    let error = match read(&output_for(plan).await?) {
+        Ok(results) => return Ok(results),
+        Err(error) => error,
+    };
+    Err(match output_for("{}").await {
         Ok(output) if matches!(output.status.code(), Some(0 | 1)) && read(&output).is_err() => {
             BrokenRego(error.to_string()).into()
         }
@@ -71,7 +82,7 @@ pub fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
     })
 }
 
-fn run(folder: &Path, data: &[String], rego_version: &str) -> Result<Output> {
+async fn run(folder: &Path, data: &[String], rego_version: &str) -> Result<Output> {
     let mut command = Command::new("conftest");
     command.args([
         "test",
@@ -88,8 +99,8 @@ fn run(folder: &Path, data: &[String], rego_version: &str) -> Result<Output> {
     }) {
         command.env_remove(name);
     }
-    command
-        .output()
+    tokio::time::timeout(Duration::from_mins(MOST_MINUTES), command.kill_on_drop(true).output()).await.ok()
+        .with_context(|| format!("conftest ran past the limit of {MOST_MINUTES} minutes, so the Rego policy is not checked. Look for a rule that loops over the plan within a loop"))?
         .context("`policy.conftest` is set, but conftest cannot be started; install it on PATH")
 }
 

@@ -19,6 +19,24 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// None where there is no such folder.
+pub fn names_in(dir: &Path) -> Result<Vec<String>> {
+    if !dir.is_dir() {
+        return Ok(Vec::new());
+    }
+    let name = |entry: std::fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+    let names = std::fs::read_dir(dir).and_then(|all| all.map(|one| one.map(name)).collect());
+    names.with_context(|| format!("cannot list {}", dir.display()))
+}
+
+/// With no links in its path, and on Windows in the form that other programs take.
+pub fn real_folder(dir: &Path) -> Result<PathBuf> {
+    let found = dunce::canonicalize(dir)
+        .with_context(|| format!("cannot open the folder {}", dir.display()))?;
+    ensure!(found.is_dir(), "{} is a file; give the stack's folder", dir.display());
+    Ok(found)
+}
+
 pub fn read_stdin(limit: u64) -> Result<Vec<u8>> {
     read_from(std::io::stdin().lock(), 0, limit).context("cannot read standard input")
 }
@@ -34,6 +52,10 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!malformed, "it is not UTF-8 text; save it as UTF-8");
     Ok(text)
+}
+
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 pub fn into_text(bytes: Vec<u8>) -> Result<String> {

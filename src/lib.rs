@@ -7,6 +7,8 @@ mod flow;
 // Core: values in, values out.
 mod digest;
 mod freshness;
+mod order;
+mod paths;
 mod plan;
 mod policy;
 mod render;

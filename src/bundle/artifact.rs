@@ -3,9 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::folder::{REPORT, SEALED};
-use super::{Bundle, Keys, Members, archive, file_stem};
+use super::{Bundle, Keys, OF_ANOTHER, archive, file_stem};
 use crate::files;
 use crate::report::{Origin, Report};
+use crate::unzip::Members;
 
 pub struct Artifact(Members);
 
@@ -42,8 +43,9 @@ impl Artifact {
         let bytes = bytes.context(
             "the plan run uploaded no bundle for this stack: it failed, or had no PLANGATE_KEY",
         )?;
-        let bundle =
-            Bundle::of_stack(bytes, keys, stack).context("cannot use the uploaded bundle")?;
+        const CANNOT: &str = "cannot use the uploaded bundle";
+        let bundle = Bundle::from_bytes(bytes, keys).context(CANNOT)?;
+        ensure!(bundle.manifest.stack == stack, "{CANNOT}: {OF_ANOTHER}");
         ensure!(
             bundle.manifest.origin.as_ref().is_some_and(|made_for| made_for.is_same_head(origin)),
             "the uploaded bundle was made for another commit or pull request"

@@ -1,10 +1,11 @@
 //! The folder that `plan` writes and other commands read: `report.json` and a bundle for each stack.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Bundle, Keys, archive, file_stem};
+use super::{Bundle, Keys, OF_ANOTHER, archive, file_stem};
 use crate::files;
 use crate::plan::MAX_BYTES;
 use crate::report::Report;
@@ -22,7 +23,7 @@ impl Folder {
     /// earlier bundle either.
     pub fn prepare(&self, every_stack: bool) -> Result<()> {
         self.create()?;
-        let bundles = if every_stack { self.bundle_paths() } else { Vec::new() };
+        let bundles = if every_stack { self.bundle_paths()? } else { Vec::new() };
         bundles
             .iter()
             .chain([&self.0.join(REPORT)])
@@ -78,25 +79,19 @@ impl Folder {
         )
     }
 
-    pub fn bundle(&self, stack: &str, keys: &Keys) -> Result<Bundle> {
-        let path = [SEALED, CLEAR]
-            .into_iter()
-            .map(|extension| self.path(stack, extension))
-            .find(|path| path.exists());
-        let path = path.with_context(|| {
-            format!("{} has no saved plan for this stack, as after a plan that failed; run `plangate plan`", self.0.display())
-        })?;
-        Bundle::of_stack(&files::read(&path, MAX_BYTES)?, keys, stack)
-            .with_context(|| cannot_use(&path))
-    }
-
-    /// Every bundle, by file name.
-    pub fn bundles(&self, keys: &Keys) -> Result<Vec<Bundle>> {
+    /// Every bundle, by its stack's name.
+    pub fn bundles(&self, keys: &Keys) -> Result<BTreeMap<String, Bundle>> {
         let open = |path: &PathBuf| {
-            Bundle::from_bytes(&files::read(path, MAX_BYTES)?, keys)
-                .with_context(|| cannot_use(path))
+            let bundle = Bundle::from_bytes(&files::read(path, MAX_BYTES)?, keys)?;
+            let stack = bundle.manifest.stack.clone();
+            ensure!(path.file_stem().is_some_and(|stem| *stem == *file_stem(&stack)), OF_ANOTHER);
+            Ok((stack, bundle))
         };
-        self.bundle_paths().iter().map(open).collect()
+        let cannot_use = |path: &PathBuf| format!("cannot use the bundle {}", path.display());
+        self.bundle_paths()?
+            .iter()
+            .map(|path| open(path).with_context(|| cannot_use(path)))
+            .collect()
     }
 
     pub fn receipt(&self, stack: &str) -> Result<Option<String>> {
@@ -121,7 +116,7 @@ impl Folder {
     }
 
     /// Only files named as [`Self::path`] names them: `--out` may be a folder with other files.
-    fn bundle_paths(&self) -> Vec<PathBuf> {
+    fn bundle_paths(&self) -> Result<Vec<PathBuf>> {
         let is_ours = |path: &PathBuf| {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
             let hash = stem.rsplit('-').next().unwrap_or_default();
@@ -129,19 +124,15 @@ impl Folder {
                 && hash.len() == 12
                 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
-        let entries = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(is_ours).collect();
+        let paths = files::names_in(&self.0)?.into_iter().map(|name| self.0.join(name));
+        let mut paths: Vec<_> = paths.filter(is_ours).collect();
         paths.sort();
-        paths
+        Ok(paths)
     }
 
     fn path(&self, stack: &str, extension: &str) -> PathBuf {
         self.0.join(format!("{}.{extension}", file_stem(stack)))
     }
-}
-
-fn cannot_use(path: &Path) -> String {
-    format!("cannot use the bundle {}", path.display())
 }
 
 /// Writes what a sealed file holds into a new folder, and returns the paths.

@@ -14,15 +14,16 @@ use serde::{Deserialize, Serialize};
 pub use self::artifact::Artifact;
 pub use self::folder::{Folder, unseal};
 pub use self::seal::Keys;
-pub use crate::unzip::Members;
 
 use crate::digest;
 use crate::freshness::{Snapshot, Sources};
+use crate::paths::LOCK_FILE;
 use crate::report::{self, Origin};
+use crate::unzip::Members;
 
 const VERSION: u32 = 1;
+const OF_ANOTHER: &str = "it is another stack's bundle";
 const PRODUCED: &str = "files/";
-const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 pub struct Bundle {
     pub manifest: Manifest,
@@ -138,12 +139,6 @@ impl Bundle {
             .into_iter()
             .filter_map(|(name, content)| Some((name.strip_prefix(PRODUCED)?.to_owned(), content)));
         Ok(Self { manifest, plan, report, lock_file, produced: produced.collect() })
-    }
-
-    fn of_stack(bytes: &[u8], keys: &Keys, stack: &str) -> Result<Self> {
-        let bundle = Self::from_bytes(bytes, keys)?;
-        ensure!(bundle.manifest.stack == stack, "it is another stack's bundle");
-        Ok(bundle)
     }
 }
 

@@ -22,7 +22,7 @@ use crate::freshness::sorting::Ignore;
 use crate::policy::approval::Approvers;
 use crate::policy::{Pattern, Policy, Rego};
 use crate::render::markdown::Template;
-use crate::{digest, stack};
+use crate::{digest, paths};
 
 #[derive(Default)]
 pub struct Config {
@@ -124,7 +124,7 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         discover,
         ignored_dirs: ignore
             .iter()
-            .map(|dir| Pattern::new(&format!("{}/*", stack::portable(Path::new(dir)))))
+            .map(|dir| Pattern::new(&format!("{}/*", paths::portable(Path::new(dir)))))
             .collect(),
         ignored_drift: drift.ignore.iter().map(gate::ignore).collect::<Result<_>>()?,
         redact: checked_redact(redact)?,
@@ -145,7 +145,8 @@ fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, St
         |key| {
             let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
             // Of engines, only a program of the repository's own could report any plan that it likes.
-            let is_harmless = value.is_null()
+            // A bare `apply:` is not nothing: it makes changes with no bundle red.
+            let is_harmless = (value.is_null() && key != "apply")
                 || ["tofu", "terraform", "terragrunt"].iter().any(|name| value == name);
             (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
         },
@@ -158,7 +159,7 @@ fn inside(path: &str, key: &str) -> Result<String> {
         .components()
         .all(|step| matches!(step, Component::Normal(_) | Component::CurDir));
     ensure!(is_inside, "`{key}` must be a path inside the repository, relative to its root");
-    Ok(stack::portable(Path::new(path)))
+    Ok(paths::portable(Path::new(path)))
 }
 
 fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>> {
@@ -166,8 +167,7 @@ fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>>
     for spanned @ Spanned { value: stack, .. } in &stacks {
         inside(&stack.dir, "dir").with_context(|| place(spanned))?;
         for pattern in &stack.watch {
-            let checked =
-                inside(pattern, "watch").and_then(|pattern| stack::sources::matcher(&pattern));
+            let checked = inside(pattern, "watch").and_then(|pattern| paths::matcher(&pattern));
             checked.with_context(|| place(spanned))?;
         }
         let is_new = names
@@ -179,7 +179,7 @@ fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>>
         );
     }
     let tidied =
-        |stack: StackConfig| StackConfig { dir: stack::portable(Path::new(&stack.dir)), ..stack };
+        |stack: StackConfig| StackConfig { dir: paths::portable(Path::new(&stack.dir)), ..stack };
     Ok(stacks.into_iter().map(|stack| tidied(stack.value)).collect())
 }
 

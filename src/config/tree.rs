@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{files, stack};
+use crate::{files, paths};
 
 pub const MAX_BYTES: u64 = files::MIB;
 
@@ -29,12 +29,7 @@ pub struct Checkout<'a>(pub &'a Path);
 
 impl Tree for Checkout<'_> {
     fn names_in_root(&self) -> Result<Vec<String>> {
-        let entries = std::fs::read_dir(self.0)
-            .with_context(|| format!("cannot list {}", self.0.display()))?;
-        Ok(entries
-            .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
-            .collect())
+        files::names_in(self.0)
     }
 
     fn files_under(&self, path: &str) -> Result<Vec<String>> {
@@ -44,7 +39,7 @@ impl Tree for Checkout<'_> {
         for entry in self.0.join(path).exists().then(|| walk.build()).into_iter().flatten() {
             let entry = entry.with_context(|| format!("cannot list {path}"))?;
             if !entry.file_type().is_some_and(|kind| kind.is_dir()) {
-                found.push(stack::portable(entry.path().strip_prefix(self.0)?));
+                found.push(paths::portable(entry.path().strip_prefix(self.0)?));
             }
         }
         Ok(found)

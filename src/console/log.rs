@@ -31,15 +31,13 @@ enum Sink {
 
 impl Board {
     pub fn new(total: usize) -> Self {
-        let is_live = total > 1
-            && io::stderr().is_terminal()
+        let is_live = io::stderr().is_terminal()
             && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         Self { total, finished: RefCell::new(0), bars: is_live.then(MultiProgress::new) }
     }
 
     pub fn start(&self, stack: &str) -> Log {
         let sink = match &self.bars {
-            _ if self.total == 1 => Sink::AtOnce,
             Some(bars) => {
                 let style = ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}");
                 let bar = bars.add(
@@ -62,7 +60,7 @@ impl Board {
         *self.finished.borrow_mut() += 1;
         let title = format!("[{}/{}] {}: {result}", self.finished.borrow(), self.total, log.stack);
         match log.sink {
-            Sink::AtOnce => {}
+            Sink::AtOnce => note(&title),
             Sink::Bar(bar) => {
                 bar.finish_and_clear();
                 self.bars.iter().for_each(|bars| bars.suspend(|| note(&title)));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Failure, Workdir};
-use crate::plan::events::{Diagnostic, Event, Step};
+use crate::plan::events::{Diagnostic, Step};
 
 pub struct Attempt {
     pub steps: Vec<Step>,
@@ -15,6 +15,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// Only the words tell. The staleness tests hold both engines to them, and other words give a plain failure.
     pub fn was_refused_as_stale(&self) -> bool {
         let failure = self.result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
         let says = ["Saved plan is stale", "Saved plan does not match the given state"];
@@ -40,29 +41,17 @@ impl Workdir {
         );
         command.arg(format!("-lock-timeout={}s", lock_wait.as_secs()));
         command.args(self.arguments.variables().filter(|_| with_variables)).arg(plan);
-        let (mut steps, mut diagnostics) = (Vec::new(), Vec::new());
-        let output = self
-            .run(command, |line| {
-                match Event::parse(&String::from_utf8_lossy(line)) {
-                    Some(Event::Step(step)) => {
-                        progress(&step.address, step.doing);
-                        steps.push(step);
-                    }
-                    Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
-                    Some(Event::Progress { .. }) => {}
-                    None => return !line.starts_with(b"{"),
-                }
-                false
-            })
-            .await;
-        Attempt {
-            steps,
-            result: output.and_then(|output| self.concluded("apply", &output, diagnostics)),
-        }
+        let mut steps = Vec::new();
+        let step = |step: Step| {
+            progress(&step.address, step.doing);
+            steps.push(step);
+        };
+        let result = self.follow("apply", command, |_, _| {}, step).await;
+        Attempt { steps, result }
     }
 
-    /// Where the engine leaves a state that it could not store.
-    pub fn unsaved_state(&self) -> PathBuf {
-        self.code_dir().join("errored.tfstate")
+    /// The file in which the engine has left a state that it could not store.
+    pub fn unsaved_state(&self) -> Option<PathBuf> {
+        Some(self.code_dir().join("errored.tfstate")).filter(|file| file.exists())
     }
 }

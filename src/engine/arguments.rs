@@ -87,17 +87,47 @@ impl Arguments {
     /// `-refresh=false` leaves no trace in the plan.
     pub fn skips_refresh(&self) -> bool {
         let last = self.flags.iter().rfind(|(name, _)| name == "refresh");
-        last.and_then(|(_, value)| value.as_deref())
-            .is_some_and(|value| value.starts_with(['f', 'F', '0']))
+        last.is_some_and(|(_, value)| is_off(value.as_deref()))
     }
 
     pub fn has(&self, flag: &str) -> bool {
-        self.flags.iter().any(|(name, value)| {
-            name.trim_end_matches("-file") == flag && value.as_deref() != Some("false")
+        let last = self.flags.iter().rfind(|(name, _)| name.trim_end_matches("-file") == flag);
+        last.is_some_and(|(name, value)| {
+            WITH_VALUE.contains(&name.as_str()) || !is_off(value.as_deref())
         })
     }
 }
 
+/// As Go reads a switch.
+fn is_off(value: Option<&str>) -> bool {
+    matches!(value, Some("0" | "f" | "F" | "false" | "False" | "FALSE"))
+}
+
 fn word((name, value): &(String, Option<String>)) -> String {
     value.as_ref().map_or_else(|| format!("-{name}"), |value| format!("-{name}={value}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_switch_is_read_as_the_engine_reads_it() {
+        let parsed =
+            |line: &str| Arguments::parse(line.split(' ').map(str::to_owned).collect()).unwrap();
+        for (line, is_on) in [
+            ("-destroy", true),
+            ("-destroy=0", false),
+            ("-destroy -destroy=False", false),
+            ("-destroy=f -destroy=T", true),
+        ] {
+            assert_eq!(parsed(line).has("destroy"), is_on, "{line}");
+            assert_eq!(
+                parsed(&line.replace("destroy", "refresh")).skips_refresh(),
+                !is_on,
+                "{line}"
+            );
+        }
+        assert!(parsed("-target-file false").has("target"));
+    }
 }

@@ -4,8 +4,10 @@
 mod apply;
 mod arguments;
 mod cancel;
+mod data;
 mod locate;
 mod pin;
+mod plan_file;
 mod process;
 mod terragrunt;
 mod workdir;
@@ -13,14 +15,13 @@ mod workdir;
 pub use apply::Attempt;
 pub use arguments::Arguments;
 pub use cancel::Cancel;
+pub use data::{data_dir, picks_the_state, plugin_cache, selected_workspace};
 pub use locate::{Engine, Flavor};
 pub use pin::{Pin, is_version};
+pub use plan_file::PlanFile;
 pub use terragrunt::Terragrunt;
-pub use workdir::{Workdir, data_dir, selected_workspace, variables};
+pub use workdir::{Workdir, encrypts_by_environment, variables};
 
-use std::path::{Path, PathBuf};
-
-use crate::files;
 use crate::plan::events::Diagnostic;
 
 /// An engine command that did not succeed. The diagnostics may quote secrets.
@@ -38,19 +39,6 @@ impl std::fmt::Debug for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         std::fmt::Display::fmt(self, f)
     }
-}
-
-/// The folder of providers for one of the jobs that run at once.
-pub fn plugin_cache(root: &Path, job: usize) -> anyhow::Result<PathBuf> {
-    let folder = match std::env::var_os("TF_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty()) {
-        Some(given) if job == 0 => std::path::absolute(given)?,
-        Some(given) => std::path::absolute(given)?.join(format!("plangate-{job}")),
-        None => {
-            files::write_inside(root, ".terraform/plangate-plugins/.gitignore", b"*\n")?;
-            root.join(format!(".terraform/plangate-plugins/{job}"))
-        }
-    };
-    files::create_private_folder(&folder).map(|()| folder)
 }
 
 /// `cloud` and `remote` run the plan on a server and save none here.

@@ -49,7 +49,7 @@ fn version_in(dir: &Path, flavor: Flavor) -> Option<String> {
 }
 
 fn locked_for(dir: &Path) -> Option<Flavor> {
-    let lock = read(dir, ".terraform.lock.hcl")?;
+    let lock = read(dir, crate::paths::LOCK_FILE)?;
     let registries = [
         ("\"registry.opentofu.org/", Flavor::Tofu),
         ("\"registry.terraform.io/", Flavor::Terraform),

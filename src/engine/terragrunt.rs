@@ -15,6 +15,8 @@ use super::{Workdir, locate};
 
 pub const NAME: &str = "terragrunt";
 
+const ENGINE: &str = "TG_TF_PATH";
+
 /// With these it would run other units too, or keep quiet about mocks.
 const UNWANTED: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_LOG_DISABLE", "TG_LOG_CUSTOM_FORMAT"];
 
@@ -87,14 +89,20 @@ impl Terragrunt {
         Path::new(choice).file_stem().is_some_and(|name| name.to_string_lossy().starts_with(NAME))
     }
 
+    /// The engine that the environment tells it to run.
+    pub fn chosen_engine() -> Option<String> {
+        std::env::var(ENGINE).ok().filter(|path| !path.is_empty())
+    }
+
     pub(super) fn command(&self, engine: &Path) -> Command {
         let mut command = process::command(&self.program);
         UNWANTED.iter().for_each(|name| _ = command.env_remove(name));
-        command.envs(SETTINGS).env("TG_TF_PATH", engine);
+        command.envs(SETTINGS).env(ENGINE, engine);
         command
     }
 
-    /// Notes any use of mocks, and leaves on stderr what the engine would have put there.
+    /// Notes any use of mocks, and leaves on stderr what the engine would have put there. Terragrunt 1.0
+    /// tells these only in prose; `tests/it/terragrunt.rs` holds it to each phrase.
     pub(super) fn read_log(&self, output: &mut Output) {
         let (mut engine, mut own) = (String::new(), String::new());
         for line in String::from_utf8_lossy(&output.stderr).lines() {
@@ -114,7 +122,7 @@ impl Terragrunt {
                 let which = line.split(" but ").next().unwrap_or_default().trim_start_matches("* ");
                 format!("Error: A dependency has no outputs yet\n{which}. {NO_OUTPUTS}")
             }
-            _ if let Some(line) = own.lines().find(|line| line.to_lowercase().contains("hook")) => {
+            _ if let Some(line) = own.lines().find(|line| is_about_a_hook(line)) => {
                 format!("{engine}Error: A hook failed\n{line}")
             }
             // That only repeats the engine's command line, which may have secrets in it.
@@ -228,6 +236,11 @@ pub(super) fn json_in(printed: &[u8]) -> &[u8] {
     let mut values =
         serde_json::Deserializer::from_slice(json).into_iter::<serde::de::IgnoredAny>();
     if let Some(Ok(_)) = values.next() { &json[..values.byte_offset()] } else { json }
+}
+
+/// As a word of its own, and not in a path such as `webhooks/main.tf`.
+fn is_about_a_hook(line: &str) -> bool {
+    line.split_whitespace().any(|word| word.trim_end_matches(':').eq_ignore_ascii_case("hook"))
 }
 
 fn fills_a_gap(mock: &Value, real: &Value) -> bool {

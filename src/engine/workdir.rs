@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use anyhow::{Result, bail};
 use tokio::process::Command;
 
 use super::process::{self, Output};
-use super::{Arguments, Cancel, Engine, Failure, Flavor, Terragrunt, terragrunt};
+use super::{Arguments, Cancel, Engine, Failure, Flavor, Terragrunt, data_dir, terragrunt};
+use crate::files;
 use crate::freshness::Backend;
 use crate::plan::StateVersion;
-use crate::plan::events::{Diagnostic, Event};
-use crate::{digest, files};
+use crate::plan::events::{Diagnostic, Event, Step};
 
 #[derive(Clone)]
 pub struct Workdir {
@@ -39,29 +38,15 @@ pub fn variables(wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
     named.filter(|(name, _)| wanted(name)).collect()
 }
 
-/// The workspace that the engine would use in `dir`, if anyone has chosen one.
-pub fn selected_workspace(dir: &Path) -> Option<String> {
-    let named = |name: String| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
-    let from_file =
-        || std::fs::read_to_string(data_dir(dir, None).join("environment")).ok().and_then(named);
-    std::env::var("TF_WORKSPACE").ok().and_then(named).or_else(from_file)
-}
-
-pub fn data_dir(dir: &Path, own_data: Option<&str>) -> PathBuf {
-    let moved = std::env::var_os("TF_DATA_DIR").filter(|path| !path.is_empty());
-    let mut path = dir.join(moved.unwrap_or_else(|| ".terraform".into()));
-    path.extend(own_data.map(|name| format!("plangate-{name}")));
-    path
+/// OpenTofu also takes its `encryption` block from there.
+pub fn encrypts_by_environment() -> bool {
+    std::env::var_os("TF_ENCRYPTION").is_some()
 }
 
 impl Workdir {
     /// Where the engine itself runs.
     pub fn code_dir(&self) -> &Path {
         self.unit.as_ref().and_then(|unit| unit.code_dir.get()).unwrap_or(&self.dir)
-    }
-
-    pub fn data_dir(&self) -> PathBuf {
-        data_dir(self.code_dir(), self.own_data.as_deref())
     }
 
     pub fn program_name(&self) -> &'static str {
@@ -92,34 +77,6 @@ impl Workdir {
         self.succeeded("init", output.await?).map(drop)
     }
 
-    /// The backend that the folder is initialised for.
-    pub fn backend(&self) -> Result<Backend> {
-        #[derive(Default, Deserialize)]
-        struct Initialised {
-            backend: Option<Settings>,
-        }
-        #[derive(Deserialize)]
-        struct Settings {
-            #[serde(rename = "type")]
-            kind: String,
-            #[serde(default)]
-            config: BTreeMap<String, serde_json::Value>,
-        }
-        let path = self.data_dir().join("terraform.tfstate");
-        let initialised: Initialised = match path.exists() {
-            true => serde_json::from_slice(&files::read(&path, 16 * files::MIB)?)
-                .ok()
-                .with_context(|| format!("{} is damaged; remove its folder", path.display()))?,
-            false => Initialised::default(),
-        };
-        let local = || Settings { kind: "local".to_owned(), config: BTreeMap::new() };
-        let Settings { kind, config } = initialised.backend.unwrap_or_else(local);
-        let set = config.into_iter().filter(|(_, value)| !value.is_null());
-        let settings =
-            set.map(|(name, value)| (name, digest::of_parts([value.to_string()]))).collect();
-        Ok(Backend { kind, settings })
-    }
-
     /// On S3, `plan` and `state pull` create a workspace that does not exist, so ask first.
     pub async fn has_workspace(&self, backend: &Backend) -> Result<bool> {
         if self.workspace == "default" || backend.kind == "local" {
@@ -135,39 +92,40 @@ impl Workdir {
     pub async fn plan(
         &self,
         out: &Path,
-        mut progress: impl FnMut(&str, &str),
+        progress: impl FnMut(&str, &str),
     ) -> Result<Vec<Diagnostic>> {
         let mut command = self.command(&["plan", "-lock=false"], &self.workspace);
         command.args(self.arguments.all());
         command
             .args(["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"])
             .arg(out);
-        let mut diagnostics = Vec::new();
-        let output = self
-            .run(command, |line| {
-                match Event::parse(&String::from_utf8_lossy(line)) {
-                    Some(Event::Progress { address, doing }) => progress(&address, doing),
-                    Some(Event::Step(_)) => {}
-                    Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
-                    None => return !line.starts_with(b"{"),
-                }
-                false
-            })
-            .await?;
-        self.concluded("plan", &output, diagnostics)
+        self.follow("plan", command, progress, drop).await
     }
 
-    pub(super) fn concluded(
+    /// Runs a command that prints events, and returns its warnings.
+    pub(super) async fn follow(
         &self,
         name: &str,
-        output: &Output,
-        diagnostics: Vec<Diagnostic>,
+        command: Command,
+        mut progress: impl FnMut(&str, &str),
+        mut step: impl FnMut(Step),
     ) -> Result<Vec<Diagnostic>> {
+        let mut diagnostics = Vec::new();
+        let keep = |line: &[u8]| {
+            match Event::parse(&String::from_utf8_lossy(line)) {
+                Some(Event::Progress { address, doing }) => progress(&address, doing),
+                Some(Event::Step(done)) => step(done),
+                Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
+                None => return !line.starts_with(b"{"),
+            }
+            false
+        };
+        let output = self.run(command, keep).await?;
         // A wrapper script may have swallowed the exit code.
         if output.status.success() && !diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(diagnostics);
         }
-        let mut failure = self.failure(name, output);
+        let mut failure = self.failure(name, &output);
         failure.diagnostics.splice(..0, diagnostics);
         Err(failure.into())
     }

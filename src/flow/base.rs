@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use crate::freshness::{self, Sources};
 use crate::git::Commit;
+use crate::paths::{LOCK_FILE, folder_of, matcher, name_of};
 use crate::report::StaleReason;
-use crate::stack::{self, sources};
+use crate::stack;
 
 pub struct Base {
     branch: String,
@@ -32,16 +33,14 @@ impl Base {
 
     /// The stack's files among those that have changed.
     pub fn touched(&self, dir: &str, planned: &Sources) -> Vec<String> {
-        let folders: BTreeSet<_> = planned.code.keys().map(|path| stack::folder_of(path)).collect();
+        let folders: BTreeSet<_> = planned.code.keys().map(|path| folder_of(path)).collect();
         let patterns: Vec<_> =
-            planned.patterns.iter().filter_map(|pattern| sources::matcher(pattern).ok()).collect();
+            planned.patterns.iter().filter_map(|pattern| matcher(pattern).ok()).collect();
         let is_ours = |path: &&String| {
-            let (folder, name) =
-                (stack::folder_of(path), path.rsplit('/').next().unwrap_or_default());
+            let (folder, name) = (folder_of(path), name_of(path));
             planned.inputs.contains_key(*path)
                 || (stack::is_source_path(path) && folders.contains(&folder))
-                || (folder == dir
-                    && (name == sources::LOCK_FILE || stack::variables::is_automatic(name)))
+                || (folder == dir && (name == LOCK_FILE || stack::variables::is_automatic(name)))
                 || patterns.iter().any(|pattern| pattern.is_match(path))
         };
         self.changed.iter().filter(is_ours).cloned().collect()

@@ -9,6 +9,7 @@ use super::selection;
 use crate::config::{Config, StackConfig};
 use crate::files;
 use crate::git::Commit;
+use crate::plan::MAX_BYTES;
 use crate::stack::{self, Changed, Stack, Survey};
 
 pub struct Change {
@@ -40,8 +41,9 @@ impl Change {
             .filter(|path| stack::is_code_path(path) || path.ends_with(".hcl"))
             .collect();
         let before = if old.discovers() && !code.is_empty() {
-            let text = |bytes: Vec<u8>| files::decode(&bytes).unwrap_or_default().into_owned();
-            let texts = start.read_all(&code)?.into_iter().map(|bytes| bytes.map(text));
+            // A stray byte in a comment must not hide that the file had a backend.
+            let text = |bytes: Vec<u8>| files::decode_lossy(&bytes).into_owned();
+            let texts = start.read_all(&code, MAX_BYTES)?.into_iter().map(|bytes| bytes.map(text));
             stacks(old, &survey.before(code.into_iter().cloned().zip(texts).collect())?)?
         } else {
             stacks(old, survey)?

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::judge::{self, Judge};
-use super::planner::PlanFile;
 use super::project::Project;
 use super::selection::Selection;
 use super::workbench::{Setup, Workbench};
-use crate::engine::{self, Arguments, Cancel};
+use crate::engine::{self, Arguments, Cancel, PlanFile};
 use crate::github::Event;
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion};
 use crate::report::{self, Freshness, Question, Report};
@@ -55,7 +54,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
             .as_ref()
             .and_then(Saved::readable)
             .map_or_else(Circumstances::default, judge::circumstances);
-        Ok(report::Stack { freshness, ..judge.plan(&plan, circumstances, &[])? })
+        Ok(report::Stack { freshness, ..judge.plan(&plan, circumstances, &[]).await? })
     };
     let checked = checked.await.unwrap_or_else(|error| judge.failure(&error));
     let origin = Event::current()?.as_ref().and_then(Event::origin);

@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::job::{self, bounded};
 use super::judge::Judge;
 use super::parallel::{self, Seat};
 use super::project::Project;
-use super::publisher::{bounded, tell_runner};
 use super::selection::Selection;
 use super::workbench::Workbench;
 use super::{outdate, planner};
-use crate::console;
 use crate::engine::{Arguments, Cancel};
 use crate::freshness;
 use crate::github::{Client, Event, Issue};
@@ -57,9 +56,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
             .iter()
             .filter_map(|result| result.as_ref().err())
             .for_each(|error| report.fail(error));
-        if let Err(error) = tell_runner(&report, None) {
-            report.fail(&error);
-        }
+        job::tell_runner(&mut report, None);
     }
     Ok(report)
 }
@@ -68,7 +65,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
 fn connect() -> Result<(Event, Client)> {
     let event = Event::required()?;
     event.require_default_branch()?;
-    Client::new(&event.repository, console::note).map(|client| (event, client))
+    job::client(&event).map(|client| (event, client))
 }
 
 async fn check(

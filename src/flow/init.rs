@@ -11,7 +11,7 @@ use crate::render::escape::visible;
 use crate::report::Needs;
 use crate::report::prose::plural;
 use crate::scaffold::{self, Cloud, KeptConfig, Repository};
-use crate::{files, git};
+use crate::{files, git, paths};
 
 pub struct Options {
     pub action: String,
@@ -55,7 +55,7 @@ async fn examine(options: &Options, project: &Project<'_>) -> Result<Repository>
         (project.all_stacks(&Selection::default())?, Checkout(&project.root), &project.config.gate);
     let uses_plangate =
         |path: &String| checkout.text(path).is_ok_and(|text| text.contains("/plangate@"));
-    let mut rival_workflows = checkout.files_under(scaffold::WORKFLOWS)?;
+    let mut rival_workflows = checkout.files_under(paths::WORKFLOWS)?;
     rival_workflows
         .retain(|path| !scaffold::workflow_paths().contains(path) && uses_plangate(path));
     let kept = |name| KeptConfig {

@@ -45,9 +45,9 @@ impl<'a> Judge<'a> {
     }
 
     /// `said` is what the engine said while it planned.
-    pub fn plan(
+    pub async fn plan(
         &self,
-        plan: &Plan,
+        plan: &Plan<'_>,
         circumstances: Circumstances,
         said: &[events::Diagnostic],
     ) -> Result<report::Stack> {
@@ -60,7 +60,7 @@ impl<'a> Judge<'a> {
         let Project { config, trust, .. } = self.project;
         let mut outside = trust.findings_for(&self.name);
         // The rest of the report still shows when the Rego cannot be run.
-        match self.rego(plan, &redactor) {
+        match self.rego(plan, &redactor).await {
             Ok(found) => outside.extend(found),
             Err(error) => review.stack.diagnostics.push(Diagnostic::from(&error)),
         }
@@ -96,12 +96,12 @@ impl<'a> Judge<'a> {
         Ok(report::Stack { dir: self.dir.clone(), main_file, ..stack })
     }
 
-    fn rego(&self, plan: &Plan, redactor: &Redactor) -> Result<Vec<Found>> {
+    async fn rego(&self, plan: &Plan<'_>, redactor: &Redactor<'_>) -> Result<Vec<Found>> {
         let Project { config, trust, .. } = self.project;
         if config.gate.rego.files.is_empty() {
             return Ok(Vec::new());
         }
-        let packages = match conftest::test(&config.gate.rego, plan.json) {
+        let packages = match conftest::test(&config.gate.rego, plan.json).await {
             Ok(packages) => packages,
             Err(error) => {
                 let fault = redactor.message(&format!("{error:#}"));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::judge::Judge;
 use super::parallel::{self, Seat};
@@ -22,7 +22,7 @@ use crate::github::Event;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity, Verdict};
 use crate::stack::{self, DEFAULT_WORKSPACE, Stack, produced, sources};
-use crate::{digest, files, render};
+use crate::{digest, files, paths, render};
 
 pub struct Options {
     pub selection: Selection,
@@ -55,7 +55,7 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
     let opened = project.as_ref().ok().copied();
     let planned = async {
         prepared?;
-        refuse_trusted_run_of_fork(event.as_ref())?;
+        event.iter().try_for_each(Event::refuse_trusted_run_of_fork)?;
         let project = project?;
         project.refuse_committed_working_data()?;
         let run = Run {
@@ -81,18 +81,6 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
         Some(publisher) => publisher.publish(report, opened).await,
         None => report,
     })
-}
-
-/// Planning runs the code under review.
-fn refuse_trusted_run_of_fork(event: Option<&Event>) -> Result<()> {
-    if let Some(Event { name, pull_request: Some(pull), .. }) = event {
-        ensure!(
-            name == "pull_request" || !pull.is_from_fork(),
-            "a fork is never planned on `{name}`, where its code would run with this repository's \
-             secrets. Trigger the workflow with `on: pull_request`"
-        );
-    }
-    Ok(())
 }
 
 impl Run<'_> {
@@ -172,7 +160,7 @@ impl Run<'_> {
         log: &Log,
         judge: &Judge<'_>,
     ) -> Result<Bundle> {
-        let lock_file = workdir.dir.join(sources::LOCK_FILE);
+        let lock_file = workdir.dir.join(paths::LOCK_FILE);
         let lock_file =
             lock_file.exists().then(|| files::read(&lock_file, 16 * files::MIB)).transpose()?;
         sources.lock_files.push(lock_file.as_deref().map(digest::of_bytes));
@@ -194,8 +182,10 @@ impl Run<'_> {
             .chain([module])
             .map(stack::Module::outputs_read);
         sources.outputs = OutputsRead::by(&plan, in_code, !sources.modules.is_empty())?;
-        let (base, mut report) =
-            (self.project.trust.base.as_ref(), judge.plan(&plan, made.circumstances, &made.said)?);
+        let (base, mut report) = (
+            self.project.trust.base.as_ref(),
+            judge.plan(&plan, made.circumstances, &made.said).await?,
+        );
         report.freshness = freshness::compare_states(&made.state, &made.state_now);
         report.freshness.add(base.and_then(|base| base.reason(&stack.dir, &sources)));
         let manifest = Manifest {

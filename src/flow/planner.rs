@@ -7,16 +7,9 @@ use anyhow::{Context, Result, bail};
 use super::judge;
 use super::workbench::Workbench;
 use crate::console::Log;
-use crate::engine::{Arguments, Failure, Workdir};
-use crate::files;
-use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion, address, events};
+use crate::engine::{self, Arguments, PlanFile};
+use crate::plan::{Plan, Saved, StateVersion, address, events};
 use crate::review::Circumstances;
-
-/// A saved plan in a private folder of its own, so that no other file can pass for it.
-pub struct PlanFile {
-    _folder: tempfile::TempDir,
-    pub path: std::path::PathBuf,
-}
 
 pub struct Made {
     pub file: PlanFile,
@@ -31,40 +24,24 @@ pub struct Made {
     pub started: SystemTime,
 }
 
-impl PlanFile {
-    pub fn unwritten() -> Result<Self> {
-        let folder = files::private_scratch()?;
-        Ok(Self { path: folder.path().join("plan.tfplan"), _folder: folder })
-    }
-
-    pub fn with(bytes: &[u8]) -> Result<Self> {
-        let file = Self::unwritten()?;
-        files::write_private(&file.path, bytes).map(|()| file)
-    }
-
-    pub async fn json(&self, workdir: &Workdir) -> Result<String> {
-        files::into_text(workdir.show(&self.path).await?)
-    }
-}
-
 pub fn parse(json: &str) -> Result<Plan<'_>> {
     Plan::parse(json).context("cannot read what the engine's `show -json` printed")
 }
 
 pub async fn make(Workbench { workdir, module, .. }: &Workbench, log: &Log) -> Result<Made> {
     // An encrypted plan hides its serial, so the state is read before planning as well as after.
-    let before = if module.may_encrypt() { Some(workdir.state().await?) } else { None };
+    let may_encrypt = module.may_encrypt() || engine::encrypts_by_environment();
+    let before = if may_encrypt { Some(workdir.state().await?) } else { None };
     let file = PlanFile::unwritten()?;
-    let started = file._folder.path().metadata()?.modified()?;
+    let started = file.created()?;
     log.say(&format!("{} plan", workdir.program_name()));
-    let said = save(workdir, &file, |address, doing| progress(log, address, doing)).await?;
-    let bytes = files::read(&file.path, MAX_BYTES)
-        .context("the engine saved no plan; check the engine arguments")?;
+    let said = file.plan(workdir, |address, doing| progress(log, address, doing)).await?;
+    let bytes = file.bytes().context("the engine saved no plan; check the engine arguments")?;
     let saved = Saved::read(&bytes)?;
     let state = match (&saved, before) {
         (Some(Saved::Readable(saved)), _) => saved.state.clone(),
         (Some(Saved::Encrypted), Some(before)) => before,
-        _ => bail!(
+        (Some(Saved::Encrypted), None) | (Some(Saved::RemotePointer) | None, _) => bail!(
             "the engine saved something that is not a plan plangate can read; check `--engine`"
         ),
     };
@@ -83,24 +60,6 @@ pub async fn make(Workbench { workdir, module, .. }: &Workbench, log: &Log) -> R
         said,
         started,
     })
-}
-
-/// Returns the engine's warnings. A failure carries the partial plan, which tells what is secret.
-pub async fn save(
-    workdir: &Workdir,
-    file: &PlanFile,
-    progress: impl FnMut(&str, &str),
-) -> Result<Vec<events::Diagnostic>> {
-    let mut planned = workdir.plan(&file.path, progress).await;
-    if let Some(failure) = planned
-        .as_mut()
-        .err()
-        .and_then(anyhow::Error::downcast_mut::<Failure>)
-        .filter(|_| file.path.exists())
-    {
-        failure.partial_plan = file.json(workdir).await.ok();
-    }
-    planned
 }
 
 pub fn circumstances(saved: Option<&Saved>, arguments: &Arguments) -> Circumstances {

@@ -3,21 +3,23 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::base::Base;
 use super::change::Change;
-use super::trust::{Trust, Upstream};
+use super::trust::Trust;
+use super::upstream::Upstream;
 use super::{Common, Scope};
 use crate::config::{self, Checkout, Config, Tree};
+use crate::files::real_folder;
 use crate::git::{Commit, Tracked};
 use crate::github::Event;
 use crate::policy::POLICY_CHANGE;
 use crate::render::markdown::{self, Template};
 use crate::report::Report;
 use crate::report::prose::code;
-use crate::stack::{self, Survey};
-use crate::{console, files, git};
+use crate::stack::Survey;
+use crate::{console, files, git, paths};
 
 pub struct Project<'a> {
     pub root: PathBuf,
@@ -49,7 +51,7 @@ impl<'a> Project<'a> {
                 && project.outside_config().is_none()
         }) {
             let own = std::mem::take(&mut project.config);
-            (project.config, project.trust) = project.upstream(&event).for_event(own)?;
+            (project.config, project.trust) = project.trust_for(&event, own)?;
         }
         Ok(project)
     }
@@ -111,7 +113,7 @@ impl<'a> Project<'a> {
     pub fn of_default_branch(common: &'a Common) -> Result<Self> {
         let mut project = Self::unconfigured(None, common)?;
         (project.config, project.trust) =
-            project.upstream(&Event::required()?).for_event(Config::default())?;
+            project.trust_for(&Event::required()?, Config::default())?;
         if project.outside_config().is_some() {
             (project.config, project.trust.digest) = (Self::open(None, common)?.config, None);
         }
@@ -125,10 +127,9 @@ impl<'a> Project<'a> {
         let (before, merged) = (upstream.commit(before)?, upstream.commit(merged)?);
         if self.outside_config().is_none() {
             (project.config, project.trust) =
-                upstream.judge(&before, Some(&before), self.config_in(&merged)?)?;
+                self.trust_from(&before, Some(&before), self.config_in(&merged)?)?;
         }
-        project.trust.base =
-            Some(Base::new(event.default_branch.as_deref().unwrap_or_default(), &before, &merged)?);
+        project.trust.base = Some(Base::new(event.default_branch(), &before, &merged)?);
         Ok(project)
     }
 
@@ -153,7 +154,7 @@ impl<'a> Project<'a> {
     }
 
     pub fn upstream<'u>(&'u self, event: &'u Event) -> Upstream<'u> {
-        Upstream { root: &self.root, project: self, event }
+        Upstream { root: &self.root, event }
     }
 
     pub fn survey(&self) -> Result<&Survey> {
@@ -169,7 +170,7 @@ impl<'a> Project<'a> {
         if self.trust.digest.is_some() {
             Ok(self.trust.workflows.clone())
         } else {
-            Checkout(&self.root).files_under(".github/workflows")
+            Checkout(&self.root).files_under(paths::WORKFLOWS)
         }
     }
 
@@ -189,17 +190,17 @@ impl<'a> Project<'a> {
         None
     }
 
-    /// A folder in the form of [`stack::Stack::dir`].
+    /// A folder's path from the root.
     pub fn relative(&self, dir: &Path) -> Result<String> {
-        Ok(stack::portable(existing(dir)?.strip_prefix(&self.root)?))
+        Ok(paths::portable(real_folder(dir)?.strip_prefix(&self.root)?))
     }
 }
 
 /// The git repository around `dir`. Without one it is the nearest folder with a configuration, or
 /// else the working directory.
 fn root_of(dir: Option<&Path>) -> Result<PathBuf> {
-    let here = existing(Path::new("."))?;
-    let dir = dir.map_or_else(|| Ok(here.clone()), existing)?;
+    let here = real_folder(Path::new("."))?;
+    let dir = dir.map_or_else(|| Ok(here.clone()), real_folder)?;
     let outside_git = if dir.starts_with(&here) { &here } else { &dir };
     let configured = || {
         dir.ancestors().find(|dir| config::find(&Checkout(dir)).is_ok_and(|found| found.is_some()))
@@ -210,18 +211,11 @@ fn root_of(dir: Option<&Path>) -> Result<PathBuf> {
 /// `path` from the root; `None` when it is outside. No link is followed: one in the repository is
 /// the pull request's to change.
 fn within(root: &Path, path: &Path) -> Result<Option<String>> {
-    let absolute = PathBuf::from(stack::portable(&existing(Path::new("."))?.join(path)));
+    let absolute = PathBuf::from(paths::portable(&real_folder(Path::new("."))?.join(path)));
     let base = absolute
         .ancestors()
         .skip(1)
-        .filter(|base| base.canonicalize().is_ok_and(|base| base == root))
+        .filter(|base| real_folder(base).is_ok_and(|base| base == root))
         .last();
-    Ok(base.and_then(|base| absolute.strip_prefix(base).ok()).map(stack::portable))
-}
-
-fn existing(dir: &Path) -> Result<PathBuf> {
-    let found =
-        dir.canonicalize().with_context(|| format!("cannot open the folder {}", dir.display()))?;
-    ensure!(found.is_dir(), "{} is a file; give the stack's folder", dir.display());
-    Ok(found)
+    Ok(base.and_then(|base| absolute.strip_prefix(base).ok()).map(paths::portable))
 }

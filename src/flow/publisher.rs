@@ -1,24 +1,20 @@
 //! Puts a report on a pull request or a merge group. The status is written last, and is green only if all else worked.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::approvals::Approvals;
 use super::carried;
+use super::job::{self, bounded};
 use super::project::Project;
 use crate::config::Config;
 use crate::console;
 use crate::engine::Cancel;
-use crate::github::{self, Client, Event, MergeGroup, PullRequest, State, Status, runner};
+use crate::github::{self, Client, Event, MergeGroup, PullRequest, State, Status};
 use crate::policy::{approval, carry};
 use crate::render::markdown::{self, MARKER, Template};
 use crate::render::wording;
-use crate::report::{self, Next, Origin, Report, Verdict};
+use crate::report::{Next, Origin, Report, Verdict};
 use crate::review::history;
-
-/// The runner kills a cancelled step after ten seconds; this leaves time for each of two requests.
-const AFTER_CANCEL: Duration = Duration::from_secs(3);
 
 const FORK: &str = "this pull request comes from a fork, so its plan ran without the repository's \
     credentials and is not trusted. The result is in the job summary. To gate it, a maintainer \
@@ -49,10 +45,8 @@ impl<'a> Publisher<'a> {
             Some(group) => Subject::Group(group.clone()),
             None => Subject::Pull(Box::new(event.gated_pull_request()?.clone())),
         };
-        let (origin, client) = (
-            event.origin().context("the event names no commit")?,
-            Client::new(&event.repository, console::note)?,
-        );
+        let (origin, client) =
+            (event.origin().context("the event names no commit")?, job::client(&event)?);
         Ok(Self { origin, client, subject, is_repeat: false, cancel })
     }
 
@@ -116,15 +110,13 @@ impl<'a> Publisher<'a> {
         if let Err(error) = bounded(self.cancel, told).await {
             report.fail(&error);
         }
-        if let Err(error) = tell_runner(&report, template) {
-            report.fail(&error);
-        }
+        job::tell_runner(&mut report, template);
         if !self.is_from_fork()
             && let Err(error) = bounded(self.cancel, self.status(&report)).await
         {
             report.fail(&error.context("cannot set the status"));
             // Later steps must not read a verdict that no longer holds; the last value wins.
-            let _ = runner::set_outputs(&outputs(&report));
+            let _ = job::set_outputs(&report);
         }
         report
     }
@@ -250,32 +242,4 @@ impl<'a> Publisher<'a> {
         }
         self.client.set_status(&self.origin.commit, &status).await
     }
-}
-
-/// A cancelled run still ends in a final status, but does not sit out a rate limit.
-pub async fn bounded(cancel: &Cancel, work: impl Future<Output = Result<()>>) -> Result<()> {
-    let given_up = async {
-        cancel.requested().await;
-        tokio::time::sleep(AFTER_CANCEL).await;
-    };
-    tokio::select! {
-        result = work => result,
-        () = given_up => bail!("the run was cancelled. Run it again"),
-    }
-}
-
-pub fn tell_runner(report: &Report, template: Option<&Template>) -> Result<()> {
-    runner::add_summary(&markdown::summary(report, template)?)?;
-    runner::set_outputs(&outputs(report))
-}
-
-fn outputs(report: &Report) -> Vec<(&'static str, String)> {
-    let counts = report.counts().named().map(|(name, count)| (name, count.to_string()));
-    let has_changes = report.stacks.iter().any(report::Stack::has_changes);
-    let mut outputs = vec![
-        ("verdict", report.verdict.name().to_owned()),
-        ("has-changes", has_changes.to_string()),
-    ];
-    outputs.extend(counts);
-    outputs
 }

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::commands::{acknowledge, may_ask_for_plan, reply};
+use super::job;
 use super::project::Project;
-use super::publisher::tell_runner;
 use super::selection::Selection;
 use crate::bundle::Keys;
-use crate::github::{Client, Comment, Event, runner};
+use crate::digest;
+use crate::github::{Client, Event, runner};
 use crate::policy::approval::Command;
 use crate::render::markdown;
 use crate::report::{self, Next, Origin, Report, Verdict};
-use crate::stack::{Changed, Order, Stack};
-use crate::{console, digest};
+use crate::stack::{self, Changed, Stack};
 
 pub const ARTIFACT: &str = "plangate-recovery";
 
@@ -36,44 +37,18 @@ pub fn fingerprint<'s>(
     digest::of_parts([&origin.commit].into_iter().chain(&origin.run_url).chain(all))
 }
 
-pub async fn acknowledge(client: &Client, comment: &Comment) {
-    if let Err(error) = client.react(comment.id).await {
-        console::note(&format!("warning: cannot react to the command: {error:#}"));
-    }
-}
-
-pub async fn reply(client: &Client, pull: u64, comment: &Comment, sentence: &str) -> Result<()> {
-    let (marker, body) = markdown::reply(comment.id, comment.html_url.as_deref(), sentence);
-    client.comment_once(pull, &marker, &body).await.context("cannot reply to the command")
-}
-
-/// Anyone with write access may ask for a plan, the author too.
-pub async fn may_ask_for_plan(client: &Client, comment: &Comment) -> Result<()> {
-    let user = comment
-        .user
-        .as_ref()
-        .filter(|user| !user.is_bot())
-        .context("a bot cannot ask for a plan")?;
-    ensure!(!comment.is_edited(), "the comment was edited; post a new one");
-    ensure!(
-        client.can_write(&user.login).await?,
-        "asking for a plan needs write access to this repository"
-    );
-    Ok(())
-}
-
 /// On a merged pull request, keeps the stacks that it affects and those that depend on them. Where
 /// that cannot be told, or is none, all stay.
 pub async fn narrow(project: &Project<'_>, event: &Event, stacks: &mut Vec<Stack>) -> Result<()> {
     let Some((number, _)) = event.new_comment().filter(|_| stacks.len() > 1) else { return Ok(()) };
-    let paths = Client::new(&event.repository, console::note)?.files_of(number).await?;
+    let paths = job::client(&event)?.files_of(number).await?;
     let Some(paths) = paths.filter(|paths| !paths.iter().any(|path| project.is_config(path)))
     else {
         return Ok(());
     };
     let (changed, order) = (
         Changed::new(project.survey()?, &paths, stacks),
-        Order::of(&project.all_stacks(&Selection::default())?)?,
+        stack::order_of(&project.all_stacks(&Selection::default())?)?,
     );
     let affected: BTreeSet<_> = stacks
         .iter()
@@ -81,7 +56,7 @@ pub async fn narrow(project: &Project<'_>, event: &Event, stacks: &mut Vec<Stack
         .map(|stack| stack.name.clone())
         .collect();
     let follows =
-        |name: &str| order.needed_by(name).iter().any(|needed| affected.contains(*needed));
+        |name: &str| order.dependencies_of(name).iter().any(|needed| affected.contains(*needed));
     stacks.retain(|stack| {
         affected.is_empty() || affected.contains(&stack.name) || follows(&stack.name)
     });
@@ -92,7 +67,7 @@ impl Recovery {
     pub fn new(event: Event) -> Result<Self> {
         event.require_default_branch()?;
         let origin = event.origin().context("GITHUB_SHA is not set")?;
-        Ok(Self { origin, client: Client::new(&event.repository, console::note)?, event })
+        Ok(Self { origin, client: job::client(&event)?, event })
     }
 
     /// Fails unless this run was asked for by someone who may.
@@ -101,7 +76,7 @@ impl Recovery {
             Keys::from_environment()?.is_set(),
             "a recovery plan needs PLANGATE_KEY, or it could never be applied"
         );
-        if self.event.name == "workflow_dispatch" {
+        if self.event.is_dispatch() {
             return Ok(());
         }
         let Some((number, comment)) = self
@@ -149,9 +124,7 @@ impl Recovery {
         if let Err(error) = told.await {
             report.fail(&error);
         }
-        if let Err(error) = tell_runner(&report, None) {
-            report.fail(&error);
-        }
+        job::tell_runner(&mut report, None);
         report
     }
 

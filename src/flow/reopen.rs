@@ -4,18 +4,19 @@ use anyhow::{Result, ensure};
 
 use super::judge::Judge;
 use super::parallel::Seat;
-use super::planner::{self, PlanFile};
+use super::planner;
 use super::project::Project;
 use super::workbench::{Setup, Workbench};
 use crate::bundle::{Bundle, Manifest};
 use crate::console::Log;
-use crate::engine::{self, Arguments, Cancel, Workdir};
+use crate::engine::{self, Arguments, Cancel, PlanFile, Workdir};
 use crate::files;
 use crate::freshness::drift::{self, Blocking, Drifted};
 use crate::freshness::{self, Edits, Snapshot, Sources};
-use crate::plan::{MAX_BYTES, Plan, Saved, Schemas, StateVersion};
+use crate::paths::{LOCK_FILE, portable};
+use crate::plan::{Plan, Saved, Schemas, StateVersion};
 use crate::report::{self, Freshness, StaleKind};
-use crate::stack::{portable, sources};
+use crate::stack::sources;
 
 pub struct Reopened<'b> {
     pub bundle: &'b Bundle,
@@ -48,7 +49,7 @@ impl<'b> Reopened<'b> {
             bundle.lock_file.as_ref().filter(|_| planned.lock_files.last() != now.lock_files.last())
             && now.lock_files.iter().all(|lock| planned.lock_files.contains(lock))
         {
-            files::write_inside(&project.root.join(&manifest.dir), sources::LOCK_FILE, lock)?;
+            files::write_inside(&project.root.join(&manifest.dir), LOCK_FILE, lock)?;
         }
         let setup = Setup {
             dir: &manifest.dir,
@@ -114,9 +115,8 @@ impl<'b> Reopened<'b> {
             Saved::read(bytes).ok()??.readable().map(|plan| plan.resources_digest.clone())
         };
         if outputs.is_none()
-            && resources(&self.bundle.plan).is_some_and(|then| {
-                files::read(&fresh.path, MAX_BYTES).is_ok_and(|now| resources(&now) == Some(then))
-            })
+            && resources(&self.bundle.plan)
+                .is_some_and(|then| fresh.bytes().is_ok_and(|now| resources(&now) == Some(then)))
         {
             return Ok(());
         }
@@ -173,7 +173,7 @@ impl<'b> Reopened<'b> {
                 },
                 PlanFile::unwritten()?,
             );
-            planner::save(&workdir, &file, |_, _| {}).await.map(|_| file)
+            file.plan(&workdir, |_, _| {}).await.map(|_| file)
         };
         match with(&["-refresh-only"]).await {
             // That fails on code which refers to an instance that is yet to be created.
@@ -201,7 +201,7 @@ fn files_then_and_now(project: &Project, bundle: &Bundle) -> Result<(Sources, So
 fn workspace(project: &Project, manifest: &Manifest) -> String {
     let selected = engine::selected_workspace(&project.root.join(&manifest.dir));
     project
-        .listed(&manifest.stack)
+        .configured(&manifest.stack)
         .and_then(|stack| stack.workspace.clone())
         .or(selected.filter(|now| manifest.overridden_workspace.as_ref() != Some(now)))
         .unwrap_or_else(|| manifest.snapshot.workspace.clone())

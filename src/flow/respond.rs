@@ -4,10 +4,10 @@
 use anyhow::{Context, Result, anyhow};
 
 use super::approvals::Approvals;
+use super::job;
 use super::project::Project;
 use super::publisher::Publisher;
-use super::{recovery, uploaded};
-use crate::console;
+use super::{commands, uploaded};
 use crate::engine::Cancel;
 use crate::github::{Client, Comment, Event, PullRequest, State, Status};
 use crate::policy::approval::{self, Command};
@@ -18,7 +18,7 @@ pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<O
     let cancel = Cancel::listen()?;
     let event = Event::required()?;
     let number = event.pull_number_or(number)?;
-    let client = Client::new(&event.repository, console::note)?;
+    let client = job::client(&event)?;
     let commented = event.comment.as_ref().filter(|_| event.pull_number() == Some(number));
     let command = commented.filter(|one| {
         !one.is_deleted && one.comment.user.as_ref().is_some_and(|user| !user.is_bot())
@@ -26,7 +26,7 @@ pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<O
     let command =
         command.map(|one| &one.comment).filter(|comment| Command::parse(&comment.body).is_some());
     if let Some(comment) = command {
-        recovery::acknowledge(&client, comment).await;
+        commands::acknowledge(&client, comment).await;
     }
     let pull = client.pull_request(number).await?;
     let status = client.status(&pull.head.sha).await;
@@ -39,7 +39,8 @@ pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<O
         Some((comment, Some(Command::Plan))) => {
             return plan_again(&client, &pull, status?, project?, comment).await.map(|()| None);
         }
-        _ => {}
+        Some((_, Some(Command::Approve(_) | Command::Apply(_) | Command::Mistyped) | None))
+        | None => {}
     }
     let loaded = async {
         anyhow::ensure!(pull.is_open(), "the pull request is closed");
@@ -62,7 +63,7 @@ pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<O
     if let Some(comment) = command {
         let answer = answer(&client, &pull, comment, &published).await?;
         if let Some(answer) = answer {
-            recovery::reply(&client, number, comment, &answer).await?;
+            commands::reply(&client, number, comment, &answer).await?;
         }
     }
     published.map(|(report, _)| Some(report))
@@ -77,7 +78,7 @@ async fn plan_again(
     comment: &Comment,
 ) -> Result<()> {
     let started = async {
-        recovery::may_ask_for_plan(client, comment).await?;
+        commands::may_ask_for_plan(client, comment).await?;
         anyhow::ensure!(pull.is_open(), "the pull request is closed");
         let status =
             status.context("the latest commit has no plan run yet; push a commit to start one")?;
@@ -87,7 +88,7 @@ async fn plan_again(
             .await
     };
     match started.await {
-        Err(error) => recovery::reply(
+        Err(error) => commands::reply(
             client,
             pull.number,
             comment,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::project::Project;
 use crate::bundle::{Artifact, Bundle, Folder, Keys};
@@ -31,10 +31,19 @@ pub struct Plans {
     pub unchosen: Vec<String>,
 }
 
+impl Plans {
+    /// Of all the plans that `report` describes, the chosen ones.
+    pub fn narrowed(mut self, project: &Project, report: &Report, choice: &Choice) -> Result<Self> {
+        let (names, unchosen) = choice.in_uploaded(project, report)?;
+        self.bundles.retain(|(name, _)| names.contains(name));
+        Ok(Self { unchosen, ..self })
+    }
+}
+
 impl Choice {
     pub fn takes(&self, project: &Project, name: &str, dir: &str) -> Result<bool> {
         let wanted = self.dir.as_deref().map(|dir| project.relative(dir)).transpose()?;
-        let environment = || project.listed(name).and_then(|stack| stack.environment.as_ref());
+        let environment = || project.configured(name).and_then(|stack| stack.environment.as_ref());
         Ok(wanted.is_none_or(|wanted| wanted == dir)
             && (self.stacks.is_empty() || self.stacks.iter().any(|wanted| wanted == name))
             && self.environment.as_ref().is_none_or(|wanted| environment() == Some(wanted)))
@@ -75,6 +84,19 @@ impl Choice {
         Ok((chosen, unchosen))
     }
 
+    fn in_uploaded(
+        &self,
+        project: &Project,
+        report: &Report,
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        let (names, unchosen) = self.among(project, &report.stacks)?;
+        ensure!(
+            !names.is_empty() || self.may_be_empty(report),
+            "the plan run failed before it planned, or planned no such stack"
+        );
+        Ok((names, unchosen))
+    }
+
     /// An empty choice is right where a change affects no stack, or none of an environment.
     fn may_be_empty(&self, report: &Report) -> bool {
         let is_whole = !report.diagnostics.iter().any(report::Diagnostic::is_error);
@@ -87,25 +109,25 @@ impl Choice {
 
 pub fn in_folder(project: &Project, folder: &Folder, choice: &Choice) -> Result<Plans> {
     let keys = Keys::from_environment()?;
-    let (bundles, reports) = (folder.bundles(&keys)?, folder.reports()?);
+    let (mut bundles, reports) = (folder.bundles(&keys)?, folder.reports()?);
     // The last report names the stacks whose planning failed too, which have no bundle.
     let mut planned: Vec<_> = reports.iter().flat_map(|report| report.stacks.clone()).collect();
     let earlier = bundles
-        .iter()
+        .values()
         .filter(|bundle| !planned.iter().any(|stack| stack.name == bundle.manifest.stack));
     planned.extend(earlier.map(|bundle| bundle.report.clone()).collect::<Vec<_>>());
     let (mut names, unchosen) = choice.among(project, &planned)?;
     if let Some(dir) = choice.dir.as_deref().filter(|_| names.len() > 1 && choice.stacks.is_empty())
-        && !names.iter().any(|name| project.listed(name).is_some())
+        && !names.iter().any(|name| project.configured(name).is_some())
     {
         let (selected, all) = (
             engine::selected_workspace(dir),
             listed(&names.iter().map(|name| code(name)).collect::<Vec<_>>(), 10),
         );
-        let manifests = || bundles.iter().map(|bundle| &bundle.manifest);
         names.retain(|name| {
-            manifests()
-                .any(|one| one.stack == *name && Some(&one.snapshot.workspace) == selected.as_ref())
+            bundles
+                .get(name)
+                .is_some_and(|one| Some(&one.manifest.snapshot.workspace) == selected.as_ref())
         });
         ensure!(
             !names.is_empty(),
@@ -120,7 +142,14 @@ pub fn in_folder(project: &Project, folder: &Folder, choice: &Choice) -> Result<
         "{} has no saved plan{about}. Run `plangate plan`, or check `--from`",
         folder.0.display()
     );
-    let bundles = names.into_iter().map(|name| (name.clone(), folder.bundle(&name, &keys)));
+    let missing = || {
+        format!(
+            "{} has no saved plan for this stack, as after a plan that failed; run `plangate plan`",
+            folder.0.display()
+        )
+    };
+    let bundles =
+        names.into_iter().map(|name| (name.clone(), bundles.remove(&name).with_context(missing)));
     Ok(Plans { bundles: bundles.collect(), unchosen })
 }
 
@@ -132,11 +161,7 @@ pub fn in_artifact(
     choice: &Choice,
 ) -> Result<Plans> {
     let (keys, report) = (Keys::from_environment()?, artifact.report()?);
-    let (names, unchosen) = choice.among(project, &report.stacks)?;
-    ensure!(
-        !names.is_empty() || choice.may_be_empty(&report),
-        "the plan run failed before it planned, or planned no such stack"
-    );
+    let (names, unchosen) = choice.in_uploaded(project, &report)?;
     let bundles =
         names.into_iter().map(|name| (name.clone(), artifact.bundle(&name, origin, &keys)));
     Ok(Plans { bundles: bundles.collect(), unchosen })

@@ -9,8 +9,8 @@ use super::project::Project;
 use crate::config::{Config, StackConfig};
 use crate::report::Ground;
 use crate::report::prose::{code, listed};
-use crate::stack::{self, DEFAULT_WORKSPACE, Order, Stack, Survey};
-use crate::{digest, engine};
+use crate::stack::{self, DEFAULT_WORKSPACE, Stack, Survey};
+use crate::{digest, engine, paths};
 
 /// Which stacks to work on, and settings from the command line that add to theirs.
 #[derive(Clone, Default)]
@@ -75,7 +75,7 @@ impl Project<'_> {
                 needed.flatten().filter(|name| !stack.depends_on.contains(name)).cloned().collect();
             stack.depends_on.extend(needed);
         }
-        Order::of(&stacks).context("the configuration is not valid")?;
+        stack::order_of(&stacks).context("the configuration is not valid")?;
         Ok(stacks)
     }
 
@@ -138,16 +138,8 @@ impl Project<'_> {
 
     /// Committed working data would pick the workspace and the backend without showing in the code.
     pub fn refuse_committed_working_data(&self) -> Result<()> {
-        let picks_the_state = |file: &&String| {
-            let file = format!("/{file}");
-            ["/.terraform/plangate", "/.terragrunt-cache/"]
-                .iter()
-                .any(|folder| file.contains(folder))
-                || ["/.terraform/environment", "/.terraform/terraform.tfstate"]
-                    .iter()
-                    .any(|name| file.ends_with(name))
-        };
-        if let Some(file) = self.survey()?.tracked.iter().find(picks_the_state) {
+        if let Some(file) = self.survey()?.tracked.iter().find(|file| engine::picks_the_state(file))
+        {
             bail!(
                 "{} is committed, and would choose which state is planned against. Remove it from \
                  git, and set `workspace` or `backend-config` for the stack instead",
@@ -159,14 +151,14 @@ impl Project<'_> {
 
     /// A digest of what the configuration gives the engine for this stack; `None` when that is nothing.
     pub fn settings_of(&self, name: &str) -> Option<String> {
-        let StackConfig { var_files, backend_config, destroy, .. } = self.listed(name)?;
+        let StackConfig { var_files, backend_config, destroy, .. } = self.configured(name)?;
         let parts = [var_files, backend_config].map(digest::of_parts);
         (var_files.len() + backend_config.len() > 0 || *destroy).then(|| {
             digest::of_parts(parts.into_iter().chain(destroy.then(|| "destroy".to_owned())))
         })
     }
 
-    pub fn listed(&self, name: &str) -> Option<&StackConfig> {
+    pub fn configured(&self, name: &str) -> Option<&StackConfig> {
         let mut stacks = self.config.stacks.iter();
         stacks.find(|stack| match &stack.name {
             Some(own) => own == name,
@@ -190,7 +182,7 @@ impl Project<'_> {
             watch: declared
                 .watch
                 .iter()
-                .map(|pattern| stack::portable(Path::new(pattern)))
+                .map(|pattern| paths::portable(Path::new(pattern)))
                 .collect(),
             var_files: [&declared.var_files[..], &selection.var_files].concat(),
             backend_config: [&declared.backend_config[..], &selection.backend_config].concat(),

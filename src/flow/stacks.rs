@@ -52,6 +52,7 @@ pub fn run(options: &Options, project: Result<&Project>) -> Result<Outcome> {
 }
 
 fn list(project: &Project, scope: &Scope) -> Result<Listing> {
+    project.refuse_committed_working_data()?;
     let all = project.stacks(&Selection::default())?;
     let (total, change) = (all.len(), project.change().filter(|_| !scope.all));
     let chosen: Vec<_> = match change {

@@ -1,21 +1,20 @@
 //! On a pull request the gate comes from the default branch, and a change to it needs approval.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::base::Base;
 use super::change::Change;
 use super::project::Project;
 use super::vanished::Vanished;
-use crate::config::{self, Config, Tree};
-use crate::git::{self, Commit, Credentials};
-use crate::github::{self, Event, PullRequest};
+use crate::config::{Config, Tree};
+use crate::git::{self, Commit};
+use crate::github::Event;
 use crate::policy::{BROKEN_POLICY, Found, POLICY_CHANGE, STACK_VANISHED};
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
-use crate::{console, digest};
+use crate::{digest, paths};
 
 /// How the configuration in force relates to the checkout's.
 #[derive(Default)]
@@ -48,71 +47,47 @@ impl Trust {
     }
 }
 
-impl Tree for Commit<'_> {
-    fn names_in_root(&self) -> Result<Vec<String>> {
-        Ok(self.paths().filter(|path| !path.contains('/')).map(str::to_owned).collect())
-    }
-
-    fn files_under(&self, path: &str) -> Result<Vec<String>> {
-        Ok(self
-            .paths()
-            .filter(|file| path == "." || Path::new(file).starts_with(path))
-            .map(str::to_owned)
-            .collect())
-    }
-
-    fn read(&self, path: &str) -> Result<Vec<u8>> {
-        Commit::read(self, path, config::MAX_BYTES)
-    }
-}
-
-/// The repository on GitHub.
-pub struct Upstream<'a> {
-    pub root: &'a Path,
-    pub project: &'a Project<'a>,
-    pub event: &'a Event,
-}
-
-impl<'a> Upstream<'a> {
+impl Project<'_> {
     /// `own` is the checkout's configuration. Returns it with the default branch's gate.
-    pub fn for_event(&self, own: Config) -> Result<(Config, Trust)> {
-        let tip = self.default_branch()?;
+    pub fn trust_for(&self, event: &Event, own: Config) -> Result<(Config, Trust)> {
+        let upstream = self.upstream(event);
+        let tip = upstream.default_branch()?;
         // A group answers for all that is ahead of it, since a failing entry can merge behind a passing one.
-        if let Some(group) = &self.event.merge_group {
-            let is_elsewhere = Some(group.branch()) != self.event.default_branch.as_deref();
-            let other = is_elsewhere.then(|| self.branch(group.branch())).transpose()?;
-            return self.judge(&tip, Some(other.as_ref().unwrap_or(&tip)), own);
+        if let Some(group) = &event.merge_group {
+            let is_elsewhere = group.branch() != event.default_branch();
+            let other = is_elsewhere.then(|| upstream.branch(group.branch())).transpose()?;
+            return self.trust_from(&tip, Some(other.as_ref().unwrap_or(&tip)), own);
         }
-        let Some(pull) = &self.event.pull_request else { return self.judge(&tip, None, own) };
+        let Some(pull) = &event.pull_request else { return self.trust_from(&tip, None, own) };
         // Pull requests with one head share its status, so a stacked one answers for all that it
         // has over the default branch.
-        let is_stacked = Some(&pull.base.name) != self.event.default_branch.as_ref();
-        let other = is_stacked.then(|| self.branch(&pull.base.name)).transpose()?;
+        let is_stacked = pull.base.name != event.default_branch();
+        let other = is_stacked.then(|| upstream.branch(&pull.base.name)).transpose()?;
         let base = other.as_ref().unwrap_or(&tip);
-        let in_base = self.start_of(pull, base);
+        let in_base = upstream.start_of(pull, base);
         let in_default = is_stacked
-            .then(|| git::merge_base(self.root, &tip.id).and_then(|id| self.commit(&id).ok()));
+            .then(|| git::merge_base(&self.root, &tip.id).and_then(|id| upstream.commit(&id).ok()));
         let start = in_default.as_ref().unwrap_or(&in_base).as_ref().unwrap_or(&tip);
-        let (config, trust) = self.judge(&tip, Some(start), own)?;
+        let (config, trust) = self.trust_from(&tip, Some(start), own)?;
         let base = in_base.map(|start| Base::new(&pull.base.name, &start, base)).transpose()?;
         Ok((config, Trust { base, ..trust }))
     }
 
     /// Takes the gate from `trusted`. The changes from `start` to `own` are what needs approval.
-    pub fn judge(
+    pub fn trust_from(
         &self,
         trusted: &Commit,
         start: Option<&Commit>,
         mut own: Config,
     ) -> Result<(Config, Trust)> {
-        let loaded = self.project.config_in(trusted);
+        let loaded = self.config_in(trusted);
         let mut trust = Trust {
             digest: Some(
                 loaded
                     .as_ref()
                     .map_or_else(|_| "broken".to_owned(), |config| digest_of(&config.gate.guarded)),
             ),
-            workflows: trusted.files_under(".github/workflows")?,
+            workflows: trusted.files_under(paths::WORKFLOWS)?,
             ..Trust::default()
         };
         let in_force = loaded.unwrap_or_else(|fault| {
@@ -123,8 +98,7 @@ impl<'a> Upstream<'a> {
             Config::default()
         });
         if let Some(start) = start {
-            let at_start =
-                if start.id == trusted.id { None } else { self.project.config_in(start).ok() };
+            let at_start = if start.id == trusted.id { None } else { self.config_in(start).ok() };
             let old = at_start.as_ref().unwrap_or(&in_force);
             let is_first = !in_force.exists && !trust.changes_gate;
             let change =
@@ -132,7 +106,7 @@ impl<'a> Upstream<'a> {
             trust.changes_gate |= change.is_some();
             // By commits: planning leaves files behind, and publishing must find the same stacks.
             let paths = start.changes_to_head()?;
-            let in_code = Change::new(self.project.survey()?, start, paths, old, &own)?;
+            let in_code = Change::new(self.survey()?, start, paths, old, &own)?;
             (trust.vanished, trust.change) = (Vanished::by(&in_code), Some(in_code));
             trust.findings.extend(change.into_iter().chain(trust.vanished.finding(&own, is_first)));
         }
@@ -140,53 +114,6 @@ impl<'a> Upstream<'a> {
         own.redact.patterns.extend(in_force.redact.patterns);
         own.redact.attributes.extend(in_force.redact.attributes);
         Ok((Config { gate: in_force.gate, labels: own.labels || in_force.labels, ..own }, trust))
-    }
-
-    pub fn branch(&self, name: &str) -> Result<Commit<'a>> {
-        Commit::fetch(self.root, &format!("refs/heads/{name}"), self.credentials().as_ref())
-    }
-
-    /// Fetched unless the checkout has it.
-    pub fn commit(&self, id: &str) -> Result<Commit<'a>> {
-        Commit::open(self.root, id)
-            .or_else(|_| Commit::fetch(self.root, id, self.credentials().as_ref()))
-    }
-
-    /// The commit of the base branch that the checkout has in it; `None` when that cannot be told.
-    fn start_of(&self, pull: &PullRequest, base: &Commit) -> Option<Commit<'a>> {
-        let start = git::other_parent(self.root, &pull.head.sha)
-            .or_else(|| git::merge_base(self.root, &base.id))?;
-        self.commit(&start).ok()
-    }
-
-    pub fn credentials(&self) -> Option<Credentials> {
-        github::git_header().map(|header| Credentials { server: self.event.server.clone(), header })
-    }
-
-    fn default_branch(&self) -> Result<Commit<'a>> {
-        const CANNOT: &str = "cannot read the policy of the default branch. Check out the repository with \
-            actions/checkout, and give plangate a token with `contents: read`";
-        let name = self
-            .event
-            .default_branch
-            .as_deref()
-            .context("the event names no default branch")
-            .context(CANNOT)?;
-        let at_event = self
-            .event
-            .pull_request
-            .as_ref()
-            .map(|pull| &pull.base)
-            .filter(|base| base.name == name);
-        match (self.branch(name), at_event) {
-            (Err(error), Some(base)) if let Ok(commit) = Commit::open(self.root, &base.sha) => {
-                console::note(&format!(
-                    "warning: using the policy of {name} as it was when this run started, since {error}"
-                ));
-                Ok(commit)
-            }
-            (fetched, _) => fetched.context(CANNOT),
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::base::Base;
+use super::job;
 use super::judge::Judge;
 use super::parallel::Seat;
 use super::project::Project;
@@ -10,9 +11,8 @@ use super::reopen::Reopened;
 use super::saved::{self, Choice, Plans, Source};
 use super::{outdate, uploaded};
 use crate::bundle::{Bundle, Folder};
-use crate::console;
 use crate::engine::Cancel;
-use crate::github::{Client, Event, PullRequest};
+use crate::github::{Event, PullRequest};
 use crate::report::{self, Question, Report, Verdict};
 
 pub struct Options {
@@ -29,7 +29,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
         }
         Source::PullRequest(number) => {
             let event = Event::required()?;
-            let client = Client::new(&event.repository, console::note)?;
+            let client = job::client(&event)?;
             let pull = client.pull_request(event.pull_number_or(*number)?).await?;
             let artifact =
                 uploaded::awaited(&client, &pull, &project.workflows()?, &cancel).await?;
@@ -101,7 +101,7 @@ async fn publish(report: &Report) -> Result<()> {
     let Some(reason) = stale.flat_map(|stack| &stack.freshness.reasons).next() else {
         return Ok(());
     };
-    let client = Client::new(&event.repository, console::note)?;
+    let client = job::client(&event)?;
     let pull = client.pull_request(number).await?;
     ensure!(
         pull.head.sha == origin.commit,

@@ -12,7 +12,7 @@ use crate::digest;
 use crate::engine::{self, Arguments, Cancel, Engine, Flavor, Terragrunt, Workdir};
 use crate::freshness::{Backend, Digests, Sources};
 use crate::report::prose::code;
-use crate::stack::{Folder, Module, Stack, sources, variables};
+use crate::stack::{Folder, Module, Stack, fetched, variables};
 
 const UNIT_CODE: &str = "the code that Terragrunt puts together";
 
@@ -77,8 +77,7 @@ impl Workbench {
             .unit
             .as_ref()
             .map(|_| Terragrunt::find(wrapper.unwrap_or("terragrunt"), base, &project.root, name));
-        let for_units =
-            std::env::var("TG_TF_PATH").ok().filter(|path| unit.is_some() && !path.is_empty());
+        let for_units = Terragrunt::chosen_engine().filter(|_| unit.is_some());
         let choice = (choice.filter(|_| wrapper.is_none()))
             .or(for_units.as_deref())
             .or(usual_engine)
@@ -187,9 +186,9 @@ impl Workbench {
     /// Adds what is known only after `init`.
     pub fn add_fetched(&self, sources: &mut Sources) -> Result<()> {
         let code_dir = self.workdir.code_dir();
-        sources.modules = sources::downloaded(code_dir, &self.workdir.data_dir())?;
+        sources.modules = fetched::modules(code_dir, &self.workdir.installed_modules()?)?;
         if self.workdir.unit.is_some() {
-            sources.modules.insert(UNIT_CODE.to_owned(), sources::digest_of_module(code_dir)?);
+            sources.modules.insert(UNIT_CODE.to_owned(), fetched::digest_of_module(code_dir)?);
         }
         sources.unit_inputs = self.unit_inputs.clone();
         Ok(())

@@ -104,16 +104,24 @@ impl<'r> Commit<'r> {
     }
 
     /// Many files in one run of git; `None` for one that this commit lacks.
-    pub fn read_all(&self, paths: &[&String]) -> Result<Vec<Option<Vec<u8>>>> {
+    pub fn read_all(&self, paths: &[&String], limit: u64) -> Result<Vec<Option<Vec<u8>>>> {
         let is_here = |path: &&&String| self.files.contains_key(**path) && !path.contains('\n');
         let mut asked =
             tempfile::tempfile().context("cannot create a temporary file; check TMPDIR")?;
         paths.iter().filter(is_here).try_for_each(|path| writeln!(asked, "{}:{path}", self.id))?;
-        asked.rewind()?;
-        let printed = run(
-            git(self.root).args(["cat-file", "--batch=%(objectsize)"]).stdin(asked),
-            "read files",
-        )?;
+        let mut ask = |what| {
+            asked.rewind()?;
+            run(git(self.root).args(["cat-file", what]).stdin(asked.try_clone()?), "read files")
+        };
+        let sizes = ask("--batch-check=%(objectsize)")?;
+        let total: u64 = String::from_utf8_lossy(&sizes).lines().flat_map(str::parse::<u64>).sum();
+        ensure!(
+            total <= limit,
+            "the changed code of commit {:.7} is larger than the limit of {} MiB",
+            self.id,
+            limit >> 20
+        );
+        let printed = ask("--batch=%(objectsize)")?;
         let mut rest = &printed[..];
         let mut next = || {
             let (head, body) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);

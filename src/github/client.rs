@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::*;
-use http::{HeaderMap, Method, StatusCode};
-use http_body_util::{BodyExt, Limited};
+use http::{Method, StatusCode};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use octocrab::Octocrab;
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::exchange::{Reply, Request, Setback, TooLarge, judge};
 use super::{retry, variable};
 use crate::plan::MAX_BYTES;
 
@@ -27,87 +28,6 @@ pub struct Client {
     graphql: Url,
     pub(super) repository: String,
     notify: fn(&str),
-}
-
-pub(super) struct Request {
-    method: Method,
-    /// From the API's origin, with the query.
-    path: String,
-    body: Option<Value>,
-    /// What the workflow must grant for this request to succeed.
-    permission: &'static str,
-    /// The answer is a redirect to a signed URL, on any host.
-    is_download: bool,
-}
-
-pub(super) struct Reply {
-    status: StatusCode,
-    headers: HeaderMap,
-    pub body: Vec<u8>,
-}
-
-/// GitHub answered, and said no.
-#[derive(Debug, thiserror::Error)]
-#[error("{explanation}")]
-pub(super) struct Refusal {
-    pub status: StatusCode,
-    explanation: String,
-}
-
-/// A try that may succeed when repeated.
-struct Setback {
-    what: String,
-    wait: Option<Duration>,
-    /// A time-out or a 5xx leaves open whether a write was carried out.
-    may_have_happened: bool,
-}
-
-impl Request {
-    pub fn get(path: String, permission: &'static str) -> Self {
-        Self::write(Method::GET, path, None, permission)
-    }
-
-    pub fn download(self) -> Self {
-        Self { is_download: true, ..self }
-    }
-
-    pub fn write(
-        method: Method,
-        path: String,
-        body: Option<Value>,
-        permission: &'static str,
-    ) -> Self {
-        Self { method, path, body, permission, is_download: false }
-    }
-}
-
-impl std::fmt::Display for Request {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{} {}`", self.method, self.path.split('?').next().unwrap_or_default())
-    }
-}
-
-impl Reply {
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.body)
-            .context("GitHub's reply is not what its API promises; check GITHUB_API_URL")
-    }
-
-    fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
-    fn message(&self) -> String {
-        let body: Value = self.json().unwrap_or_default();
-        let details = body["errors"].as_array().into_iter().flatten();
-        let all = [&body].into_iter().chain(details).filter_map(|one| one["message"].as_str());
-        format!("{:.300}", all.collect::<Vec<_>>().join(": "))
-    }
-
-    fn next_page(&self) -> Option<&str> {
-        let link = self.header("link")?.split(',').find(|link| link.contains("rel=\"next\""))?;
-        Some(link.split_once('<')?.1.split_once('>')?.0)
-    }
 }
 
 impl Client {
@@ -130,8 +50,9 @@ impl Client {
         let timeout = Duration::from_secs(
             seconds.context("PLANGATE_HTTP_TIMEOUT is not a number of seconds")?.into(),
         );
-        let http =
-            reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        // Of silence, and not of the whole request: a large artifact takes longer.
+        let http = http.connect_timeout(timeout).read_timeout(timeout);
         let anonymous = http.build().context("cannot set up HTTPS")?;
         // octocrab would put a base path such as /api/v3 before every path, GraphQL's too.
         let octocrab = Octocrab::builder()
@@ -223,7 +144,7 @@ impl Client {
     /// The reply's `data`, which is null when GitHub will not run the query.
     pub(super) async fn query(&self, query: &str, variables: Value) -> Result<Value> {
         let path = self.on_api_origin(self.graphql.as_str())?;
-        let request = Request::write(
+        let request = Request::new(
             Method::POST,
             path,
             Some(serde_json::json!({ "query": query, "variables": variables })),
@@ -239,6 +160,9 @@ impl Client {
         for _ in 0..4 {
             let reply = match self.exchange(request, &path).await {
                 Ok(reply) => reply,
+                Err(error) if error.is::<TooLarge>() => {
+                    return Err(error.context(request.to_string()));
+                }
                 Err(error) => {
                     let what = format!("no reply from GitHub ({})", error.root_cause());
                     return Ok(Err(Setback { what, wait: None, may_have_happened: true }));
@@ -265,8 +189,12 @@ impl Client {
                 .signed(head.headers.get("location").context("no location")?.to_str()?)
                 .await;
         }
-        let body =
-            Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| anyhow!(error))?;
+        let body = Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| {
+            match error.is::<LengthLimitError>() {
+                true => TooLarge(MAX_REPLY_BYTES as u64).into(),
+                false => anyhow!(error),
+            }
+        })?;
         Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes().into() })
     }
 
@@ -277,11 +205,7 @@ impl Client {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
             body.extend(chunk);
-            ensure!(
-                body.len() as u64 <= MAX_BYTES,
-                "the download is larger than the limit of {} MiB",
-                MAX_BYTES >> 20
-            );
+            ensure!(body.len() as u64 <= MAX_BYTES, TooLarge(MAX_BYTES));
         }
         Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
     }
@@ -319,46 +243,4 @@ pub(super) fn segment(text: &str) -> String {
     const ESCAPED: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
     percent_encoding::utf8_percent_encode(text, ESCAPED).to_string()
-}
-
-/// The token lacks a permission.
-pub fn is_forbidden(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(|refusal: &Refusal| refusal.status == StatusCode::FORBIDDEN)
-}
-
-fn judge(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {
-    let status = reply.status;
-    if status.is_success() {
-        return Ok(Ok(reply));
-    }
-    let message = reply.message();
-    let now = jiff::Timestamp::now().as_second().unsigned_abs();
-    if let Some(wait) = retry::rate_limit(status, &reply.headers, &message, now) {
-        let what = "GitHub's rate limit is reached".to_owned();
-        return Ok(Err(Setback { what, wait: Some(wait), may_have_happened: false }));
-    }
-    if status.is_server_error() {
-        let (what, wait) =
-            (format!("GitHub answered {status}"), retry::retry_after(&reply.headers));
-        return Ok(Err(Setback { what, wait, may_have_happened: true }));
-    }
-    let advice = match status {
-        StatusCode::UNAUTHORIZED => "The token is wrong or has expired".to_owned(),
-        StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
-            format!("The token needs `{}` in the workflow's `permissions`", request.permission)
-        }
-        _ => "Re-run the job, and report this if it happens again".to_owned(),
-    };
-    let explanation =
-        format!("GitHub refused {request} with {} ({message}). {advice}", status.as_u16());
-    Err(Refusal { status, explanation }.into())
-}
-
-/// `None` when GitHub refused with one of `statuses`.
-pub(super) fn unless_refused<T>(result: Result<T>, statuses: &[u16]) -> Result<Option<T>> {
-    let expected = |refusal: &Refusal| statuses.contains(&refusal.status.as_u16());
-    match result {
-        Err(error) if error.downcast_ref().is_some_and(expected) => Ok(None),
-        other => other.map(Some),
-    }
 }

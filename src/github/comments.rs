@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Client;
-use super::client::{Request, unless_refused};
+use super::exchange::{Request, unless_refused};
 use super::people::User;
 
 const PERMISSION: &str = "pull-requests: write";
@@ -56,7 +56,7 @@ impl Client {
     /// Shows that a command was seen. GitHub keeps one such reaction, however often it is sent.
     pub async fn react(&self, comment: u64) -> Result<()> {
         let path = self.path(&format!("issues/comments/{comment}/reactions"));
-        self.send(&Request::write(Method::POST, path, Some(json!({"content": "eyes"})), PERMISSION))
+        self.send(&Request::new(Method::POST, path, Some(json!({"content": "eyes"})), PERMISSION))
             .await
             .map(drop)
     }
@@ -70,7 +70,7 @@ impl Client {
         body: &str,
     ) -> Result<()> {
         let write = |method, path: String| {
-            Request::write(method, self.path(&path), Some(json!({ "body": body })), PERMISSION)
+            Request::new(method, self.path(&path), Some(json!({ "body": body })), PERMISSION)
         };
         let kept = match existing.first() {
             Some(first) if first.body.trim_end() == body.trim_end() => true,
@@ -85,7 +85,7 @@ impl Client {
         for extra in existing.iter().skip(1) {
             let path = self.path(&format!("issues/comments/{}", extra.id));
             unless_refused(
-                self.send(&Request::write(Method::DELETE, path, None, PERMISSION)).await,
+                self.send(&Request::new(Method::DELETE, path, None, PERMISSION)).await,
                 &[404],
             )?;
         }

@@ -12,7 +12,7 @@ use crate::files;
 use crate::report::Origin;
 
 pub struct Event {
-    pub name: String,
+    name: String,
     pub repository: String,
     /// As it was when the run started; a re-run keeps it.
     pub pull_request: Option<PullRequest>,
@@ -163,12 +163,33 @@ impl Event {
 
     /// A plan made on such an event is of the default branch.
     pub fn is_recovery(&self) -> bool {
-        self.name == "issue_comment" || self.name == "workflow_dispatch"
+        self.name == "issue_comment" || self.is_dispatch()
+    }
+
+    pub fn is_dispatch(&self) -> bool {
+        self.name == "workflow_dispatch"
+    }
+
+    /// Empty, which no branch is called, when the event names none.
+    pub fn default_branch(&self) -> &str {
+        self.default_branch.as_deref().unwrap_or_default()
+    }
+
+    /// Planning runs the code under review.
+    pub fn refuse_trusted_run_of_fork(&self) -> Result<()> {
+        ensure!(
+            self.name == "pull_request"
+                || !self.pull_request.as_ref().is_some_and(PullRequest::is_from_fork),
+            "a fork is never planned on `{}`, where its code would run with this repository's \
+             secrets. Trigger the workflow with `on: pull_request`",
+            self.name
+        );
+        Ok(())
     }
 
     /// A comment's run is always on it, and so is a scheduled one.
     pub fn require_default_branch(&self) -> Result<()> {
-        let default = self.default_branch.as_deref().unwrap_or_default();
+        let default = self.default_branch();
         ensure!(
             ["issue_comment", "schedule"].contains(&self.name.as_str())
                 || self.reference.as_deref().and_then(|name| name.strip_prefix("refs/heads/"))

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::Client;
-use super::client::{Request, unless_refused};
+use super::exchange::{Request, unless_refused};
 use super::people::User;
 
 const PERMISSION: &str = "issues: write";
@@ -56,7 +56,7 @@ impl Client {
         if let Some(issue) = existing {
             return self.edit_issue(issue, json!({"body": body})).await;
         }
-        let request = Request::write(
+        let request = Request::new(
             Method::POST,
             self.path("issues"),
             Some(json!({"title": title, "body": body})),
@@ -76,6 +76,6 @@ impl Client {
 
     async fn edit_issue(&self, issue: &Issue, fields: serde_json::Value) -> Result<()> {
         let path = self.path(&format!("issues/{}", issue.number));
-        self.send(&Request::write(Method::PATCH, path, Some(fields), PERMISSION)).await.map(drop)
+        self.send(&Request::new(Method::PATCH, path, Some(fields), PERMISSION)).await.map(drop)
     }
 }

@@ -4,7 +4,8 @@ use anyhow::Result;
 use http::Method;
 use serde_json::json;
 
-use super::client::{Request, segment, unless_refused};
+use super::client::segment;
+use super::exchange::{Request, unless_refused};
 use super::{Client, PullRequest};
 
 const PERMISSION: &str = "pull-requests: write";
@@ -21,7 +22,7 @@ impl Client {
         let has =
             |name: &str| pull.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name));
         if !has(wanted) {
-            self.send(&Request::write(
+            self.send(&Request::new(
                 Method::POST,
                 path.clone(),
                 Some(json!({"labels": [wanted]})),
@@ -32,7 +33,7 @@ impl Client {
         for name in family.iter().filter(|name| **name != wanted && has(name)) {
             let path = format!("{path}/{}", segment(name));
             unless_refused(
-                self.send(&Request::write(Method::DELETE, path, None, PERMISSION)).await,
+                self.send(&Request::new(Method::DELETE, path, None, PERMISSION)).await,
                 &[404],
             )?;
         }

@@ -4,6 +4,7 @@
 mod client;
 mod comments;
 mod event;
+mod exchange;
 mod issues;
 mod labels;
 mod people;
@@ -14,14 +15,15 @@ pub mod runner;
 mod runs;
 mod status;
 
-pub use client::{Client, git_header, is_forbidden};
+pub use client::{Client, git_header};
 pub use comments::Comment;
 pub use event::{Event, Push};
+pub use exchange::is_forbidden;
 pub use issues::Issue;
 pub use pulls::PullRequest;
 pub use queue::MergeGroup;
 pub use runs::{Run, Upload};
-pub use status::{APPLY_CONTEXT, State, Status};
+pub use status::{State, Status, apply_context, stack_context};
 
 /// A non-empty environment variable. Actions sets an input that was not given to "".
 fn variable(name: &str) -> Option<String> {

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Client;
-use super::client::{Request, segment, unless_refused};
+use super::client::segment;
+use super::exchange::{Request, unless_refused};
 
 #[derive(Clone, Deserialize)]
 pub struct User {

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::Client;
-use super::client::{Request, segment};
+use super::client::segment;
+use super::exchange::Request;
 use super::people::User;
 
 #[derive(Clone, Deserialize)]

@@ -42,7 +42,7 @@ impl MergeGroup {
 }
 
 impl Client {
-    /// The first hundred pull requests in a branch's queue, from its front. None where it has no queue.
+    /// The first hundred pull requests in a branch's queue, from its front. Empty where it has no queue.
     pub async fn queued(&self, branch: &str) -> Result<Vec<u64>> {
         let (owner, name) = self.repository.split_once('/').unwrap_or_default();
         let data =

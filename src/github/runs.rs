@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use http::Method;
 use serde::Deserialize;
 
-use super::client::{Request, unless_refused};
+use super::exchange::{Request, unless_refused};
 use super::people::User;
 use super::pulls::Repository;
 use super::{Client, PullRequest};
@@ -18,6 +18,7 @@ pub struct Run {
     pub head_sha: String,
     /// Who started it first; a re-run keeps that.
     pub actor: Option<User>,
+    run_attempt: Option<u32>,
     event: String,
     status: Option<String>,
     head_branch: Option<String>,
@@ -107,14 +108,10 @@ impl Client {
 
     pub async fn run_again(&self, run: &Run) -> Result<()> {
         let path = self.path(&format!("actions/runs/{}/rerun", run.id));
-        self.send(&Request::write(
-            Method::POST,
-            path,
-            Some(serde_json::json!({})),
-            "actions: write",
-        ))
-        .await
-        .map(drop)
+        let request =
+            Request::new(Method::POST, path, Some(serde_json::json!({})), "actions: write");
+        let has_started = async || Ok(self.run(run.id).await?.run_attempt > run.run_attempt);
+        self.send_unless(&request, has_started).await.map(drop)
     }
 
     /// The run's newest artifact of that name.

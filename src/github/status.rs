@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Client;
-use super::client::Request;
+use super::exchange::Request;
 
 const CONTEXT: &str = "plangate";
-pub const APPLY_CONTEXT: &str = "plangate/apply";
+const APPLY_CONTEXT: &str = "plangate/apply";
 const PERMISSION: &str = "statuses: write";
 const MAX_DESCRIPTION: usize = 140;
 
@@ -32,6 +32,16 @@ pub struct Status {
     pub target_url: Option<String>,
     #[serde(skip_serializing)]
     created_at: Option<Timestamp>,
+}
+
+/// Of an apply run on all stacks, or on the `part` of them that it names.
+pub fn apply_context(part: Option<&str>) -> String {
+    part.map_or_else(|| APPLY_CONTEXT.to_owned(), |part| format!("{APPLY_CONTEXT}: {part:.200}"))
+}
+
+/// Of one stack's apply.
+pub fn stack_context(stack: &str) -> String {
+    format!("{APPLY_CONTEXT}/{stack:.200}")
 }
 
 impl PartialEq for Status {
@@ -97,7 +107,7 @@ impl Client {
     pub async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
         let path = self.path(&format!("statuses/{}", checked(commit)?));
         let request =
-            Request::write(Method::POST, path, Some(serde_json::to_value(status)?), PERMISSION);
+            Request::new(Method::POST, path, Some(serde_json::to_value(status)?), PERMISSION);
         self.send_unless(&request, async || {
             Ok(self.statuses(commit, &status.context).await?.first() == Some(status))
         })
@@ -139,6 +149,6 @@ impl Client {
 
 fn checked(commit: &str) -> Result<&str> {
     let is_hash = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-    ensure!(is_hash, "the event's head commit is not a commit hash");
+    ensure!(is_hash, "the event or the bundle names a commit by something that is no hash");
     Ok(commit)
 }

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 
 pub use diff::Differ;
-pub use redact::{Redactor, Secrets};
+pub use redact::{Redactor, Secrets, looks_secret};
 
 use self::cause::Causes;
 use crate::digest;

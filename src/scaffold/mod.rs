@@ -12,7 +12,8 @@ use tera::{Context, Delimiters, Tera};
 pub use self::cloud::Cloud;
 pub use self::steps::remaining;
 
-pub const WORKFLOWS: &str = ".github/workflows";
+use crate::paths::WORKFLOWS;
+
 pub const CONFIG: &str = ".plangate.yml";
 
 /// Stands for the team's own copy of plangate.

@@ -3,11 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::discover::{is_code_path, is_working_data};
+use super::discover::is_code_path;
+use super::mentions::{self, Mention};
 use super::references::Reference;
-use super::sources::{self, Mention};
 use super::survey::Reach;
-use super::{Stack, Survey, ancestors, folder_of, joined, name_of};
+use super::{Stack, Survey};
+use crate::paths::{
+    LOCK_FILE, ancestors, fixed_start, folder_of, is_working_data, joined, name_of,
+};
 use crate::report::prose::code;
 
 /// In a stack's folder or above it, these choose its engine.
@@ -71,7 +74,7 @@ impl<'s> Changed<'s> {
         self.in_folders(stack, &reach)
             .or_else(|| self.in_settings(stack))
             .or_else(|| {
-                let mentions = sources::mentions(self.survey, &reach, &stack.given_files());
+                let mentions = mentions::of(self.survey, &reach, &stack.given_files());
                 let read = mentions.iter().find_map(|mention| self.mentioned(mention))?;
                 Some(format!("{} changed, and its code reads or names that", code(&read)))
             })
@@ -159,7 +162,7 @@ impl<'s> Changed<'s> {
             });
         let hides_data = reach.modules().any(|(_, module)| module.references.reads_unseen)
             || reach.units().any(|(_, unit)| unit.references.reads_unseen);
-        let is_data = |path: &&String| !is_code_path(path) && name_of(path) != sources::LOCK_FILE;
+        let is_data = |path: &&String| !is_code_path(path) && name_of(path) != LOCK_FILE;
         let own = self.survey.folder(&stack.dir);
         let mut own = own
             .module
@@ -193,7 +196,7 @@ impl<'s> Changed<'s> {
 
     fn matching(&self, pattern: &str, is_data: bool) -> Option<String> {
         let find = || {
-            let fixed = sources::fixed_start(pattern);
+            let fixed = fixed_start(pattern);
             let (rest, mut passed) = (pattern[fixed.len()..].trim_start_matches('/'), Vec::new());
             let start =
                 self.survey.links.follow(if fixed.is_empty() { "." } else { fixed }, &mut passed);

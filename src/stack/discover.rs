@@ -5,15 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 
 use super::module::is_source_file;
-use super::{Survey, folder_of, name_of, portable, unit};
+use super::{Survey, unit};
+use crate::paths::{folder_of, is_working_data, name_of, portable};
 use crate::report::Ground;
 
 /// Code in these is a stack only if it has a backend. `test` is often an environment.
 const NOT_DEPLOYED: [&str; 8] =
     ["modules", "_modules", "examples", "example", "tests", "testdata", "fixtures", "fixture"];
-
-const WORKING_DATA: [&str; 5] =
-    [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".plangate"];
 
 impl Survey {
     /// Each stack's folder, with why it is one.
@@ -73,7 +71,7 @@ impl Survey {
         let mut walk = ignore::WalkBuilder::new(root);
         // Hidden folders are searched too: code that is not planned would pass unseen.
         walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
-        walk.filter_entry(|entry| !WORKING_DATA.iter().any(|name| entry.file_name() == *name));
+        walk.filter_entry(|entry| !is_working_data(&entry.file_name().to_string_lossy()));
         let mut dirs: BTreeSet<_> = self
             .tracked
             .iter()
@@ -88,10 +86,6 @@ impl Survey {
         }
         Ok(self.walked.get_or_init(|| dirs).clone())
     }
-}
-
-pub(super) fn is_working_data(path: &str) -> bool {
-    path.split('/').any(|step| WORKING_DATA.contains(&step))
 }
 
 /// For a path from the repository root: a file of the engine's own language.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{folder_of, joined, portable};
+use crate::paths::{folder_of, joined, portable};
 
 /// As many as Linux follows.
 const MOST_HOPS: usize = 40;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Module, joined};
+use super::Module;
+use crate::paths::joined;
 use crate::plan::address;
 use crate::report::Location;
 

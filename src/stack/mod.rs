@@ -2,10 +2,11 @@
 
 mod affected;
 mod discover;
+pub mod fetched;
 mod links;
 mod locate;
+mod mentions;
 mod module;
-mod order;
 pub mod produced;
 mod references;
 pub mod sources;
@@ -14,15 +15,14 @@ mod unit;
 mod unit_paths;
 pub mod variables;
 
-use std::path::{Component, Path, PathBuf};
-
 pub use affected::Changed;
 pub use discover::{is_code_path, is_source_path};
 pub use locate::Locator;
 pub use module::Module;
-pub use order::Order;
 pub use survey::{Folder, Survey};
 
+use crate::order::Order;
+use crate::paths::joined;
 use crate::report::Ground;
 
 /// A root module with one workspace and one set of variables: one state, one plan.
@@ -59,48 +59,6 @@ pub fn default_name(dir: &str, workspace: &str) -> String {
     if workspace == DEFAULT_WORKSPACE { dir.to_owned() } else { format!("{dir}:{workspace}") }
 }
 
-pub fn folder_of(path: &str) -> String {
-    path.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned()
-}
-
-fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
-}
-
-fn joined(dir: &str, path: &str) -> String {
-    portable(&Path::new(dir).join(path))
-}
-
-/// `path` itself, and each folder above it up to `.`.
-fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| {
-        (*path != ".").then(|| path.rsplit_once('/').map_or(".", |(folder, _)| folder))
-    })
-}
-
-/// The way from the folder `from` to `path`, both from the root.
-fn relative(from: &str, path: &str) -> String {
-    let mut up = String::new();
-    for dir in ancestors(from) {
-        match Path::new(path).strip_prefix(dir) {
-            Ok(rest) => return portable(&Path::new(&up).join(rest)),
-            Err(_) if dir == "." => {}
-            Err(_) => up += "../",
-        }
-    }
-    joined(&up, path)
-}
-
-/// A relative path in the form of [`Stack::dir`], with `.` and `..` resolved by name.
-pub fn portable(path: &Path) -> String {
-    let mut steps = PathBuf::new();
-    for step in path.components() {
-        match step {
-            Component::CurDir => {}
-            Component::ParentDir if steps.file_name().is_some() => drop(steps.pop()),
-            _ => steps.push(step),
-        }
-    }
-    let text = steps.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    if text.is_empty() { ".".to_owned() } else { text }
+pub fn order_of(stacks: &[Stack]) -> anyhow::Result<Order> {
+    Order::new(stacks.iter().map(|stack| (stack.name.clone(), stack.depends_on.clone())).collect())
 }

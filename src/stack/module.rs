@@ -52,21 +52,22 @@ pub fn is_source_file(name: &str) -> bool {
     !name.starts_with('.') && (stem.ends_with(".tf") || stem.ends_with(".tofu"))
 }
 
-pub(super) fn source_files(dir: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| is_source_file(name))
-        .collect()
+pub(super) fn source_files(dir: &Path) -> anyhow::Result<Vec<String>> {
+    Ok(files::names_in(dir)?.into_iter().filter(|name| is_source_file(name)).collect())
 }
 
 impl Module {
     pub fn is_in(dir: &Path) -> bool {
-        !source_files(dir).is_empty()
+        source_files(dir).is_ok_and(|names| !names.is_empty())
     }
 
     pub fn read(dir: &Path) -> Self {
-        Self::of(source_files(dir), |name| files::read_text(&dir.join(name), MAX_FILE_BYTES).ok())
+        let Ok(names) = source_files(dir) else { return Self::unlisted() };
+        Self::of(names, |name| files::read_text(&dir.join(name), MAX_FILE_BYTES).ok())
+    }
+
+    pub(super) fn unlisted() -> Self {
+        Self { incomplete: true, ..Self::default() }
     }
 
     pub(super) fn of(mut names: Vec<String>, text_of: impl Fn(&str) -> Option<String>) -> Self {
@@ -90,7 +91,7 @@ impl Module {
     }
 
     pub fn may_encrypt(&self) -> bool {
-        self.has_encryption || self.incomplete || std::env::var_os("TF_ENCRYPTION").is_some()
+        self.has_encryption || self.incomplete
     }
 
     /// Its value is not kept in a plan, and may be another at apply.

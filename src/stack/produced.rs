@@ -6,14 +6,12 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::{folder_of, portable, sources};
-use crate::bundle::Members;
+use super::sources;
 use crate::files;
 use crate::freshness::Sources;
+use crate::paths::{LOCK_FILE, folder_of, is_working_data, portable};
 use crate::plan::{MAX_BYTES, Plan};
-
-const NOT_SEARCHED: [&str; 5] =
-    [".git", ".terraform", ".terragrunt-cache", ".plangate", "node_modules"];
+use crate::unzip::Members;
 
 /// Those written since `start` that the plan mentions. They stop being inputs. One that the plan
 /// names by an absolute path cannot follow the checkout elsewhere, so that path becomes an input.
@@ -43,8 +41,10 @@ pub fn collect(
     for folder in sources.code.keys().map(|path| folder_of(path)).collect::<BTreeSet<_>>() {
         let folder = PathBuf::from(portable(&root.join(folder)));
         let mut walk = ignore::WalkBuilder::new(&folder);
-        walk.standard_filters(false)
-            .filter_entry(|entry| !NOT_SEARCHED.iter().any(|name| entry.file_name() == *name));
+        walk.standard_filters(false).filter_entry(|entry| {
+            entry.file_name() != "node_modules"
+                && !is_working_data(&entry.file_name().to_string_lossy())
+        });
         // A log that is being written beside the code is new too.
         let is_mentioned = |file: &PathBuf| {
             let mut steps = file.strip_prefix(&folder).into_iter().flatten();
@@ -63,7 +63,7 @@ pub fn collect(
         found.iter().filter_map(|file| Some((file, portable(file.strip_prefix(root).ok()?))))
     {
         if !path.contains(".tfstate")
-            && !path.ends_with(sources::LOCK_FILE)
+            && !path.ends_with(LOCK_FILE)
             && !sources.code.contains_key(&path)
         {
             sources.inputs.remove(&path);

@@ -1,82 +1,22 @@
 //! Digests of the files that a stack's plan is made from.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use globset::GlobBuilder;
-use serde::Deserialize;
 
+use super::mentions::{self, read_by_template};
 use super::module::source_files;
-use super::references::{Reference, References};
-use super::survey::Reach;
-use super::{
-    Module, Stack, Survey, ancestors, folder_of, is_source_path, joined, portable, variables,
-};
+use super::references::Reference;
+use super::variables::automatic_files;
+use super::{Module, Stack, Survey, is_source_path};
 use crate::freshness::{Digests, Sources};
+use crate::paths::{
+    LOCK_FILE, ancestors, fixed_start, folder_of, is_working_data, joined, matcher, name_of,
+    portable,
+};
 use crate::plan::MAX_BYTES;
 use crate::{digest, files};
-
-pub const LOCK_FILE: &str = ".terraform.lock.hcl";
-
-const NEVER_INPUTS: [&str; 4] = [".git", ".terraform", ".terragrunt-cache", ".plangate"];
-
-/// A path that a stack's code or variables name, and the folder that it counts from.
-pub(super) struct Mention<'r> {
-    pub base: &'r str,
-    pub reference: Cow<'r, Reference>,
-}
-
-/// `given` are the stack's variable and backend files, from the root.
-pub(super) fn mentions<'r>(
-    survey: &Survey,
-    reach: &'r Reach,
-    given: &[String],
-) -> Vec<Mention<'r>> {
-    let (root, mut found) = (&survey.disk.root, Vec::new());
-    let everywhere = |reference: Cow<'r, Reference>| {
-        reach.bases.iter().map(move |base| Mention { base, reference: reference.clone() })
-    };
-    for (dir, module) in reach.modules() {
-        for reference in module.references.found.iter().map(Cow::Borrowed) {
-            match reference.from_module {
-                true => found.push(Mention { base: dir, reference }),
-                false => found.extend(everywhere(reference)),
-            }
-        }
-    }
-    for (base, unit) in reach.units() {
-        let references = unit.references.found.iter().map(Cow::Borrowed);
-        found.extend(references.map(|reference| Mention { base, reference }));
-    }
-    let automatic = reach.bases.iter().flat_map(|dir| automatic(root, dir));
-    let settings = automatic
-        .chain(given.iter().cloned())
-        .flat_map(|file| variables::settings_in(&root.join(file)));
-    for text in settings.flat_map(|(_, texts)| texts) {
-        found.extend(everywhere(Cow::Owned(Reference {
-            literal: Some(text),
-            ..Reference::default()
-        })));
-    }
-    let read = found.iter().filter(|one| one.reference.is_read);
-    let templates: BTreeSet<_> =
-        read.filter_map(|one| Some(joined(one.base, one.reference.literal.as_ref()?))).collect();
-    for template in templates.iter().filter(|file| survey.tracked.contains(*file)) {
-        found.extend(read_by_template(&root.join(template)).map(Cow::Owned).flat_map(everywhere));
-    }
-    found
-}
-
-fn read_by_template(file: &Path) -> impl Iterator<Item = Reference> + use<> {
-    let mut inside = References::default();
-    let text = files::read_text(file, files::MIB);
-    text.iter()
-        .filter(|text| text.contains("file") && text.contains("${"))
-        .for_each(|text| inside.add_template(text));
-    inside.found.into_iter().filter(|reference| reference.is_read)
-}
 
 /// Before `init`.
 pub fn read(survey: &Survey, stack: &Stack) -> Result<Sources> {
@@ -87,11 +27,13 @@ pub fn read(survey: &Survey, stack: &Stack) -> Result<Sources> {
         named: given
             .iter()
             .cloned()
-            .chain(reach.bases.iter().flat_map(|dir| automatic(root, dir)))
+            .chain(reach.bases.iter().flat_map(|dir| automatic_files(root, dir)))
             .collect(),
         patterns: stack.watch.iter().cloned().collect(),
     };
-    mentions(survey, &reach, &given).iter().for_each(|one| search.add(one.base, &one.reference));
+    mentions::of(survey, &reach, &given)
+        .iter()
+        .for_each(|one| search.add(one.base, &one.reference));
     for file in search.files()? {
         read_by_template(&root.join(file)).for_each(|reference| search.add(&stack.dir, &reference));
     }
@@ -192,9 +134,10 @@ fn of(
     mut inputs: BTreeSet<String>,
     rest: Sources,
 ) -> Result<Sources> {
-    let code = dirs
-        .iter()
-        .flat_map(|dir| source_files(&root.join(dir)).into_iter().map(|name| joined(dir, &name)));
+    let mut code = Vec::new();
+    for dir in &dirs {
+        code.extend(source_files(&root.join(dir))?.iter().map(|name| joined(dir, name)));
+    }
     let texts = |dir: &String| {
         let texts = Module::read(&root.join(dir)).texts.into_iter();
         texts
@@ -202,7 +145,7 @@ fn of(
             .collect::<Vec<_>>()
     };
     let blocks = dirs.iter().flat_map(texts).collect();
-    inputs.extend(automatic(root, dir));
+    inputs.extend(automatic_files(root, dir));
     for pattern in &rest.patterns {
         inputs.extend(matching(root, pattern)?);
     }
@@ -211,20 +154,6 @@ fn of(
         !code.contains_key(path) && !path.ends_with(LOCK_FILE) && !path.contains(".tfstate")
     });
     Ok(Sources { code, blocks, inputs: digests(root, inputs)?, ..rest })
-}
-
-fn automatic(root: &Path, dir: &str) -> Vec<String> {
-    variables::automatic_files(&root.join(dir)).iter().map(|name| joined(dir, name)).collect()
-}
-
-pub fn matcher(pattern: &str) -> Result<globset::GlobMatcher> {
-    Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
-}
-
-/// The steps of a pattern before the first with a wildcard.
-pub(super) fn fixed_start(pattern: &str) -> &str {
-    let wild = pattern.find(['*', '?', '[', '{']);
-    wild.map_or(pattern, |wild| pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed))
 }
 
 /// Files that git ignores are left out: no other checkout would have them.
@@ -236,20 +165,29 @@ fn matching(root: &Path, pattern: &str) -> Result<Vec<String>> {
     walk.hidden(false).ignore(false).git_global(false).require_git(false);
     let rest = pattern[fixed.len()..].trim_start_matches('/');
     walk.max_depth((!rest.is_empty() && !rest.contains("**")).then(|| rest.split('/').count()));
-    walk.filter_entry(|entry| !NEVER_INPUTS.iter().any(|name| entry.file_name() == *name));
-    let paths = walk.build().flatten().filter(|entry| entry.path().is_file());
-    let paths = paths.filter_map(|entry| entry.path().strip_prefix(root).ok().map(portable));
+    walk.filter_entry(|entry| !is_working_data(&entry.file_name().to_string_lossy()));
+    let paths = if root.join(fixed).exists() { files_in(&walk, root)? } else { Vec::new() };
     // A name that is computed as a whole hardly means a log or a readme.
-    let paths = paths.filter(|path| {
-        pattern.rsplit('/').next() != Some("*")
-            || !(path.ends_with(".log") || path.ends_with(".md"))
+    let paths = paths.into_iter().filter(|path| {
+        name_of(pattern) != "*" || !(path.ends_with(".log") || path.ends_with(".md"))
     });
     Ok(paths
         .filter(|path| matcher.is_match(path) || Path::new(path).starts_with(pattern))
         .collect())
 }
 
-fn digests(root: &Path, paths: impl IntoIterator<Item = String>) -> Result<Digests> {
+/// By their paths from `base`. A folder that cannot be listed must not pass for an empty one.
+pub(super) fn files_in(walk: &ignore::WalkBuilder, base: &Path) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for entry in walk.build().filter(|entry| entry.as_ref().err().is_none_or(ignore::Error::is_io))
+    {
+        let file = entry.context("cannot list the stack's files")?.into_path();
+        found.extend(file.strip_prefix(base).ok().filter(|_| file.is_file()).map(portable));
+    }
+    Ok(found)
+}
+
+pub(super) fn digests(root: &Path, paths: impl IntoIterator<Item = String>) -> Result<Digests> {
     let digest = |path: String| {
         digest_of(&root.join(&path)).map(|digest| digest.map(|digest| (path, digest))).transpose()
     };
@@ -261,54 +199,4 @@ pub fn digest_of(file: &Path) -> Result<Option<String>> {
     file.is_file()
         .then(|| files::read(file, MAX_BYTES).map(|bytes| digest::of_bytes(&bytes)))
         .transpose()
-}
-
-/// After `init`: a digest of each module that it fetched, by its address.
-pub fn downloaded(dir: &Path, data_dir: &Path) -> Result<Digests> {
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Installed {
-        modules: Vec<Record>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Record {
-        key: String,
-        dir: String,
-    }
-    let list = data_dir.join("modules/modules.json");
-    let Installed { modules } = match list.exists() {
-        true => serde_json::from_slice(&files::read(&list, MAX_BYTES)?)
-            .with_context(|| format!("{} is damaged; remove its folder", list.display()))?,
-        false => Installed::default(),
-    };
-    let folders: BTreeMap<_, _> =
-        modules.into_iter().map(|record| (record.key, dir.join(record.dir))).collect();
-    // The list keeps modules that the code no longer calls.
-    let (mut found, mut open) = (Digests::new(), vec![(String::new(), dir.to_owned(), false)]);
-    while let Some((prefix, folder, is_fetched)) = open.pop() {
-        let module = Module::read(&folder);
-        for call in module.calls() {
-            let key = format!("{prefix}{call}");
-            let Some(folder) = folders.get(&key) else { continue };
-            let is_fetched = is_fetched || module.local_source(call).is_none();
-            if is_fetched {
-                found.insert(
-                    format!("module.{}", key.replace('.', ".module.")),
-                    digest_of_module(folder)?,
-                );
-            }
-            open.push((format!("{key}."), folder.clone(), is_fetched));
-        }
-    }
-    Ok(found)
-}
-
-/// Its code and templates. A module may write other files into its own folder.
-pub fn digest_of_module(folder: &Path) -> Result<String> {
-    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
-    let paths = entries.filter_map(|entry| entry.path().strip_prefix(folder).ok().map(portable));
-    let kept =
-        paths.filter(|path| (is_source_path(path) && !path.contains('/')) || path.ends_with("tpl"));
-    Ok(digest::of_parts(digests(folder, kept)?.iter().flat_map(|(path, digest)| [path, digest])))
 }

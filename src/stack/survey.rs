@@ -7,11 +7,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::Module;
 use super::links::Links;
 use super::module::{self, is_source_file};
 use super::unit::{self, Unit};
-use super::{Module, folder_of, joined, name_of};
 use crate::files;
+use crate::paths::{folder_of, joined, name_of};
 
 pub struct Survey {
     pub(super) disk: Disk,
@@ -55,9 +56,9 @@ impl Disk {
     }
 
     fn folder(&self, dir: &str) -> Folder {
-        let entries = std::fs::read_dir(self.root.join(dir)).into_iter().flatten().flatten();
-        let mut names: BTreeSet<_> =
-            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let Ok(mut names) = files::names_in(&self.root.join(dir)).map(BTreeSet::from_iter) else {
+            return Folder { module: Module::unlisted(), unit: None };
+        };
         for (path, text) in self.earlier.iter().filter(|(path, _)| folder_of(path) == dir) {
             let name = name_of(path).to_owned();
             if text.is_some() {

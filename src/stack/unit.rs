@@ -1,17 +1,22 @@
 //! An outline of a Terragrunt unit: what it includes, reads, wraps and depends on. Terragrunt is not
 //! asked, since it would run the configuration's commands and read other units' states.
 
+use std::cell::Cell;
+
 use hcl_edit::expr::{Expression, FuncCall, Traversal};
 use hcl_edit::structure::{Attribute, Body};
 use hcl_edit::visit::{self, Visit};
 
 use super::references::{Reference, References};
 use super::survey::Disk;
-use super::unit_paths::{Scope, UNKNOWN};
-use super::{folder_of, joined, relative};
+use super::unit_paths::{BUDGET, Scope, UNKNOWN};
+use crate::paths::{folder_of, joined, relative};
 
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
 pub const FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", STACK_FILE];
+
+/// Through a link to its own folder, a file can read itself under ever new names.
+const MOST_CONFIGS: usize = 100;
 
 /// Paths are from the repository root.
 #[derive(Default)]
@@ -44,7 +49,9 @@ struct Reader<'r> {
 impl Unit {
     pub(super) fn read(disk: &Disk, dir: &str, name: &str) -> Self {
         let mut unit = Self::default();
-        unit.add(disk, dir, dir, &joined(dir, name));
+        let budget = Cell::new(BUDGET);
+        unit.add(disk, &budget, dir, dir, &joined(dir, name));
+        unit.incomplete |= budget.get() == 0;
         unit.is_runnable |= unit.incomplete;
         unit.dependencies.sort();
         unit.dependencies.dedup();
@@ -61,7 +68,7 @@ impl Unit {
     }
 
     /// `file` is evaluated as if it stood in the folder `home`.
-    fn add(&mut self, disk: &Disk, dir: &str, home: &str, file: &str) {
+    fn add(&mut self, disk: &Disk, budget: &Cell<usize>, dir: &str, home: &str, file: &str) {
         if self.configs.iter().any(|known| known == file) {
             return;
         }
@@ -72,7 +79,7 @@ impl Unit {
             self.incomplete |= disk.is_file(file);
             return;
         };
-        let scope = Scope { disk, dir, home, parent: folder_of(file), body: &body };
+        let scope = Scope { disk, dir, home, parent: folder_of(file), body: &body, budget };
         let mut reader = Reader { unit: self, scope, beside: relative(dir, &folder_of(file)) };
         reader.settings(&body);
         reader.visit_body(&body);
@@ -131,13 +138,13 @@ impl Reader<'_> {
 
     /// An included file is evaluated in the folder of the one that includes it; one that is read, in its own.
     fn config(&mut self, path: &str, home: Option<&str>) {
-        if path.contains(UNKNOWN) {
+        if path.contains(UNKNOWN) || self.unit.configs.len() >= MOST_CONFIGS {
             self.unit.incomplete = true;
             return;
         }
-        let Scope { disk, dir, .. } = self.scope;
+        let Scope { disk, budget, dir, .. } = self.scope;
         for file in self.places(path).iter().map(|path| joined(dir, path)) {
-            self.unit.add(disk, dir, home.unwrap_or(&folder_of(&file)), &file);
+            self.unit.add(disk, budget, dir, home.unwrap_or(&folder_of(&file)), &file);
         }
     }
 

@@ -1,18 +1,23 @@
 //! Works out the texts of a Terragrunt file as far as that can be done without running it. A folder
 //! comes out relative to the unit's.
 
+use std::cell::Cell;
+
 use hcl_edit::expr::{Expression, FuncCall, TraversalOperator};
 use hcl_edit::structure::Body;
 
 use super::survey::Disk;
 use super::unit::FILES;
-use super::{ancestors, folder_of, joined, name_of, relative};
+use crate::paths::{ancestors, folder_of, joined, name_of, relative};
 
 /// Stands for a part that is computed.
 pub const UNKNOWN: char = '\0';
 
 /// Of locals that refer to locals.
 const MOST_DEPTH: u8 = 6;
+
+/// Locals that repeat each other multiply. This many steps and bytes are far more than a real file takes.
+pub const BUDGET: usize = 4 << 20;
 
 /// Folders are from the repository root.
 pub struct Scope<'s> {
@@ -24,6 +29,8 @@ pub struct Scope<'s> {
     /// What `get_parent_terragrunt_dir()` is here.
     pub parent: String,
     pub body: &'s Body,
+    /// What is left of the unit's [`BUDGET`]. Past it, everything is unknown.
+    pub budget: &'s Cell<usize>,
 }
 
 impl Scope<'_> {
@@ -64,7 +71,7 @@ impl Scope<'_> {
 
     fn nested(&self, expression: &Expression, depth: u8) -> String {
         let known = match expression {
-            _ if depth > MOST_DEPTH => None,
+            _ if depth > MOST_DEPTH || self.budget.get() == 0 => None,
             Expression::String(text) => Some(text.value().clone()),
             Expression::Parenthesis(inner) => Some(self.nested(inner.inner(), depth)),
             Expression::StringTemplate(template) => Some(
@@ -90,7 +97,9 @@ impl Scope<'_> {
             }
             _ => None,
         };
-        known.unwrap_or_else(|| UNKNOWN.into())
+        let text = known.unwrap_or_else(|| UNKNOWN.into());
+        self.budget.update(|left| left.saturating_sub(text.len() + 1));
+        text
     }
 
     fn call(&self, call: &FuncCall, depth: u8) -> Option<String> {

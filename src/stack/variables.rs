@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::Module;
 use super::module::MAX_FILE_BYTES;
 use crate::files;
+use crate::paths::joined;
 
 /// A name with every string and number in its value.
 pub type Setting = (String, Vec<String>);
@@ -26,7 +27,7 @@ pub fn sensitive_values(
     if module.sensitive_variables.is_empty() && !module.incomplete {
         return Vec::new();
     }
-    let in_files = automatic_files(dir)
+    let in_files = automatic_files(dir, ".")
         .into_iter()
         .chain(var_files.iter().cloned())
         .flat_map(|file| settings_in(&dir.join(file)));
@@ -47,12 +48,10 @@ pub fn is_automatic(name: &str) -> bool {
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
-pub(super) fn automatic_files(dir: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| is_automatic(name))
-        .collect()
+/// From `root`. The engine reports a folder that cannot be listed.
+pub(super) fn automatic_files(root: &Path, dir: &str) -> Vec<String> {
+    let names = files::names_in(&root.join(dir)).unwrap_or_default();
+    names.iter().filter(|name| is_automatic(name)).map(|name| joined(dir, name)).collect()
 }
 
 /// Of a variable file or a backend file. The engine reports one that cannot be read.

@@ -290,7 +290,7 @@ fn a_direct_push_that_leaves_the_stacks_alone_is_no_failure() {
     };
     pipeline.sandbox.git(&["rm", "--quiet", ".plangate.yml"]);
     pipeline.sandbox.plangate("init").exits(0);
-    push(0).says("no stack is affected");
+    push(0).says("nothing to apply");
     pipeline.sandbox.git(&["rm", "--quiet", "-r", "app"]);
     push(1).says("merges no pull request");
 }

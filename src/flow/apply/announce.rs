@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::ledger::{self, Ledger};
+use super::ledger::Ledger;
 use crate::digest;
 use crate::engine::Cancel;
+use crate::flow::job::bounded;
 use crate::flow::outdate;
-use crate::flow::publisher::bounded;
-use crate::github::{APPLY_CONTEXT, Client, Event, PullRequest, State, Status};
+use crate::github::{self, Client, Event, PullRequest, State, Status};
 use crate::render::{markdown, wording};
 use crate::report::{Diagnostic, Next, Origin, Outcome, Report, Severity, Verdict};
 
@@ -34,10 +34,7 @@ impl Announcer<'_> {
     }
 
     fn context(&self) -> String {
-        self.part.as_ref().map_or_else(
-            || APPLY_CONTEXT.to_owned(),
-            |part| format!("{APPLY_CONTEXT}: {part:.200}"),
-        )
+        github::apply_context(self.part.as_deref())
     }
 
     /// Each part is tried whatever came of the others.
@@ -112,7 +109,7 @@ impl Announcer<'_> {
         }
         let ledger = Ledger::on(self.client, &origin.commit, None);
         for stack in report.stacks.iter().filter(|stack| stack.applied.is_none()) {
-            let context = ledger::context_of(&stack.name);
+            let context = github::stack_context(&stack.name);
             if ledger.latest(&stack.name).await?.is_none() {
                 let alone = status(&Report::new(report.question, vec![stack.clone()]));
                 self.client

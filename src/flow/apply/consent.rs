@@ -53,11 +53,7 @@ impl Consent<'_> {
             Self::Carried { client, event, pulls, approved } => {
                 // The plan may also have what was ahead in the queue, and is applied by now.
                 let load = async || {
-                    let earlier = carried::lately_merged(
-                        client,
-                        event.default_branch.as_deref().unwrap_or_default(),
-                    )
-                    .await?;
+                    let earlier = carried::lately_merged(client, event.default_branch()).await?;
                     carried::approved_stacks(
                         client,
                         event,

@@ -1,22 +1,24 @@
 //! Runs the engine on a plan that has passed every check, and accounts for what came of it. Once
 //! the engine has started, no error may hide that.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::ledger::Entry;
 use super::stack::Applier;
 use crate::bundle::{Folder, Keys};
 use crate::console::Log;
-use crate::engine::Attempt;
+use crate::engine::{Attempt, PlanFile};
 use crate::flow::judge::Judge;
 use crate::flow::patience;
-use crate::flow::planner::{self, PlanFile};
+use crate::flow::planner;
 use crate::flow::reopen::Reopened;
 use crate::flow::workbench::Workbench;
+use crate::paths::portable;
 use crate::plan::{MAX_BYTES, Plan, StateVersion};
 use crate::report::prose::code;
 use crate::report::{self, Applied, Diagnostic, Outcome, Severity};
-use crate::stack::portable;
 use crate::{files, freshness, review};
 
 pub struct Execution<'a> {
@@ -51,7 +53,7 @@ impl Execution<'_> {
         let attempt = workdir
             .apply(&self.file.path, module.needs_variables_to_apply(), lock_wait, progress)
             .await;
-        let unsaved = workdir.unsaved_state().exists().then(|| self.rescue());
+        let unsaved = workdir.unsaved_state().map(|file| self.rescue(&file));
         let entry = match &attempt.result {
             _ if unsaved.is_some() => Entry::Unsaved,
             Ok(_) => Entry::Applied,
@@ -116,11 +118,10 @@ impl Execution<'_> {
     }
 
     /// The file stays where it is too, for a runner that is still there and for a run with no key.
-    fn rescue(&self) -> Diagnostic {
-        let (manifest, file) =
-            (&self.reopened.bundle.manifest, self.reopened.bench.workdir.unsaved_state());
-        let kept = files::read(&file, MAX_BYTES).and_then(|state| {
-            files::write_private(&file, &state)?;
+    fn rescue(&self, file: &Path) -> Diagnostic {
+        let manifest = &self.reopened.bundle.manifest;
+        let kept = files::read(file, MAX_BYTES).and_then(|state| {
+            files::write_private(file, &state)?;
             Folder(self.applier.out.to_owned()).keep_state(
                 &manifest.stack,
                 &state,
@@ -134,7 +135,7 @@ impl Execution<'_> {
             ),
             Err(error) => format!(
                 "It is in {}, and is not sealed: {error:#}",
-                code(&portable(file.strip_prefix(&self.applier.project.root).unwrap_or(&file)))
+                code(&portable(file.strip_prefix(&self.applier.project.root).unwrap_or(file)))
             ),
         };
         let summary = format!(

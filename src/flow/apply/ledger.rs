@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use tokio::sync::OnceCell;
 
 use crate::bundle::{Bundle, Folder};
-use crate::github::{APPLY_CONTEXT, Client, State, Status};
+use crate::github::{Client, State, Status, stack_context};
 
 pub enum Ledger<'a> {
     /// A file beside the bundle.
@@ -52,10 +52,6 @@ impl Entry {
     }
 }
 
-pub fn context_of(stack: &str) -> String {
-    format!("{APPLY_CONTEXT}/{stack:.200}")
-}
-
 impl<'a> Ledger<'a> {
     pub fn on(client: &'a Client, commit: &'a str, run_url: Option<&'a str>) -> Self {
         Self::Commit { client, commit, run_url, at_start: OnceCell::new() }
@@ -86,7 +82,7 @@ impl<'a> Ledger<'a> {
                 let earlier = at_start.get_or_try_init(|| client.all_statuses(commit)).await;
                 let earlier =
                     earlier.context("cannot tell whether this plan is applied already")?;
-                let context = context_of(stack);
+                let context = stack_context(stack);
                 let mut own =
                     newest.iter().chain(earlier).filter(|status| status.is_under(&context));
                 own.find_map(|status| Entry::said_by(status.description(), id))
@@ -104,7 +100,7 @@ impl<'a> Ledger<'a> {
         match self {
             Self::Folder(folder) => folder.write_receipt(stack, &words),
             Self::Commit { client, commit, run_url, .. } => {
-                let status = Status::new(state, &words, *run_url).under(context_of(stack));
+                let status = Status::new(state, &words, *run_url).under(stack_context(stack));
                 client.set_status(commit, &status).await.context("cannot set the apply's status")
             }
         }

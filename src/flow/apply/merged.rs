@@ -9,10 +9,9 @@ use super::ledger::Ledger;
 use super::queued::{self, Queued};
 use super::stack::Applier;
 use super::{Options, pushed};
-use crate::console;
 use crate::engine::Cancel;
+use crate::flow::job;
 use crate::flow::project::Project;
-use crate::flow::publisher::tell_runner;
 use crate::flow::{saved, uploaded};
 use crate::github::{Client, Event, PullRequest, Push, Run};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity};
@@ -35,7 +34,7 @@ pub async fn run<'a>(
     number: Option<u64>,
     cancel: &Cancel,
 ) -> Result<Report> {
-    let client = Client::new(&event.repository, console::note)?;
+    let client = job::client(&event)?;
     let merges = Merges { options, checkout: &project, client: &client, event, cancel };
     let mut report = match (number, &event.push) {
         (None, Some(push)) => {
@@ -53,9 +52,7 @@ pub async fn run<'a>(
         }
         _ => merges.all(&[client.pull_request(event.pull_number_or(number)?).await?]).await?,
     };
-    if let Err(error) = tell_runner(&report, None) {
-        report.fail(&error);
-    }
+    job::tell_runner(&mut report, None);
     Ok(report)
 }
 
@@ -96,9 +93,7 @@ impl Merges<'_> {
     }
 
     fn commit_of<'p>(&self, pull: &'p PullRequest) -> Result<&'p str> {
-        let commit = pull
-            .merge_commit()
-            .filter(|_| Some(&pull.base.name) == self.event.default_branch.as_ref());
+        let commit = pull.merge_commit().filter(|_| pull.base.name == self.event.default_branch());
         commit.with_context(|| {
             format!(
                 "pull request {} is not merged into the default branch, so it is not applied",

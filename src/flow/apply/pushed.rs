@@ -13,7 +13,7 @@ const MOST_ASKED: usize = 100;
 
 /// Oldest first. `merge_commit_sha` is the merge commit, the squashed one, or the last rebased one.
 pub async fn merged_by(client: &Client, event: &Event, push: &Push) -> Result<Vec<PullRequest>> {
-    let branch = event.default_branch.as_deref().unwrap_or_default();
+    let branch = event.default_branch();
     let mut newest_first: Vec<_> = push.commits().rev().collect();
     newest_first.dedup();
     let place = |pull: &PullRequest| {

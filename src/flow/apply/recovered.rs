@@ -10,13 +10,12 @@ use super::consent::Consent;
 use super::ledger::Ledger;
 use super::stack::Applier;
 use crate::bundle::Artifact;
-use crate::console;
 use crate::engine::Cancel;
 use crate::flow::approvals::Approvals;
 use crate::flow::project::Project;
-use crate::flow::publisher::tell_runner;
 use crate::flow::recovery::{self, ARTIFACT};
 use crate::flow::saved::{self, Choice, Plans};
+use crate::flow::{commands, job};
 use crate::github::{Client, Comment, Event, Run, Upload};
 use crate::policy::approval::Command;
 use crate::report::{Approval, Origin, Report, Verdict};
@@ -38,7 +37,7 @@ pub async fn run(
     cancel: &Cancel,
 ) -> Result<Report> {
     event.require_default_branch()?;
-    let client = Client::new(&event.repository, console::note)?;
+    let client = job::client(&event)?;
     let commented = event.new_comment();
     let fingerprint = match commented.map(|(_, comment)| Command::parse(&comment.body)) {
         Some(Some(Command::Apply(fingerprint))) => fingerprint,
@@ -51,7 +50,7 @@ pub async fn run(
             .context("this run has no input `fingerprint`; plan first, with that input empty")?,
     };
     if let Some((_, comment)) = commented {
-        recovery::acknowledge(&client, comment).await;
+        commands::acknowledge(&client, comment).await;
     }
     let applied = async {
         Request { client: client.clone(), event, project: project?, fingerprint }
@@ -60,7 +59,7 @@ pub async fn run(
     }
     .await;
     if let (Err(error), Some((number, comment))) = (&applied, commented) {
-        recovery::reply(&client, number, comment, &format!("Nothing is applied: {error:#}."))
+        commands::reply(&client, number, comment, &format!("Nothing is applied: {error:#}."))
             .await?;
     }
     applied
@@ -73,12 +72,12 @@ impl Request<'_> {
             Some((number, comment)) => Some(self.commenters(number, comment).await?),
             None => None,
         };
-        let (run, origin, artifact, whole) = self.plan().await?;
+        let (run, origin, planned, whole) = self.plan().await?;
         let approvals = match commenters {
             Some(approvals) => approvals,
             None => self.dispatcher(&run, &whole).await?,
         };
-        let plans = saved::in_artifact(project, &artifact, &origin, &options.choice)?;
+        let plans = whole.narrowed(project, &planned, &options.choice)?;
         let ledger = Ledger::on(client, &origin.commit, event.run_url.as_deref());
         let mut report = Applier {
             project,
@@ -108,9 +107,7 @@ impl Request<'_> {
         }
         .tell(report)
         .await;
-        if let Err(error) = tell_runner(&report, None) {
-            report.fail(&error);
-        }
+        job::tell_runner(&mut report, None);
         Ok(report)
     }
 
@@ -191,10 +188,10 @@ impl Request<'_> {
     }
 
     /// The newest recovery plan with this fingerprint, from a run of the default branch.
-    async fn plan(&self) -> Result<(Run, Origin, Artifact, Plans)> {
+    async fn plan(&self) -> Result<(Run, Origin, Report, Plans)> {
         let (workflows, mut listed) =
             (self.project.workflows()?, self.client.artifacts_named(ARTIFACT).await?);
-        let branch = self.event.default_branch.as_deref().unwrap_or_default();
+        let branch = self.event.default_branch();
         listed.retain(|artifact| artifact.may_be_of(branch));
         listed.sort_by_key(|artifact| Reverse(artifact.id));
         for artifact in listed.iter().take(MOST_PLANS) {
@@ -205,7 +202,7 @@ impl Request<'_> {
             {
                 let artifact = Artifact::open(&zip)?;
                 let report = artifact.report()?;
-                let origin = report.origin.filter(|origin| {
+                let origin = report.origin.clone().filter(|origin| {
                     origin.recovery
                         && origin.repository == self.event.repository
                         && origin.commit == run.head_sha
@@ -231,7 +228,7 @@ impl Request<'_> {
                         sealed == self.fingerprint,
                         "the recovery plan's bundles are not those that its report describes"
                     );
-                    return Ok((run, origin, artifact, whole));
+                    return Ok((run, origin, report, whole));
                 }
             }
         }

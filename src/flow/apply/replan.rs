@@ -55,7 +55,7 @@ impl Applier<'_> {
         let mut new = report::Stack {
             approvals: report.approvals.clone(),
             freshness: freshness::compare_states(&state, &state_now),
-            ..judge.plan(&plan, circumstances, &said)?
+            ..judge.plan(&plan, circumstances, &said).await?
         };
         if self.queued.is_some() {
             // The merge ahead has gone part of the way, and this goes the rest.

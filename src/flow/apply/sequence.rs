@@ -13,16 +13,17 @@ use crate::flow::saved::Plans;
 use crate::flow::selection::Selection;
 use crate::report::prose::{code, listed};
 use crate::report::{self, Action, Diagnostic, Held, Outcome, Question, Report, Severity, Verdict};
-use crate::stack::Order;
+use crate::stack;
 
 impl Applier<'_> {
     pub async fn all(&self, Plans { mut bundles, unchosen }: Plans) -> Result<Report> {
-        let order = Order::of(&self.project.all_stacks(&Selection::default())?)?;
+        let order = stack::order_of(&self.project.all_stacks(&Selection::default())?)?;
         // What is being removed goes before that which it uses.
-        let is_removal = |name: &str| self.project.listed(name).is_some_and(|stack| stack.destroy);
+        let is_removal =
+            |name: &str| self.project.configured(name).is_some_and(|stack| stack.destroy);
         let needs = |later: &str, earlier: &str| match (is_removal(later), is_removal(earlier)) {
-            (false, removal) => !removal && order.needed_by(later).contains(earlier),
-            (true, _) => order.needed_by(earlier).contains(later),
+            (false, removal) => !removal && order.dependencies_of(later).contains(earlier),
+            (true, _) => order.dependencies_of(earlier).contains(later),
         };
         // Where no `depends-on` says so, one that reads outputs most likely depends on one that reads none.
         let reads_outputs = |bundle: &Bundle| bundle.manifest.sources.outputs.is_some();

@@ -75,7 +75,7 @@ impl Applier<'_> {
              A plan is never applied twice: make sure that the state is whole, then plan again"
         );
         ensure!(
-            !reopened.bench.workdir.unsaved_state().exists(),
+            reopened.bench.workdir.unsaved_state().is_none(),
             "the stack's folder has an `errored.tfstate` from an earlier apply. Store it with `state push`, remove it, and plan again"
         );
         let json = match reopened.file.json(&reopened.bench.workdir).await {
@@ -89,7 +89,7 @@ impl Applier<'_> {
         );
         let mut report = self
             .consent
-            .count(judge.plan(&plan, circumstances, &[])?, bundle, self.project)
+            .count(judge.plan(&plan, circumstances, &[]).await?, bundle, self.project)
             .await?;
         report.freshness = reopened.freshness.clone();
         if report.verdict != Verdict::Pass {

@@ -1,17 +1,21 @@
 //! Finds secrets in text. The engine's marks miss every copy of a secret, so each value that is
 //! marked anywhere is also searched for everywhere. `docs/secrets.md` states the rules.
 
+mod names;
+mod search;
 mod spellings;
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result};
 use regex::Regex;
 use wildmatch::WildMatch;
 
+pub use self::names::looks_secret;
+
+use self::search::Search;
 use self::spellings::Spellings;
 use crate::plan::{Plan, Value, address};
 use crate::report::SENSITIVE;
@@ -26,9 +30,7 @@ pub struct Secrets {
 
 pub struct Redactor<'s> {
     known: &'s Secrets,
-    /// The plain spellings, then those in base64.
-    search: AhoCorasick,
-    plain_spellings: usize,
+    search: Search,
     short: HashSet<String>,
     /// Nothing says which values are secret, so every one may be.
     hides_all: bool,
@@ -45,12 +47,8 @@ impl<'s> Redactor<'s> {
         let Spellings { plain, base64, short } = Spellings::of(&secrets);
         Ok(Self {
             known,
-            // Left to itself it builds a DFA, at kilobytes for each byte of a long secret.
-            search: AhoCorasick::builder()
-                .kind(Some(AhoCorasickKind::ContiguousNFA))
-                .build(plain.iter().chain(&base64))
+            search: Search::new(plain, base64)
                 .context("the plan has too many secrets to search for")?,
-            plain_spellings: plain.len(),
             short,
             has_seen_plan: !plans.is_empty(),
             hides_all: plans.iter().any(|plan| plan.predates_marks),
@@ -138,20 +136,8 @@ impl<'s> Redactor<'s> {
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found: Vec<Range<usize>> = Vec::new();
+        let mut found = self.search.find(text);
         found.extend(self.short.contains(text).then_some(0..text.len()));
-        let mut encoded = 0..0;
-        let may_hold_one = text.len() >= self.search.min_pattern_len();
-        for one in
-            may_hold_one.then(|| self.search.find_overlapping_iter(text)).into_iter().flatten()
-        {
-            if one.pattern().as_usize() < self.plain_spellings {
-                found.push(one.range());
-            } else if one.end() > encoded.end {
-                encoded = spellings::base64_around(text, one.range());
-                found.push(encoded.clone());
-            }
-        }
         let matches = self.known.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
         found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
         found.extend(spellings::url_credentials(text));

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-use super::Stack;
 use crate::report::prose::{code, suggestion};
 
 /// What each stack depends on. It has no cycle.
@@ -15,13 +14,7 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn of(stacks: &[Stack]) -> Result<Self> {
-        Self::new(
-            stacks.iter().map(|stack| (stack.name.clone(), stack.depends_on.clone())).collect(),
-        )
-    }
-
-    fn new(needs: BTreeMap<String, Vec<String>>) -> Result<Self> {
+    pub fn new(needs: BTreeMap<String, Vec<String>>) -> Result<Self> {
         let mut depths = BTreeMap::new();
         for start in needs.keys() {
             let mut chain = vec![start];
@@ -63,7 +56,7 @@ impl Order {
     }
 
     /// All that it depends on, directly or not.
-    pub fn needed_by<'o>(&'o self, name: &'o str) -> BTreeSet<&'o str> {
+    pub fn dependencies_of<'o>(&'o self, name: &'o str) -> BTreeSet<&'o str> {
         let (mut found, mut open) = (BTreeSet::new(), vec![name]);
         while let Some(name) = open.pop() {
             let needed = self.needs.get(name).into_iter().flatten().map(String::as_str);
@@ -100,7 +93,7 @@ mod tests {
             prop_assert_eq!(order.is_err(), (0..6).any(|name| leads[name][name]));
             for (order, (from, to)) in order.iter().flat_map(|order| (0..36).map(move |n| (order, (n / 6, n % 6)))) {
                 let (later, earlier) = (from.to_string(), to.to_string());
-                prop_assert_eq!(order.needed_by(&later).contains(earlier.as_str()), leads[from][to]);
+                prop_assert_eq!(order.dependencies_of(&later).contains(earlier.as_str()), leads[from][to]);
                 prop_assert!(!leads[from][to] || order.depth(&later) > order.depth(&earlier));
             }
         }

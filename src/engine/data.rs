@@ -1,0 +1,104 @@
+//! The working data that the engine keeps beside a stack's code.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Workdir;
+use crate::freshness::Backend;
+use crate::{digest, files};
+
+/// The workspace that the engine would use in `dir`, if anyone has chosen one.
+pub fn selected_workspace(dir: &Path) -> Option<String> {
+    let named = |name: String| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
+    let from_file = || {
+        files::read_text(&data_dir(dir, None).join("environment"), files::MIB).ok().and_then(named)
+    };
+    std::env::var("TF_WORKSPACE").ok().and_then(named).or_else(from_file)
+}
+
+pub fn data_dir(dir: &Path, own_data: Option<&str>) -> PathBuf {
+    let moved = std::env::var_os("TF_DATA_DIR").filter(|path| !path.is_empty());
+    let mut path = dir.join(moved.unwrap_or_else(|| ".terraform".into()));
+    path.extend(own_data.map(|name| format!("plangate-{name}")));
+    path
+}
+
+/// Whether a file with this path from the root would choose the workspace or the backend.
+pub fn picks_the_state(file: &str) -> bool {
+    let file = format!("/{file}");
+    ["/.terraform/plangate", "/.terragrunt-cache/"].iter().any(|folder| file.contains(folder))
+        || ["/.terraform/environment", "/.terraform/terraform.tfstate"]
+            .iter()
+            .any(|name| file.ends_with(name))
+}
+
+/// The folder of providers for one of the jobs that run at once.
+pub fn plugin_cache(root: &Path, job: usize) -> Result<PathBuf> {
+    let folder = match std::env::var_os("TF_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty()) {
+        Some(given) if job == 0 => std::path::absolute(given)?,
+        Some(given) => std::path::absolute(given)?.join(format!("plangate-{job}")),
+        None => {
+            files::write_inside(root, ".terraform/plangate-plugins/.gitignore", b"*\n")?;
+            root.join(format!(".terraform/plangate-plugins/{job}"))
+        }
+    };
+    files::create_private_folder(&folder).map(|()| folder)
+}
+
+impl Workdir {
+    /// The backend that the folder is initialised for.
+    pub fn backend(&self) -> Result<Backend> {
+        #[derive(Default, Deserialize)]
+        struct Initialised {
+            backend: Option<Settings>,
+        }
+        #[derive(Deserialize)]
+        struct Settings {
+            #[serde(rename = "type")]
+            kind: String,
+            #[serde(default)]
+            config: BTreeMap<String, serde_json::Value>,
+        }
+        let initialised: Initialised = self.read_data("terraform.tfstate")?;
+        let local = || Settings { kind: "local".to_owned(), config: BTreeMap::new() };
+        let Settings { kind, config } = initialised.backend.unwrap_or_else(local);
+        let set = config.into_iter().filter(|(_, value)| !value.is_null());
+        let settings =
+            set.map(|(name, value)| (name, digest::of_parts([value.to_string()]))).collect();
+        Ok(Backend { kind, settings })
+    }
+
+    /// The folder of each module that `init` installed, by the names of its calls.
+    pub fn installed_modules(&self) -> Result<BTreeMap<String, PathBuf>> {
+        #[derive(Default, Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Installed {
+            modules: Vec<Record>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Record {
+            key: String,
+            dir: String,
+        }
+        let Installed { modules } = self.read_data("modules/modules.json")?;
+        Ok(modules
+            .into_iter()
+            .map(|record| (record.key, self.code_dir().join(record.dir)))
+            .collect())
+    }
+
+    /// serde's own message could quote a secret.
+    fn read_data<T: Default + DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let path = data_dir(self.code_dir(), self.own_data.as_deref()).join(name);
+        if !path.exists() {
+            return Ok(T::default());
+        }
+        let parsed = serde_json::from_slice(&files::read(&path, 16 * files::MIB)?);
+        parsed.ok().with_context(|| format!("{} is damaged; remove its folder", path.display()))
+    }
+}

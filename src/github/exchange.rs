@@ -1,0 +1,137 @@
+//! One request and its reply, and whether that reply is an answer, a refusal or worth another try.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http::{HeaderMap, Method, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::retry;
+
+pub struct Request {
+    pub method: Method,
+    /// From the API's origin, with the query.
+    pub path: String,
+    pub body: Option<Value>,
+    /// What the workflow must grant for this request to succeed.
+    permission: &'static str,
+    /// The answer is a redirect to a signed URL, on any host.
+    pub is_download: bool,
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+/// GitHub answered, and said no.
+#[derive(Debug, thiserror::Error)]
+#[error("{explanation}")]
+pub struct Refusal {
+    status: StatusCode,
+    explanation: String,
+}
+
+/// A try that may succeed when repeated.
+pub struct Setback {
+    pub what: String,
+    pub wait: Option<Duration>,
+    /// A time-out or a 5xx leaves open whether a write was carried out.
+    pub may_have_happened: bool,
+}
+
+impl Request {
+    pub fn get(path: String, permission: &'static str) -> Self {
+        Self::new(Method::GET, path, None, permission)
+    }
+
+    pub fn download(self) -> Self {
+        Self { is_download: true, ..self }
+    }
+
+    pub fn new(
+        method: Method,
+        path: String,
+        body: Option<Value>,
+        permission: &'static str,
+    ) -> Self {
+        Self { method, path, body, permission, is_download: false }
+    }
+}
+
+impl std::fmt::Display for Request {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`{} {}`", self.method, self.path.split('?').next().unwrap_or_default())
+    }
+}
+
+impl Reply {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.body)
+            .context("GitHub's reply is not what its API promises; check GITHUB_API_URL")
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    fn message(&self) -> String {
+        let body: Value = self.json().unwrap_or_default();
+        let details = body["errors"].as_array().into_iter().flatten();
+        let all = [&body].into_iter().chain(details).filter_map(|one| one["message"].as_str());
+        format!("{:.300}", all.collect::<Vec<_>>().join(": "))
+    }
+
+    pub fn next_page(&self) -> Option<&str> {
+        let link = self.header("link")?.split(',').find(|link| link.contains("rel=\"next\""))?;
+        Some(link.split_once('<')?.1.split_once('>')?.0)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the reply is larger than the limit of {} MiB", .0 >> 20)]
+pub struct TooLarge(pub u64);
+
+pub fn judge(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {
+    let status = reply.status;
+    if status.is_success() {
+        return Ok(Ok(reply));
+    }
+    let message = reply.message();
+    let now = jiff::Timestamp::now().as_second().unsigned_abs();
+    if let Some(wait) = retry::rate_limit(status, &reply.headers, &message, now) {
+        let what = "GitHub's rate limit is reached".to_owned();
+        return Ok(Err(Setback { what, wait: Some(wait), may_have_happened: false }));
+    }
+    if status.is_server_error() {
+        let (what, wait) =
+            (format!("GitHub answered {status}"), retry::retry_after(&reply.headers));
+        return Ok(Err(Setback { what, wait, may_have_happened: true }));
+    }
+    let advice = match status {
+        StatusCode::UNAUTHORIZED => "The token is wrong or has expired".to_owned(),
+        StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
+            format!("The token needs `{}` in the workflow's `permissions`", request.permission)
+        }
+        _ => "Re-run the job, and report this if it happens again".to_owned(),
+    };
+    let explanation =
+        format!("GitHub refused {request} with {} ({message}). {advice}", status.as_u16());
+    Err(Refusal { status, explanation }.into())
+}
+
+/// The token lacks a permission.
+pub fn is_forbidden(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|refusal: &Refusal| refusal.status == StatusCode::FORBIDDEN)
+}
+
+/// `None` when GitHub refused with one of `statuses`.
+pub fn unless_refused<T>(result: Result<T>, statuses: &[u16]) -> Result<Option<T>> {
+    let expected = |refusal: &Refusal| statuses.contains(&refusal.status.as_u16());
+    match result {
+        Err(error) if error.downcast_ref().is_some_and(expected) => Ok(None),
+        other => other.map(Some),
+    }
+}

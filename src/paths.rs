@@ -1,0 +1,70 @@
+//! Paths in a repository, as text: from its root, with `/`, and `.` for the root itself.
+
+use std::path::{Component, Path, PathBuf};
+
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
+pub const WORKFLOWS: &str = ".github/workflows";
+
+/// The folders that tools keep for themselves. Nothing in them is code or an input.
+const WORKING_DATA: [&str; 5] =
+    [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".plangate"];
+
+pub fn is_working_data(path: &str) -> bool {
+    path.split('/').any(|step| WORKING_DATA.contains(&step))
+}
+
+pub fn folder_of(path: &str) -> String {
+    path.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned()
+}
+
+pub fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+pub fn joined(dir: &str, path: &str) -> String {
+    portable(&Path::new(dir).join(path))
+}
+
+/// `path` itself, and each folder above it up to `.`.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| {
+        (*path != ".").then(|| path.rsplit_once('/').map_or(".", |(folder, _)| folder))
+    })
+}
+
+/// The way from the folder `from` to `path`, both from the root.
+pub fn relative(from: &str, path: &str) -> String {
+    let mut up = String::new();
+    for dir in ancestors(from) {
+        match Path::new(path).strip_prefix(dir) {
+            Ok(rest) => return portable(&Path::new(&up).join(rest)),
+            Err(_) if dir == "." => {}
+            Err(_) => up += "../",
+        }
+    }
+    joined(&up, path)
+}
+
+/// With `/`, and with `.` and `..` resolved by name.
+pub fn portable(path: &Path) -> String {
+    let mut steps = PathBuf::new();
+    for step in path.components() {
+        match step {
+            Component::CurDir => {}
+            Component::ParentDir if steps.file_name().is_some() => drop(steps.pop()),
+            _ => steps.push(step),
+        }
+    }
+    let text = steps.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if text.is_empty() { ".".to_owned() } else { text }
+}
+
+pub fn matcher(pattern: &str) -> anyhow::Result<globset::GlobMatcher> {
+    Ok(globset::GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+}
+
+/// The steps of a pattern before the first with a wildcard.
+pub fn fixed_start(pattern: &str) -> &str {
+    let wild = pattern.find(['*', '?', '[', '{']);
+    wild.map_or(pattern, |wild| pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed))
+}
