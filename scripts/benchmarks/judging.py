@@ -44,9 +44,9 @@ def run(bench: Bench, given: Path | None) -> None:
         "jq, listing destroys": bench.measure(["jq", JQ_FILTER, str(plan)]),
         "conftest, one rule": bench.measure(["conftest", "test", "--policy", "gate.rego", str(plan)], (0, 1)),
     }
-    ours = costs["plangate check"]
-    table(
-        f"Judging {plan.stat().st_size / 2**20:.0f} MiB of JSON",
-        ["program", "CPU s", "times ours", "peak MiB"],
-        [[name, f"{one.cpu:.2f}", f"{one.cpu / ours.cpu:.1f}", f"{one.mebibytes:.0f}"] for name, one in costs.items()],
-    )
+    ours, size = costs["plangate check"], plan.stat().st_size / 2**20
+    rows = [
+        [name, f"{one.cpu:.2f}", f"{one.cpu / ours.cpu:.1f}", f"{one.mebibytes:.0f}", f"{one.mebibytes / size:.2f}"]
+        for name, one in costs.items()
+    ]
+    table(f"Judging {size:.0f} MiB of JSON", ["program", "CPU s", "times ours", "peak MiB", "times the file"], rows)

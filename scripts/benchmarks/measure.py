@@ -1,11 +1,14 @@
 """Runs a program several times, and keeps its best figures."""
 
-import os
+import shutil
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from . import launcher
+
+RUNS = 5
 
 
 @dataclass(frozen=True)
@@ -19,21 +22,21 @@ class Cost:
 class Bench:
     plangate: str
     folder: Path
+    runs: int | None
+
+    def repeats(self, usual: int = RUNS) -> range:
+        return range(self.runs or usual)
 
     def measure(
-        self, command: list[str], expected: tuple[int, ...] = (0,), cwd: Path | None = None, runs: int = 5
+        self, command: list[str], expected: tuple[int, ...] = (0,), cwd: Path | None = None, runs: int = RUNS
     ) -> Cost:
+        launch = [sys.executable, "-I", "-S", launcher.__file__, program(command[0]), *command[1:]]
         costs = []
-        for _ in range(runs):
-            start = time.perf_counter()
-            process = subprocess.Popen(command, cwd=cwd or self.folder, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            wall = time.perf_counter() - start
-            process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode not in expected:
-                sys.exit(f"{' '.join(command)} exited with {process.returncode}")
-            mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-            costs.append((usage.ru_utime + usage.ru_stime, wall, mebibytes))
+        for _ in self.repeats(runs):
+            code, *figures = subprocess.check_output(launch, cwd=cwd or self.folder, text=True).split()
+            if int(code) not in expected:
+                sys.exit(f"{' '.join(command)} exited with {code}")
+            costs.append([float(figure) for figure in figures])
         return Cost(*map(min, zip(*costs, strict=True)))
 
     def plan(self, shape: str, size: int) -> Path:
@@ -42,6 +45,10 @@ class Bench:
             maker = [sys.executable, "-m", "benchmarks.plans", shape, str(size)]
             subprocess.run(maker, cwd=Path(__file__).parents[1], stdout=file, check=True)
         return path
+
+
+def program(name: str) -> str:
+    return shutil.which(name) or sys.exit(f"cannot find the program {name}")
 
 
 def table(title: str, heads: list[str], rows: list[list[str]]) -> None:

@@ -1,6 +1,6 @@
 """usage: python -m benchmarks.plans SHAPE SIZE
 
-Prints a made-up plan. It runs as a process of its own, since a child's peak memory starts at its parent's.
+Prints a made-up plan. It runs as a process of its own, so that its memory is given back before anything is measured.
 """
 
 import hashlib
@@ -99,8 +99,11 @@ def renames(size: int) -> Json:
 
 
 def secrets(size: int) -> Json:
+    """Each is also copied into a changed attribute that has no mark, where it must be found."""
+
     def side(number: int, version: int) -> Json:
-        return {**attributes(number, version), "password": hashlib.sha256(str(number).encode()).hexdigest()[:32]}
+        password = hashlib.sha256(str(number).encode()).hexdigest()[:32]
+        return {**attributes(number, version), "password": password, "command": f"start-v{version} {password}"}
 
     return plan_of(
         [change(f"aws_db_instance.db[{n}]", side(n, 1), side(n, 2), {"password": True}) for n in range(size)]

@@ -61,7 +61,7 @@ FOR_WORKFLOWS = [Tool("actionlint", "actionlint", "1.7.12", "1.7.12"), Tool("ziz
 
 FOR_TESTS = [TOFU, TERRAFORM, NODE, CONFTEST, Tool("act", "act", "0.2.87"), Tool("terragrunt", "terragrunt", "1.0.6"), *FOR_WORKFLOWS]
 
-FOR_BENCH = [CONFTEST, Tool("jq", "jq", "1.8.2")]
+FOR_BENCH = [TOFU, CONFTEST, Tool("jq", "jq", "1.8.2")]
 
 FOR_LINT = [
     NODE,

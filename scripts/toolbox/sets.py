@@ -51,6 +51,9 @@ def for_tests() -> Path:
 
 def for_bench() -> Path:
     link_programs(catalog.FOR_BENCH)
+    providers()
+    moto = install.from_pypi("moto", catalog.PYTHON_FOR_TESTS)
+    install.link(install.folder() / "bin" / "moto_server", moto / "moto_server")
     return install.folder()
 
 
