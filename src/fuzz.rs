@@ -101,3 +101,25 @@ fn zipped(input: &[u8]) -> Vec<u8> {
     }
     zip.finish().unwrap().into_inner()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fixture(path: &str) -> Vec<u8> {
+        std::fs::read(format!("{}/tests/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    }
+
+    #[test]
+    fn no_target_panics_on_a_file_that_is_cut_short() {
+        let zip = fixture("stored/v1/lanterns-5613ff65ecc4.bundle");
+        let saved = Bundle::from_bytes(&zip, &Keys::parse("").unwrap()).unwrap().plan;
+        let command = format!("/plangate approve {}", "ab".repeat(16)).into_bytes();
+        let json = fixture("plans/mixed/tofu-1.11.5.json");
+        for (target, input) in
+            [(plan as fn(&[u8]), json), (saved_plan, saved), (bundle, zip), (comment, command)]
+        {
+            (0..=20).for_each(|part| target(&input[..input.len() * part / 20]));
+        }
+    }
+}

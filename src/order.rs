@@ -30,7 +30,7 @@ impl Order {
                     let known: Vec<_> =
                         needs.keys().filter(|other| *other != name).map(String::as_str).collect();
                     bail!(
-                        "{} depends on {}, which is no stack. Without `discover: true`, only those listed are.{}",
+                        "{} depends on {}, which is neither listed nor found by `discover: true`.{}",
                         code(name),
                         code(needed),
                         suggestion(needed, &known)

@@ -59,7 +59,15 @@ CONFTEST = Tool("conftest", "conftest", "0.68.0")
 
 FOR_WORKFLOWS = [Tool("actionlint", "actionlint", "1.7.12", "1.7.12"), Tool("zizmor", "zizmor", "1.23.1")]
 
-FOR_TESTS = [TOFU, TERRAFORM, NODE, CONFTEST, Tool("act", "act", "0.2.87"), Tool("terragrunt", "terragrunt", "1.0.6"), *FOR_WORKFLOWS]
+FOR_TESTS = [
+    TOFU,
+    TERRAFORM,
+    NODE,
+    CONFTEST,
+    Tool("act", "act", "0.2.87"),
+    Tool("terragrunt", "terragrunt", "1.0.6"),
+    *FOR_WORKFLOWS,
+]
 
 FOR_BENCH = [TOFU, CONFTEST, Tool("jq", "jq", "1.8.2")]
 

@@ -38,13 +38,17 @@ def link_node_modules() -> None:
     install.link(install.folder() / "node_modules", modules)
 
 
+def link_moto() -> None:
+    moto = install.from_pypi("moto", catalog.PYTHON_FOR_TESTS)
+    install.link(install.folder() / "bin" / "moto_server", moto / "moto_server")
+
+
 def for_tests() -> Path:
     link_programs(catalog.FOR_TESTS)
     for oldest in (catalog.OLDEST_TOFU, catalog.OLDEST_TERRAFORM):
         install.link(install.folder() / "oldest" / oldest.program, install.get(oldest))
     providers()
-    moto = install.from_pypi("moto", catalog.PYTHON_FOR_TESTS)
-    install.link(install.folder() / "bin" / "moto_server", moto / "moto_server")
+    link_moto()
     link_node_modules()
     return install.folder()
 
@@ -52,8 +56,7 @@ def for_tests() -> Path:
 def for_bench() -> Path:
     link_programs(catalog.FOR_BENCH)
     providers()
-    moto = install.from_pypi("moto", catalog.PYTHON_FOR_TESTS)
-    install.link(install.folder() / "bin" / "moto_server", moto / "moto_server")
+    link_moto()
     return install.folder()
 
 

@@ -26,7 +26,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<String> {
     });
     let mut lines = vec![
         format!(
-            "Found {}. The workflows install {}.",
+            "Found {}, for {}.",
             plural(repository.stacks, "stack"),
             Vec::from_iter(engines).join(", ")
         ),
@@ -37,7 +37,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<String> {
         lines.push(if is_new {
             format!("wrote {path}")
         } else {
-            format!("kept  {path}, which was there already")
+            format!("kept  {path}, which was there already; remove it to have it written anew")
         });
     }
     lines.extend(["", "What remains to do:"].map(str::to_owned));
@@ -92,7 +92,12 @@ async fn examine(options: &Options, project: &Project<'_>) -> Result<Repository>
             reach
                 .folders
                 .values()
-                .flat_map(|folder| folder.module.services())
+                .flat_map(|folder| {
+                    folder
+                        .module
+                        .services()
+                        .chain(folder.unit.iter().filter_map(|unit| unit.backend.as_deref()))
+                })
                 .filter_map(Cloud::of),
         );
         match project.survey()?.folder(&stack.dir).module.backend.as_deref() {

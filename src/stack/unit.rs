@@ -32,6 +32,8 @@ pub struct Unit {
     pub dependencies: Vec<String>,
     /// Its `terraform_binary`.
     pub binary: Option<String>,
+    /// The type of its `remote_state`.
+    pub backend: Option<String>,
     pub may_be_excluded: bool,
     /// It has code whose place cannot be told.
     pub(super) incomplete: bool,
@@ -101,6 +103,8 @@ impl Reader<'_> {
         self.unit.includes.extend(includes.iter().map(|path| joined(self.scope.dir, path)));
         includes.iter().for_each(|path| self.config(path, Some(self.scope.home)));
         self.unit.may_be_excluded |= within("exclude", "if").next().is_some();
+        let backend = within("remote_state", "backend").find_map(Expression::as_str);
+        self.unit.backend = backend.map(str::to_owned).or(self.unit.backend.take());
         // Generated code may use anything.
         for code in within("generate", "contents")
             .filter(|code| !code.is_func_call())

@@ -375,7 +375,7 @@ fn a_cycle_or_an_unknown_dependency_is_a_fault_in_the_configuration() {
         ("[{dir: a, depends-on: [a]}]", "cycle: `a` → `a`"),
         (
             "[{dir: a, depends-on: [bb]}, {dir: b}]",
-            "`a` depends on `bb`, which is no stack. Without `discover: true`, only those listed are. Did you mean `b`?",
+            "`a` depends on `bb`, which is neither listed nor found by `discover: true`. Did you mean `b`?",
         ),
     ] {
         sandbox.write(".plangate.yml", format!("stacks: {stacks}"));
@@ -420,4 +420,22 @@ fn a_shard_has_one_environment_and_one_engine_and_there_are_at_most_256() {
         sandbox.plangate("stacks --format json").never_says("FAKE_").json()["stacks"][1]["engine_version"],
         Value::Null
     );
+}
+
+#[test]
+fn a_stack_vanishes_even_if_its_code_had_a_stray_byte() {
+    let sandbox = repository(&[("kept/main.tf", "")]);
+    sandbox.write("examples/live/main.tf", b"# caf\xe9\nterraform {\n backend \"s3\" {}\n}");
+    sandbox.commit();
+    sandbox.git(&["rm", "--quiet", "-r", "examples"]);
+    let listed = sandbox.plangate("stacks --changed-since HEAD --format json").exits(0);
+    assert_eq!(listed.json()["vanished"], json!(["examples/live"]));
+}
+
+#[test]
+fn committed_working_data_does_not_name_a_stack() {
+    let sandbox = repository(&[("app/main.tf", "")]);
+    sandbox.write("app/.terraform/environment", "other");
+    sandbox.git(&["add", "--force", "app"]);
+    assert!(sandbox.plangate("stacks").exits(1).stderr.contains("would choose which state"));
 }

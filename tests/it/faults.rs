@@ -43,8 +43,7 @@ struct Result {
 
 impl Scene {
     fn new(flow: Flow) -> Self {
-        let mut pipeline = Pipeline::new("tofu", "apply: {}", OLD);
-        pipeline.sandbox.set("PLANGATE_HTTP_TIMEOUT", "1");
+        let pipeline = Pipeline::new("tofu", "apply: {}", OLD);
         pipeline.commit(1, &[("app/main.tf", COUNTED)]);
         let mut event = pipeline.github.pull_request_event(1);
         if flow != Flow::Plan {
@@ -119,11 +118,14 @@ fn sweep_requests(flow: Flow, expected: i32) {
     // Four tries use up one request's patience, and a thousand are an outage.
     let lasting = [4, 1000].map(|times| (unavailable.clone(), times));
     let sweep = |fault: Fault, times: usize| {
-        let scene = Scene::new(flow);
-        let github = &scene.pipeline.github;
+        let mut scene = Scene::new(flow);
         scene.rewind();
         let (clean, run) = scene.run("");
         run.exits(expected);
+        if matches!(fault, Fault::Hang) {
+            scene.pipeline.sandbox.set("PLANGATE_HTTP_TIMEOUT", "1");
+        }
+        let github = &scene.pipeline.github;
         let requests = github.state().requests.len();
         assert!(requests >= 4);
         for spared in 0..requests {
@@ -133,7 +135,7 @@ fn sweep_requests(flow: Flow, expected: i32) {
             let (result, run) = scene.run("");
             assert!(
                 std::mem::take(&mut github.state().faults).len() < times,
-                "no request met the fault"
+                "{flow:?}: request {spared} never met {fault:?}"
             );
             if times == 1 {
                 assert_eq!(result, clean, "{fault:?} at request {spared}:\n{}", run.all());

@@ -3,6 +3,7 @@
 
 use crate::support::github::GitHub;
 use crate::support::job::Job;
+use crate::support::plans::{self, destroy};
 use crate::support::{Sandbox, changed_lanterns, project};
 
 fn stored(path: &str) -> Vec<u8> {
@@ -53,6 +54,24 @@ fn a_version_1_report_is_published_whole() {
     for (field, value) in original["stacks"][0].as_object().unwrap() {
         assert_eq!(&published["stacks"][0][field], value, "{field}");
     }
+}
+
+#[test]
+fn a_version_1_configuration_with_every_key_is_in_force() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.install("bin/conftest");
+    sandbox.write(".plangate.yml", stored("v1-config/.plangate.yml"));
+    sandbox.write("gate.rego", "package main\nwarn contains \"from Rego\" if true");
+    sandbox.write("comment.tera", "our own template");
+    for dir in [".", "base", "found", "scratch"] {
+        sandbox.write(format!("{dir}/main.tf"), "");
+    }
+    let listed = sandbox.plangate("stacks --format json").exits(0);
+    assert_eq!(crate::affected::names(&listed), ["base", "shop", "found"]);
+    let plan = plans::with([destroy("queue.empty"), destroy(r#"queue.full["FAKE_key"]"#)]);
+    let judged = sandbox.check(&plan, "text").exits(3).never_says("FAKE_");
+    judged.says("Drain it first.").says("never used").says("Split this up.").says("from Rego");
+    sandbox.check(&plan, "markdown").says("our own template");
 }
 
 #[test]

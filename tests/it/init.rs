@@ -73,8 +73,14 @@ fn stacks_with_different_needs_get_a_matrix() {
         sandbox.write(format!("{dir}/main.tf"), S3);
         sandbox.write(format!("{dir}/.{file}-version"), version);
     }
-    sandbox.write("c/terragrunt.hcl", "");
-    init(&sandbox, "").says("several versions").says("Install Terragrunt");
+    sandbox.write(
+        "c/terragrunt.hcl",
+        "remote_state { backend = \"gcs\" }\nterraform { source = \"tfr:///a/b/c?version=1\" }",
+    );
+    init(&sandbox, "")
+        .says("several versions")
+        .says("Install Terragrunt")
+        .says("GOOGLE_PLAN_ACCOUNT");
     assert!(sandbox.read(WORKFLOW).contains("matrix.engine-version"));
     assert!(
         ["tofu_version: \"1.10.0\"", "terraform_version: \"1.5.7\""]

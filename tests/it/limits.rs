@@ -40,7 +40,7 @@ fn a_file_past_its_limit_is_refused_unread() {
     let sandbox = Sandbox::without_engine();
     sparse(&sandbox, "huge.json", (1 << 30) + 1);
     capped(&sandbox, "check huge.json").exits(1).says("limit of 1024 MiB");
-    sparse(&sandbox, ".plangate/huge.bundle", (1 << 30) + 1);
+    sparse(&sandbox, ".plangate/huge-0123456789ab.bundle", (1 << 30) + 1);
     capped(&sandbox, "verify").exits(1).says("limit of 1024 MiB");
     sparse(&sandbox, ".plangate.yml", (1 << 20) + 1);
     capped(&sandbox, "check huge.json").exits(1).says("limit of 1 MiB");
@@ -58,8 +58,8 @@ fn input_within_the_limit_that_does_not_fit_the_memory_is_an_error() {
 fn a_zip_is_not_unpacked_past_the_limit_or_past_its_own_word() {
     let sandbox = Sandbox::without_engine();
     for (claimed, says) in [(600 << 20, "expands past the limit of 1024 MiB"), (10, "damaged")] {
-        sandbox.write(".plangate/bomb.bundle", zip_claiming(claimed));
-        capped(&sandbox, "check .plangate/bomb.bundle").exits(1).says(says);
+        let bomb = sandbox.write(".plangate/bomb-0123456789ab.bundle", zip_claiming(claimed));
+        capped(&sandbox, &format!("check {}", bomb.display())).exits(1).says(says);
         capped(&sandbox, "verify").exits(1).says(says);
     }
 }
@@ -95,6 +95,11 @@ fn a_configuration_or_code_that_nests_or_multiplies_without_end_is_no_crash() {
         "unit/terragrunt.hcl",
         format!("locals {{ a = \"{repeated}\" }}\nterraform {{ source = local.a }}"),
     );
+    let reads = ["a", "b"].map(|link| {
+        sandbox.link(&format!("loop/{link}"), ".");
+        format!("{link} = read_terragrunt_config(\"{link}/terragrunt.hcl\")")
+    });
+    sandbox.write("loop/terragrunt.hcl", format!("locals {{\n{}\n}}", reads.join("\n")));
     for (open, close) in [
         ("[", "]"),
         ("(", ")"),
@@ -129,6 +134,7 @@ fn output_that_cannot_be_written_is_an_error() {
 #[test]
 fn a_full_disk_is_an_error_and_a_red_status() {
     let (sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
+    sandbox.have_origin();
     sandbox.write("lanterns/main.tf", LANTERNS);
     let job = Job::for_push(&sandbox, &github);
     let full = sandbox.outside("full").display().to_string();

@@ -40,7 +40,7 @@ fn each_yaml_example_is_a_valid_configuration_or_the_workflow_that_init_writes()
         ".github/plan.md.tera",
         &found("(?s)```jinja\n(.*?)```", &read("docs/comment.md"))[0],
     );
-    sandbox.write("policy/main.rego", "package main");
+    sandbox.write("policy/main.rego", "package main\ndeny contains \"no\" if input.errored");
     sandbox.write("envs/account/main.tf", "");
     sandbox.install("bin/conftest");
     let examples = pages().into_iter().flat_map(|(_, text)| found("(?s)```yaml\n(.*?)```", &text));

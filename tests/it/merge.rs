@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::apply::THREE_STEPS;
+use crate::support::github::Fault;
 use crate::support::github::State;
 use crate::support::pipeline::{Merge, Pipeline};
 
@@ -200,6 +201,7 @@ fn other_pull_requests_on_the_stack_go_stale_and_no_approval_clears_that() {
         .run("issue_comment", &pipeline.says(1, "stranger", "/plangate plan"), "publish --pr")
         .exits(1);
     pipeline.github.state().permissions.insert("actions: write");
+    pipeline.github.fail("POST", "/rerun", 1, Fault::LoseReply);
     pipeline
         .run("issue_comment", &pipeline.says(1, "author", "/plangate plan"), "publish --pr")
         .exits(0);

@@ -38,6 +38,8 @@ fn a_change_to_the_policy_needs_approval_under_the_old_one() {
         .write(".plangate.yml", format!("# why\r\n{}\r\nengine: tofu", KEEP.replace(", ", ",  ")));
     review.push([]).exits(0);
 
+    review.sandbox.write(".plangate.yml", format!("{KEEP}\napply:"));
+    review.push([]).exits(3).says("changes `apply`");
     review.sandbox.write(".plangate.yml", format!("{KEEP}\napproval: {{allow-author: true}}"));
     review.push([]).exits(3).says("changes `approval`");
     let command = review.command();

@@ -77,36 +77,17 @@ pub fn workflow(name: &str, more: Option<&str>) -> String {
     };
     let written = sandbox.read(file);
     let line_with = |text: &str| written.lines().find(|line| line.contains(text)).unwrap();
-    let step = format!(
-        "{}
-",
-        line_with("your-org/plangate@main")
-    );
+    let step = format!("{}\n", line_with("your-org/plangate@main"));
     let mut workflow = written
-        .replace(
-            "        id: stacks
-",
-            "",
-        )
+        .replace("        id: stacks\n", "")
         .replace("steps.stacks.", "steps.gate.")
-        .replace(
-            &format!(
-                "{step}        with:
-"
-            ),
-            &step,
-        );
+        .replace(&format!("{step}        with:\n"), &step);
     if let Some(more) = more {
         workflow = workflow.replace(line_with("fail-on-block"), more);
     }
     workflow.replace(
         &step,
-        &format!(
-            "{step}        id: gate
-        with:
-          binary: {PLANGATE}
-"
-        ),
+        &format!("{step}        id: gate\n        with:\n          binary: {PLANGATE}\n"),
     )
 }
 
@@ -161,7 +142,8 @@ pub fn run_as(
     for (name, value) in [
         ("GITHUB_API_URL", github.api_url()),
         ("GITHUB_GRAPHQL_URL", github.graphql_url()),
-        ("GITHUB_SERVER_URL", github.url.clone()),
+        // The artifact library refuses any other host than GitHub's own and `*.localhost`.
+        ("GITHUB_SERVER_URL", github.url.replace("127.0.0.1", "github.localhost")),
         ("GITHUB_REPOSITORY", REPOSITORY.to_owned()),
         ("GITHUB_RUN_ID", run.to_string()),
         ("ACTIONS_RESULTS_URL", github.url.clone()),

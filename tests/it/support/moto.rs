@@ -14,6 +14,9 @@ pub struct Moto {
 impl Moto {
     /// Starts it with a bucket `state`, and points the sandbox's environment at it.
     pub fn start(sandbox: &mut Sandbox) -> Self {
+        sandbox.set("AWS_REGION", "us-east-1");
+        sandbox.set("AWS_ACCESS_KEY_ID", "test");
+        sandbox.set("AWS_SECRET_ACCESS_KEY", "test");
         let log = sandbox.outside("moto.log");
         let mut command = sandbox.command(tool("bin/moto_server"));
         command
@@ -28,9 +31,6 @@ impl Moto {
             address.map(|(address, _)| moto.address = address.trim().to_owned()).is_some()
         });
         sandbox.set("AWS_ENDPOINT_URL", format!("http://{}", moto.address));
-        sandbox.set("AWS_REGION", "us-east-1");
-        sandbox.set("AWS_ACCESS_KEY_ID", "test");
-        sandbox.set("AWS_SECRET_ACCESS_KEY", "test");
         moto.s3("PUT", "/state", "");
         moto
     }

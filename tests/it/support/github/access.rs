@@ -13,9 +13,11 @@ pub fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Op
     Some(match (request.method.as_str(), steps) {
         ("GET", ["collaborators", login, "permission"]) => permission(state, login),
         ("POST", ["issues", "comments", id, "reactions"]) => react(state, id, &request.json()),
-        ("POST", ["actions", "runs", _, "rerun"]) => {
-            may(state, "actions: write").map(|()| Reply::json(201, &json!({})))
-        }
+        ("POST", ["actions", "runs", id, "rerun"]) => may(state, "actions: write").and_then(|()| {
+            let run = id.parse().ok().and_then(|id| state.runs.get_mut(&id));
+            run.ok_or_else(not_found)?.reruns += 1;
+            Ok(Reply::json(201, &json!({})))
+        }),
         ("GET", ["actions", rest @ ..]) => {
             may(state, "actions: read").and_then(|()| actions(state, request, rest))
         }

@@ -91,6 +91,7 @@ impl GitHub {
         let mut state = self.state();
         let (id, head) = (state.next_id(), &payload["pull_request"]["head"]);
         let run = state::Run {
+            reruns: 0,
             is_running: false,
             event: event.to_owned(),
             head: head["sha"]

@@ -76,6 +76,7 @@ pub struct Issue {
 
 pub struct Run {
     pub is_running: bool,
+    pub reruns: u32,
     pub event: String,
     pub head: String,
     pub branch: String,
