@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::bundle::{Artifact, Bundle, Keys};
 use crate::plan::{self, Mode, Plan, Saved};
-use crate::policy::approval::Command;
+use crate::policy::command::Command;
 use crate::policy::{self, Policy, Setting};
 use crate::render::{self, markdown};
 use crate::report::{Question, Report, Verdict};

@@ -5,8 +5,10 @@ mod cli;
 mod flow;
 
 // Core: values in, values out.
+mod address;
 mod digest;
 mod freshness;
+mod pattern;
 mod plan;
 mod policy;
 mod render;

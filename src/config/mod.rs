@@ -18,10 +18,11 @@ pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
 use self::yaml::place;
-use crate::freshness::sorting::Ignore;
+use crate::pattern::Pattern;
 use crate::policy::approval::Approvers;
-use crate::policy::{Pattern, Policy, Rego};
+use crate::policy::{Policy, Rego};
 use crate::render::markdown::Template;
+use crate::review::sorting::Ignore;
 use crate::{digest, stack};
 
 #[derive(Default)]

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 
 use crate::github::{Client, Comment, PullRequest};
-use crate::policy::approval::{self, Approver, Approvers, Command, Vote};
+use crate::policy::approval::{self, Approver, Approvers, Vote};
+use crate::policy::command::Command;
 use crate::report::Report;
 use crate::report::prose::code;
 

@@ -7,7 +7,7 @@ use super::project::Project;
 use super::uploaded;
 use crate::console;
 use crate::github::{Client, Event, MergeGroup, PullRequest, State};
-use crate::policy::approval::Command;
+use crate::policy::command::Command;
 use crate::report;
 
 /// Of the latest merges, how many may still have a part in a group's plan.

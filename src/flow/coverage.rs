@@ -26,7 +26,7 @@ impl Project<'_> {
         );
         for stack in missing {
             let missing = vec![Diagnostic::new(Severity::Error, MISSING)];
-            report.stacks.push(report::Stack::failed(&stack.name, &stack.dir, missing));
+            report.stacks.push(report::Stack::without_plan(&stack.name, &stack.dir, missing));
         }
         report.decide();
         Ok(())

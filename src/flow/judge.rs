@@ -8,10 +8,10 @@ use super::project::Project;
 use super::secrets;
 use crate::conftest::{self, BrokenRego};
 use crate::engine::{Arguments, Failure};
-use crate::freshness::sorting;
 use crate::plan::{Plan, SavedPlan, events};
 use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found, Setting};
 use crate::report::{self, Diagnostic, Effect, Severity};
+use crate::review::sorting;
 use crate::review::{self, Circumstances, Redactor, Secrets};
 use crate::stack::{Locator, Module};
 
@@ -132,7 +132,7 @@ impl<'a> Judge<'a> {
         );
         report::Stack {
             excluded: true,
-            ..report::Stack::failed(&self.name, &self.dir, vec![warning])
+            ..report::Stack::without_plan(&self.name, &self.dir, vec![warning])
         }
     }
 
@@ -146,7 +146,10 @@ impl<'a> Judge<'a> {
                 Err(error) => vec![Diagnostic::from(&error)],
             };
         let main_file = Locator::new(&self.project.root).main_file(&self.dir);
-        report::Stack { main_file, ..report::Stack::failed(&self.name, &self.dir, diagnostics) }
+        report::Stack {
+            main_file,
+            ..report::Stack::without_plan(&self.name, &self.dir, diagnostics)
+        }
     }
 
     /// The engine's warnings, or an error. Its own errors come first, since they say more than ours.

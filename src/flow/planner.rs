@@ -6,10 +6,11 @@ use anyhow::{Context, Result, bail};
 
 use super::judge;
 use super::workbench::Workbench;
+use crate::address;
 use crate::console::Log;
 use crate::engine::{Arguments, Failure, Workdir};
 use crate::files;
-use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion, address, events};
+use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion, events};
 use crate::review::Circumstances;
 
 /// A saved plan in a private folder of its own, so that no other file can pass for it.

@@ -10,7 +10,7 @@ use super::publisher::tell_runner;
 use super::selection::Selection;
 use crate::bundle::Keys;
 use crate::github::{Client, Comment, Event, runner};
-use crate::policy::approval::Command;
+use crate::policy::command::Command;
 use crate::render::markdown;
 use crate::report::{self, Next, Origin, Report, Verdict};
 use crate::stack::{Changed, Order, Stack};

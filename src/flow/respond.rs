@@ -10,7 +10,7 @@ use super::{recovery, uploaded};
 use crate::console;
 use crate::engine::Cancel;
 use crate::github::{Client, Comment, Event, PullRequest, State, Status};
-use crate::policy::approval::{self, Command};
+use crate::policy::command::{self, Command};
 use crate::report::Report;
 
 /// `None` for a command that another job carries out.
@@ -125,7 +125,7 @@ async fn answer(
     published: &Result<(Report, &Project<'_>)>,
 ) -> Result<Option<String>> {
     if Command::parse(&comment.body) == Some(Command::Mistyped) {
-        return Ok(Some(format!("That is not a command that plangate knows. {}", approval::HELP)));
+        return Ok(Some(format!("That is not a command that plangate knows. {}", command::HELP)));
     }
     if matches!(Command::parse(&comment.body), Some(Command::Plan | Command::Apply(_))) {
         return Ok(Some(

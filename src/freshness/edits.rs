@@ -1,8 +1,9 @@
 //! Which blocks of the code were edited since a plan was made. A plan does not show everything that
 //! its code does: provisioners, a provider's settings, or what an unknown value will be made of.
 
-use super::Sources;
-use crate::plan::{Block, Resource, Value, address};
+use super::sources::{Sources, block_words};
+use crate::address;
+use crate::plan::{Block, Resource, Value};
 
 pub struct Edits {
     /// `TYPE.NAME` of each edited resource block, in any module.
@@ -17,18 +18,14 @@ const HARMLESS: [&str; 6] = ["resource", "output", "moved", "import", "removed",
 
 impl Edits {
     pub fn between(planned: &Sources, now: &Sources) -> Self {
-        // A key is the folder, a line break, and the block's type and labels.
-        fn words(key: &str) -> Vec<&str> {
-            key.rsplit('\n').next().unwrap_or_default().split(' ').collect()
-        }
         let edited =
             planned.blocks.iter().filter(|(key, digest)| now.blocks.get(*key) != Some(digest));
-        let edited: Vec<_> = edited.map(|(key, _)| words(key)).collect();
+        let edited: Vec<_> = edited.map(|(key, _)| block_words(key)).collect();
         let added = now
             .blocks
             .keys()
             .filter(|key| !planned.blocks.contains_key(*key))
-            .map(|key| words(key));
+            .map(|key| block_words(key));
         let reaches_providers = |words: &Vec<&str>| words[0] == "provider" || words[0] == "json";
         Self {
             resources: edited

@@ -4,7 +4,6 @@ pub mod drift;
 mod edits;
 pub mod outputs;
 pub mod reviewed;
-pub mod sorting;
 mod sources;
 
 use std::collections::BTreeMap;
@@ -12,7 +11,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::edits::Edits;
-pub use self::sources::{Digests, Sources, base, compare as of_sources};
+pub use self::sources::{Digests, Sources, base, block_key, compare as of_sources};
 
 use crate::plan::StateVersion;
 use crate::report::prose::code;

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::Edits;
-use crate::plan::{Action, Change, Mode, Plan, Resource, Value, address};
+use crate::address;
+use crate::plan::{Action, Change, Mode, Plan, Resource, Value};
 
 #[derive(Clone, Copy)]
 pub struct Comparison<'e>(pub &'e Edits);

@@ -16,7 +16,7 @@ pub type Digests = BTreeMap<String, String>;
 pub struct Sources {
     /// Of the stack and its local modules.
     pub code: Digests,
-    /// Of each block of that code, by its folder, a line break, and its type and labels.
+    /// Of each block of that code, by its [`block_key`].
     pub blocks: Digests,
     /// Of variable files, templates and other files that the code reads.
     pub inputs: Digests,
@@ -34,6 +34,16 @@ pub struct Sources {
     /// Null when the plan has read no other stack's state.
     #[serde(default)]
     pub outputs: Option<OutputsRead>,
+}
+
+/// `heading` is the block's type and labels, with spaces between them. Bundles store these keys.
+pub fn block_key(dir: &str, heading: &str) -> String {
+    format!("{dir}\n{heading}")
+}
+
+/// The type and labels in a [`block_key`]. Never empty.
+pub(super) fn block_words(key: &str) -> Vec<&str> {
+    key.rsplit('\n').next().unwrap_or_default().split(' ').collect()
 }
 
 pub fn compare(planned: &Sources, now: &Sources) -> Vec<StaleReason> {

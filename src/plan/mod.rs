@@ -3,7 +3,6 @@
 //! The model holds secrets in clear, so nothing that carries a value implements `Debug`.
 
 mod action;
-pub mod address;
 mod context;
 pub mod events;
 mod json;
@@ -14,8 +13,6 @@ mod schema;
 mod sniff;
 mod state;
 mod value;
-
-use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -143,33 +140,6 @@ pub struct FailedCheck {
 }
 
 impl Plan<'_> {
-    /// The strings that apply would be given in attributes that sound like paths.
-    pub fn file_names(&self) -> anyhow::Result<BTreeSet<String>> {
-        fn add(value: &Value, is_path: bool, found: &mut BTreeSet<String>) {
-            let value = value.unmarked();
-            found.extend(
-                value.as_str().filter(|text| is_path && text.len() < 4096).map(str::to_owned),
-            );
-            value.items().iter().for_each(|item| add(item, is_path, found));
-            for (name, entry) in value.entries() {
-                add(
-                    entry,
-                    ["file", "path", "source", "input", "zip"]
-                        .iter()
-                        .any(|word| name.contains(word)),
-                    found,
-                );
-            }
-        }
-        let mut found = BTreeSet::new();
-        for resource in
-            self.resources.iter().filter(|resource| resource.change.action != Action::NoOp)
-        {
-            add(&resource.change.after()?, false, &mut found);
-        }
-        Ok(found)
-    }
-
     /// The values of the root variables that are lists of strings.
     pub fn list_variables(&self) -> anyhow::Result<Vec<Vec<String>>> {
         let texts = |variable: &Value| {

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::condition::{Reads, Scope};
-use super::rules::{Policy, Rule, selects};
+use super::rules::{Policy, Rule};
 use super::subject::Subject;
 use super::{Found, MOVED_AWAY};
+use crate::pattern::selects;
 use crate::report::Effect;
 use crate::report::prose::code;
 

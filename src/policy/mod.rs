@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod carry;
+pub mod command;
 mod condition;
 mod matching;
 mod rego;
@@ -13,12 +14,13 @@ use jiff::civil::Date;
 
 pub use self::condition::Condition;
 pub use self::rego::Rego;
-pub use self::rules::{Count, Defaults, Limit, Pattern, Policy, Rule, Waiver, selects};
+pub use self::rules::{Count, Defaults, Limit, Policy, Rule, Waiver};
 pub use self::subject::Verb;
 
 use self::matching::Matcher;
 use self::subject::Subject;
 use crate::digest;
+use crate::pattern::selects;
 use crate::plan::Plan;
 use crate::report::{Covered, Effect, Finding, REPOSITORY, Stack, Waived};
 use crate::review::{Circumstances, Review};

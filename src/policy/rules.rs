@@ -3,14 +3,11 @@
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use wildmatch::WildMatchPattern;
 
 use super::condition::Condition;
 use super::subject::{Subject, Verb};
+use crate::pattern::{Pattern, selects};
 use crate::report::{Effect, Reason};
-
-/// `*` is the only wildcard.
-pub type Pattern = WildMatchPattern<'*', '\0'>;
 
 #[derive(Default)]
 pub struct Policy {
@@ -73,10 +70,6 @@ pub struct Waiver {
     pub reason: String,
     /// The last day on which it holds, in UTC.
     pub expires: Date,
-}
-
-pub fn selects(patterns: &[Pattern], text: &str) -> bool {
-    patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(text))
 }
 
 impl Default for Defaults {

@@ -4,7 +4,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::plan::{self, Resource, Value, address};
+use crate::address;
+use crate::plan::{self, Resource, Value};
 use crate::report::{Action, Change, Invocation, Reason};
 
 /// What a rule can select.

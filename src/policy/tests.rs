@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
 use super::*;
+use crate::pattern::Pattern;
 use crate::report::{Reason, Verdict};
 use crate::review::{self, Redactor, Secrets};
 

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::lines::Style;
 use super::wording;
-use crate::plan::address::{self, Parts};
+use crate::address::{self, Parts};
 use crate::report::{Action, Change};
 
 pub struct Group<'a> {

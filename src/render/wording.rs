@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::escape::visible;
 use super::groups;
-use crate::plan::address;
+use crate::address;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
     Action, Applied, Change, Counts, Diagnostic, Effect, Finding, Freshness, FreshnessStatus,

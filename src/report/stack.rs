@@ -196,7 +196,7 @@ pub struct Location {
 }
 
 impl Stack {
-    pub fn failed(name: &str, dir: &str, diagnostics: Vec<Diagnostic>) -> Self {
+    pub fn without_plan(name: &str, dir: &str, diagnostics: Vec<Diagnostic>) -> Self {
         Self { name: name.to_owned(), dir: dir.to_owned(), diagnostics, ..Self::default() }
     }
 

@@ -8,7 +8,8 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::Entry;
-use crate::plan::{Plan, Value, address};
+use crate::address;
+use crate::plan::{Plan, Value};
 use crate::report::prose::code;
 use crate::report::{Action, Reason};
 

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::diff::Differ;
 use super::{Circumstances, Redactor};
-use crate::plan::{self, Action, Block, Plan, Resource, Value, address};
+use crate::address;
+use crate::plan::{self, Action, Block, Plan, Resource, Value};
 use crate::report::prose::{code, listed};
 use crate::report::{Reason, SENSITIVE};
 

@@ -1,10 +1,9 @@
-//! Errors and warnings for the report: the engine's, and those that a plan gives rise to.
+//! The engine's errors and warnings, made safe to show.
 
 use std::collections::HashSet;
 
-use super::{Circumstances, Redactor};
-use crate::plan::{Action, Plan, events};
-use crate::report::prose::code;
+use super::Redactor;
+use crate::plan::events;
 use crate::report::{Diagnostic, Location, Severity};
 
 /// What the engine said, redacted and without repeats. `dir` is the stack's folder. Without a plan
@@ -14,7 +13,7 @@ pub fn of_engine<'d>(
     dir: &str,
     redactor: &Redactor,
 ) -> Vec<Diagnostic> {
-    let safe = |text: &str| match redactor.has_seen_plan() {
+    let safe = |text: &str| match redactor.may_show_quoted_values() {
         true => redactor.message(text),
         false => without_quoted(&redactor.message(text)),
     };
@@ -23,7 +22,7 @@ pub fn of_engine<'d>(
         let mut lines = Vec::new();
         if let Some(snippet) = diagnostic.snippet.as_ref().filter(|_| is_in_code(diagnostic)) {
             lines.push(redactor.message(&without_literals(snippet)));
-            let values = snippet.values.iter().filter(|_| redactor.has_seen_plan());
+            let values = snippet.values.iter().filter(|_| redactor.may_show_quoted_values());
             lines.extend(
                 values.map(|value| safe(&format!("  {} {}", value.traversal, value.statement))),
             );
@@ -119,49 +118,4 @@ fn from_root(dir: &str, file: &str) -> String {
         }
     }
     steps.join("/")
-}
-
-pub(super) fn of_plan(
-    plan: &Plan,
-    circumstances: Circumstances,
-    redactor: &Redactor,
-) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
-    let stopped = plan.failed_checks.iter().any(|check| check.stops_the_plan);
-    match circumstances.failed.max(plan.errored).or(stopped.then_some(true)) {
-        Some(true) => found.push(Diagnostic::new(
-            Severity::Error,
-            "Planning failed, so this plan is incomplete and cannot be applied. \
-             Fix the engine's errors and plan again.",
-        )),
-        Some(false) => {}
-        None => found.push(Diagnostic::new(
-            Severity::Warning,
-            "JSON from before Terraform 1.6 does not say whether planning failed. \
-             Check the exit code of `plan` too, or give plangate the saved plan.",
-        )),
-    }
-    if plan.predates_marks {
-        let summary = "JSON from before Terraform 0.15 does not say which values are secret, so all are hidden.";
-        found.push(Diagnostic::new(Severity::Warning, summary));
-    }
-    let unknown = |address: &str, action: &Action| {
-        let what = match action {
-            Action::Unknown(name) => format!("the action {}", code(name)),
-            _ => "this kind of entry".to_owned(),
-        };
-        let summary = format!(
-            "plangate does not know {what}, so it cannot tell what apply would do. Upgrade plangate."
-        );
-        Diagnostic {
-            address: Some(redactor.address(address)),
-            ..Diagnostic::new(Severity::Error, summary)
-        }
-    };
-    let resources = plan.resources.iter().filter(|resource| !resource.is_understood());
-    found.extend(resources.map(|resource| unknown(&resource.address, &resource.change.action)));
-    let outputs =
-        plan.outputs.iter().filter(|(_, change)| matches!(change.action, Action::Unknown(_)));
-    found.extend(outputs.map(|(name, change)| unknown(&format!("output.{name}"), &change.action)));
-    found
 }

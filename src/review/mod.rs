@@ -10,6 +10,8 @@ pub mod drift;
 mod hints;
 pub mod history;
 mod redact;
+pub mod sorting;
+mod soundness;
 
 use std::collections::HashMap;
 
@@ -97,7 +99,7 @@ pub fn review<'p, 'a>(
             .collect(),
         hints,
         drift: drift::of(plan, redactor)?,
-        diagnostics: diagnostics::of_plan(plan, circumstances, redactor),
+        diagnostics: soundness::diagnostics(plan, circumstances, redactor),
         ..report::Stack::default()
     };
     stack.fingerprint = Some(fingerprint(&stack));

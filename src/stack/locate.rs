@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::{Module, joined};
-use crate::plan::address;
+use crate::address;
 use crate::report::Location;
 
 /// Reads each folder once.

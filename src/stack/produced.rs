@@ -10,7 +10,7 @@ use super::{folder_of, portable, sources};
 use crate::bundle::Members;
 use crate::files;
 use crate::freshness::Sources;
-use crate::plan::{MAX_BYTES, Plan};
+use crate::plan::{Action, MAX_BYTES, Plan, Value};
 
 const NOT_SEARCHED: [&str; 5] =
     [".git", ".terraform", ".terragrunt-cache", ".plangate", "node_modules"];
@@ -29,7 +29,7 @@ pub fn collect(
             .is_ok_and(|about| about.is_file() && about.modified().is_ok_and(|time| time >= start))
     };
     let mut found = BTreeSet::new();
-    for path in plan.file_names()? {
+    for path in file_names(plan)? {
         let file = PathBuf::from(portable(&code_dir.join(&path)));
         if is_new(&file) {
             if Path::new(&path).is_absolute() || !file.starts_with(root) {
@@ -71,4 +71,22 @@ pub fn collect(
         }
     }
     Ok(produced)
+}
+
+/// The strings that apply would be given in attributes that sound like paths.
+fn file_names(plan: &Plan) -> Result<BTreeSet<String>> {
+    const PATH_WORDS: [&str; 5] = ["file", "path", "source", "input", "zip"];
+    fn add(value: &Value, is_path: bool, found: &mut BTreeSet<String>) {
+        let value = value.unmarked();
+        found.extend(value.as_str().filter(|text| is_path && text.len() < 4096).map(str::to_owned));
+        value.items().iter().for_each(|item| add(item, is_path, found));
+        for (name, entry) in value.entries() {
+            add(entry, PATH_WORDS.iter().any(|word| name.contains(word)), found);
+        }
+    }
+    let mut found = BTreeSet::new();
+    for resource in plan.resources.iter().filter(|one| one.change.action != Action::NoOp) {
+        add(&resource.change.after()?, false, &mut found);
+    }
+    Ok(found)
 }

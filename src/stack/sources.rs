@@ -14,7 +14,7 @@ use super::survey::Reach;
 use super::{
     Module, Stack, Survey, ancestors, folder_of, is_source_path, joined, portable, variables,
 };
-use crate::freshness::{Digests, Sources};
+use crate::freshness::{Digests, Sources, block_key};
 use crate::plan::MAX_BYTES;
 use crate::{digest, files};
 
@@ -198,7 +198,7 @@ fn of(
     let texts = |dir: &String| {
         let texts = Module::read(&root.join(dir)).texts.into_iter();
         texts
-            .map(|(block, text)| (format!("{dir}\n{block}"), digest::of_parts([text])))
+            .map(|(block, text)| (block_key(dir, &block), digest::of_parts([text])))
             .collect::<Vec<_>>()
     };
     let blocks = dirs.iter().flat_map(texts).collect();

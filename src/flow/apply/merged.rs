@@ -201,7 +201,7 @@ impl Merges<'_> {
         for stack in project.missing_from(planned)? {
             if self.options.choice.takes(project, &stack.name, &stack.dir)? {
                 let unplanned = vec![Diagnostic::new(Severity::Error, UNPLANNED)];
-                report.stacks.push(report::Stack::failed(&stack.name, &stack.dir, unplanned));
+                report.stacks.push(report::Stack::without_plan(&stack.name, &stack.dir, unplanned));
             }
         }
         report.decide();

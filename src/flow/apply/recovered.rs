@@ -18,7 +18,7 @@ use crate::flow::publisher::tell_runner;
 use crate::flow::recovery::{self, ARTIFACT};
 use crate::flow::saved::{self, Choice, Plans};
 use crate::github::{Client, Comment, Event, Run, Upload};
-use crate::policy::approval::Command;
+use crate::policy::command::Command;
 use crate::report::{Approval, Origin, Report, Verdict};
 
 /// Of the newest recovery plans, how many are searched for the fingerprint.

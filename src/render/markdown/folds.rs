@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::budget::{Budget, LONGEST_TEXT};
 use super::detail::Cut;
 use super::outline::{Outline, Section};
-use crate::plan::address;
+use crate::address;
 use crate::render::escape::{fenced, visible};
 use crate::render::groups::{self, Group};
 use crate::render::lines::{self, Style};

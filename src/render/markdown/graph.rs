@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::plan::address;
+use crate::address;
 use crate::render::escape::{fenced, mermaid};
 use crate::report::Change;
 use crate::report::prose::shortened;

@@ -6,7 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::Result;
 
 use super::{can_be_pasted, moved_blocks};
-use crate::plan::{self, Block, Plan, Resource, Value, address};
+use crate::address;
+use crate::plan::{self, Block, Plan, Resource, Value};
 use crate::report::prose::code;
 use crate::report::{Action, Hint, HintKind};
 use crate::review::{Entry, Redactor};

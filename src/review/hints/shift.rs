@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::column::{self, Attribute, Column, Member};
 use super::{can_be_pasted, moved_blocks};
-use crate::plan::{Action, Mode, Plan, address};
+use crate::address;
+use crate::plan::{Action, Mode, Plan};
 use crate::report::prose::{code, listed};
 use crate::report::{Hint, HintKind};
 use crate::review::{Entry, Redactor};

@@ -13,7 +13,8 @@ use regex::Regex;
 use wildmatch::WildMatch;
 
 use self::spellings::Spellings;
-use crate::plan::{Plan, Value, address};
+use crate::address;
+use crate::plan::{Plan, Value};
 use crate::report::SENSITIVE;
 
 /// The secrets that are known without a plan.
@@ -32,7 +33,7 @@ pub struct Redactor<'s> {
     short: HashSet<String>,
     /// Nothing says which values are secret, so every one may be.
     hides_all: bool,
-    has_seen_plan: bool,
+    may_show_quoted_values: bool,
 }
 
 impl<'s> Redactor<'s> {
@@ -52,18 +53,18 @@ impl<'s> Redactor<'s> {
                 .context("the plan has too many secrets to search for")?,
             plain_spellings: plain.len(),
             short,
-            has_seen_plan: !plans.is_empty(),
+            may_show_quoted_values: !plans.is_empty(),
             hides_all: plans.iter().any(|plan| plan.predates_marks),
         })
     }
 
     /// There may be secrets that no plan has told of.
     pub fn doubt_quoted_values(&mut self) {
-        self.has_seen_plan = false;
+        self.may_show_quoted_values = false;
     }
 
-    pub fn has_seen_plan(&self) -> bool {
-        self.has_seen_plan
+    pub fn may_show_quoted_values(&self) -> bool {
+        self.may_show_quoted_values
     }
 
     pub fn is_secret_attribute(&self, name: &str) -> bool {

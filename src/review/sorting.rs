@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::{Redactor, Review, counts, drift};
+use crate::pattern::{Pattern, selects};
 use crate::plan::{Action, Change, Mode, Plan, Refreshed, Value};
-use crate::policy::{Pattern, selects};
 use crate::report::{Counts, Stack};
-use crate::review::{Redactor, Review, counts, drift};
 
 /// An empty selector is one that was not given.
 pub struct Ignore {
