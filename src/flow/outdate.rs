@@ -9,7 +9,7 @@ use super::project::Project;
 use super::uploaded;
 use crate::github::{Client, Comment, Event, PullRequest, State, Status};
 use crate::render::markdown::{self, MARKER};
-use crate::render::wording::STALE_STATUS;
+use crate::render::status::STALE;
 use crate::report::prose::{code, listed};
 use crate::report::{Outcome, Report, Verdict};
 use crate::review::history;
@@ -132,8 +132,7 @@ pub async fn mark(
         return Ok(());
     }
     let link = now.as_ref().and_then(|now| now.target_url.as_deref());
-    let stale =
-        Status::new(State::Failure, &format!("{STALE_STATUS}: {}", cause.replace('`', "")), link);
+    let stale = Status::new(State::Failure, &format!("{STALE}: {}", cause.replace('`', "")), link);
     if now.as_ref() != Some(&stale) {
         client.set_status(&pull.head.sha, &stale).await?;
     }

@@ -13,7 +13,7 @@ use crate::engine::Cancel;
 use crate::github::{self, Client, Event, MergeGroup, PullRequest, State, Status, runner};
 use crate::policy::{approval, carry};
 use crate::render::markdown::{self, MARKER, Template};
-use crate::render::wording;
+use crate::render::status;
 use crate::report::{self, Next, Origin, Report, Verdict};
 use crate::review::history;
 
@@ -138,7 +138,7 @@ impl<'a> Publisher<'a> {
             self.client.status(&self.origin.commit).await?
         };
         ensure!(
-            !now.is_some_and(|now| now.starts_with(wording::STALE_STATUS)),
+            !now.is_some_and(|now| now.starts_with(status::STALE)),
             "the plan has gone stale, and these reports may be from before that. Re-run all the jobs"
         );
         Ok(())
@@ -218,7 +218,7 @@ impl<'a> Publisher<'a> {
             self.client.keep_comment(number, MARKER, &existing, &body).await.context(COMMENT)?;
         }
         if config.labels {
-            let labelled = self.client.keep_label(&pull, &wording::LABELS, wording::label(report));
+            let labelled = self.client.keep_label(&pull, &status::LABELS, status::label(report));
             labelled.await.context("cannot label the pull request")?;
         }
         Ok(())
@@ -234,13 +234,13 @@ impl<'a> Publisher<'a> {
             Verdict::Error if self.is_repeat => State::Failure,
             Verdict::Error => State::Error,
         };
-        let status = Status::new(state, &wording::status(report), self.origin.run_url.as_deref());
+        let status =
+            Status::new(state, &status::description(report), self.origin.run_url.as_deref());
         match self.client.status(&self.origin.commit).await {
             Ok(Some(now)) if now == status => return Ok(()),
             Ok(Some(now))
                 if self.is_repeat
-                    && !now
-                        .is_settled_by(self.origin.run_url.as_deref(), wording::STALE_STATUS) =>
+                    && !now.is_settled_by(self.origin.run_url.as_deref(), status::STALE) =>
             {
                 bail!("another run has set it meanwhile, and that one counts")
             }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use serde_json::json;
 
 use super::project::Project;
 use super::selection::Selection;
@@ -27,8 +26,7 @@ pub struct Options {
 pub fn run(options: &Options, project: Result<&Project>) -> Result<Outcome> {
     let listed = project.and_then(|project| {
         let listing = list(project, &options.scope)?;
-        let shards =
-            options.matrix.map(|size| render::listing::shards(&listing, size)).transpose()?;
+        let shards = options.matrix.map(|size| listing.shards(size)).transpose()?;
         Ok((project.repository_entry(!listing.stacks.is_empty()), listing, shards))
     });
     if let Some(out) = &options.out {
@@ -46,7 +44,7 @@ pub fn run(options: &Options, project: Result<&Project>) -> Result<Outcome> {
     }
     let (_, listing, shards) = listed?;
     let Some(shards) = shards else { return Ok(Outcome::Listed(listing)) };
-    let matrix = render::json_line(&json!({"include": shards}));
+    let matrix = render::listing::matrix(&shards);
     runner::set_outputs(&[("matrix", matrix.clone()), ("shards", shards.len().to_string())])?;
     Ok(Outcome::Text(matrix + "\n"))
 }

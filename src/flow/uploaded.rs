@@ -11,7 +11,7 @@ use crate::bundle::Artifact;
 use crate::console;
 use crate::engine::Cancel;
 use crate::github::{Client, Event, PullRequest, Run, State, Status, Upload};
-use crate::render::wording;
+use crate::render::status;
 use crate::report::{Origin, Report};
 
 const ARTIFACT: &str = "plangate-report";
@@ -39,7 +39,7 @@ pub async fn report(
         "the last plan run failed, so there is nothing to approve. Fix that and plan again"
     );
     ensure!(
-        !status.starts_with(wording::STALE_STATUS),
+        !status.starts_with(status::STALE),
         "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}"
     );
     linked_report(client, event, pull, status, &project.trust.workflows).await

@@ -39,7 +39,7 @@ pub fn of(report: &Report) -> Vec<Alert<'_>> {
             address: None,
             location: None,
         }));
-        alerts.extend(stack.drift.iter().filter(|_| stack.checked_for_drift).map(|drift| Alert {
+        alerts.extend(stack.found_drift().iter().map(|drift| Alert {
             rule: "drift",
             level: Level::Error,
             message: format!("{}: {}", code(&drift.address), drift.message),

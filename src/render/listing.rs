@@ -1,16 +1,10 @@
 //! The list of stacks, as a table and as a matrix for GitHub Actions.
 
-use std::collections::BTreeMap;
-
-use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::escape::{self, cell, visible};
 use crate::report::prose::{code, listed, plural};
-use crate::report::{Ground, Listed, Listing};
-
-/// GitHub's limit on the jobs of a matrix.
-const MOST_SHARDS: usize = 256;
+use crate::report::{Ground, Listed, Listing, Shard};
 
 fn why(stack: &Listed) -> String {
     let ground = match stack.why {
@@ -69,37 +63,16 @@ pub fn markdown(listing: &Listing) -> String {
     format!("{head}{rows}{closing}")
 }
 
-/// Shards have `size` stacks, or more where they would otherwise be too many.
-pub fn shards(listing: &Listing, size: usize) -> Result<Vec<Value>> {
-    let mut alike = BTreeMap::<_, Vec<_>>::new();
-    for stack in &listing.stacks {
-        ensure!(
-            !stack.name.contains(['\r', '\n']) && stack.name.trim() == stack.name,
-            "a matrix cannot carry the name {}; give the stack a plainer `name`",
-            code(&stack.name)
-        );
-        alike.entry(&stack.needs).or_default().push(stack.name.as_str());
-    }
-    let fits = |size: &usize| {
-        alike.values().map(|names| names.len().div_ceil(*size)).sum::<usize>() <= MOST_SHARDS
-    };
-    ensure!(
-        alike.len() <= MOST_SHARDS,
-        "the stacks have {} different environments and engine versions, and a matrix has at most {MOST_SHARDS} jobs. Split the change",
-        alike.len()
-    );
-    let size = (size.max(1)..).find(fits).unwrap_or(size);
-    let shards =
-        alike.iter().flat_map(|(needs, names)| names.chunks(size).map(move |names| (needs, names)));
-    let shard = |(index, (needs, names)): (usize, (&&crate::report::Needs, &[&str]))| {
+pub fn matrix(shards: &[Shard]) -> String {
+    let job = |(index, Shard { stacks, needs }): (usize, &Shard)| {
         json!({
             "shard": index + 1,
-            "stacks": names.join("\n"),
+            "stacks": stacks.join("\n"),
             "environment": needs.environment.as_deref().unwrap_or_default(),
             "engine": needs.engine.as_deref().unwrap_or_default(),
             "engine-version": needs.engine_version.as_deref().unwrap_or_default(),
             "terragrunt": needs.terragrunt,
         })
     };
-    Ok(shards.enumerate().map(shard).collect())
+    super::json_line(&json!({"include": shards.iter().enumerate().map(job).collect::<Vec<_>>()}))
 }

@@ -9,6 +9,7 @@ mod lines;
 pub mod listing;
 pub mod markdown;
 mod sarif;
+pub mod status;
 pub mod text;
 pub mod wording;
 
@@ -24,7 +25,7 @@ pub fn json(value: &impl serde::Serialize) -> Result<String> {
     Ok(inert(serde_json::to_string_pretty(value)? + "\n"))
 }
 
-pub fn json_line(value: &serde_json::Value) -> String {
+fn json_line(value: &serde_json::Value) -> String {
     inert(value.to_string())
 }
 

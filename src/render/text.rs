@@ -99,7 +99,7 @@ impl Page {
             self.heading(stack, title);
         }
         for drift in all {
-            self.entry(YELLOW, if drift.gone { "-" } else { "~" }, &drift.address, &drift.message);
+            self.entry(YELLOW, wording::drift_sign(drift), &drift.address, &drift.message);
             self.diff(&drift.diff, lines::Style::WHOLE);
         }
     }
@@ -122,7 +122,7 @@ impl Page {
             self.diff(style.map_or(&[], |_| &change.diff), style.unwrap_or(lines::Style::WHOLE));
         }
         for invocation in &stack.invocations {
-            self.entry(RED, "!", &invocation.address, "");
+            self.entry(RED, wording::INVOKE_SIGN, &invocation.address, "");
             self.diff(&invocation.diff, lines::Style::WHOLE);
         }
         for output in &stack.outputs {
@@ -152,7 +152,12 @@ impl Page {
                 self.group(&group, &format!("{standing}{stake}{}", wording::facts(group.first())));
             }
             for invocation in &stack.invocations {
-                self.entry(RED, "!", &invocation.address, &wording::invocation(invocation));
+                self.entry(
+                    RED,
+                    wording::INVOKE_SIGN,
+                    &invocation.address,
+                    &wording::invocation(invocation),
+                );
             }
         }
         stack.diagnostics.iter().for_each(|diagnostic| self.diagnostic(diagnostic, "  "));
@@ -180,8 +185,8 @@ impl Page {
         for approval in &stack.approvals {
             self.line(&[(GREEN, "  approved by "), (PLAIN, &approval.by)]);
         }
-        if let Some(code) = wording::awaited_code(stack).filter(|_| {
-            wording::takes_approvals(report) && (report.origin.is_some() || !stack.is_repository())
+        if let Some(code) = stack.awaited_code().filter(|_| {
+            report.takes_approvals() && (report.origin.is_some() || !stack.is_repository())
         }) {
             let (how, command) = match report.origin {
                 Some(_) => ("  To accept, a reviewer comments: ", wording::approve_command([code])),

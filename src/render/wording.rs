@@ -7,27 +7,12 @@ use super::groups;
 use crate::address;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
-    Action, Applied, Change, Counts, Diagnostic, Effect, Finding, Freshness, FreshnessStatus,
-    Invocation, Outcome, Question, Report, Stack, Verdict,
+    Action, Applied, Change, Counts, Diagnostic, Drift, Effect, Finding, Freshness,
+    FreshnessStatus, Invocation, Outcome, Question, Report, Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
-
-/// How the description of a stale status starts.
-pub const STALE_STATUS: &str = "Stale plan";
-
-pub const LABELS: [&str; 4] =
-    ["plangate: no changes", "plangate: changes", "plangate: destroys", "plangate: error"];
-
-pub fn label(report: &Report) -> &'static str {
-    let [no_changes, changes, destroys, error] = LABELS;
-    match report.verdict {
-        Verdict::Error | Verdict::Stale => error,
-        _ if report.counts().destroy > 0 || report.counts().forget > 0 => destroys,
-        _ if report.stacks.iter().any(Stack::has_changes) => changes,
-        _ => no_changes,
-    }
-}
+pub const INVOKE_SIGN: &str = "!";
 
 pub fn headline(report: &Report) -> &'static str {
     match (report.verdict, report.question) {
@@ -80,33 +65,6 @@ pub fn result(stack: &Stack) -> &'static str {
         Verdict::Pass if stack.is_approved() => "approved",
         Verdict::Pass if !stack.has_changes() => "no changes",
         other => verdict(other),
-    }
-}
-
-/// The description of the commit status.
-pub fn status(report: &Report) -> String {
-    let headline = headline(report);
-    let headline = headline[..1].to_uppercase() + &headline[1..];
-    match report.errors().next() {
-        Some(error) => format!("{headline}: {}", error.summary.replace('`', "")),
-        None if takes_approvals(report)
-            && report.verdict == Verdict::Pass
-            && report.stacks.iter().any(Stack::is_approved) =>
-        {
-            let names: BTreeSet<_> = report
-                .stacks
-                .iter()
-                .flat_map(|stack| &stack.approvals)
-                .map(|one| one.by.clone())
-                .collect();
-            format!(
-                "{headline} by {}: {}",
-                listed(&Vec::from_iter(names), 3),
-                counts(report.counts(), str::to_owned)
-            )
-        }
-        None if !report.stacks.iter().any(Stack::has_changes) => headline,
-        None => format!("{headline}: {}", counts(report.counts(), str::to_owned)),
     }
 }
 
@@ -219,12 +177,6 @@ pub fn progress(
         })
 }
 
-/// Whether a comment's `/plangate approve` is the way to let this report's changes through.
-pub fn takes_approvals(report: &Report) -> bool {
-    report.question == Question::Gate
-        && !report.origin.as_ref().is_some_and(|origin| origin.recovery || origin.queue)
-}
-
 fn freshness(freshness: &Freshness, stress: impl Fn(&str) -> String) -> String {
     let state = match freshness.serial {
         None => return "state not checked".to_owned(),
@@ -252,6 +204,10 @@ pub fn sign(action: Action, create_before_destroy: bool) -> &'static str {
     }
 }
 
+pub fn drift_sign(drift: &Drift) -> &'static str {
+    sign(if drift.gone { Action::Destroy } else { Action::Update }, false)
+}
+
 /// All that is true of a change beside its address and sign. One fact never hides another.
 pub fn facts(change: &Change) -> String {
     let facts = [
@@ -267,11 +223,6 @@ pub fn approve_command<'c>(codes: impl IntoIterator<Item = &'c String>) -> Strin
     codes.into_iter().fold("/plangate approve".to_owned(), |command, code| {
         format!("{command} {}", visible(code))
     })
-}
-
-/// The code, while an approval would still help.
-pub fn awaited_code(stack: &Stack) -> Option<&String> {
-    stack.approval_code.as_ref().filter(|_| stack.verdict == Verdict::NeedsApproval)
 }
 
 /// Which rules ask for approval, and how many approvals there are where more than one is needed.

@@ -36,6 +36,9 @@ pub struct Change {
     /// The cause of a destructive change, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
+    /// Items change places under `count`. `why` then opens with a label and a colon.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub index_shift: bool,
     /// Its type stores data or keys, which are lost with it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub holds_data: bool,

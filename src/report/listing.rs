@@ -1,6 +1,14 @@
 //! What `stacks` prints. Like the report's, its fields may be added to and never changed.
 
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
 use serde::Serialize;
+
+use super::prose::code;
+
+/// GitHub's limit on the jobs of a matrix.
+const MOST_SHARDS: usize = 256;
 
 #[derive(Serialize)]
 pub struct Listing {
@@ -44,4 +52,38 @@ pub struct Needs {
     pub engine: Option<String>,
     pub engine_version: Option<String>,
     pub terragrunt: bool,
+}
+
+/// The stacks that one job of a matrix plans.
+pub struct Shard {
+    pub stacks: Vec<String>,
+    pub needs: Needs,
+}
+
+impl Listing {
+    /// Shards have `size` stacks, or more where they would otherwise be too many.
+    pub fn shards(&self, size: usize) -> Result<Vec<Shard>> {
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for stack in &self.stacks {
+            ensure!(
+                !stack.name.contains(['\r', '\n']) && stack.name.trim() == stack.name,
+                "a matrix cannot carry the name {}; give the stack a plainer `name`",
+                code(&stack.name)
+            );
+            alike.entry(&stack.needs).or_default().push(stack.name.clone());
+        }
+        ensure!(
+            alike.len() <= MOST_SHARDS,
+            "the stacks have {} different environments and engine versions, and a matrix has at most {MOST_SHARDS} jobs. Split the change",
+            alike.len()
+        );
+        let fits = |size: &usize| {
+            alike.values().map(|names| names.len().div_ceil(*size)).sum::<usize>() <= MOST_SHARDS
+        };
+        let size = (size.max(1)..).find(fits).unwrap_or(size);
+        let shards = alike.iter().flat_map(|(&needs, names)| {
+            names.chunks(size).map(|names| Shard { stacks: names.to_vec(), needs: needs.clone() })
+        });
+        Ok(shards.collect())
+    }
 }

@@ -67,6 +67,17 @@ pub enum Question {
     Drift,
 }
 
+/// What apply would do, in one word.
+#[derive(Clone, Copy)]
+pub enum Impact {
+    Nothing,
+    Changes,
+    /// Replacements and forgets too.
+    Destroys,
+    /// There is no fresh plan to tell.
+    Unknown,
+}
+
 /// The pull request and the commit that a plan was made for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
@@ -211,6 +222,28 @@ impl Report {
 
     pub fn counts(&self) -> Counts {
         self.stacks.iter().fold(Counts::default(), |sum, stack| sum + stack.counts)
+    }
+
+    pub fn impact(&self) -> Impact {
+        let Counts { destroy, forget, .. } = self.counts();
+        match self.verdict {
+            Verdict::Error | Verdict::Stale => Impact::Unknown,
+            Verdict::Pass | Verdict::Drifted | Verdict::NeedsApproval | Verdict::Denied => {
+                if destroy > 0 || forget > 0 {
+                    Impact::Destroys
+                } else if self.stacks.iter().any(Stack::has_changes) {
+                    Impact::Changes
+                } else {
+                    Impact::Nothing
+                }
+            }
+        }
+    }
+
+    /// Whether a comment's `/plangate approve` is the way to let its changes through.
+    pub fn takes_approvals(&self) -> bool {
+        self.question == Question::Gate
+            && !self.origin.as_ref().is_some_and(|origin| origin.recovery || origin.queue)
     }
 
     /// Apply would do nothing, and there is nothing to point out.

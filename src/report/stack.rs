@@ -238,6 +238,21 @@ impl Stack {
         self.approvals.len() >= self.approvals_needed.unwrap_or(1).max(1) as usize
     }
 
+    /// The code, while an approval would still help.
+    pub fn awaited_code(&self) -> Option<&String> {
+        self.approval_code.as_ref().filter(|_| self.verdict == Verdict::NeedsApproval)
+    }
+
+    /// What `drift` has found. Beside a plan, drift only informs.
+    pub fn found_drift(&self) -> &[Drift] {
+        if self.checked_for_drift { &self.drift } else { &[] }
+    }
+
+    /// None from `drift`, whose changes are not about to happen.
+    pub fn planned_changes(&self) -> &[Change] {
+        if self.checked_for_drift { &[] } else { &self.changes }
+    }
+
     /// Apply has something to do.
     pub fn has_changes(&self) -> bool {
         !(self.changes.is_empty() && self.outputs.is_empty() && self.invocations.is_empty())

@@ -178,6 +178,7 @@ fn change(
             == plan::Action::Replace { create_first: true },
         reason: cause.as_ref().and_then(|cause| cause.reason),
         why: cause.map(|cause| cause.words),
+        index_shift: false,
         holds_data: data_types::holds_data(&resource.kind),
         caused_by: None,
         effect: None,

@@ -8,7 +8,7 @@ use crate::engine::Cancel;
 use crate::flow::outdate;
 use crate::flow::publisher::bounded;
 use crate::github::{APPLY_CONTEXT, Client, Event, PullRequest, State, Status};
-use crate::render::{markdown, wording};
+use crate::render::{markdown, status};
 use crate::report::{Diagnostic, Next, Origin, Outcome, Report, Severity, Verdict};
 
 pub struct Announcer<'a> {
@@ -98,7 +98,7 @@ impl Announcer<'_> {
                 if report.verdict == Verdict::Pass { "" } else { "; see the run for the way out" };
             Status::new(
                 state,
-                &format!("{}{advice}", wording::status(report)),
+                &format!("{}{advice}", status::description(report)),
                 origin.run_url.as_deref(),
             )
         };

@@ -2,7 +2,7 @@
 
 use super::budget::Budget;
 use super::detail::Cut;
-use super::folds::FEW_KEYS;
+use super::folds::most_keys;
 use crate::render::escape::{fenced, visible};
 use crate::render::{lines, wording};
 use crate::report::Applied;
@@ -10,8 +10,7 @@ use crate::report::Applied;
 /// Empty when there is nothing to add to the stack's overview.
 pub fn of(applied: &Applied, budget: &Budget) -> Option<String> {
     let mut text = String::new();
-    let most_keys = if budget.detail.keeps(Cut::HarmlessKeys) { usize::MAX } else { FEW_KEYS };
-    for (title, labels) in wording::progress(applied, most_keys) {
+    for (title, labels) in wording::progress(applied, most_keys(Cut::HarmlessKeys, budget)) {
         let shown: Vec<_> =
             budget.rows(&labels, "block", |_| 1).iter().map(|label| visible(label)).collect();
         text +=

@@ -31,13 +31,10 @@ pub fn of(outline: &Outline, budget: &Budget) -> Option<String> {
         lines.push(budget.spend(format!("{label}{}{stake}", group.count()))?);
     }
     for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
-        lines.push(budget.spend(code(&format!("! {}", shortened(&invocation.address, LONGEST))))?);
+        let address = shortened(&invocation.address, LONGEST);
+        lines.push(budget.spend(code(&format!("{} {address}", wording::INVOKE_SIGN)))?);
     }
-    for drift in budget.rows(
-        if stack.checked_for_drift { &stack.drift[..] } else { &[] },
-        "outside change",
-        |_| 1,
-    ) {
+    for drift in budget.rows(stack.found_drift(), "outside change", |_| 1) {
         lines.push(budget.spend(code(&shortened(&drift.address, LONGEST)))?);
     }
     Some(lines.iter().map(|line| cell(line)).collect::<Vec<_>>().join("<br>"))

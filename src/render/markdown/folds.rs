@@ -137,7 +137,7 @@ fn entry(
 }
 
 /// All of them until that `part` goes.
-fn most_keys(part: Cut, budget: &Budget) -> usize {
+pub fn most_keys(part: Cut, budget: &Budget) -> usize {
     if budget.detail.keeps(part) { usize::MAX } else { FEW_KEYS }
 }
 
@@ -181,10 +181,15 @@ fn invocations(stack: &Stack, budget: &Budget) -> Attempt {
         budget.leave_out("the settings of ", stack.invocations.len(), "provider action");
         return Some(None);
     }
-    let entries = stack
-        .invocations
-        .iter()
-        .map(|one| entry("!", &one.address, "", Some((&one.diff, budget.detail.style())), budget));
+    let entries = stack.invocations.iter().map(|one| {
+        entry(
+            wording::INVOKE_SIGN,
+            &one.address,
+            "",
+            Some((&one.diff, budget.detail.style())),
+            budget,
+        )
+    });
     diff_fold("invocations", plural(stack.invocations.len(), "provider action"), entries)
 }
 
@@ -227,11 +232,11 @@ fn unapplied(stack: &Stack, budget: &Budget) -> Attempt {
 
 /// What a drift check has found is the news, and is not folded.
 pub fn drifted(stack: &Stack, budget: &Budget) -> Option<String> {
-    let found = if stack.checked_for_drift { &stack.drift[..] } else { &[] };
+    let found = stack.found_drift();
     if !budget.detail.keeps(Cut::HarmlessLists) {
         let entries = budget.rows(found, "outside change", |_| 1).iter();
-        let entries = entries
-            .map(|one| entry(if one.gone { "-" } else { "~" }, &one.address, "", None, budget));
+        let entries =
+            entries.map(|one| entry(wording::drift_sign(one), &one.address, "", None, budget));
         return Some(
             diff_fold("drift", String::new(), entries)?.map(|fold| fold.body).unwrap_or_default(),
         );
@@ -276,7 +281,7 @@ fn differences<'r>(
         let label = groups::label(&addresses, most_keys(Cut::HarmlessKeys, budget))
             + &groups::count(alike.len());
         let diff = style.map(|style| (&drift.diff[..], Style { shared: alike.len() > 1, ..style }));
-        entry(if drift.gone { "-" } else { "~" }, &label, &drift.message, diff, budget)
+        entry(wording::drift_sign(drift), &label, &drift.message, diff, budget)
     });
     diff_fold(kind, title, entries)
 }

@@ -38,36 +38,38 @@ impl<'r> Outline<'r> {
     }
 
     pub fn of(stack: &'r Stack) -> Self {
-        let changes = |actions: &'static [Action]| {
-            // What a drift check lists is not about to happen.
-            stack
-                .changes
-                .iter()
-                .filter(move |change| !stack.checked_for_drift && actions.contains(&change.action))
+        let changes = |is_in: fn(Action) -> bool| {
+            stack.planned_changes().iter().filter(move |change| is_in(change.action))
         };
-        const DESTRUCTIVE: &[Action] = &[Action::Replace, Action::Destroy, Action::Forget];
-        let section = |kind, noun, attributes_go, actions| Section {
+        let section = |kind, noun, attributes_go, is_in: fn(Action) -> bool| Section {
             kind,
             noun,
-            count: changes(actions).count(),
+            count: changes(is_in).count(),
             attributes_go,
-            alike: groups::alike(changes(actions)),
-            by_block: groups::by_block(changes(actions), wording::facts),
+            alike: groups::alike(changes(is_in)),
+            by_block: groups::by_block(changes(is_in), wording::facts),
         };
         let mut sections = vec![
-            section("destructive", "destructive change", Cut::DestructiveAttributes, DESTRUCTIVE),
-            section("updates", "update", Cut::UpdateAttributes, &[Action::Update]),
-            section("creates", "new resource", Cut::CreateAttributes, &[Action::Create]),
-            section("imports", "import", Cut::CreateAttributes, &[Action::Import]),
-            section("moves", "move", Cut::CreateAttributes, &[Action::Move]),
+            section(
+                "destructive",
+                "destructive change",
+                Cut::DestructiveAttributes,
+                Action::is_destructive,
+            ),
+            section("updates", "update", Cut::UpdateAttributes, |action| action == Action::Update),
+            section("creates", "new resource", Cut::CreateAttributes, |action| {
+                action == Action::Create
+            }),
+            section("imports", "import", Cut::CreateAttributes, |action| action == Action::Import),
+            section("moves", "move", Cut::CreateAttributes, |action| action == Action::Move),
         ];
         sections.retain(|section| section.count > 0);
         Self {
             stack,
             findings: findings::of(stack),
-            rows: groups::by_cause(changes(DESTRUCTIVE)),
-            block_rows: groups::by_block(changes(DESTRUCTIVE), |change| change.effect),
-            graph: graph::of(&stack.changes).filter(|_| !stack.checked_for_drift),
+            rows: groups::by_cause(changes(Action::is_destructive)),
+            block_rows: groups::by_block(changes(Action::is_destructive), |change| change.effect),
+            graph: graph::of(stack.planned_changes()),
             sections,
         }
     }

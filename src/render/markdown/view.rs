@@ -112,9 +112,9 @@ impl View {
         };
         let origin = report.origin.as_ref();
         let since = report.history.as_ref().and_then(|history| history.since.as_ref());
-        let takes_approvals = wording::takes_approvals(report);
+        let takes_approvals = report.takes_approvals();
         let awaited: Vec<_> =
-            shown.iter().filter_map(|outline| wording::awaited_code(outline.stack)).collect();
+            shown.iter().filter_map(|outline| outline.stack.awaited_code()).collect();
         Some(Self {
             verdict: report.verdict,
             headline: wording::headline(report),
@@ -188,7 +188,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
         groups.iter().map(|group| row(group, has_keys, budget)).collect::<Option<Vec<_>>>()?;
     for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
         destructive.push(Row {
-            sign: "!",
+            sign: wording::INVOKE_SIGN,
             resource: budget.spend(cell(&code(&shortened(&invocation.address, LONGEST_TEXT))))?,
             why: cell(&budget.sentence(&wording::invocation(invocation))?),
             holds_data: false,
@@ -236,7 +236,8 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
             .applied
             .as_ref()
             .map_or(Some(String::new()), |one| applied::of(one, budget))?,
-        approve: wording::awaited_code(stack)
+        approve: stack
+            .awaited_code()
             .filter(|_| takes_approvals)
             .map(|code| fenced("text", &wording::approve_command([code]))),
         tally: escape::sentence(&shortened(&wording::tally(stack), LONGEST_TEXT)),
@@ -249,23 +250,26 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
 
 fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
     let change = group.first();
-    let mut why = wording::facts(change);
+    let facts = wording::facts(change);
     let label = match has_keys {
         // The fold has every key, and a wall of them would hide the next row.
         true if budget.detail.keeps(Cut::DestructiveAttributes) => group.label(folds::FEW_KEYS),
         true => group.label(usize::MAX),
         false => shortened(&group.label(2), LONGEST_TEXT).into_owned(),
     };
-    if group.members.iter().any(|other| other.why != change.why) {
-        why = format!("the first: {why}; others differ");
-    }
-    let why = cell(&budget.sentence(&why)?);
+    let why = if group.members.iter().any(|other| other.why != change.why) {
+        budget.sentence(&format!("the first: {facts}; others differ"))?
+    } else if change.index_shift
+        && let Some((lead, rest)) = facts.split_once(": ")
+    {
+        format!("**{}:** {}", budget.sentence(lead)?, budget.sentence(rest)?)
+    } else {
+        budget.sentence(&facts)?
+    };
     Some(Row {
         sign: group.sign(),
         resource: budget.spend(cell(&code(&label)) + &group.count())?,
-        why: why
-            .strip_prefix("index shift:")
-            .map_or_else(|| why.clone(), |rest| format!("**index shift:**{rest}")),
+        why: cell(&why),
         holds_data: change.holds_data,
         standing: wording::standing(change),
     })

@@ -23,6 +23,12 @@ struct Items {
     places: BTreeMap<usize, usize>,
 }
 
+/// What an instance's change comes from.
+struct Cause {
+    words: String,
+    is_shift: bool,
+}
+
 /// The hints, and the addresses that they explain.
 pub fn find<'p>(
     entries: &mut [Entry],
@@ -54,7 +60,8 @@ pub fn find<'p>(
     }
     for entry in entries.iter_mut().filter(|entry| entry.resource.deposed.is_none()) {
         if let Some(Some(cause)) = causes.get(entry.resource.address.as_str()) {
-            entry.change.why = Some(cause.clone());
+            entry.change.why = Some(cause.words.clone());
+            entry.change.index_shift = cause.is_shift;
         }
     }
     Ok((hints, causes.into_keys().collect()))
@@ -158,7 +165,7 @@ impl Items {
         }
     }
 
-    fn cause(&self, member: &Member, lost: &str) -> Option<String> {
+    fn cause(&self, member: &Member, lost: &str) -> Option<Cause> {
         self.shifted().next()?;
         let name = shown(self.column.before.get(&member.index)?);
         let fate = match member.resource.change.action {
@@ -166,19 +173,20 @@ impl Items {
             Action::Delete | Action::Replace { .. } => "is destroyed here",
             _ => return None,
         };
-        Some(
-            match (self.places.get(&member.index), self.column.after.get(&member.index).map(shown))
-            {
-                (Some(place), _) if *place == member.index => return None,
-                (Some(place), _) => {
-                    format!("index shift: {lost}, but {name} {fate} and rewritten into `[{place}]`")
-                }
-                (None, Some(successor)) => {
-                    format!("index shift: {name} is removed, and {successor} takes its place")
-                }
-                (None, None) => format!("{name} is removed from the list behind `count`"),
-            },
-        )
+        let shift = |words| Some(Cause { words: format!("index shift: {words}"), is_shift: true });
+        match (self.places.get(&member.index), self.column.after.get(&member.index).map(shown)) {
+            (Some(place), _) if *place == member.index => None,
+            (Some(place), _) => {
+                shift(format!("{lost}, but {name} {fate} and rewritten into `[{place}]`"))
+            }
+            (None, Some(successor)) => {
+                shift(format!("{name} is removed, and {successor} takes its place"))
+            }
+            (None, None) => Some(Cause {
+                words: format!("{name} is removed from the list behind `count`"),
+                is_shift: false,
+            }),
+        }
     }
 }
 
