@@ -42,12 +42,7 @@ type Path<'v> = Vec<Value<'v>>;
 
 /// `fresh` is a plan made just now.
 pub fn since<'p>(saved: &'p Plan<'p>, fresh: &'p Plan<'p>) -> Result<Vec<Drifted<'p>>> {
-    let changes: HashMap<_, _> = saved
-        .resources
-        .iter()
-        .filter(|one| one.deposed.is_none())
-        .map(|one| (one.address.as_str(), &one.change))
-        .collect();
+    let changes = saved.current_changes();
     let current = |plan: &'p Plan<'p>| {
         plan.prior_state
             .resources()
@@ -179,8 +174,15 @@ impl<'p> Drifted<'p> {
         let fate = match self.action {
             Action::Delete => "destroy it".to_owned(),
             Action::Replace { .. } => format!("replace it, with {planned}"),
-            _ if self.is_written(path) => format!("write {planned}"),
-            _ => "not write it".to_owned(),
+            Action::Update if self.is_written(path) => format!("write {planned}"),
+            Action::Update
+            | Action::NoOp
+            | Action::Read
+            | Action::Open
+            | Action::Create
+            | Action::Forget
+            | Action::ForgetAndCreate
+            | Action::Unknown(_) => "not write it".to_owned(),
         };
         format!(
             "{} was {then} at plan time and is {now} now, and the plan would {fate}",

@@ -59,13 +59,12 @@ impl Comparison<'_> {
 
     /// The real addresses that `new` updates in place, to the very values that `reviewed` ended at.
     pub fn finishing(self, reviewed: &Plan, new: &Plan) -> Result<Vec<String>> {
-        let current = reviewed.resources.iter().filter(|one| one.deposed.is_none());
-        let old: HashMap<_, _> = current.map(|one| (&one.address, &one.change)).collect();
+        let old = reviewed.current_changes();
         let mut found = Vec::new();
         for Resource { address, change, .. } in
             new.resources.iter().filter(|one| one.moved_from().is_none())
         {
-            if let Some(old) = old.get(address)
+            if let Some(old) = old.get(address.as_str())
                 && self.0.are_none()
                 && change.action == Action::Update
                 && !change.imports()
@@ -108,7 +107,15 @@ impl Comparison<'_> {
                         [&new.change.before()?, &new.change.after()?],
                     )
             }
-            _ => same_object(old, &new.change) && self.agrees(&old.after()?, &new.change.after()?),
+            Action::Read
+            | Action::Create
+            | Action::Delete
+            | Action::Replace { .. }
+            | Action::Forget
+            | Action::ForgetAndCreate => {
+                same_object(old, &new.change) && self.agrees(&old.after()?, &new.change.after()?)
+            }
+            Action::Open | Action::Unknown(_) => false,
         })
     }
 

@@ -14,6 +14,8 @@ mod sniff;
 mod state;
 mod value;
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -139,7 +141,13 @@ pub struct FailedCheck {
     pub stops_the_plan: bool,
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    /// What happens at each address, apart from its deposed objects.
+    pub fn current_changes(&self) -> HashMap<&str, &Change<'a>> {
+        let current = self.resources.iter().filter(|resource| resource.deposed.is_none());
+        current.map(|resource| (resource.address.as_str(), &resource.change)).collect()
+    }
+
     /// The values of the root variables that are lists of strings.
     pub fn list_variables(&self) -> anyhow::Result<Vec<Vec<String>>> {
         let texts = |variable: &Value| {

@@ -1,7 +1,7 @@
 //! Which approvals count. Nothing is remembered between runs: each one counts the comments again.
 
 use crate::report::prose::{code, listed};
-use crate::report::{Approval, Report, Verdict};
+use crate::report::{Approval, Report, Stack, Verdict};
 
 pub struct Approvers {
     pub count: u32,
@@ -65,10 +65,11 @@ impl Vote {
     }
 
     pub fn is_for(&self, report: &Report) -> bool {
-        report
-            .stacks
-            .iter()
-            .any(|stack| stack.approval_code.as_ref().is_some_and(|code| self.codes.contains(code)))
+        report.stacks.iter().any(|stack| self.approves(stack))
+    }
+
+    fn approves(&self, stack: &Stack) -> bool {
+        stack.approval_code.as_ref().is_some_and(|code| self.codes.contains(code))
     }
 
     /// What its writer should know when some of its codes unblock nothing.
@@ -107,10 +108,9 @@ pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
     for stack in &mut report.stacks {
         stack.approvals.clear();
         stack.approvals_needed = stack.approval_code.as_ref().map(|_| approvers.count);
-        for vote in votes.iter().filter(|vote| {
-            stack.approval_code.as_ref().is_some_and(|code| vote.codes.contains(code))
-        }) {
-            if !stack.approvals.iter().any(|earlier| earlier.by.eq_ignore_ascii_case(&vote.login)) {
+        for vote in votes {
+            let has_voted = |earlier: &Approval| earlier.by.eq_ignore_ascii_case(&vote.login);
+            if vote.approves(stack) && !stack.approvals.iter().any(has_voted) {
                 stack.approvals.push(Approval { by: vote.login.clone(), url: vote.url.clone() });
             }
         }

@@ -200,7 +200,7 @@ fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: D
 fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<Item = Found> {
     limits.iter().filter(|limit| names.iter().any(|name| selects(&limit.stacks, name))).filter_map(
         |limit| {
-            let (name, count) = stack.counts.named()[limit.count as usize];
+            let (name, count) = limit.count.of(stack.counts);
             let message = format!(
                 "{count} to {name}, and the limit is {}. {}",
                 limit.max,

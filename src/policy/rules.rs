@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::condition::Condition;
 use super::subject::{Subject, Verb};
 use crate::pattern::{Pattern, selects};
-use crate::report::{Effect, Reason};
+use crate::report::{Counts, Effect, Reason};
 
 #[derive(Default)]
 pub struct Policy {
@@ -91,6 +91,21 @@ impl Defaults {
             Verb::Forget => Some(self.forget),
             Verb::Invoke => Some(self.invoke),
             Verb::Create | Verb::Update | Verb::Import | Verb::Move => None,
+        }
+    }
+}
+
+impl Count {
+    /// Its name and its value.
+    pub(super) fn of(self, counts: Counts) -> (&'static str, u32) {
+        match self {
+            Self::Add => ("add", counts.add),
+            Self::Change => ("change", counts.change),
+            Self::Destroy => ("destroy", counts.destroy),
+            Self::Replace => ("replace", counts.replace),
+            Self::Import => ("import", counts.import),
+            Self::Move => ("move", counts.moved),
+            Self::Forget => ("forget", counts.forget),
         }
     }
 }

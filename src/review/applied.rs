@@ -9,6 +9,14 @@ use crate::plan::events::{Stage, Step};
 use crate::plan::{Action, Mode, Plan};
 use crate::report::{Applied, Outcome};
 
+/// The steps under one address. A replacement is two, and a deposed object adds one.
+#[derive(Default)]
+struct Steps {
+    planned: usize,
+    started: usize,
+    done: usize,
+}
+
 /// `state` is the one afterwards, where it could be read.
 pub fn of(
     plan: &Plan,
@@ -17,33 +25,38 @@ pub fn of(
     state: Option<&Plan>,
     redactor: &Redactor,
 ) -> Result<Applied> {
-    // A replacement is two steps, and a deposed object adds one under the same address.
-    let mut tally: HashMap<&str, [usize; 3]> = HashMap::new();
-    let (mut order, [planned, started, done]) = (Vec::new(), [0, 1, 2]);
+    let (mut order, mut tally) = (Vec::new(), HashMap::<&str, Steps>::new());
     for resource in plan.resources.iter().filter(|resource| resource.mode == Mode::Managed) {
         let needed = match resource.change.action {
             Action::Replace { .. } => 2,
             Action::Create | Action::Update | Action::Delete | Action::ForgetAndCreate => 1,
-            _ => continue,
+            Action::NoOp | Action::Read | Action::Open | Action::Forget | Action::Unknown(_) => {
+                continue;
+            }
         };
         order.extend((!tally.contains_key(resource.address.as_str())).then_some(&resource.address));
-        tally.entry(&resource.address).or_default()[planned] += needed;
+        tally.entry(&resource.address).or_default().planned += needed;
     }
     for step in steps {
-        tally.entry(&step.address).or_default()
-            [if step.stage == Stage::Started { started } else { done }] +=
-            usize::from(step.stage != Stage::Failed);
+        let counted = tally.entry(&step.address).or_default();
+        match step.stage {
+            Stage::Started => counted.started += 1,
+            Stage::Done => counted.done += 1,
+            Stage::Failed => {}
+        }
     }
     let mut applied = Applied {
         outcome: if succeeded { Outcome::Applied } else { Outcome::Failed },
         ..Applied::default()
     };
     for address in order {
-        let counts = tally[address.as_str()];
-        let list = match counts[started] {
-            _ if succeeded || counts[done] >= counts[planned] => &mut applied.done,
-            0 => &mut applied.not_reached,
-            _ => &mut applied.failed,
+        let Steps { planned, started, done } = tally[address.as_str()];
+        let list = if succeeded || done >= planned {
+            &mut applied.done
+        } else if started == 0 {
+            &mut applied.not_reached
+        } else {
+            &mut applied.failed
         };
         list.push(redactor.address(address));
     }

@@ -13,6 +13,7 @@ use crate::report::{Reason, SENSITIVE};
 
 /// A longer value is left to the diff.
 const LONGEST_VALUE: usize = 48;
+const NO_REASON: &str = "the engine gives no reason";
 
 pub struct Cause {
     /// What policy can select on. None where the cause is neither clearly meant nor clearly not.
@@ -94,10 +95,17 @@ impl<'p> Causes<'p> {
             Some(Engine::NoMoveTarget) => {
                 cause(None, "a `moved` block points to this address, which is not in the code")
             }
-            _ if self.circumstances.destroy_mode => {
-                cause(Reason::Requested, "the plan was made with `-destroy`")
-            }
-            _ => cause(None, "the engine gives no reason"),
+            Some(
+                Engine::CannotUpdate
+                | Engine::Tainted
+                | Engine::Requested
+                | Engine::Triggered
+                | Engine::Other,
+            )
+            | None => match self.circumstances.destroy_mode {
+                true => cause(Reason::Requested, "the plan was made with `-destroy`"),
+                false => cause(None, NO_REASON),
+            },
         }
     }
 
@@ -123,6 +131,10 @@ impl<'p> Causes<'p> {
         let mut forcing: Vec<_> =
             paths.iter().map(|path| self.forcing(path, before, after)).collect();
         forcing.dedup();
+        let forced = (!forcing.is_empty()).then(|| {
+            let verb = if forcing.len() == 1 { "forces" } else { "force" };
+            cause(Reason::ForcedByAttribute, format!("{} {verb} replacement", listed(&forcing, 3)))
+        });
         Ok(match resource.reason {
             Some(Engine::Tainted) => {
                 cause(Reason::Tainted, "tainted, by a failed apply or by hand")
@@ -131,17 +143,20 @@ impl<'p> Causes<'p> {
             Some(Engine::Triggered) => {
                 cause(Reason::Triggered, "triggered by `replace_triggered_by`")
             }
-            _ if !forcing.is_empty() => {
-                let verb = if forcing.len() == 1 { "forces" } else { "force" };
-                cause(
-                    Reason::ForcedByAttribute,
-                    format!("{} {verb} replacement", listed(&forcing, 3)),
-                )
-            }
-            Some(Engine::CannotUpdate) => {
+            Some(Engine::CannotUpdate) => forced.unwrap_or_else(|| {
                 cause(Reason::ForcedByAttribute, "the provider cannot update it in place")
-            }
-            _ => cause(None, "the engine gives no reason"),
+            }),
+            Some(
+                Engine::NoResourceConfig
+                | Engine::NoModule
+                | Engine::CountIndex
+                | Engine::EachKey
+                | Engine::WrongRepetition
+                | Engine::NoMoveTarget
+                | Engine::EnabledFalse
+                | Engine::Other,
+            )
+            | None => forced.unwrap_or_else(|| cause(None, NO_REASON)),
         })
     }
 

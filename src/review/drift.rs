@@ -1,7 +1,5 @@
 //! What changed outside the code, and what this plan does about it.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result};
 
 use super::Redactor;
@@ -14,9 +12,7 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     if plan.drift.is_empty() {
         return Ok(Vec::new());
     }
-    let current = plan.resources.iter().filter(|resource| resource.deposed.is_none());
-    let planned: HashMap<_, _> =
-        current.map(|resource| (&resource.address, &resource.change)).collect();
+    let planned = plan.current_changes();
     let mut found = Vec::new();
     for resource in plan
         .drift
@@ -28,7 +24,7 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
             one(
                 resource,
                 (&stored, &real),
-                planned.get(&resource.address).copied(),
+                planned.get(resource.address.as_str()).copied(),
                 "this plan",
                 redactor,
             )

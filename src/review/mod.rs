@@ -149,10 +149,11 @@ fn change(
     };
     let differ = Differ::new(redactor);
     let (before, after) = (resource.change.before()?, resource.change.after()?);
-    let diff = match resource.change.action {
+    let diff = if resource.change.action == plan::Action::Forget {
         // Nothing happens to the object itself.
-        plan::Action::Forget => differ.attributes(&before, &before, &[]),
-        _ => differ.attributes(&before, &after, &resource.change.replace_paths()?),
+        differ.attributes(&before, &before, &[])
+    } else {
+        differ.attributes(&before, &after, &resource.change.replace_paths()?)
     };
     let pattern = diff::pattern(if action == Action::Destroy { &[] } else { &diff });
     let cause = causes.of(resource, &before, &after)?;

@@ -1,7 +1,7 @@
 //! Sorts one plan into drift, differences that only the state would take in, and code that is not
 //! applied yet.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -27,12 +27,10 @@ pub fn sort(
     redactor: &Redactor,
 ) -> Result<Stack> {
     let Review { mut stack, resources } = review;
-    let current = plan.resources.iter().filter(|resource| resource.deposed.is_none());
-    let planned: HashMap<_, _> =
-        current.map(|resource| (&resource.address, &resource.change)).collect();
+    let planned = plan.current_changes();
     let (mut found, mut explained) = (Vec::new(), HashSet::new());
     for drifted in plan.drift.iter().filter(|one| one.mode == Mode::Managed) {
-        let planned = planned.get(&drifted.address).copied();
+        let planned = planned.get(drifted.address.as_str()).copied();
         if planned.map(|planned| only_undoes(drifted, planned)).transpose()? == Some(true) {
             explained.insert(&drifted.address);
         }
@@ -103,7 +101,13 @@ fn only_undoes(drifted: &Refreshed, planned: &Change) -> Result<bool> {
         Action::Update | Action::Replace { .. } => {
             drift::is_undone(&stored, &real, &wanted) && asks_nothing_new(&stored, &real, &wanted)
         }
-        _ => false,
+        Action::NoOp
+        | Action::Read
+        | Action::Open
+        | Action::Delete
+        | Action::Forget
+        | Action::ForgetAndCreate
+        | Action::Unknown(_) => false,
     })
 }
 
@@ -116,6 +120,6 @@ fn remove(value: &mut Value, path: &str, is_ignored: &impl Fn(&str) -> bool) {
             remove(entry, &format!("{path}{key}."), is_ignored);
             !is_ignored(&format!("{path}{key}"))
         }),
-        _ => {}
+        Value::Null | Value::Unknown | Value::Bool(_) | Value::Number(_) | Value::String(_) => {}
     }
 }

@@ -8,15 +8,13 @@ use anyhow::{Result, bail, ensure};
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, SelectExpr, operators};
 
-use super::{Reads, strict};
+use super::{Reads, Variable, strict};
 use crate::policy::Verb;
 use crate::report::prose::{code, suggestion};
 
 pub const OPEN: &str = "@open";
 pub const KNOWN: &str = "@known";
 
-const VARIABLES: [&str; 8] =
-    ["address", "type", "action", "stack", "before", "after", "changed", "unknown"];
 const TYPES: [&str; 9] =
     ["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type"];
 const FUNCTIONS: &str = "size contains startsWith endsWith matches int uint double string bool bytes dyn type \
@@ -143,11 +141,12 @@ impl Guard {
         if self.bound.iter().any(|bound| bound == name) || name.starts_with('@') {
             return Ok(!name.starts_with('@'));
         }
-        if VARIABLES.contains(&name) {
-            self.reads.variables.insert(name.to_owned());
-            self.reads.every_attribute |= name == "before" || name == "after";
+        if let Some(variable) = Variable::named(name) {
+            self.reads.variables.insert(variable);
+            self.reads.every_attribute |= matches!(variable, Variable::Before | Variable::After);
         } else if !TYPES.contains(&name) {
-            bail!("there is no variable {}.{}", code(name), suggestion(name, &VARIABLES));
+            let variables = Variable::ALL.map(Variable::name);
+            bail!("there is no variable {}.{}", code(name), suggestion(name, &variables));
         }
         Ok(false)
     }
@@ -158,7 +157,7 @@ impl Guard {
             (Expr::Ident(side), Some(field))
                 if (side == "before" || side == "after") && !self.bound.contains(side) =>
             {
-                self.reads.variables.insert(side.clone());
+                self.reads.variables.extend(Variable::named(side));
                 self.reads.attributes.insert(field.to_owned());
                 Ok(side == "after")
             }

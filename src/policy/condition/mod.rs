@@ -24,10 +24,22 @@ pub struct Condition {
     pub(super) reads: Reads,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Variable {
+    Address,
+    Type,
+    Action,
+    Stack,
+    Before,
+    After,
+    Changed,
+    Unknown,
+}
+
 /// What conditions look at, so that nothing else of a change is prepared for them.
 #[derive(Default)]
 pub struct Reads {
-    variables: BTreeSet<String>,
+    variables: BTreeSet<Variable>,
     attributes: BTreeSet<String>,
     every_attribute: bool,
 }
@@ -99,15 +111,46 @@ impl Condition {
     }
 }
 
+impl Variable {
+    const ALL: [Self; 8] = [
+        Self::Address,
+        Self::Type,
+        Self::Action,
+        Self::Stack,
+        Self::Before,
+        Self::After,
+        Self::Changed,
+        Self::Unknown,
+    ];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Address => "address",
+            Self::Type => "type",
+            Self::Action => "action",
+            Self::Stack => "stack",
+            Self::Before => "before",
+            Self::After => "after",
+            Self::Changed => "changed",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|variable| variable.name() == name)
+    }
+}
+
 impl Reads {
     pub fn add(&mut self, other: &Self) {
-        self.variables.extend(other.variables.iter().cloned());
+        self.variables.extend(&other.variables);
         self.attributes.extend(other.attributes.iter().cloned());
         self.every_attribute |= other.every_attribute;
     }
 
     pub fn has_values(&self) -> bool {
-        ["before", "after", "changed", "unknown"].iter().any(|name| self.variables.contains(*name))
+        use Variable::{After, Before, Changed, Unknown};
+        [Before, After, Changed, Unknown].iter().any(|variable| self.variables.contains(variable))
     }
 }
 
@@ -121,20 +164,20 @@ impl<'v> Scope<'v> {
         let mut context = Context::with_env(environment()?);
         let [before, after] = sides;
         let wanted = |name: &str| reads.every_attribute || reads.attributes.contains(name);
-        for name in &reads.variables {
-            let value = match name.as_str() {
-                "address" => values::text(subject.address),
-                "type" => values::text(subject.kind),
-                "action" => values::text(subject.action.name()),
-                "stack" => values::text(stack),
-                "before" => values::of(before, &wanted),
-                "after" => values::of(after, &wanted),
-                "changed" => {
+        for variable in &reads.variables {
+            let value = match variable {
+                Variable::Address => values::text(subject.address),
+                Variable::Type => values::text(subject.kind),
+                Variable::Action => values::text(subject.action.name()),
+                Variable::Stack => values::text(stack),
+                Variable::Before => values::of(before, &wanted),
+                Variable::After => values::of(after, &wanted),
+                Variable::Changed => {
                     values::paths(before, after, |old, new| old.unmarked() != new.unmarked())
                 }
-                _ => values::paths(before, after, |_, new| new.has_unknown()),
+                Variable::Unknown => values::paths(before, after, |_, new| new.has_unknown()),
             };
-            context.add_variable_as_val(name, value);
+            context.add_variable_as_val(variable.name(), value);
         }
         Ok(Self(context))
     }

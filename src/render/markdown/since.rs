@@ -46,7 +46,7 @@ pub fn view(since: &Since, names_stacks: bool) -> SinceView {
             " That plan was large, so only destructive changes are compared."
         }
         Scope::Nothing if !since.same => " That plan was too large to compare change by change.",
-        _ => "",
+        Scope::Everything | Scope::Destructive | Scope::Nothing => "",
     };
     let mut body = format!(
         "Compared with the plan for commit {}.{limit}",

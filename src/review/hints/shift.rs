@@ -171,7 +171,13 @@ impl Items {
         let fate = match member.resource.change.action {
             Action::Update => "is overwritten here",
             Action::Delete | Action::Replace { .. } => "is destroyed here",
-            _ => return None,
+            Action::NoOp
+            | Action::Read
+            | Action::Open
+            | Action::Create
+            | Action::Forget
+            | Action::ForgetAndCreate
+            | Action::Unknown(_) => return None,
         };
         let shift = |words| Some(Cause { words: format!("index shift: {words}"), is_shift: true });
         match (self.places.get(&member.index), self.column.after.get(&member.index).map(shown)) {
