@@ -9,7 +9,8 @@ pub struct Edits {
     /// `TYPE.NAME` of each edited resource block, in any module.
     resources: Vec<String>,
     providers: bool,
-    /// Something that any block may use: a local, a variable, a data source, a module call, a file.
+    /// Something that any block may use: a local, a variable, a data source, a module call, a file,
+    /// a Terragrunt input, the stack's entry in the configuration.
     shared: bool,
 }
 
@@ -36,7 +37,9 @@ impl Edits {
             providers: edited.iter().cloned().chain(added).any(|words| reaches_providers(&words)),
             shared: edited.iter().any(|words| !HARMLESS.contains(&words[0]))
                 || planned.inputs != now.inputs
-                || planned.modules != now.modules,
+                || planned.modules != now.modules
+                || planned.unit_inputs != now.unit_inputs
+                || planned.settings != now.settings,
         }
     }
 
@@ -60,5 +63,25 @@ impl Edits {
                 .iter()
                 .any(|edited| name == *edited || name.ends_with(&format!(".{edited}")))
             || (self.shared && block.is_some_and(is_open))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::freshness::Digests;
+
+    #[test]
+    fn whatever_gives_a_variable_its_value_is_shared() {
+        let (planned, one) = (Sources::default(), || Digests::from([("a".into(), "1".into())]));
+        assert!(Edits::between(&planned, &planned).are_none());
+        for now in [
+            Sources { inputs: one(), ..Sources::default() },
+            Sources { modules: one(), ..Sources::default() },
+            Sources { unit_inputs: one(), ..Sources::default() },
+            Sources { settings: Some("1".into()), ..Sources::default() },
+        ] {
+            assert!(Edits::between(&planned, &now).shared);
+        }
     }
 }
