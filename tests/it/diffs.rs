@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::support::github::GitHub;
+use crate::support::job::Job;
 use crate::support::plans::{self, destroy, entry};
 use crate::support::{Sandbox, markdown, project};
 
@@ -268,4 +270,37 @@ fn drift_stands_apart_without_noise_and_says_what_the_plan_does_to_it() {
         .never_says("rules")
         .never_says("noise");
     sandbox.check(&plans::tofu("drift"), "markdown").says("deleted; this plan creates it again");
+}
+
+#[test]
+fn what_is_too_deep_to_show_is_still_a_change_that_an_approval_covers() {
+    let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
+    let nested = |depth, inner: Value| {
+        (0..depth).fold(
+            inner,
+            |inner, level| if level % 2 == 0 { json!([inner]) } else { json!({"a": inner}) },
+        )
+    };
+    let plan = |plain: &str, secret: &str| {
+        let side = |plain: &str, secret: &str| {
+            let value = nested(90, json!({"plain": plain, "secret": secret}));
+            json!({"value": value, "document": nested(40, nested(90, plain.into()).to_string().into())})
+        };
+        let mut change =
+            entry("a.b", &["delete", "create"], side("old", "FAKE_OLD"), side(plain, secret));
+        let marks = json!({"value": nested(90, json!({"secret": true}))});
+        change["change"]["before_sensitive"] = marks.clone();
+        change["change"]["after_sensitive"] = marks;
+        plans::with([change])
+    };
+    let code = |plain, secret| {
+        let run = sandbox.check(&plan(plain, secret), "json").exits(3).never_says("FAKE_");
+        run.says("(too deep to show; digest ").stack()["approval_code"].take()
+    };
+    assert_ne!(code("one", "FAKE_ONE"), code("two", "FAKE_ONE"));
+    assert_eq!(code("one", "FAKE_ONE"), code("one", "FAKE_TWO"), "no digest is of a secret");
+    Job::for_push(&sandbox, &github)
+        .publish(&plan("one", "FAKE_ONE"))
+        .exits(3)
+        .says("too deep to show");
 }

@@ -18,6 +18,9 @@ use crate::report::{Diff, Edit, SENSITIVE, Shape, UNKNOWN};
 /// Shown even when unchanged, since they tell the reader which object this is.
 const IDENTIFYING: [&str; 7] = ["id", "name", "identifier", "bucket", "Sid", "Effect", "Resource"];
 
+/// Each level is two in the report's JSON, and serde_json reads no more than 127 back.
+const DEEPEST: u8 = 50;
+
 /// What is left of each path that forces a replacement, below the node at hand.
 type Forcing<'f> = [&'f [Value<'f>]];
 
@@ -28,11 +31,13 @@ pub struct Differ<'r> {
     lenient: bool,
     /// Inside a JSON string, where no other is opened: nesting stays bounded.
     in_json: bool,
+    /// How many nodes are around the one at hand.
+    depth: u8,
 }
 
 impl<'r> Differ<'r> {
     pub fn new(redactor: &'r Redactor<'r>) -> Self {
-        Self { redactor, lenient: false, in_json: false }
+        Self { redactor, lenient: false, in_json: false, depth: 0 }
     }
 
     pub fn ignoring_empty(self) -> Self {
@@ -130,12 +135,15 @@ impl<'r> Differ<'r> {
             children,
             ..Diff::default()
         };
+        let inner = Self { depth: self.depth + 1, ..self };
         let mut diff = if sides().any(Value::is_sensitive) {
             hidden(before, after)
+        } else if opens && self.depth >= DEEPEST {
+            self.too_deep(before, after)
         } else if opens && sides().all(|side| matches!(side, Value::Map(_))) {
-            branch(Shape::Object, self.entries(old, new, forcing))
+            branch(Shape::Object, inner.entries(old, new, forcing))
         } else if opens && sides().all(|side| matches!(side, Value::List(_))) {
-            branch(Shape::List, self.items(old.items(), new.items(), forcing))
+            branch(Shape::List, inner.items(old.items(), new.items(), forcing))
         } else if let Some((shape, children)) = self.inside_strings(before, after) {
             branch(shape, children)
         } else {
@@ -158,6 +166,25 @@ impl<'r> Differ<'r> {
             edit: edit(before, after),
             before: literal(before),
             after: literal(after),
+            ..Diff::default()
+        }
+    }
+
+    /// The digest is of the redacted text. It keeps an approval from covering another deep value.
+    fn too_deep(self, before: Option<&Value>, after: Option<&Value>) -> Diff {
+        let shown = |value: &Value| {
+            let literal = self.compact(value);
+            match value.children().next() {
+                Some(_) => {
+                    format!("(too deep to show; digest {})", digest::of_parts([literal])).into()
+                }
+                None => literal,
+            }
+        };
+        Diff {
+            edit: edit(before, after),
+            before: before.map(shown),
+            after: after.map(shown),
             ..Diff::default()
         }
     }
