@@ -145,7 +145,8 @@ impl Report {
         self.decide();
     }
 
-    /// Derives every verdict from what the report holds. A stored verdict is never trusted.
+    /// Derives every verdict from what the report holds. Of stored verdicts only a [`Held`] one is
+    /// read, and that can only make a verdict worse.
     pub fn decide(&mut self) {
         self.stacks.iter_mut().for_each(Stack::decide);
         let own = self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error);

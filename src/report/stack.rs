@@ -200,34 +200,33 @@ impl Stack {
         Self { name: name.to_owned(), dir: dir.to_owned(), diagnostics, ..Self::default() }
     }
 
+    /// The worst of all that holds.
     pub fn decide(&mut self) {
-        let strictest = self.findings.iter().map(|finding| finding.effect).max();
-        self.verdict = if self.diagnostics.iter().any(Diagnostic::is_error) {
-            Verdict::Error
-        } else if let Some(held) = &self.held {
-            held.verdict
-        } else if self.checked_for_drift && !self.drift.is_empty() {
-            Verdict::Drifted
-        } else if self.freshness.status == FreshnessStatus::Stale {
-            Verdict::Stale
-        } else {
-            match strictest {
-                Some(Effect::Deny) => Verdict::Denied,
-                Some(Effect::Approve) if !self.is_approved() => Verdict::NeedsApproval,
-                Some(Effect::Approve | Effect::Warn | Effect::Allow) | None => Verdict::Pass,
-            }
+        let of_policy = match self.findings.iter().map(|finding| finding.effect).max() {
+            Some(Effect::Deny) => Verdict::Denied,
+            Some(Effect::Approve) if !self.is_approved() => Verdict::NeedsApproval,
+            Some(Effect::Approve | Effect::Warn | Effect::Allow) | None => Verdict::Pass,
         };
+        let others = [
+            self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error),
+            self.held.as_ref().map(|held| held.verdict),
+            (!self.found_drift().is_empty()).then_some(Verdict::Drifted),
+            (self.freshness.status == FreshnessStatus::Stale).then_some(Verdict::Stale),
+        ];
+        self.verdict = others.into_iter().flatten().fold(of_policy, Ord::max);
     }
 
     /// What its plan would do, with nothing of what was made of that.
     pub fn unjudged(&self) -> Self {
-        Self {
+        let mut stack = Self {
             findings: Vec::new(),
             diagnostics: Vec::new(),
             approval_code: None,
             approval_covers: None,
             ..self.clone()
-        }
+        };
+        stack.changes.iter_mut().for_each(|change| change.effect = None);
+        stack
     }
 
     pub fn is_repository(&self) -> bool {
@@ -293,5 +292,35 @@ impl From<&anyhow::Error> for Diagnostic {
 impl std::fmt::Display for Location {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Report;
+
+    fn needing_approval() -> Stack {
+        let stored = include_str!("../../tests/fixtures/stored/v1/report.json");
+        Report::parse(stored).unwrap().stacks.remove(0)
+    }
+
+    #[test]
+    fn being_held_never_makes_a_verdict_milder() {
+        let held_by = |verdict| {
+            let mut stack =
+                Stack { held: Some(Held { by: "a".to_owned(), verdict }), ..needing_approval() };
+            stack.decide();
+            stack.verdict
+        };
+        assert_eq!([Verdict::Pass, Verdict::Drifted].map(held_by), [Verdict::NeedsApproval; 2]);
+        assert_eq!(held_by(Verdict::Stale), Verdict::Stale);
+    }
+
+    #[test]
+    fn an_unjudged_change_is_neither_allowed_nor_denied() {
+        let mut stack = needing_approval();
+        stack.changes[0].effect = Some(Effect::Deny);
+        assert!(stack.unjudged().changes.iter().all(|change| change.effect.is_none()));
     }
 }
