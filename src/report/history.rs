@@ -31,7 +31,26 @@ pub enum Scope {
 
 /// The stack, the action, the address, and the start of the change's digest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Remembered(pub String, pub Action, pub String, pub String);
+pub struct Remembered(pub String, pub Deed, pub String, pub String);
+
+/// In JSON, `invoke` or the action's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Deed {
+    Invoke,
+    #[serde(untagged)]
+    Change(Action),
+}
+
+impl Deed {
+    /// A provider action may do anything.
+    pub fn is_destructive(self) -> bool {
+        match self {
+            Self::Invoke => true,
+            Self::Change(action) => action.is_destructive(),
+        }
+    }
+}
 
 /// How the plan differs from that of an earlier commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::digest;
-use crate::report::{Action, History, Remembered, Report, Sample, Scope, Since, Verdict};
+use crate::report::{Deed, History, Remembered, Report, Sample, Scope, Since, Verdict};
 
 /// Of the comment's room, before encoding: for the changes, and for each list of differences.
 const MOST_BYTES: usize = 6000;
@@ -47,21 +47,24 @@ pub fn serials(report: &Report) -> BTreeMap<String, Option<u64>> {
 fn remembered(report: &Report) -> Vec<Remembered> {
     let mut all = Vec::new();
     for stack in &report.stacks {
-        let mut add = |action, address: &str, digest: &str| {
+        let mut add = |deed, address: &str, digest: &str| {
             all.push(Remembered(
                 stack.name.clone(),
-                action,
+                deed,
                 address.to_owned(),
                 format!("{digest:.8}"),
             ));
         };
-        stack.changes.iter().for_each(|change| add(change.action, &change.address, &change.digest));
+        stack
+            .changes
+            .iter()
+            .for_each(|change| add(Deed::Change(change.action), &change.address, &change.digest));
         stack
             .invocations
             .iter()
-            .for_each(|action| add(Action::Create, &action.address, &action.digest));
+            .for_each(|action| add(Deed::Invoke, &action.address, &action.digest));
         stack.outputs.iter().for_each(|output| {
-            add(output.action, &format!("output.{}", output.name), &output.digest)
+            add(Deed::Change(output.action), &format!("output.{}", output.name), &output.digest)
         });
     }
     all.sort_by_key(|change| !change.1.is_destructive());
@@ -82,7 +85,7 @@ fn size(changes: &(impl serde::Serialize + ?Sized)) -> usize {
 }
 
 fn compare(earlier: &History, all: &[Remembered], same: bool) -> Since {
-    fn subject(change: &Remembered) -> (&str, Action, &str) {
+    fn subject(change: &Remembered) -> (&str, Deed, &str) {
         (&change.0, change.1, &change.2)
     }
     let now = within(earlier.scope, all);

@@ -209,6 +209,23 @@ fn the_comment_says_what_is_new_and_gone_since_the_last_push() {
 }
 
 #[test]
+fn a_provider_action_is_remembered_as_one_even_in_a_large_plan() {
+    let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
+    let push = |actions: Value| {
+        let mut plan = plans::with((0..300).map(|n| update(&format!("app.n{n}"), "1", "2")));
+        plan["action_invocations"] = actions;
+        Job::for_push(&sandbox, &github).publish(&plan);
+        github.only_comment().body
+    };
+    push(json!([{"address": "action.db.reboot"}]));
+    let comment = push(json!([{"address": "action.db.wipe"}]));
+    assert!(
+        comment.contains("# new\n! action.db.wipe\n\n# gone\n! action.db.reboot\n"),
+        "{comment}"
+    );
+}
+
+#[test]
 fn a_template_replaces_or_extends_ours() {
     let mut sandbox = Sandbox::without_engine();
     sandbox.set("HIDDEN", "FAKE_ENV");

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::MARKER;
 use crate::render::escape::{code, fenced, visible};
 use crate::render::wording;
-use crate::report::{History, Remembered, Sample, Scope, Since};
+use crate::report::{Deed, History, Remembered, Sample, Scope, Since};
 
 const OPEN: &str = "<!-- plangate-history ";
 const CLOSE: &str = " -->";
@@ -63,9 +63,13 @@ pub fn view(since: &Since, names_stacks: bool) -> SinceView {
 }
 
 fn listed(sample: &Sample, names_stacks: bool) -> String {
-    let line = |Remembered(stack, action, address, _): &Remembered| {
+    let line = |Remembered(stack, deed, address, _): &Remembered| {
         let stack = if names_stacks { format!("  # {stack}") } else { String::new() };
-        format!("{} {}\n", wording::sign(*action, false), visible(&format!("{address}{stack}")))
+        let sign = match *deed {
+            Deed::Invoke => wording::INVOKE_SIGN,
+            Deed::Change(action) => wording::sign(action, false),
+        };
+        format!("{sign} {}\n", visible(&format!("{address}{stack}")))
     };
     let more = sample.count.saturating_sub(sample.first.len());
     sample
