@@ -172,6 +172,9 @@ pub enum StaleKind {
 pub struct Diagnostic {
     pub severity: Severity,
     pub summary: String,
+    /// As against one that plangate raises.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_engine: bool,
     /// The engine's own text, of any number of lines.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
@@ -272,6 +275,7 @@ impl Diagnostic {
         Self {
             severity,
             summary: summary.into(),
+            from_engine: false,
             detail: String::new(),
             address: None,
             location: None,

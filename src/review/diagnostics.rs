@@ -31,6 +31,7 @@ pub fn of_engine<'d>(
         Diagnostic {
             severity: if diagnostic.is_error() { Severity::Error } else { Severity::Warning },
             summary: safe(&diagnostic.summary),
+            from_engine: true,
             detail: lines.join("\n").trim().to_owned(),
             address: diagnostic.address.as_ref().map(|address| redactor.address(address)),
             location: diagnostic.range.as_ref().map(|range| Location {

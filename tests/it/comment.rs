@@ -226,6 +226,29 @@ fn a_provider_action_is_remembered_as_one_even_in_a_large_plan() {
 }
 
 #[test]
+fn an_error_has_its_detail_and_only_the_engines_warnings_are_folded() {
+    let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
+    let job = Job::for_push(&sandbox, &github);
+    let mut report: Value = serde_json::from_str(&job.add_report(".", &plans::with([]))).unwrap();
+    report["diagnostics"] =
+        json!([{"severity": "error", "summary": "Broken", "detail": "in detail"}]);
+    report["stacks"][0]["diagnostics"] = json!([
+        {"severity": "warning", "summary": "Ours"},
+        {"severity": "warning", "summary": "Theirs", "from_engine": true},
+    ]);
+    sandbox.write(".plangate/report.json", report.to_string());
+    job.plangate("publish").exits(1);
+    let comment = github.only_comment().body;
+    for part in [
+        "> Broken\n\n```text\nin detail\n```\n\n",
+        "> [!WARNING]\n> Ours\n",
+        "1 engine warning</summary>\n\nTheirs\n\n</details>",
+    ] {
+        assert!(comment.contains(part), "{part} in {comment}");
+    }
+}
+
+#[test]
 fn a_template_replaces_or_extends_ours() {
     let mut sandbox = Sandbox::without_engine();
     sandbox.set("HIDDEN", "FAKE_ENV");

@@ -41,6 +41,7 @@ fn the_index_shift_hint_leaves_one_destroy(engine: &'static str) {
         "index shift: only \"green\" is removed, but \"blue\" is destroyed here and rewritten into [1]"
     );
     assert!(comment.contains("`\"blue\"` only shifts"));
+    assert!(comment.contains("| **index shift:** only `"));
     assert_eq!(
         left,
         [

@@ -287,15 +287,16 @@ fn differences<'r>(
 }
 
 fn warnings(stack: &Stack, budget: &Budget) -> Attempt {
-    // A warning of plangate's own has no detail, and stands outside the fold.
+    // A warning of plangate's own stands outside the fold.
     let all: Vec<_> =
-        stack.diagnostics.iter().filter(|one| !one.is_error() && !one.detail.is_empty()).collect();
+        stack.diagnostics.iter().filter(|one| !one.is_error() && one.from_engine).collect();
     if !budget.detail.keeps(Cut::HarmlessLists) {
         budget.leave_out("", all.len(), "engine warning");
         return Some(None);
     }
     let shown = all.iter().map(|one| {
-        diagnostic(one, budget).map(|(summary, detail)| format!("{summary}\n\n{detail}"))
+        diagnostic(one, budget)
+            .map(|(summary, detail)| format!("{summary}\n\n{detail}").trim_end().to_owned())
     });
     Some(fold(
         "warnings",

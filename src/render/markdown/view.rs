@@ -210,8 +210,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
         }
         None => budget.spend(code(&approval.by)),
     };
-    let own_warnings =
-        stack.diagnostics.iter().filter(|one| !one.is_error() && one.detail.is_empty());
+    let own_warnings = stack.diagnostics.iter().filter(|one| !one.is_error() && !one.from_engine);
     Some(StackView {
         drifted: folds::drifted(stack, budget)?,
         is_quiet: !stack.has_changes()
