@@ -25,9 +25,11 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
     {
         let (name, at) = (id.value.as_str(), place(id));
         ensure!(!name.trim().is_empty(), "{at}: the id is empty; name the rule");
-        let is_built_in =
-            policy::WAIVABLE.contains(&name) || policy::OTHER_BUILT_IN.contains(&name);
-        ensure!(!is_built_in, "{at}: {} is the id of a built-in rule; choose another", code(name));
+        ensure!(
+            !policy::is_reserved(name),
+            "{at}: {} is the id of a built-in rule; choose another",
+            code(name)
+        );
         let earlier = ids.insert(name, id).map(|earlier| earlier.referenced.line());
         ensure!(
             earlier.is_none(),
@@ -36,7 +38,7 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
             earlier.unwrap_or_default()
         );
     }
-    let known: Vec<_> = ids.into_keys().chain(policy::WAIVABLE).collect();
+    let known: Vec<_> = ids.into_keys().chain(policy::waivable()).collect();
     Ok(Policy {
         defaults: written.defaults,
         rules: written.rules.iter().map(rule).collect::<Result<_>>()?,

@@ -22,7 +22,7 @@ use self::subject::Subject;
 use crate::digest;
 use crate::pattern::selects;
 use crate::plan::Plan;
-use crate::report::{Covered, Effect, Finding, REPOSITORY, Stack, Waived};
+use crate::report::{Covered, Effect, Finding, REPOSITORY, Stack, Waived, rule};
 use crate::review::{Circumstances, Review};
 
 pub const CONFTEST: &str = "conftest";
@@ -34,9 +34,7 @@ const MOVED_AWAY: &str = "moved-away";
 const PARTIAL_PLAN: &str = "partial-plan";
 const FAILED_CHECK: &str = "failed-check";
 
-/// The built-in rules that a waiver can name.
-pub const WAIVABLE: [&str; 5] = ["destroy", "replace", "forget", "invoke", CONFTEST];
-pub const OTHER_BUILT_IN: [&str; 7] = [
+const NOT_WAIVABLE: [&str; 7] = [
     MOCK_OUTPUTS,
     POLICY_CHANGE,
     STACK_VANISHED,
@@ -45,6 +43,20 @@ pub const OTHER_BUILT_IN: [&str; 7] = [
     PARTIAL_PLAN,
     FAILED_CHECK,
 ];
+
+/// The built-in rules that a waiver can name.
+pub fn waivable<'id>() -> impl Iterator<Item = &'id str> {
+    rule::DEFAULTS.into_iter().chain([CONFTEST])
+}
+
+fn built_in() -> impl Iterator<Item = &'static str> {
+    waivable().chain(NOT_WAIVABLE)
+}
+
+/// No rule or limit of a team's may have this id.
+pub fn is_reserved(id: &str) -> bool {
+    built_in().chain(rule::OF_ALERTS).any(|reserved| reserved == id)
+}
 
 /// A finding, before it is tied to a resource and before waivers.
 #[derive(Clone)]

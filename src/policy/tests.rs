@@ -118,3 +118,16 @@ proptest! {
         prop_assert!(after.0 >= before.0 && after.2.iter().zip(&before.2).all(|(after, before)| after >= before));
     }
 }
+
+#[test]
+fn each_built_in_rule_has_its_own_id_and_a_row_in_the_manual() {
+    let mut seen = std::collections::HashSet::new();
+    assert!(built_in().chain(rule::OF_ALERTS).all(|id| seen.insert(id)));
+    let with_default = Verb::ALL.into_iter().filter(|verb| Defaults::default().of(*verb).is_some());
+    assert!(with_default.map(Verb::name).eq(rule::DEFAULTS));
+
+    let (_, section) = include_str!("../../docs/policy.md").split_once("# Built-in rules").unwrap();
+    let rows = section.lines().take_while(|line| !line.starts_with('#'));
+    let first_cells: String = rows.filter_map(|row| row.split('|').nth(1)).collect();
+    built_in().for_each(|id| assert!(first_cells.contains(&format!("`{id}`")), "{id}"));
+}

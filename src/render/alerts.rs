@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::wording;
 use crate::report::prose::code;
-use crate::report::{Diagnostic, Effect, FreshnessStatus, Location, Report, Stack};
+use crate::report::{Diagnostic, Effect, FreshnessStatus, Location, Report, Stack, rule};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -32,7 +32,7 @@ pub fn of(report: &Report) -> Vec<Alert<'_>> {
             .iter()
             .filter(|_| stack.freshness.status == FreshnessStatus::Stale);
         alerts.extend(stale.map(|reason| Alert {
-            rule: "stale",
+            rule: rule::STALE,
             level: Level::Error,
             message: reason.message.clone(),
             stack: Some(stack),
@@ -40,7 +40,7 @@ pub fn of(report: &Report) -> Vec<Alert<'_>> {
             location: None,
         }));
         alerts.extend(stack.found_drift().iter().map(|drift| Alert {
-            rule: "drift",
+            rule: rule::DRIFT,
             level: Level::Error,
             message: format!("{}: {}", code(&drift.address), drift.message),
             stack: Some(stack),
@@ -70,7 +70,7 @@ pub fn of(report: &Report) -> Vec<Alert<'_>> {
 
 fn diagnostic<'r>(diagnostic: &'r Diagnostic, stack: Option<&'r Stack>) -> Alert<'r> {
     Alert {
-        rule: if diagnostic.is_error() { "error" } else { "warning" },
+        rule: if diagnostic.is_error() { rule::ERROR } else { rule::WARNING },
         level: if diagnostic.is_error() { Level::Error } else { Level::Warning },
         message: format!("{}\n{}", diagnostic.summary, diagnostic.detail).trim().to_owned(),
         stack,

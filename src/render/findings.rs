@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::groups;
 use crate::report::prose::{code, listed};
-use crate::report::{Effect, Finding, Stack};
+use crate::report::{Effect, Finding, Stack, rule};
 
 pub struct Said<'r> {
     pub first: &'r Finding,
@@ -14,7 +14,7 @@ pub struct Said<'r> {
 /// Strictest first. That a destructive change needs approval by default goes without saying.
 pub fn of(stack: &Stack) -> Vec<Said<'_>> {
     let is_plain = |finding: &Finding| {
-        ["destroy", "replace", "forget", "invoke"].contains(&finding.rule.as_str())
+        rule::DEFAULTS.contains(&finding.rule.as_str())
             && finding.effect == Effect::Approve
             && !finding.waiver_expired
     };

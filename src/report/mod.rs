@@ -9,6 +9,7 @@ mod diff;
 mod history;
 mod listing;
 pub mod prose;
+pub mod rule;
 mod stack;
 
 use anyhow::{Context, Result, bail, ensure};

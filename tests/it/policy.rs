@@ -230,6 +230,8 @@ fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
         ("    - {id: b, effect: deny, actions: [delete]}", "Did you mean `destroy`?"),
         ("    - {id: a, effect: warn}", "duplicate id `a`, used on line 3 too"),
         ("    - {id: destroy, effect: warn}", "built-in rule"),
+        ("    - {id: stale, effect: warn}", "built-in rule"),
+        ("  limits: [{id: error, count: add, max: 1, effect: warn}]", "built-in rule"),
         ("    - {id: b, effect: allow, types: []}", "the list is empty"),
         ("    - {id: b, effect: allow, types: }", "the list is empty"),
         ("    - {id: b, effect: allow, when: }", "the condition of `b` is broken"),
