@@ -148,6 +148,11 @@ impl<'a> Plan<'a> {
         current.map(|resource| (resource.address.as_str(), &resource.change)).collect()
     }
 
+    /// Without the entries that do not say which resource they are about.
+    pub fn managed_drift(&self) -> impl Iterator<Item = &Refreshed<'a>> {
+        self.drift.iter().filter(|one| one.mode == Mode::Managed && !one.address.is_empty())
+    }
+
     /// The values of the root variables that are lists of strings.
     pub fn list_variables(&self) -> anyhow::Result<Vec<Vec<String>>> {
         let texts = |variable: &Value| {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::Redactor;
 use super::diff::Differ;
-use crate::plan::{Action, Change, Mode, Plan, Refreshed, Value};
+use crate::plan::{Action, Change, Plan, Refreshed, Value};
 use crate::report::Drift;
 use crate::report::prose::{code, listed};
 
@@ -14,11 +14,7 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     }
     let planned = plan.current_changes();
     let mut found = Vec::new();
-    for resource in plan
-        .drift
-        .iter()
-        .filter(|resource| resource.mode == Mode::Managed && !resource.address.is_empty())
-    {
+    for resource in plan.managed_drift() {
         let drift = || {
             let (stored, real) = (resource.change.before()?, resource.change.after()?);
             one(

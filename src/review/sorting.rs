@@ -3,11 +3,11 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Redactor, Review, counts, drift};
 use crate::pattern::{Pattern, selects};
-use crate::plan::{Action, Change, Mode, Plan, Refreshed, Value};
+use crate::plan::{Action, Change, Plan, Refreshed, Value};
 use crate::report::{Counts, Stack};
 
 /// An empty selector is one that was not given.
@@ -26,10 +26,14 @@ pub fn sort(
     refresh_only: bool,
     redactor: &Redactor,
 ) -> Result<Stack> {
+    ensure!(
+        plan.drift.iter().all(|one| !one.address.is_empty()),
+        "the engine reports drift without saying of which resource. Upgrade the engine"
+    );
     let Review { mut stack, resources } = review;
     let planned = plan.current_changes();
     let (mut found, mut explained) = (Vec::new(), HashSet::new());
-    for drifted in plan.drift.iter().filter(|one| one.mode == Mode::Managed) {
+    for drifted in plan.managed_drift() {
         let planned = planned.get(drifted.address.as_str()).copied();
         if planned.map(|planned| only_undoes(drifted, planned)).transpose()? == Some(true) {
             explained.insert(&drifted.address);
@@ -121,5 +125,33 @@ fn remove(value: &mut Value, path: &str, is_ignored: &impl Fn(&str) -> bool) {
             !is_ignored(&format!("{path}{key}"))
         }),
         Value::Null | Value::Unknown | Value::Bool(_) | Value::Number(_) | Value::String(_) => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::review::{Circumstances, Secrets, review};
+
+    /// The state has `db.main`, and `address` was deleted by hand.
+    fn sorted(address: &str, ignored: &[Ignore]) -> Result<Stack> {
+        let text = json!({
+            "format_version": "1.2", "planned_values": {}, "errored": false,
+            "prior_state": {"values": {"root_module": {"resources": [{"address": "db.main", "type": "db"}]}}},
+            "resource_drift": [{"address": address, "type": "vm", "change": {"actions": ["delete"]}}],
+        });
+        let (text, secrets) = (text.to_string(), Secrets::default());
+        let plan = Plan::parse(&text)?;
+        let redactor = Redactor::new(&secrets, &[&plan])?;
+        let review = review("prod", &plan, Circumstances::default(), &redactor)?;
+        sort(review, &plan, ignored, false, &redactor)
+    }
+
+    #[test]
+    fn drift_of_no_named_resource_is_an_error_and_never_a_pass() {
+        assert_eq!(sorted("vm.a", &[]).unwrap().drift[0].address, "vm.a");
+        assert!(sorted("", &[]).unwrap_err().to_string().contains("which resource"));
     }
 }
