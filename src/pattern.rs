@@ -9,3 +9,8 @@ pub type Pattern = WildMatchPattern<'*', '\0'>;
 pub fn selects(patterns: &[Pattern], text: &str) -> bool {
     patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(text))
 }
+
+/// One of them is `text` itself, with no wildcard.
+pub fn spells_out(patterns: &[Pattern], text: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.pattern_chars().iter().copied().eq(text.chars()))
+}

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 
 use super::{Redactor, Review, counts, drift};
-use crate::pattern::{Pattern, selects};
+use crate::pattern::{Pattern, selects, spells_out};
 use crate::plan::{Action, Change, Plan, Refreshed, Value};
-use crate::report::{Counts, Stack};
+use crate::report::{Counts, Diagnostic, Severity, Stack};
 
 /// An empty selector is one that was not given.
 pub struct Ignore {
@@ -16,6 +16,12 @@ pub struct Ignore {
     pub types: Vec<Pattern>,
     pub addresses: Vec<Pattern>,
     pub attributes: Vec<Pattern>,
+}
+
+impl Ignore {
+    fn selects(&self, kind: &str, address: &str) -> bool {
+        selects(&self.types, kind) && selects(&self.addresses, address)
+    }
 }
 
 /// With `refresh_only`, every difference is drift.
@@ -31,6 +37,7 @@ pub fn sort(
         "the engine reports drift without saying of which resource. Upgrade the engine"
     );
     let Review { mut stack, resources } = review;
+    stack.diagnostics.extend(idle(ignored, &stack.name, plan));
     let planned = plan.current_changes();
     let (mut found, mut explained) = (Vec::new(), HashSet::new());
     for drifted in plan.managed_drift() {
@@ -39,9 +46,7 @@ pub fn sort(
             explained.insert(&drifted.address);
         }
         let rules = ignored.iter().filter(|rule| {
-            selects(&rule.stacks, &stack.name)
-                && selects(&rule.types, &drifted.kind)
-                && selects(&rule.addresses, &drifted.address)
+            selects(&rule.stacks, &stack.name) && rule.selects(&drifted.kind, &drifted.address)
         });
         let rules: Vec<_> = rules.map(|rule| &rule.attributes).collect();
         if rules.iter().all(|attributes| !attributes.is_empty()) {
@@ -84,6 +89,23 @@ pub fn sort(
         hints: Vec::new(),
         ..stack
     })
+}
+
+/// Warns of each entry that names this stack and selects none of its resources. One that does not
+/// name it may be meant for another.
+fn idle(ignored: &[Ignore], stack: &str, plan: &Plan) -> Vec<Diagnostic> {
+    let is_idle = |rule: &Ignore| {
+        spells_out(&rule.stacks, stack)
+            && !plan.prior_state.resources().any(|one| rule.selects(&one.kind, &one.address))
+            && !plan.managed_drift().any(|one| rule.selects(&one.kind, &one.address))
+    };
+    let warning = |(number, _): (usize, _)| {
+        let summary = format!(
+            "Entry {number} of `drift.ignore` names this stack, and matches none of its resources. Correct it or remove it."
+        );
+        Diagnostic::new(Severity::Warning, summary)
+    };
+    (1..).zip(ignored).filter(|(_, rule)| is_idle(rule)).map(warning).collect()
 }
 
 /// The plan would do nothing to this resource, had it not drifted.
@@ -147,6 +169,19 @@ mod tests {
         let redactor = Redactor::new(&secrets, &[&plan])?;
         let review = review("prod", &plan, Circumstances::default(), &redactor)?;
         sort(review, &plan, ignored, false, &redactor)
+    }
+
+    #[test]
+    fn only_an_entry_that_names_the_stack_is_told_that_it_matches_nothing() {
+        let entries = [("prod", "db"), ("prod", "vm"), ("prod", "bd"), ("p*", "bd"), ("dev", "bd")];
+        let ignored = entries.map(|(stack, kind)| Ignore {
+            stacks: vec![Pattern::new(stack)],
+            types: vec![Pattern::new(kind)],
+            addresses: Vec::new(),
+            attributes: Vec::new(),
+        });
+        let said = sorted("vm.a", &ignored).unwrap().diagnostics;
+        assert!(said.len() == 1 && said[0].summary.starts_with("Entry 3 of"), "{said:?}");
     }
 
     #[test]

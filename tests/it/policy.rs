@@ -209,6 +209,35 @@ fn a_waiver_shows_until_it_expires_and_then_says_so() {
 }
 
 #[test]
+fn only_a_waiver_that_names_the_stack_is_told_that_it_matches_nothing() {
+    let mut plan = plans::with([entry("db.main[0]", &["no-op"], json!({}), json!({}))]);
+    let warnings = |fields: &str, plan: &Value| {
+        let config = format!(
+            "stacks: [{{name: prod, dir: .}}]\npolicy: {{waivers: [{{{fields}, reason: r, expires: 2999-01-31}}]}}"
+        );
+        judged(&config, plan, "json").exits(0).stack()["diagnostics"].take()
+    };
+    let mistaken = "rule: destroy, stacks: [prod], address: db.main";
+    assert_eq!(
+        warnings(mistaken, &plan),
+        json!([{
+            "severity": "warning",
+            "summary": "The waiver of `destroy` for `db.main` names this stack, and matches none of its resources. Correct it or remove it.",
+        }])
+    );
+    for fields in [
+        "rule: destroy, stacks: [prod], address: 'db.main[0]'",
+        "rule: destroy, stacks: ['pro*'], address: db.main",
+        "rule: destroy, address: db.main",
+        "rule: invoke, stacks: [prod], address: action.db.reboot",
+    ] {
+        assert_eq!(warnings(fields, &plan), json!([]), "{fields}");
+    }
+    plan["complete"] = false.into();
+    assert_eq!(warnings(mistaken, &plan), json!([]));
+}
+
+#[test]
 fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
     let sandbox = Sandbox::without_engine();
     sandbox.write("main.tf", "");
