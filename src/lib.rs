@@ -5,10 +5,12 @@ mod cli;
 mod flow;
 
 // Core: values in, values out.
+mod address;
 mod digest;
 mod freshness;
 mod order;
 mod paths;
+mod pattern;
 mod plan;
 mod policy;
 mod render;

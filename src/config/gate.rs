@@ -8,11 +8,12 @@ use serde_saphyr::Spanned;
 
 use super::file::{self, Selector};
 use super::yaml::place;
-use crate::freshness::sorting::Ignore;
+use crate::pattern::Pattern;
 use crate::policy::approval::{Approver, Approvers};
-use crate::policy::{self, Condition, Limit, Pattern, Policy, Rule, Waiver};
+use crate::policy::{self, Condition, Limit, Policy, Rule, Waiver};
 use crate::report::Effect;
 use crate::report::prose::{code, suggestion};
+use crate::review::sorting::Ignore;
 
 pub fn policy(written: &file::Policy) -> Result<Policy> {
     let mut ids: BTreeMap<&str, &Spanned<String>> = BTreeMap::new();
@@ -24,9 +25,11 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
     {
         let (name, at) = (id.value.as_str(), place(id));
         ensure!(!name.trim().is_empty(), "{at}: the id is empty; name the rule");
-        let is_built_in =
-            policy::WAIVABLE.contains(&name) || policy::OTHER_BUILT_IN.contains(&name);
-        ensure!(!is_built_in, "{at}: {} is the id of a built-in rule; choose another", code(name));
+        ensure!(
+            !policy::is_reserved(name),
+            "{at}: {} is the id of a built-in rule; choose another",
+            code(name)
+        );
         let earlier = ids.insert(name, id).map(|earlier| earlier.referenced.line());
         ensure!(
             earlier.is_none(),
@@ -35,7 +38,7 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
             earlier.unwrap_or_default()
         );
     }
-    let known: Vec<_> = ids.into_keys().chain(policy::WAIVABLE).collect();
+    let known: Vec<_> = ids.into_keys().chain(policy::waivable()).collect();
     Ok(Policy {
         defaults: written.defaults,
         rules: written.rules.iter().map(rule).collect::<Result<_>>()?,

@@ -6,9 +6,10 @@ use anyhow::{Context, Result, bail};
 
 use super::judge;
 use super::workbench::Workbench;
+use crate::address;
 use crate::console::Log;
 use crate::engine::{self, Arguments, PlanFile};
-use crate::plan::{Plan, Saved, StateVersion, address, events};
+use crate::plan::{Plan, Saved, StateVersion, events};
 use crate::review::Circumstances;
 
 pub struct Made {

@@ -12,7 +12,7 @@ use super::selection::Selection;
 use crate::bundle::Keys;
 use crate::digest;
 use crate::github::{Client, Event, runner};
-use crate::policy::approval::Command;
+use crate::policy::command::Command;
 use crate::render::markdown;
 use crate::report::{self, Next, Origin, Report, Verdict};
 use crate::stack::{self, Changed, Stack};

@@ -1,14 +1,16 @@
 //! Which blocks of the code were edited since a plan was made. A plan does not show everything that
 //! its code does: provisioners, a provider's settings, or what an unknown value will be made of.
 
-use super::Sources;
-use crate::plan::{Block, Resource, Value, address};
+use super::sources::{Sources, block_words};
+use crate::address;
+use crate::plan::{Block, Resource, Value};
 
 pub struct Edits {
     /// `TYPE.NAME` of each edited resource block, in any module.
     resources: Vec<String>,
     providers: bool,
-    /// Something that any block may use: a local, a variable, a data source, a module call, a file.
+    /// Something that any block may use: a local, a variable, a data source, a module call, a file,
+    /// a Terragrunt input, the stack's entry in the configuration.
     shared: bool,
 }
 
@@ -17,18 +19,14 @@ const HARMLESS: [&str; 6] = ["resource", "output", "moved", "import", "removed",
 
 impl Edits {
     pub fn between(planned: &Sources, now: &Sources) -> Self {
-        // A key is the folder, a line break, and the block's type and labels.
-        fn words(key: &str) -> Vec<&str> {
-            key.rsplit('\n').next().unwrap_or_default().split(' ').collect()
-        }
         let edited =
             planned.blocks.iter().filter(|(key, digest)| now.blocks.get(*key) != Some(digest));
-        let edited: Vec<_> = edited.map(|(key, _)| words(key)).collect();
+        let edited: Vec<_> = edited.map(|(key, _)| block_words(key)).collect();
         let added = now
             .blocks
             .keys()
             .filter(|key| !planned.blocks.contains_key(*key))
-            .map(|key| words(key));
+            .map(|key| block_words(key));
         let reaches_providers = |words: &Vec<&str>| words[0] == "provider" || words[0] == "json";
         Self {
             resources: edited
@@ -39,7 +37,9 @@ impl Edits {
             providers: edited.iter().cloned().chain(added).any(|words| reaches_providers(&words)),
             shared: edited.iter().any(|words| !HARMLESS.contains(&words[0]))
                 || planned.inputs != now.inputs
-                || planned.modules != now.modules,
+                || planned.modules != now.modules
+                || planned.unit_inputs != now.unit_inputs
+                || planned.settings != now.settings,
         }
     }
 
@@ -63,5 +63,25 @@ impl Edits {
                 .iter()
                 .any(|edited| name == *edited || name.ends_with(&format!(".{edited}")))
             || (self.shared && block.is_some_and(is_open))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::freshness::Digests;
+
+    #[test]
+    fn whatever_gives_a_variable_its_value_is_shared() {
+        let (planned, one) = (Sources::default(), || Digests::from([("a".into(), "1".into())]));
+        assert!(Edits::between(&planned, &planned).are_none());
+        for now in [
+            Sources { inputs: one(), ..Sources::default() },
+            Sources { modules: one(), ..Sources::default() },
+            Sources { unit_inputs: one(), ..Sources::default() },
+            Sources { settings: Some("1".into()), ..Sources::default() },
+        ] {
+            assert!(Edits::between(&planned, &now).shared);
+        }
     }
 }

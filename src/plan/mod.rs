@@ -3,7 +3,6 @@
 //! The model holds secrets in clear, so nothing that carries a value implements `Debug`.
 
 mod action;
-pub mod address;
 mod context;
 pub mod events;
 mod json;
@@ -15,7 +14,7 @@ mod sniff;
 mod state;
 mod value;
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -142,32 +141,16 @@ pub struct FailedCheck {
     pub stops_the_plan: bool,
 }
 
-impl Plan<'_> {
-    /// The strings that apply would be given in attributes that sound like paths.
-    pub fn file_names(&self) -> anyhow::Result<BTreeSet<String>> {
-        fn add(value: &Value, is_path: bool, found: &mut BTreeSet<String>) {
-            let value = value.unmarked();
-            found.extend(
-                value.as_str().filter(|text| is_path && text.len() < 4096).map(str::to_owned),
-            );
-            value.items().iter().for_each(|item| add(item, is_path, found));
-            for (name, entry) in value.entries() {
-                add(
-                    entry,
-                    ["file", "path", "source", "input", "zip"]
-                        .iter()
-                        .any(|word| name.contains(word)),
-                    found,
-                );
-            }
-        }
-        let mut found = BTreeSet::new();
-        for resource in
-            self.resources.iter().filter(|resource| resource.change.action != Action::NoOp)
-        {
-            add(&resource.change.after()?, false, &mut found);
-        }
-        Ok(found)
+impl<'a> Plan<'a> {
+    /// What happens at each address, apart from its deposed objects.
+    pub fn current_changes(&self) -> HashMap<&str, &Change<'a>> {
+        let current = self.resources.iter().filter(|resource| resource.deposed.is_none());
+        current.map(|resource| (resource.address.as_str(), &resource.change)).collect()
+    }
+
+    /// Without the entries that do not say which resource they are about.
+    pub fn managed_drift(&self) -> impl Iterator<Item = &Refreshed<'a>> {
+        self.drift.iter().filter(|one| one.mode == Mode::Managed && !one.address.is_empty())
     }
 
     /// The values of the root variables that are lists of strings.

@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod carry;
+pub mod command;
 mod condition;
 mod matching;
 mod rego;
@@ -13,14 +14,18 @@ use jiff::civil::Date;
 
 pub use self::condition::Condition;
 pub use self::rego::Rego;
-pub use self::rules::{Count, Defaults, Limit, Pattern, Policy, Rule, Waiver, selects};
+pub use self::rules::{Count, Defaults, Limit, Policy, Rule, Waiver};
 pub use self::subject::Verb;
 
 use self::matching::Matcher;
 use self::subject::Subject;
 use crate::digest;
+use crate::pattern::{selects, spells_out};
 use crate::plan::Plan;
-use crate::report::{Covered, Effect, Finding, REPOSITORY, Stack, Waived};
+use crate::report::prose::code;
+use crate::report::{
+    Covered, Diagnostic, Effect, Finding, REPOSITORY, Severity, Stack, Waived, rule,
+};
 use crate::review::{Circumstances, Review};
 
 pub const CONFTEST: &str = "conftest";
@@ -32,9 +37,7 @@ const MOVED_AWAY: &str = "moved-away";
 const PARTIAL_PLAN: &str = "partial-plan";
 const FAILED_CHECK: &str = "failed-check";
 
-/// The built-in rules that a waiver can name.
-pub const WAIVABLE: [&str; 5] = ["destroy", "replace", "forget", "invoke", CONFTEST];
-pub const OTHER_BUILT_IN: [&str; 7] = [
+const NOT_WAIVABLE: [&str; 7] = [
     MOCK_OUTPUTS,
     POLICY_CHANGE,
     STACK_VANISHED,
@@ -43,6 +46,20 @@ pub const OTHER_BUILT_IN: [&str; 7] = [
     PARTIAL_PLAN,
     FAILED_CHECK,
 ];
+
+/// The built-in rules that a waiver can name.
+pub fn waivable<'id>() -> impl Iterator<Item = &'id str> {
+    rule::DEFAULTS.into_iter().chain([CONFTEST])
+}
+
+fn built_in() -> impl Iterator<Item = &'static str> {
+    waivable().chain(NOT_WAIVABLE)
+}
+
+/// No rule or limit of a team's may have this id.
+pub fn is_reserved(id: &str) -> bool {
+    built_in().chain(rule::OF_ALERTS).any(|reserved| reserved == id)
+}
 
 /// A finding, before it is tied to a resource and before waivers.
 #[derive(Clone)]
@@ -135,6 +152,10 @@ pub fn judge(
         Finding { address: Some(check.address.clone()), ..found }
     }));
     stack.changes.iter_mut().zip(effects).for_each(|(change, effect)| change.effect = effect);
+    if partial(plan, circumstances).is_none() && !stack.diagnostics.iter().any(Diagnostic::is_error)
+    {
+        stack.diagnostics.extend(waivers.iter().filter_map(|waiver| idle(waiver, &names[0], plan)));
+    }
     Ok(awaiting(Stack { findings, ..stack }, to_approve))
 }
 
@@ -195,10 +216,29 @@ fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: D
     }
 }
 
+/// Warns of a waiver that names this stack, and an address that a whole plan of it lacks. One that
+/// does not name it may be meant for another.
+fn idle(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagnostic> {
+    let pattern = waiver.address.as_ref().filter(|_| spells_out(&waiver.stacks, stack))?;
+    let written = pattern.pattern();
+    // A plan lists every resource, but only the provider actions that it runs.
+    let is_for_action =
+        waiver.rule == Verb::Invoke.name() || written.split('.').any(|step| step == "action");
+    let is_idle = !is_for_action && !plan.resources.iter().any(|one| pattern.matches(&one.address));
+    is_idle.then(|| {
+        let summary = format!(
+            "The waiver of {} for {} names this stack, and matches none of its resources. Correct it or remove it.",
+            code(&waiver.rule),
+            code(&written)
+        );
+        Diagnostic::new(Severity::Warning, summary)
+    })
+}
+
 fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<Item = Found> {
     limits.iter().filter(|limit| names.iter().any(|name| selects(&limit.stacks, name))).filter_map(
         |limit| {
-            let (name, count) = stack.counts.named()[limit.count as usize];
+            let (name, count) = limit.count.of(stack.counts);
             let message = format!(
                 "{count} to {name}, and the limit is {}. {}",
                 limit.max,

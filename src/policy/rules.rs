@@ -3,14 +3,11 @@
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use wildmatch::WildMatchPattern;
 
 use super::condition::Condition;
 use super::subject::{Subject, Verb};
-use crate::report::{Effect, Reason};
-
-/// `*` is the only wildcard.
-pub type Pattern = WildMatchPattern<'*', '\0'>;
+use crate::pattern::{Pattern, selects};
+use crate::report::{Counts, Effect, Reason};
 
 #[derive(Default)]
 pub struct Policy {
@@ -75,10 +72,6 @@ pub struct Waiver {
     pub expires: Date,
 }
 
-pub fn selects(patterns: &[Pattern], text: &str) -> bool {
-    patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(text))
-}
-
 impl Default for Defaults {
     fn default() -> Self {
         Self {
@@ -98,6 +91,21 @@ impl Defaults {
             Verb::Forget => Some(self.forget),
             Verb::Invoke => Some(self.invoke),
             Verb::Create | Verb::Update | Verb::Import | Verb::Move => None,
+        }
+    }
+}
+
+impl Count {
+    /// Its name and its value.
+    pub(super) fn of(self, counts: Counts) -> (&'static str, u32) {
+        match self {
+            Self::Add => ("add", counts.add),
+            Self::Change => ("change", counts.change),
+            Self::Destroy => ("destroy", counts.destroy),
+            Self::Replace => ("replace", counts.replace),
+            Self::Import => ("import", counts.import),
+            Self::Move => ("move", counts.moved),
+            Self::Forget => ("forget", counts.forget),
         }
     }
 }

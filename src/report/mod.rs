@@ -9,6 +9,7 @@ mod diff;
 mod history;
 mod listing;
 pub mod prose;
+pub mod rule;
 mod stack;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -65,6 +66,17 @@ pub enum Question {
     Freshness,
     Apply,
     Drift,
+}
+
+/// What apply would do, in one word.
+#[derive(Clone, Copy)]
+pub enum Impact {
+    Nothing,
+    Changes,
+    /// Replacements and forgets too.
+    Destroys,
+    /// There is no fresh plan to tell.
+    Unknown,
 }
 
 /// The pull request and the commit that a plan was made for.
@@ -134,7 +146,8 @@ impl Report {
         self.decide();
     }
 
-    /// Derives every verdict from what the report holds. A stored verdict is never trusted.
+    /// Derives every verdict from what the report holds. Of stored verdicts only a [`Held`] one is
+    /// read, and that can only make a verdict worse.
     pub fn decide(&mut self) {
         self.stacks.iter_mut().for_each(Stack::decide);
         let own = self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error);
@@ -211,6 +224,28 @@ impl Report {
 
     pub fn counts(&self) -> Counts {
         self.stacks.iter().fold(Counts::default(), |sum, stack| sum + stack.counts)
+    }
+
+    pub fn impact(&self) -> Impact {
+        let Counts { destroy, forget, .. } = self.counts();
+        match self.verdict {
+            Verdict::Error | Verdict::Stale => Impact::Unknown,
+            Verdict::Pass | Verdict::Drifted | Verdict::NeedsApproval | Verdict::Denied => {
+                if destroy > 0 || forget > 0 {
+                    Impact::Destroys
+                } else if self.stacks.iter().any(Stack::has_changes) {
+                    Impact::Changes
+                } else {
+                    Impact::Nothing
+                }
+            }
+        }
+    }
+
+    /// Whether a comment's `/plangate approve` is the way to let its changes through.
+    pub fn takes_approvals(&self) -> bool {
+        self.question == Question::Gate
+            && !self.origin.as_ref().is_some_and(|origin| origin.recovery || origin.queue)
     }
 
     /// Apply would do nothing, and there is nothing to point out.

@@ -172,6 +172,9 @@ pub enum StaleKind {
 pub struct Diagnostic {
     pub severity: Severity,
     pub summary: String,
+    /// As against one that plangate raises.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_engine: bool,
     /// The engine's own text, of any number of lines.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
@@ -196,38 +199,37 @@ pub struct Location {
 }
 
 impl Stack {
-    pub fn failed(name: &str, dir: &str, diagnostics: Vec<Diagnostic>) -> Self {
+    pub fn without_plan(name: &str, dir: &str, diagnostics: Vec<Diagnostic>) -> Self {
         Self { name: name.to_owned(), dir: dir.to_owned(), diagnostics, ..Self::default() }
     }
 
+    /// The worst of all that holds.
     pub fn decide(&mut self) {
-        let strictest = self.findings.iter().map(|finding| finding.effect).max();
-        self.verdict = if self.diagnostics.iter().any(Diagnostic::is_error) {
-            Verdict::Error
-        } else if let Some(held) = &self.held {
-            held.verdict
-        } else if self.checked_for_drift && !self.drift.is_empty() {
-            Verdict::Drifted
-        } else if self.freshness.status == FreshnessStatus::Stale {
-            Verdict::Stale
-        } else {
-            match strictest {
-                Some(Effect::Deny) => Verdict::Denied,
-                Some(Effect::Approve) if !self.is_approved() => Verdict::NeedsApproval,
-                Some(Effect::Approve | Effect::Warn | Effect::Allow) | None => Verdict::Pass,
-            }
+        let of_policy = match self.findings.iter().map(|finding| finding.effect).max() {
+            Some(Effect::Deny) => Verdict::Denied,
+            Some(Effect::Approve) if !self.is_approved() => Verdict::NeedsApproval,
+            Some(Effect::Approve | Effect::Warn | Effect::Allow) | None => Verdict::Pass,
         };
+        let others = [
+            self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error),
+            self.held.as_ref().map(|held| held.verdict),
+            (!self.found_drift().is_empty()).then_some(Verdict::Drifted),
+            (self.freshness.status == FreshnessStatus::Stale).then_some(Verdict::Stale),
+        ];
+        self.verdict = others.into_iter().flatten().fold(of_policy, Ord::max);
     }
 
     /// What its plan would do, with nothing of what was made of that.
     pub fn unjudged(&self) -> Self {
-        Self {
+        let mut stack = Self {
             findings: Vec::new(),
             diagnostics: Vec::new(),
             approval_code: None,
             approval_covers: None,
             ..self.clone()
-        }
+        };
+        stack.changes.iter_mut().for_each(|change| change.effect = None);
+        stack
     }
 
     pub fn is_repository(&self) -> bool {
@@ -236,6 +238,21 @@ impl Stack {
 
     pub fn is_approved(&self) -> bool {
         self.approvals.len() >= self.approvals_needed.unwrap_or(1).max(1) as usize
+    }
+
+    /// The code, while an approval would still help.
+    pub fn awaited_code(&self) -> Option<&String> {
+        self.approval_code.as_ref().filter(|_| self.verdict == Verdict::NeedsApproval)
+    }
+
+    /// What `drift` has found. Beside a plan, drift only informs.
+    pub fn found_drift(&self) -> &[Drift] {
+        if self.checked_for_drift { &self.drift } else { &[] }
+    }
+
+    /// None from `drift`, whose changes are not about to happen.
+    pub fn planned_changes(&self) -> &[Change] {
+        if self.checked_for_drift { &[] } else { &self.changes }
     }
 
     /// Apply has something to do.
@@ -258,6 +275,7 @@ impl Diagnostic {
         Self {
             severity,
             summary: summary.into(),
+            from_engine: false,
             detail: String::new(),
             address: None,
             location: None,
@@ -278,5 +296,35 @@ impl From<&anyhow::Error> for Diagnostic {
 impl std::fmt::Display for Location {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Report;
+
+    fn needing_approval() -> Stack {
+        let stored = include_str!("../../tests/fixtures/stored/v1/report.json");
+        Report::parse(stored).unwrap().stacks.remove(0)
+    }
+
+    #[test]
+    fn being_held_never_makes_a_verdict_milder() {
+        let held_by = |verdict| {
+            let mut stack =
+                Stack { held: Some(Held { by: "a".to_owned(), verdict }), ..needing_approval() };
+            stack.decide();
+            stack.verdict
+        };
+        assert_eq!([Verdict::Pass, Verdict::Drifted].map(held_by), [Verdict::NeedsApproval; 2]);
+        assert_eq!(held_by(Verdict::Stale), Verdict::Stale);
+    }
+
+    #[test]
+    fn an_unjudged_change_is_neither_allowed_nor_denied() {
+        let mut stack = needing_approval();
+        stack.changes[0].effect = Some(Effect::Deny);
+        assert!(stack.unjudged().changes.iter().all(|change| change.effect.is_none()));
     }
 }

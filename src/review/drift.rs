@@ -1,12 +1,10 @@
 //! What changed outside the code, and what this plan does about it.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result};
 
 use super::Redactor;
 use super::diff::Differ;
-use crate::plan::{Action, Change, Mode, Plan, Refreshed, Value};
+use crate::plan::{Action, Change, Plan, Refreshed, Value};
 use crate::report::Drift;
 use crate::report::prose::{code, listed};
 
@@ -14,21 +12,15 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     if plan.drift.is_empty() {
         return Ok(Vec::new());
     }
-    let current = plan.resources.iter().filter(|resource| resource.deposed.is_none());
-    let planned: HashMap<_, _> =
-        current.map(|resource| (&resource.address, &resource.change)).collect();
+    let planned = plan.current_changes();
     let mut found = Vec::new();
-    for resource in plan
-        .drift
-        .iter()
-        .filter(|resource| resource.mode == Mode::Managed && !resource.address.is_empty())
-    {
+    for resource in plan.managed_drift() {
         let drift = || {
             let (stored, real) = (resource.change.before()?, resource.change.after()?);
             one(
                 resource,
                 (&stored, &real),
-                planned.get(&resource.address).copied(),
+                planned.get(resource.address.as_str()).copied(),
                 "this plan",
                 redactor,
             )

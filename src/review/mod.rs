@@ -10,6 +10,8 @@ pub mod drift;
 mod hints;
 pub mod history;
 mod redact;
+pub mod sorting;
+mod soundness;
 
 use std::collections::HashMap;
 
@@ -97,7 +99,7 @@ pub fn review<'p, 'a>(
             .collect(),
         hints,
         drift: drift::of(plan, redactor)?,
-        diagnostics: diagnostics::of_plan(plan, circumstances, redactor),
+        diagnostics: soundness::diagnostics(plan, circumstances, redactor),
         ..report::Stack::default()
     };
     stack.fingerprint = Some(fingerprint(&stack));
@@ -147,10 +149,11 @@ fn change(
     };
     let differ = Differ::new(redactor);
     let (before, after) = (resource.change.before()?, resource.change.after()?);
-    let diff = match resource.change.action {
+    let diff = if resource.change.action == plan::Action::Forget {
         // Nothing happens to the object itself.
-        plan::Action::Forget => differ.attributes(&before, &before, &[]),
-        _ => differ.attributes(&before, &after, &resource.change.replace_paths()?),
+        differ.attributes(&before, &before, &[])
+    } else {
+        differ.attributes(&before, &after, &resource.change.replace_paths()?)
     };
     let pattern = diff::pattern(if action == Action::Destroy { &[] } else { &diff });
     let cause = causes.of(resource, &before, &after)?;
@@ -176,6 +179,7 @@ fn change(
             == plan::Action::Replace { create_first: true },
         reason: cause.as_ref().and_then(|cause| cause.reason),
         why: cause.map(|cause| cause.words),
+        index_shift: false,
         holds_data: data_types::holds_data(&resource.kind),
         caused_by: None,
         effect: None,

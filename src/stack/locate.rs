@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Module;
+use crate::address;
 use crate::paths::joined;
-use crate::plan::address;
 use crate::report::Location;
 
 /// Reads each folder once.

@@ -10,7 +10,7 @@ use super::module::source_files;
 use super::references::Reference;
 use super::variables::automatic_files;
 use super::{Module, Stack, Survey, is_source_path};
-use crate::freshness::{Digests, Sources};
+use crate::freshness::{Digests, Sources, block_key};
 use crate::paths::{
     LOCK_FILE, ancestors, fixed_start, folder_of, is_working_data, joined, matcher, name_of,
     portable,
@@ -141,7 +141,7 @@ fn of(
     let texts = |dir: &String| {
         let texts = Module::read(&root.join(dir)).texts.into_iter();
         texts
-            .map(|(block, text)| (format!("{dir}\n{block}"), digest::of_parts([text])))
+            .map(|(block, text)| (block_key(dir, &block), digest::of_parts([text])))
             .collect::<Vec<_>>()
     };
     let blocks = dirs.iter().flat_map(texts).collect();

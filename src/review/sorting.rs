@@ -1,14 +1,14 @@
 //! Sorts one plan into drift, differences that only the state would take in, and code that is not
 //! applied yet.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::plan::{Action, Change, Mode, Plan, Refreshed, Value};
-use crate::policy::{Pattern, selects};
-use crate::report::{Counts, Stack};
-use crate::review::{Redactor, Review, counts, drift};
+use super::{Redactor, Review, counts, drift};
+use crate::pattern::{Pattern, selects, spells_out};
+use crate::plan::{Action, Change, Plan, Refreshed, Value};
+use crate::report::{Counts, Diagnostic, Severity, Stack};
 
 /// An empty selector is one that was not given.
 pub struct Ignore {
@@ -16,6 +16,12 @@ pub struct Ignore {
     pub types: Vec<Pattern>,
     pub addresses: Vec<Pattern>,
     pub attributes: Vec<Pattern>,
+}
+
+impl Ignore {
+    fn selects(&self, kind: &str, address: &str) -> bool {
+        selects(&self.types, kind) && selects(&self.addresses, address)
+    }
 }
 
 /// With `refresh_only`, every difference is drift.
@@ -26,20 +32,21 @@ pub fn sort(
     refresh_only: bool,
     redactor: &Redactor,
 ) -> Result<Stack> {
+    ensure!(
+        plan.drift.iter().all(|one| !one.address.is_empty()),
+        "the engine reports drift without saying of which resource. Upgrade the engine"
+    );
     let Review { mut stack, resources } = review;
-    let current = plan.resources.iter().filter(|resource| resource.deposed.is_none());
-    let planned: HashMap<_, _> =
-        current.map(|resource| (&resource.address, &resource.change)).collect();
+    stack.diagnostics.extend(idle(ignored, &stack.name, plan));
+    let planned = plan.current_changes();
     let (mut found, mut explained) = (Vec::new(), HashSet::new());
-    for drifted in plan.drift.iter().filter(|one| one.mode == Mode::Managed) {
-        let planned = planned.get(&drifted.address).copied();
+    for drifted in plan.managed_drift() {
+        let planned = planned.get(drifted.address.as_str()).copied();
         if planned.map(|planned| only_undoes(drifted, planned)).transpose()? == Some(true) {
             explained.insert(&drifted.address);
         }
         let rules = ignored.iter().filter(|rule| {
-            selects(&rule.stacks, &stack.name)
-                && selects(&rule.types, &drifted.kind)
-                && selects(&rule.addresses, &drifted.address)
+            selects(&rule.stacks, &stack.name) && rule.selects(&drifted.kind, &drifted.address)
         });
         let rules: Vec<_> = rules.map(|rule| &rule.attributes).collect();
         if rules.iter().all(|attributes| !attributes.is_empty()) {
@@ -84,6 +91,23 @@ pub fn sort(
     })
 }
 
+/// Warns of each entry that names this stack and selects none of its resources. One that does not
+/// name it may be meant for another.
+fn idle(ignored: &[Ignore], stack: &str, plan: &Plan) -> Vec<Diagnostic> {
+    let is_idle = |rule: &Ignore| {
+        spells_out(&rule.stacks, stack)
+            && !plan.prior_state.resources().any(|one| rule.selects(&one.kind, &one.address))
+            && !plan.managed_drift().any(|one| rule.selects(&one.kind, &one.address))
+    };
+    let warning = |(number, _): (usize, _)| {
+        let summary = format!(
+            "Entry {number} of `drift.ignore` names this stack, and matches none of its resources. Correct it or remove it."
+        );
+        Diagnostic::new(Severity::Warning, summary)
+    };
+    (1..).zip(ignored).filter(|(_, rule)| is_idle(rule)).map(warning).collect()
+}
+
 /// The plan would do nothing to this resource, had it not drifted.
 fn only_undoes(drifted: &Refreshed, planned: &Change) -> Result<bool> {
     fn asks_nothing_new(stored: &Value, real: &Value, wanted: &Value) -> bool {
@@ -103,7 +127,13 @@ fn only_undoes(drifted: &Refreshed, planned: &Change) -> Result<bool> {
         Action::Update | Action::Replace { .. } => {
             drift::is_undone(&stored, &real, &wanted) && asks_nothing_new(&stored, &real, &wanted)
         }
-        _ => false,
+        Action::NoOp
+        | Action::Read
+        | Action::Open
+        | Action::Delete
+        | Action::Forget
+        | Action::ForgetAndCreate
+        | Action::Unknown(_) => false,
     })
 }
 
@@ -116,6 +146,47 @@ fn remove(value: &mut Value, path: &str, is_ignored: &impl Fn(&str) -> bool) {
             remove(entry, &format!("{path}{key}."), is_ignored);
             !is_ignored(&format!("{path}{key}"))
         }),
-        _ => {}
+        Value::Null | Value::Unknown | Value::Bool(_) | Value::Number(_) | Value::String(_) => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::review::{Circumstances, Secrets, review};
+
+    /// The state has `db.main`, and `address` was deleted by hand.
+    fn sorted(address: &str, ignored: &[Ignore]) -> Result<Stack> {
+        let text = json!({
+            "format_version": "1.2", "planned_values": {}, "errored": false,
+            "prior_state": {"values": {"root_module": {"resources": [{"address": "db.main", "type": "db"}]}}},
+            "resource_drift": [{"address": address, "type": "vm", "change": {"actions": ["delete"]}}],
+        });
+        let (text, secrets) = (text.to_string(), Secrets::default());
+        let plan = Plan::parse(&text)?;
+        let redactor = Redactor::new(&secrets, &[&plan])?;
+        let review = review("prod", &plan, Circumstances::default(), &redactor)?;
+        sort(review, &plan, ignored, false, &redactor)
+    }
+
+    #[test]
+    fn only_an_entry_that_names_the_stack_is_told_that_it_matches_nothing() {
+        let entries = [("prod", "db"), ("prod", "vm"), ("prod", "bd"), ("p*", "bd"), ("dev", "bd")];
+        let ignored = entries.map(|(stack, kind)| Ignore {
+            stacks: vec![Pattern::new(stack)],
+            types: vec![Pattern::new(kind)],
+            addresses: Vec::new(),
+            attributes: Vec::new(),
+        });
+        let said = sorted("vm.a", &ignored).unwrap().diagnostics;
+        assert!(said.len() == 1 && said[0].summary.starts_with("Entry 3 of"), "{said:?}");
+    }
+
+    #[test]
+    fn drift_of_no_named_resource_is_an_error_and_never_a_pass() {
+        assert_eq!(sorted("vm.a", &[]).unwrap().drift[0].address, "vm.a");
+        assert!(sorted("", &[]).unwrap_err().to_string().contains("which resource"));
     }
 }
