@@ -5,7 +5,7 @@ mod gate;
 mod tree;
 mod yaml;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -20,6 +20,7 @@ use self::file::File;
 use self::yaml::place;
 use crate::pattern::Pattern;
 use crate::policy::approval::Approvers;
+use crate::policy::guarded::Guarded;
 use crate::policy::{Policy, Rego};
 use crate::render::markdown::Template;
 use crate::review::sorting::Ignore;
@@ -48,9 +49,8 @@ pub struct Gate {
     pub approvers: Approvers,
     pub apply: Option<Apply>,
     pub template: Option<Template>,
-    /// A digest of each key and file whose change needs approval, by its name. Layout and YAML
-    /// comments do not count.
-    pub guarded: BTreeMap<String, String>,
+    /// Layout and YAML comments do not count.
+    pub guarded: Guarded,
 }
 
 #[derive(Default)]

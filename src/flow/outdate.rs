@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::project::Project;
 use super::uploaded;
+use crate::freshness::serial_has_moved;
 use crate::github::{Client, Comment, Event, PullRequest, State, Status};
 use crate::render::markdown::{self, MARKER};
 use crate::render::status::STALE;
@@ -74,9 +75,9 @@ async fn each_open(
             Some(serials) => serials,
             None => uploaded_serials(client, event, workflows, &pull).await.unwrap_or_default(),
         };
-        let moved = planned
-            .iter()
-            .filter(|(name, planned)| now.get(*name).is_some_and(|now| has_moved(**planned, *now)));
+        let moved = planned.iter().filter(|(name, planned)| {
+            now.get(*name).is_some_and(|now| serial_has_moved(**planned, *now))
+        });
         let names: Vec<_> = moved.map(|(name, _)| code(name)).collect();
         stale.extend((!names.is_empty()).then(|| (pull, comments, cause(&listed(&names, 5)))));
     }
@@ -92,11 +93,6 @@ async fn each_open(
         mark(client, pull, comments, cause).await?;
     }
     Ok(())
-}
-
-/// A plan on a higher serial was made after ours was read.
-fn has_moved(planned: Option<u64>, now: Option<u64>) -> bool {
-    now.is_none() || planned < now || (now == Some(0) && planned != now)
 }
 
 async fn uploaded_serials(

@@ -11,7 +11,7 @@ use crate::console;
 use crate::engine::Cancel;
 use crate::github::{self, Client, Event, MergeGroup, PullRequest, State, Status};
 use crate::policy::{approval, carry};
-use crate::render::markdown::{self, MARKER, Template};
+use crate::render::markdown::{self, MARKER, Template, marker};
 use crate::render::status;
 use crate::report::{Next, Origin, Report, Verdict};
 use crate::review::history;
@@ -19,8 +19,6 @@ use crate::review::history;
 const FORK: &str = "this pull request comes from a fork, so its plan ran without the repository's \
     credentials and is not trusted. The result is in the job summary. To gate it, a maintainer \
     reviews the code and pushes it to a branch of this repository";
-
-const QUEUE_MARKER: &str = "<!-- plangate-queue -->";
 
 const IN_QUEUE: &str = "This is the plan of the merge queue, with the pull requests ahead of this one. Once those are merged and applied, \
     update this branch: its own plan will then show these changes, to be mended or approved.";
@@ -158,7 +156,8 @@ impl<'a> Publisher<'a> {
             report.stacks.iter_mut().for_each(|stack| carry::onto(stack, &approved));
             report.decide();
         }
-        let existing = self.client.own(self.client.comments(number).await?, QUEUE_MARKER).await?;
+        let existing =
+            self.client.own(self.client.comments(number).await?, marker::OF_QUEUE).await?;
         if report.verdict == Verdict::Pass && existing.is_empty() {
             return Ok(());
         }
@@ -169,9 +168,9 @@ impl<'a> Publisher<'a> {
             IN_QUEUE.split_inclusive('.').next().unwrap_or_default()
         };
         report.next = Some(Next { message: message.to_owned(), command: None });
-        let body = markdown::marked(QUEUE_MARKER, report)?;
+        let body = markdown::marked(marker::OF_QUEUE, report)?;
         self.client
-            .keep_comment(number, QUEUE_MARKER, &existing, &body)
+            .keep_comment(number, marker::OF_QUEUE, &existing, &body)
             .await
             .context("cannot write the comment")
     }

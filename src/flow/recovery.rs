@@ -10,8 +10,8 @@ use super::job;
 use super::project::Project;
 use super::selection::Selection;
 use crate::bundle::Keys;
-use crate::digest;
 use crate::github::{Client, Event, runner};
+use crate::policy::approval::recovery_fingerprint;
 use crate::policy::command::Command;
 use crate::render::markdown;
 use crate::report::{self, Next, Origin, Report, Verdict};
@@ -23,18 +23,6 @@ pub struct Recovery {
     pub origin: Origin,
     event: Event,
     client: Client,
-}
-
-/// Of all that applying these stacks would do, and of the run that planned them: a stack's own
-/// fingerprint would fit a later plan with another secret too.
-pub fn fingerprint<'s>(
-    origin: &Origin,
-    stacks: impl IntoIterator<Item = &'s report::Stack>,
-) -> String {
-    let changed = stacks.into_iter().filter(|stack| stack.has_changes());
-    let mut all: Vec<_> = changed.filter_map(|stack| stack.fingerprint.as_ref()).collect();
-    all.sort();
-    digest::of_parts([&origin.commit].into_iter().chain(&origin.run_url).chain(all))
 }
 
 /// On a merged pull request, keeps the stacks that it affects and those that depend on them. Where
@@ -109,11 +97,11 @@ impl Recovery {
         report.origin = Some(self.origin.clone());
         let is_usable = report.verdict <= Verdict::NeedsApproval
             && report.stacks.iter().any(report::Stack::has_changes);
-        let fingerprint = is_usable.then(|| fingerprint(&self.origin, &report.stacks));
+        let fingerprint = is_usable.then(|| recovery_fingerprint(&self.origin, &report.stacks));
         report.next = Some(self.next(fingerprint.as_deref()));
         let told = async {
             if let Some((number, comment)) = self.event.new_comment() {
-                let marker = format!("<!-- plangate-recovery {} -->", comment.id);
+                let marker = markdown::marker::of_recovery(comment.id);
                 self.client
                     .comment_once(number, &marker, &markdown::marked(&marker, &report)?)
                     .await

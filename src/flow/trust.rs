@@ -1,7 +1,5 @@
 //! On a pull request the gate comes from the default branch, and a change to it needs approval.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use anyhow::Result;
 
 use super::base::Base;
@@ -11,9 +9,9 @@ use super::vanished::Vanished;
 use crate::config::{Config, Tree};
 use crate::git::{self, Commit};
 use crate::github::Event;
-use crate::policy::{BROKEN_POLICY, Found, POLICY_CHANGE, STACK_VANISHED};
+use crate::policy::guarded::{self, digest_of};
+use crate::policy::{BROKEN_POLICY, Found, STACK_VANISHED};
 use crate::report::Effect;
-use crate::report::prose::{code, listed};
 use crate::{digest, paths};
 
 /// How the configuration in force relates to the checkout's.
@@ -101,8 +99,8 @@ impl Project<'_> {
             let at_start = if start.id == trusted.id { None } else { self.config_in(start).ok() };
             let old = at_start.as_ref().unwrap_or(&in_force);
             let is_first = !in_force.exists && !trust.changes_gate;
-            let change =
-                change(old, &own, is_first).filter(|_| in_force.gate.guarded != own.gate.guarded);
+            let change = guarded::change(&old.gate.guarded, &own.gate.guarded, is_first)
+                .filter(|_| in_force.gate.guarded != own.gate.guarded);
             trust.changes_gate |= change.is_some();
             // By commits: planning leaves files behind, and publishing must find the same stacks.
             let paths = start.changes_to_head()?;
@@ -115,33 +113,4 @@ impl Project<'_> {
         own.redact.attributes.extend(in_force.redact.attributes);
         Ok((Config { gate: in_force.gate, labels: own.labels || in_force.labels, ..own }, trust))
     }
-}
-
-fn digest_of(guarded: &BTreeMap<String, String>) -> String {
-    digest::of_parts(guarded.iter().flat_map(|(name, digest)| [name, digest]))
-}
-
-fn change(old: &Config, new: &Config, is_first: bool) -> Option<Found> {
-    let (before, after) = (&old.gate.guarded, &new.gate.guarded);
-    let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-    let changed: Vec<_> = names
-        .into_iter()
-        .filter(|name| before.get(*name) != after.get(*name))
-        .map(|name| code(name))
-        .collect();
-    let what = Some(listed(&changed, 10)).filter(|_| !changed.is_empty())?;
-    if is_first {
-        let message = format!(
-            "This pull request adds the first configuration, which sets {what}. Until it is merged, the built-in policy holds."
-        );
-        return Some(Found::new(POLICY_CHANGE, Effect::Warn, message));
-    }
-    let message =
-        format!("This pull request changes {what}. It is judged by the default branch's policy.");
-    let digest = digest::of_parts([digest_of(before), digest_of(after)]);
-    Some(Found {
-        digest: Some(digest),
-        covers_plan: false,
-        ..Found::new(POLICY_CHANGE, Effect::Approve, message)
-    })
 }

@@ -56,6 +56,7 @@ pub fn since<'p>(saved: &'p Plan<'p>, fresh: &'p Plan<'p>) -> Result<Vec<Drifted
             resource.value()?,
             real.get(address).map(|real| real.value()).transpose()?.unwrap_or_default(),
         );
+        let [then, now] = [then, now].map(|value| value.without_clock(&resource.kind));
         if !change.is_some_and(|change| change.imports()) && !then.means_the_same(&now) {
             let (action, planned) = change.map_or(Ok((&Action::NoOp, Value::Null)), |change| {
                 change.after().map(|after| (&change.action, after))

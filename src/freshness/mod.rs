@@ -3,6 +3,7 @@
 pub mod drift;
 mod edits;
 pub mod outputs;
+pub mod replanned;
 pub mod reviewed;
 mod sources;
 
@@ -123,6 +124,11 @@ fn backend(planned: &Backend, now: &Backend) -> Option<StaleReason> {
     let message =
         format!("The backend {difference}, so this may be another state altogether. {PLAN_AGAIN}");
     Some(StaleReason { kind: StaleKind::Backend, message })
+}
+
+/// A plan on a higher serial was made after ours was read.
+pub fn serial_has_moved(planned: Option<u64>, now: Option<u64>) -> bool {
+    now.is_none() || planned < now || (now == Some(0) && planned != now)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! The model holds secrets in clear, so nothing that carries a value implements `Debug`.
 
 mod action;
+mod clock;
 mod context;
 pub mod events;
 mod json;

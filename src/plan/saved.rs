@@ -1,12 +1,15 @@
 //! The file that `plan -out` writes: what it knows and the JSON does not.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, anyhow};
 use prost::Message;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{MAX_BYTES, Mode, StateVersion};
+use super::{MAX_BYTES, Mode, StateVersion, clock};
 use crate::{digest, unzip};
 
 pub enum Saved {
@@ -63,6 +66,8 @@ struct Resources<'a> {
 struct StoredResource<'a> {
     #[serde(default)]
     mode: Mode,
+    #[serde(default, rename = "type")]
+    kind: String,
     #[serde(borrow, default)]
     instances: Vec<Instance<'a>>,
 }
@@ -114,6 +119,20 @@ impl Saved {
     }
 }
 
+impl StoredResource<'_> {
+    /// The text of each instance's, without a clock.
+    fn attributes(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let without_clock = |text| {
+            let clock = clock::attribute_of(&self.kind)?;
+            let mut all: BTreeMap<&str, &RawValue> = serde_json::from_str(text).ok()?;
+            all.remove(clock);
+            serde_json::to_string(&all).ok()
+        };
+        let texts = self.instances.iter().map(|one| one.attributes.map_or("", RawValue::get));
+        texts.map(move |text| without_clock(text).map_or(Cow::Borrowed(text), Cow::Owned))
+    }
+}
+
 fn read_zip(bytes: &[u8]) -> Result<SavedPlan> {
     let members = unzip::members(bytes, MAX_BYTES, |name| ["tfplan", "tfstate"].contains(&name))?;
     let member = |name: &str| members.get(name).with_context(|| format!("it has no `{name}`"));
@@ -126,12 +145,10 @@ fn read_zip(bytes: &[u8]) -> Result<SavedPlan> {
     let managed = resources
         .iter()
         .filter(|resource| resource.mode == Mode::Managed)
-        .flat_map(|resource| &resource.instances);
+        .flat_map(StoredResource::attributes);
     Ok(SavedPlan {
         state,
-        resources_digest: digest::of_parts(
-            managed.map(|instance| instance.attributes.map_or("", RawValue::get)),
-        ),
+        resources_digest: digest::of_parts(managed),
         workspace: header.backend.map(|backend| backend.workspace),
         errored: header.errored,
         destroy_mode: header.mode == DESTROY_MODE,
@@ -139,4 +156,22 @@ fn read_zip(bytes: &[u8]) -> Result<SavedPlan> {
         targeted: !header.targets.is_empty(),
         excluded: !header.excludes.is_empty(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_known_clock_is_left_out_of_the_resources() {
+        let seen = |kind: &str, time: u8, size: u8| {
+            let attributes = format!(r#"{{"latest_restorable_time":{time},"size":{size}}}"#);
+            let json =
+                format!(r#"{{"type":"{kind}","instances":[{{"attributes":{attributes}}}]}}"#);
+            serde_json::from_str::<StoredResource>(&json).unwrap().attributes().collect::<String>()
+        };
+        assert_eq!(seen("aws_db_instance", 1, 1), seen("aws_db_instance", 2, 1));
+        assert_ne!(seen("aws_db_instance", 1, 1), seen("aws_db_instance", 1, 2));
+        assert_ne!(seen("other", 1, 1), seen("other", 2, 1));
+    }
 }

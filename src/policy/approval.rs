@@ -1,7 +1,8 @@
 //! Which approvals count. Nothing is remembered between runs: each one counts the comments again.
 
+use crate::digest;
 use crate::report::prose::{code, listed};
-use crate::report::{Approval, Report, Stack, Verdict};
+use crate::report::{Approval, Origin, Report, Stack, Verdict};
 
 pub struct Approvers {
     pub count: u32,
@@ -116,4 +117,16 @@ pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
         }
     }
     report.decide();
+}
+
+/// Of all that applying these stacks would do, and of the run that planned them: a stack's own
+/// fingerprint would fit a later plan with another secret too.
+pub fn recovery_fingerprint<'s>(
+    origin: &Origin,
+    stacks: impl IntoIterator<Item = &'s Stack>,
+) -> String {
+    let changed = stacks.into_iter().filter(|stack| stack.has_changes());
+    let mut all: Vec<_> = changed.filter_map(|stack| stack.fingerprint.as_ref()).collect();
+    all.sort();
+    digest::of_parts([&origin.commit].into_iter().chain(&origin.run_url).chain(all))
 }

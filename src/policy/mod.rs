@@ -4,6 +4,7 @@ pub mod approval;
 pub mod carry;
 pub mod command;
 mod condition;
+pub mod guarded;
 mod matching;
 mod rego;
 mod rules;

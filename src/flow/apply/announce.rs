@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 
 use super::ledger::Ledger;
-use crate::digest;
 use crate::engine::Cancel;
 use crate::flow::job::bounded;
 use crate::flow::outdate;
@@ -69,16 +68,7 @@ impl Announcer<'_> {
         else {
             return Ok(());
         };
-        // A refusal must not write over the record of what an earlier run did.
-        let marker = format!(
-            "<!-- plangate-{} {}{} -->",
-            if has_run { "apply" } else { "not-applied" },
-            self.subject,
-            self.part
-                .as_ref()
-                .map(|part| format!(" {}", digest::of_parts([part])))
-                .unwrap_or_default()
-        );
+        let marker = markdown::marker::of_apply(has_run, self.subject, self.part.as_deref());
         let body = markdown::marked(&marker, report)?;
         for number in self.also_on.iter().map(|pull| pull.number).chain([number]) {
             self.client.comment_once(number, &marker, &body).await?;

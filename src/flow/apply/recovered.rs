@@ -13,10 +13,11 @@ use crate::bundle::Artifact;
 use crate::engine::Cancel;
 use crate::flow::approvals::Approvals;
 use crate::flow::project::Project;
-use crate::flow::recovery::{self, ARTIFACT};
+use crate::flow::recovery::ARTIFACT;
 use crate::flow::saved::{self, Choice, Plans};
 use crate::flow::{commands, job};
 use crate::github::{Client, Comment, Event, Run, Upload};
+use crate::policy::approval::recovery_fingerprint;
 use crate::policy::command::Command;
 use crate::report::{Approval, Origin, Report, Verdict};
 
@@ -208,7 +209,7 @@ impl Request<'_> {
                         && origin.commit == run.head_sha
                 });
                 if let Some(origin) = origin.filter(|origin| {
-                    recovery::fingerprint(origin, &report.stacks) == self.fingerprint
+                    recovery_fingerprint(origin, &report.stacks) == self.fingerprint
                 }) {
                     let whole =
                         saved::in_artifact(self.project, &artifact, &origin, &Choice::default())?;
@@ -222,8 +223,7 @@ impl Request<'_> {
                         .iter()
                         .flat_map(|(_, bundle)| bundle)
                         .filter(|bundle| bundle.manifest.origin.as_ref() == Some(&origin));
-                    let sealed =
-                        recovery::fingerprint(&origin, sealed.map(|bundle| &bundle.report));
+                    let sealed = recovery_fingerprint(&origin, sealed.map(|bundle| &bundle.report));
                     ensure!(
                         sealed == self.fingerprint,
                         "the recovery plan's bundles are not those that its report describes"

@@ -1,7 +1,5 @@
 //! Makes a stale plan again, and applies the new one if nothing in it is unreviewed.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use super::execute::Execution;
@@ -11,10 +9,10 @@ use crate::console::Log;
 use crate::flow::judge::Judge;
 use crate::flow::planner::{self, Made};
 use crate::flow::reopen::Reopened;
-use crate::freshness::{self, drift::Blocking, reviewed::Comparison};
-use crate::plan::{Action, Plan};
+use crate::freshness::{self, drift::Blocking, replanned::Replanned, reviewed::Comparison};
+use crate::plan::Plan;
 use crate::report::prose::{code, listed};
-use crate::report::{self, Diagnostic, Effect, Severity, StaleKind, Verdict};
+use crate::report::{self, Diagnostic, Severity, StaleKind, Verdict};
 
 impl Applier<'_> {
     /// Never onto another state, or with tools that cannot read the reviewed plan.
@@ -39,42 +37,23 @@ impl Applier<'_> {
         let Made { file, json, state, state_now, circumstances, said, .. } =
             planner::make(&reopened.bench, log).await?;
         let plan = planner::parse(&json)?;
-        let (comparison, redactor) =
-            (Comparison(&reopened.edits), judge.redactor(&[reviewed, &plan])?);
-        let mut unreviewed = BTreeSet::from_iter(comparison.unreviewed(reviewed, &plan)?);
-        // What was reviewed as a loss or an overwrite is another one once its object has changed.
-        let mut drifted = reopened.drifted(reviewed, &plan, Blocking::Conflicting).await?;
-        drifted.retain(|one| one.reason(Blocking::Conflicting, &redactor).is_some());
-        let changed =
-            plan.resources.iter().filter(|resource| resource.change.action != Action::NoOp);
-        let changed = changed.map(|resource| &resource.address);
-        unreviewed.extend(
-            changed.filter(|address| drifted.iter().any(|one| one.address == *address)).cloned(),
-        );
         // Its changes are among the approved ones, but a rule may still deny what is now known of them.
         let mut new = report::Stack {
             approvals: report.approvals.clone(),
             freshness: freshness::compare_states(&state, &state_now),
             ..judge.plan(&plan, circumstances, &said).await?
         };
-        if self.queued.is_some() {
-            // The merge ahead has gone part of the way, and this goes the rest.
-            let is_plain = |address: &String| {
-                let shown = redactor.address(address);
-                !new.changes
-                    .iter()
-                    .any(|change| change.address == shown && change.effect >= Some(Effect::Approve))
-                    && !new.drift.iter().any(|drift| drift.address == shown && drift.reverted)
-            };
-            comparison
-                .finishing(reviewed, &plan)?
-                .iter()
-                .filter(|address| is_plain(address))
-                .for_each(|address| _ = unreviewed.remove(address));
-        }
+        let replanned = Replanned {
+            comparison: Comparison(&reopened.edits),
+            reviewed,
+            plan: &plan,
+            report: &new,
+            drifted: &reopened.drifted(reviewed, &plan, Blocking::Conflicting).await?,
+            may_finish: self.queued.is_some(),
+        };
+        let unreviewed = replanned.unreviewed(&judge.redactor(&[reviewed, &plan])?)?;
         if !unreviewed.is_empty() {
-            let addresses: Vec<_> =
-                unreviewed.iter().map(|address| code(&redactor.address(address))).collect();
+            let addresses: Vec<_> = unreviewed.iter().map(|address| code(address)).collect();
             let summary = format!(
                 "A new plan was made and not applied: what it does to {} was not reviewed.",
                 listed(&addresses, 10)

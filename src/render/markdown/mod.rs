@@ -8,6 +8,7 @@ mod detail;
 mod folds;
 mod graph;
 pub mod issue;
+pub mod marker;
 mod outline;
 mod since;
 mod template;
@@ -17,6 +18,7 @@ use std::cmp::Reverse;
 
 use anyhow::{Result, bail};
 
+pub use self::marker::MARKER;
 pub use self::since::history_in;
 pub use self::template::Template;
 
@@ -26,9 +28,6 @@ use self::view::View;
 use super::escape;
 use crate::report::Report;
 use crate::report::prose::shortened;
-
-/// How a later run finds the comment. It must be at byte 0, where a quotation cannot be.
-pub const MARKER: &str = "<!-- plangate -->";
 
 /// GitHub takes 65,536; the rest is room for a note that the plan is stale.
 const COMMENT_BYTES: usize = 64_000;
@@ -72,7 +71,7 @@ pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {
 
 /// The marker by which a re-run finds the answer to this comment, and that answer.
 pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String) {
-    let marker = format!("<!-- plangate-reply {comment} -->");
+    let marker = marker::of_reply(comment);
     let about = url.map(|url| format!(" ([re]({}))", escape::link_target(url))).unwrap_or_default();
     let body = format!(
         "{marker}\n**plangate**{about}: {}\n",
