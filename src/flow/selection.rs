@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::project::Project;
 use crate::config::{Config, StackConfig};
+use crate::policy::idle;
 use crate::report::Ground;
 use crate::report::prose::{code, listed};
 use crate::stack::{self, DEFAULT_WORKSPACE, Stack, Survey};
-use crate::{digest, engine, paths};
+use crate::{console, digest, engine, paths};
 
 /// Which stacks to work on, and settings from the command line that add to theirs.
 #[derive(Clone, Default)]
@@ -89,6 +90,12 @@ impl Project<'_> {
             }
             _ => self.all_stacks(selection)?,
         };
+        if dir.is_none() {
+            let named = Vec::from_iter(stacks.iter().map(|stack| (&*stack.name, &*stack.dir)));
+            for warning in idle::stack_patterns(&self.config.gate.policy, &named) {
+                console::note(&format!("warning: {warning}"));
+            }
+        }
         stacks.retain(|stack| dir.as_ref().is_none_or(|dir| stack.dir == *dir));
         let known: BTreeSet<_> = stacks.iter().map(|stack| &stack.name).collect();
         if let Some(unknown) = selection.names.iter().find(|name| !known.contains(name)) {

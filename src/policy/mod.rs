@@ -5,6 +5,7 @@ pub mod carry;
 pub mod command;
 mod condition;
 pub mod guarded;
+pub mod idle;
 mod matching;
 mod rego;
 mod rules;
@@ -21,12 +22,9 @@ pub use self::subject::Verb;
 use self::matching::Matcher;
 use self::subject::Subject;
 use crate::digest;
-use crate::pattern::{selects, spells_out};
+use crate::pattern::selects;
 use crate::plan::Plan;
-use crate::report::prose::code;
-use crate::report::{
-    Covered, Diagnostic, Effect, Finding, REPOSITORY, Severity, Stack, Waived, rule,
-};
+use crate::report::{Covered, Diagnostic, Effect, Finding, REPOSITORY, Stack, Waived, rule};
 use crate::review::{Circumstances, Review};
 
 pub const CONFTEST: &str = "conftest";
@@ -155,7 +153,9 @@ pub fn judge(
     stack.changes.iter_mut().zip(effects).for_each(|(change, effect)| change.effect = effect);
     if partial(plan, circumstances).is_none() && !stack.diagnostics.iter().any(Diagnostic::is_error)
     {
-        stack.diagnostics.extend(waivers.iter().filter_map(|waiver| idle(waiver, &names[0], plan)));
+        stack
+            .diagnostics
+            .extend(waivers.iter().filter_map(|waiver| idle::waiver(waiver, &names[0], plan)));
     }
     Ok(awaiting(Stack { findings, ..stack }, to_approve))
 }
@@ -215,25 +215,6 @@ fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: D
         waived,
         waiver_expired,
     }
-}
-
-/// Warns of a waiver that names this stack, and an address that a whole plan of it lacks. One that
-/// does not name it may be meant for another.
-fn idle(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagnostic> {
-    let pattern = waiver.address.as_ref().filter(|_| spells_out(&waiver.stacks, stack))?;
-    let written = pattern.pattern();
-    // A plan lists every resource, but only the provider actions that it runs.
-    let is_for_action =
-        waiver.rule == Verb::Invoke.name() || written.split('.').any(|step| step == "action");
-    let is_idle = !is_for_action && !plan.resources.iter().any(|one| pattern.matches(&one.address));
-    is_idle.then(|| {
-        let summary = format!(
-            "The waiver of {} for {} names this stack, and matches none of its resources. Correct it or remove it.",
-            code(&waiver.rule),
-            code(&written)
-        );
-        Diagnostic::new(Severity::Warning, summary)
-    })
 }
 
 fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<Item = Found> {

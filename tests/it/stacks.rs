@@ -117,3 +117,26 @@ fn without_git_the_configuration_marks_the_root() {
     inside.current_dir(sandbox.repo.join("app")).args(["plan", ".", "--format", "json"]);
     assert_eq!(verdicts(&Run::of(&mut inside)), ["prod pass"]);
 }
+
+#[test]
+fn a_policy_that_names_no_stack_of_the_repository_is_warned_of() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.write("envs/prod/main.tf", LANTERNS);
+    sandbox.write(
+        ".plangate.yml",
+        "stacks: [{name: live, dir: envs/prod}]
+policy:
+  rules: [{id: keep, effect: deny, stacks: [live, envs/prod, 'envs/*', 'envs/prod:blue', envs/prdo]}]
+  limits: [{id: few, count: destroy, max: 1, effect: deny, stacks: ['dev*']}]
+  waivers: [{rule: few, stacks: [life], reason: r, expires: 2999-01-31}]",
+    );
+    let run = sandbox.plangate("stacks").exits(0);
+    assert_eq!(
+        Vec::from_iter(run.stderr.lines().map(|line| line.split(", which").next().unwrap())),
+        [
+            "warning: the rule `keep` names `envs/prdo`",
+            "warning: the limit `few` names `dev*`",
+            "warning: the waiver of `few` names `life`",
+        ]
+    );
+}

@@ -1,0 +1,51 @@
+//! The parts of a policy that match nothing, and so are probably mistyped.
+
+use super::{Policy, Verb, Waiver};
+use crate::pattern::spells_out;
+use crate::plan::Plan;
+use crate::report::prose::code;
+use crate::report::{Diagnostic, Severity};
+
+/// Warns of a waiver that names this stack, and an address that a whole plan of it lacks. One that
+/// does not name it may be meant for another.
+pub(super) fn waiver(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagnostic> {
+    let pattern = waiver.address.as_ref().filter(|_| spells_out(&waiver.stacks, stack))?;
+    let written = pattern.pattern();
+    // A plan lists every resource, but only the provider actions that it runs.
+    let is_for_action =
+        waiver.rule == Verb::Invoke.name() || written.split('.').any(|step| step == "action");
+    let is_idle = !is_for_action && !plan.resources.iter().any(|one| pattern.matches(&one.address));
+    is_idle.then(|| {
+        let summary = format!(
+            "The waiver of {} for {} names this stack, and matches none of its resources. Correct it or remove it.",
+            code(&waiver.rule),
+            code(&written)
+        );
+        Diagnostic::new(Severity::Warning, summary)
+    })
+}
+
+/// A warning for each `stacks` pattern that fits none of `stacks`, given as a name and a folder.
+pub fn stack_patterns(policy: &Policy, stacks: &[(&str, &str)]) -> Vec<String> {
+    let rules = policy.rules.iter().map(|rule| ("rule", &rule.id, &rule.stacks));
+    let limits = policy.limits.iter().map(|limit| ("limit", &limit.id, &limit.stacks));
+    let waivers = policy.waivers.iter().map(|waiver| ("waiver of", &waiver.rule, &waiver.stacks));
+    let mut warnings = Vec::new();
+    for (kind, id, patterns) in rules.chain(limits).chain(waivers) {
+        for pattern in patterns {
+            let written = pattern.pattern();
+            // `--workspace` makes stacks that no listing has.
+            let without_workspace = written.rsplit_once(':').map(|(dir, _)| dir);
+            if !stacks.iter().any(|&(name, dir)| {
+                pattern.matches(name) || pattern.matches(dir) || without_workspace == Some(dir)
+            }) {
+                warnings.push(format!(
+                    "the {kind} {} names {}, which matches no stack; `plangate stacks` lists them",
+                    code(id),
+                    code(&written)
+                ));
+            }
+        }
+    }
+    warnings
+}
