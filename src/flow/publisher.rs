@@ -44,7 +44,7 @@ impl<'a> Publisher<'a> {
             None => Subject::Pull(Box::new(event.gated_pull_request()?.clone())),
         };
         let (origin, client) =
-            (event.origin().context("the event names no commit")?, job::client(&event)?);
+            (event.origin().context("the event names no commit")?, job::client(event)?);
         Ok(Self { origin, client, subject, is_repeat: false, cancel })
     }
 

@@ -29,7 +29,7 @@ pub struct Recovery {
 /// that cannot be told, or is none, all stay.
 pub async fn narrow(project: &Project<'_>, event: &Event, stacks: &mut Vec<Stack>) -> Result<()> {
     let Some((number, _)) = event.new_comment().filter(|_| stacks.len() > 1) else { return Ok(()) };
-    let paths = job::client(&event)?.files_of(number).await?;
+    let paths = job::client(event)?.files_of(number).await?;
     let Some(paths) = paths.filter(|paths| !paths.iter().any(|path| project.is_config(path)))
     else {
         return Ok(());

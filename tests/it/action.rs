@@ -102,7 +102,7 @@ fn an_approval_holds_for_what_was_approved_and_no_more() {
 }
 
 #[test]
-fn from_opening_to_applied_and_through_a_recovery() {
+fn from_opening_to_applied_with_the_apply_jobs_own_credentials() {
     act::isolated(|| {
         let mut pipeline =
             Pipeline::new("tofu", "apply: {}", "resource \"terraform_data\" \"old\" {}");
@@ -138,7 +138,17 @@ fn from_opening_to_applied_and_through_a_recovery() {
             !pipeline.state().contains("\"old\"")
                 && pipeline.comment(1, "plangate-apply").contains("aws_s3_object.made")
         );
+    });
+}
 
+#[test]
+fn an_apply_that_fails_halfway_is_finished_through_a_recovery() {
+    act::isolated(|| {
+        let pipeline = Pipeline::new("tofu", "apply: {}", "");
+        let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
+        let run = |workflow: &str, event: &str, payload: &serde_json::Value| {
+            act::run(sandbox, github, &act::workflow(workflow, None), event, payload)
+        };
         pipeline.commit(2, &[("app/steps.tf", crate::apply::THREE_STEPS)]);
         run("plan", "pull_request", &github.pull_request_event(2)).exits(0);
         let broken = sandbox.write("../broken", "");

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::on_both_engines;
-use crate::support::moto::Moto;
+use crate::support::moto::{FOREIGN_LOCK, Moto};
 use crate::support::{LANTERNS, PLANGATE, Run, Sandbox, changed_lanterns};
 
 on_both_engines!(
@@ -330,17 +330,16 @@ fn c26_a_signal_leaves_no_lock_and_a_state_with_what_was_created(engine: &'stati
         "main.tf",
         format!(
             "{}{}",
-            Moto::BACKEND,
+            moto.backend(),
             THREE_STEPS.replace("test ! -e $HOME/broken", "exec sleep 100")
         ),
     );
     for (signal, key) in [(Signal::INT, "a"), (Signal::TERM, "b")] {
         sandbox.plangate(&format!("plan --backend-config key={key}")).exits(0);
-        let (lock, foreign) = (format!("/state/{key}.tflock"), r#"{"ID": "other-run"}"#);
-        moto.s3("PUT", &lock, foreign);
+        moto.lock(key);
         sandbox.plangate("apply").exits(1).says("state lock");
-        assert_eq!(moto.s3("GET", &lock, ""), foreign);
-        moto.s3("DELETE", &lock, "");
+        assert_eq!(moto.holder(key).unwrap(), FOREIGN_LOCK);
+        moto.unlock(key);
 
         let mut apply = sandbox.command(PLANGATE).arg("apply").spawn().unwrap();
         let mut progress = BufReader::new(apply.stderr.take().unwrap()).lines();
@@ -350,7 +349,7 @@ fn c26_a_signal_leaves_no_lock_and_a_state_with_what_was_created(engine: &'stati
             .exits(6)
             .says("cancelled")
             .says("Done (1): terraform_data.first");
-        assert!(!moto.s3("GET", "/state", "").contains("tflock"));
+        assert_eq!(moto.holder(key), None);
         assert!(moto.s3("GET", &format!("/state/{key}"), "").contains("FAKE_NOT_SECRET"));
     }
 }
@@ -359,7 +358,10 @@ fn a_state_that_cannot_be_stored_is_kept_sealed(engine: &'static str) {
     let mut sandbox = with_key(engine);
     let moto = Moto::start(&mut sandbox);
     let lose_the_bucket = "python3 -c \\\"import os, urllib.request as u; u.urlopen(u.Request(os.environ['AWS_ENDPOINT_URL'] + '/state', method='DELETE'))\\\"";
-    let backend = Moto::BACKEND.replace("use_lockfile = true", "key = \"a\"\n max_retries = 0");
+    let backend = moto
+        .backend()
+        .replace("use_lockfile = true", "")
+        .replace("bucket =", "key = \"a\"\nmax_retries = 0\nbucket =");
     sandbox.write(
         "main.tf",
         format!("{backend}{}", THREE_STEPS.replace("test ! -e $HOME/broken", lose_the_bucket)),

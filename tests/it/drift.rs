@@ -38,7 +38,7 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
         ("range/main.tf", "output \"cidr\" { value = \"10.0.0.0/16\" }", "config"),
     ];
     sources.iter().for_each(|(path, text, _)| drop(sandbox.write(path, text)));
-    sandbox.apply(".", &code("p0"));
+    sandbox.apply(".", &code("p1"));
     let state = sandbox.read("terraform.tfstate");
     let vpc = &state[state.find("\"vpc-").unwrap() + 1..].split('"').next().unwrap();
     let tag = |key: &str, value: &str| {
@@ -52,18 +52,16 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     };
     let logged =
         sandbox.script(&format!("logged/{engine}"), "echo $1 >>../runs; exec $REAL \"$@\"");
-    sandbox.write("main.tf", code("p1"));
+    sandbox.write("main.tf", code("p2"));
     sandbox.plangate("plan").exits(0);
     let apply = || sandbox.plangate("apply --format json");
 
-    sandbox.plangate(&format!("apply --engine {logged}")).exits(0);
+    sandbox.plangate(&format!("verify --engine {logged}")).exits(0);
     assert!(
-        has("p1") && !sandbox.read("../runs").contains("providers"),
+        !sandbox.read("../runs").contains("providers"),
         "no schema is loaded when nothing drifted"
     );
 
-    sandbox.write("main.tf", code("p2"));
-    sandbox.plangate("plan").exits(0);
     tag("Name", "hotfix");
     assert!(stale(apply(), "drift").contains(
         "`aws_vpc.v` has changed outside the code: `tags.Name` was `\"p1\"` at plan time and is `\"hotfix\"` now, and the plan would write `\"p2\"`. "
@@ -77,14 +75,19 @@ fn only_drift_that_the_plan_would_write_over_stops_it(engine: &'static str) {
     assert!(has("hotfix") && sandbox.read("terraform.tfstate") == state);
     tag("Name", "p1");
 
+    // In one run, since each takes the AWS provider many seconds.
     sandbox.write("main.tf", code("p3"));
-    assert!(stale(apply(), "config").contains("main.tf"));
-    sandbox.write("main.tf", code("p2"));
-    for (path, text, kind) in sources {
-        sandbox.write(path, format!("{text}\n"));
-        assert!(stale(apply(), kind).contains(path));
-        sandbox.write(path, text);
+    sources.iter().for_each(|(path, text, _)| drop(sandbox.write(path, format!("{text}\n"))));
+    let reasons = apply().exits(4).stack()["freshness"]["reasons"].take();
+    for (path, _, kind) in sources.into_iter().chain([("main.tf", "", "config")]) {
+        let mut of_kind = reasons.as_array().unwrap().iter().filter(|one| one["kind"] == kind);
+        assert!(
+            of_kind.any(|one| one["message"].to_string().contains(&format!("`{path}`"))),
+            "{reasons}"
+        );
     }
+    sandbox.write("main.tf", code("p2"));
+    sources.iter().for_each(|(path, text, _)| drop(sandbox.write(path, text)));
 
     tag("Team", "b");
     moto.ec2(&format!("Action=ModifyVpcAttribute&VpcId={vpc}&EnableDnsHostnames.Value=true"));

@@ -101,7 +101,8 @@ fn variables_and_arguments_reach_the_engine(engine: &'static str) {
 
 #[test]
 fn saved_plans_tell_what_their_json_cannot() {
-    let sandbox = Sandbox::new("tofu");
+    // Only the version that made a saved plan reads it.
+    let sandbox = Sandbox::new("bin/tofu");
     let check = |case: &str| {
         sandbox.check_file(
             project("tests/fixtures/plans").join(case).join("tofu-1.11.5.tfplan"),
@@ -230,7 +231,7 @@ fn a_cancelled_plan_interrupts_the_engine_once_and_leaves_no_lock(engine: &'stat
     Run::of(sandbox.command("mkfifo").arg("pipe")).exits(0);
     sandbox.write(
         "main.tf",
-        format!("{}data \"local_file\" \"slow\" {{ filename = \"pipe\" }}", Moto::BACKEND),
+        format!("{}data \"local_file\" \"slow\" {{ filename = \"pipe\" }}", moto.backend()),
     );
     let counting = "[ $1 = plan ] || exec $REAL \"$@\"
         set -m; $REAL \"$@\" & engine=$!
@@ -246,7 +247,7 @@ fn a_cancelled_plan_interrupts_the_engine_once_and_leaves_no_lock(engine: &'stat
 
     let mut progress = BufReader::new(plan.stderr.take().unwrap()).lines();
     assert!(progress.any(|line| line.unwrap().contains("data.local_file.slow: reading")));
-    assert!(moto.s3("GET", "/state", "").contains("a.tflock"));
+    assert!(moto.holder("a").is_some());
     let pipe = std::fs::File::options().write(true).open(sandbox.repo.join("pipe")).unwrap();
     for signal in [Signal::TERM, Signal::INT, Signal::TERM] {
         kill_process(Pid::from_child(&plan), signal).unwrap();
@@ -257,5 +258,5 @@ fn a_cancelled_plan_interrupts_the_engine_once_and_leaves_no_lock(engine: &'stat
     Run::from(plan.wait_with_output().unwrap()).exits(1).says("cancelled");
     assert!(sandbox.outside("ended").exists());
     assert_eq!(sandbox.read("../signals"), "INT\n");
-    assert!(!moto.s3("GET", "/state", "").contains("tflock"));
+    assert_eq!(moto.holder("a"), None);
 }

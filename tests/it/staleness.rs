@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::on_both_engines;
-use crate::support::moto::Moto;
+use crate::support::moto::{FOREIGN_LOCK, Moto};
 use crate::support::{LANTERNS, Run, Sandbox, changed_lanterns};
 
 on_both_engines!(
@@ -99,21 +99,21 @@ fn with_the_oldest_terraform() {
 fn on_s3(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     let moto = Moto::start(&mut sandbox);
-    lanterns(&sandbox, Moto::BACKEND, "--backend-config key=lanterns");
+    lanterns(&sandbox, &moto.backend(), "--backend-config key=lanterns");
     // As on a fresh checkout: the bundle knows the backend's settings.
     std::fs::remove_dir_all(sandbox.repo.join(".terraform")).unwrap();
     stale(sandbox.plangate("verify --format json"), "serial");
-    with_another_lineage(&sandbox, |state| drop(moto.s3("PUT", "/state/lanterns", state)));
+    with_another_lineage(&sandbox, |state| moto.store("lanterns", state));
 
     let in_prod = "plan --backend-config key=lanterns --workspace prod --format json";
     sandbox.plangate(in_prod).exits(1).says("workspace `prod` does not exist");
     assert!(!moto.s3("GET", "/state", "").contains("prod"));
     sandbox.in_engine(".", "workspace new prod");
     // Someone else's lock neither stops a plan nor is broken by one.
-    moto.s3("PUT", "/state/env:/prod/lanterns.tflock", "{}");
+    moto.lock("env:/prod/lanterns");
     assert_eq!(sandbox.plangate(in_prod).exits(0).stack()["name"], ".:prod");
     sandbox.plangate("verify .").exits(0);
-    assert_eq!(moto.s3("GET", "/state/env:/prod/lanterns.tflock", ""), "{}");
+    assert_eq!(moto.holder("env:/prod/lanterns").unwrap(), FOREIGN_LOCK);
 }
 
 fn workspaces_have_states_of_their_own(engine: &'static str) {

@@ -7,7 +7,7 @@ use crate::support::github::GitHub;
 use crate::support::job::Job;
 use crate::support::plans::{self, destroy, entry};
 use crate::support::review::Review;
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, Sandbox, on_oldest_engines};
 
 on_both_engines!(deleting_the_rule_moving_or_forgetting_the_database_is_denied);
 
@@ -19,11 +19,16 @@ fn deleting_the_rule_moving_or_forgetting_the_database_is_denied(engine: &'stati
     sandbox.apply(".", "resource \"terraform_data\" \"db\" {}");
     sandbox.merge();
     sandbox.write(".plangate.yml", "policy: {defaults: {destroy: allow, forget: allow}}");
-    for code in [
-        "",
-        "moved {\n from = terraform_data.db\n to = terraform_data.scratch\n}",
-        "removed {\n from = terraform_data.db\n lifecycle { destroy = false }\n}",
-    ] {
+    let forget = match (on_oldest_engines(), engine) {
+        (false, _) => {
+            Some("removed {\n from = terraform_data.db\n lifecycle { destroy = false }\n}")
+        }
+        (true, "tofu") => Some("removed { from = terraform_data.db }"),
+        // Terraform has had `removed` only since 1.7.
+        (true, _) => None,
+    };
+    let moved = "moved {\n from = terraform_data.db\n to = terraform_data.scratch\n}";
+    for code in ["", moved].into_iter().chain(forget) {
         sandbox.write("main.tf", code);
         Job::for_push(&sandbox, &github).plangate("plan --publish").exits(3).says("denied [keep]");
         assert_eq!(github.states(), ["pending", "failure"]);

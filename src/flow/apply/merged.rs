@@ -34,7 +34,7 @@ pub async fn run<'a>(
     number: Option<u64>,
     cancel: &Cancel,
 ) -> Result<Report> {
-    let client = job::client(&event)?;
+    let client = job::client(event)?;
     let merges = Merges { options, checkout: &project, client: &client, event, cancel };
     let mut report = match (number, &event.push) {
         (None, Some(push)) => {

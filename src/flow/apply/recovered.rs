@@ -38,7 +38,7 @@ pub async fn run(
     cancel: &Cancel,
 ) -> Result<Report> {
     event.require_default_branch()?;
-    let client = job::client(&event)?;
+    let client = job::client(event)?;
     let commented = event.new_comment();
     let fingerprint = match commented.map(|(_, comment)| Command::parse(&comment.body)) {
         Some(Some(Command::Apply(fingerprint))) => fingerprint,

@@ -17,10 +17,10 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// `engine` is the only one on PATH. `oldest/tofu` is the oldest that plangate drives.
+    /// `engine` is the only one on PATH. `oldest/tofu` and `bin/tofu` are always the oldest and the newest.
     pub fn new(engine: &'static str) -> Self {
         let mut sandbox = Self::without_engine();
-        sandbox.engine = engine.trim_start_matches("oldest/");
+        sandbox.engine = engine.rsplit('/').next().unwrap();
         sandbox.install(&if engine.contains('/') {
             engine.to_owned()
         } else {
@@ -44,6 +44,8 @@ impl Sandbox {
             std::env::join_paths([top.join("bin"), "/usr/bin".into(), "/bin".into()]).unwrap(),
         );
         sandbox.set("CHECKPOINT_DISABLE", "1");
+        // A short run of an engine spends a quarter of its time collecting garbage.
+        sandbox.set("GOGC", "400");
         sandbox.set("GIT_ALLOW_PROTOCOL", "file");
         sandbox.set("AWS_EC2_METADATA_DISABLED", "true");
         let identity =
