@@ -68,3 +68,8 @@ pub fn fixed_start(pattern: &str) -> &str {
     let wild = pattern.find(['*', '?', '[', '{']);
     wild.map_or(pattern, |wild| pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed))
 }
+
+/// `.plangate.yml` or `.plangate.yaml`, in any letter case.
+pub fn is_usual_config(path: &str) -> bool {
+    [".plangate.yml", ".plangate.yaml"].iter().any(|name| path.eq_ignore_ascii_case(name))
+}

@@ -81,9 +81,7 @@ pub fn schema() -> Result<String> {
 /// The name of the configuration at the root, if there is one.
 pub fn find(tree: &dyn Tree) -> Result<Option<String>> {
     let mut found = tree.names_in_root()?;
-    found.retain(|name| {
-        [".plangate.yml", ".plangate.yaml"].iter().any(|known| name.eq_ignore_ascii_case(known))
-    });
+    found.retain(|name| paths::is_usual_config(name));
     if let [one, other, ..] = &found[..] {
         bail!("both {one} and {other} exist; keep one");
     }

@@ -140,10 +140,11 @@ impl Run<'_> {
             return Ok(judge.excluded());
         };
         let mut bundle = self.plan(stack, &bench, backend, sources, &seat.log, judge).await?;
-        bundle
-            .report
-            .diagnostics
-            .extend(self.objections(&bundle).chain(self.dependents_left(stack)?));
+        bundle.report.diagnostics.extend(
+            self.objections(&bundle)
+                .chain(self.dependents_left(stack)?)
+                .chain(self.unread_code(stack)?),
+        );
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {
             self.folder.write_bundle(&bundle, &self.keys)?;
@@ -223,6 +224,21 @@ impl Run<'_> {
         Ok((!names.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)))
     }
 
+    fn unread_code(&self, stack: &Stack) -> Result<Option<Diagnostic>> {
+        let files: Vec<_> = self
+            .project
+            .survey()?
+            .reach(&stack.dir)
+            .unread_files()
+            .map(|file| code(&file))
+            .collect();
+        let summary = format!(
+            "plangate cannot parse {}, so any edit to the repository makes this plan stale. Split up very long or deeply nested expressions.",
+            listed(&files, 10)
+        );
+        Ok((!files.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)))
+    }
+
     fn objections(
         &self,
         Bundle { manifest, report, .. }: &Bundle,
@@ -236,8 +252,9 @@ impl Run<'_> {
         let is_to_be_applied = self.origin.is_some()
             && self.project.config.gate.apply.is_some()
             && report.has_changes();
-        let no_key = "The configuration has an `apply` key, but this run has no PLANGATE_KEY, so this plan could never be \
-            applied. Give the plan job the key; Dependabot has secrets of its own.";
+        let no_key = "This run has no PLANGATE_KEY, so the plan could never be applied. Make that secret with \
+            `plangate keygen`, and give it to the plan job; Dependabot has secrets of its own. For a gate that never \
+            applies, remove `apply` from the configuration.";
         let found = [
             (may_be_mistyped, Severity::Warning, empty),
             (is_to_be_applied && !self.keys.is_set(), Severity::Error, no_key.to_owned()),

@@ -99,7 +99,7 @@ impl<'a> Project<'a> {
     }
 
     pub fn is_config(&self, path: &str) -> bool {
-        self.config_path.as_deref() == Some(path) || path.to_lowercase().starts_with(".plangate.y")
+        self.config_path.as_deref() == Some(path) || paths::is_usual_config(path)
     }
 
     pub fn config_in(&self, commit: &Commit) -> Result<Config> {

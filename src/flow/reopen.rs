@@ -81,7 +81,7 @@ impl<'b> Reopened<'b> {
             file: PlanFile::with(&bundle.plan)?,
             bench,
             freshness,
-            edits: Edits::between(&planned, &now),
+            edits: Edits::between(&manifest.dir, &planned, &now),
         })
     }
 

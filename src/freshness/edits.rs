@@ -1,7 +1,7 @@
 //! Which blocks of the code were edited since a plan was made. A plan does not show everything that
 //! its code does: provisioners, a provider's settings, or what an unknown value will be made of.
 
-use super::sources::{Sources, block_words};
+use super::sources::{Sources, block_parts};
 use crate::address;
 use crate::plan::{Block, Resource, Value};
 
@@ -9,33 +9,43 @@ pub struct Edits {
     /// `TYPE.NAME` of each edited resource block, in any module.
     resources: Vec<String>,
     providers: bool,
-    /// Something that any block may use: a local, a variable, a data source, a module call, a file,
-    /// a Terragrunt input, the stack's entry in the configuration.
+    /// Something that any block may use: a local, a variable, a data source, a module's call or
+    /// output, a file, a Terragrunt input, the stack's entry in the configuration.
     shared: bool,
 }
 
 /// What no other block's outcome depends on, or only through values that a plan shows.
-const HARMLESS: [&str; 6] = ["resource", "output", "moved", "import", "removed", "check"];
+const HARMLESS: [&str; 5] = ["resource", "moved", "import", "removed", "check"];
+
+/// A file that is not taken apart may have a provider block.
+const MAY_SET_PROVIDERS: [&str; 3] = ["provider", "json", "unread"];
 
 impl Edits {
-    pub fn between(planned: &Sources, now: &Sources) -> Self {
+    pub fn between(stack_dir: &str, planned: &Sources, now: &Sources) -> Self {
         let edited =
             planned.blocks.iter().filter(|(key, digest)| now.blocks.get(*key) != Some(digest));
-        let edited: Vec<_> = edited.map(|(key, _)| block_words(key)).collect();
+        let edited: Vec<_> = edited.map(|(key, _)| block_parts(key)).collect();
         let added = now
             .blocks
             .keys()
             .filter(|key| !planned.blocks.contains_key(*key))
-            .map(|key| block_words(key));
-        let reaches_providers = |words: &Vec<&str>| words[0] == "provider" || words[0] == "json";
+            .map(|key| block_parts(key));
+        // A module's output goes on into its caller's blocks, as a local does.
+        let is_harmless = |(dir, words): &(&str, Vec<&str>)| {
+            HARMLESS.contains(&words[0]) || (words[0] == "output" && *dir == stack_dir)
+        };
         Self {
             resources: edited
                 .iter()
-                .filter(|words| words[0] == "resource")
-                .map(|words| words[1..].join("."))
+                .filter(|(_, words)| words[0] == "resource")
+                .map(|(_, words)| words[1..].join("."))
                 .collect(),
-            providers: edited.iter().cloned().chain(added).any(|words| reaches_providers(&words)),
-            shared: edited.iter().any(|words| !HARMLESS.contains(&words[0]))
+            providers: edited
+                .iter()
+                .cloned()
+                .chain(added)
+                .any(|(_, words)| MAY_SET_PROVIDERS.contains(&words[0])),
+            shared: !edited.iter().all(is_harmless)
                 || planned.inputs != now.inputs
                 || planned.modules != now.modules
                 || planned.unit_inputs != now.unit_inputs
@@ -74,14 +84,14 @@ mod tests {
     #[test]
     fn whatever_gives_a_variable_its_value_is_shared() {
         let (planned, one) = (Sources::default(), || Digests::from([("a".into(), "1".into())]));
-        assert!(Edits::between(&planned, &planned).are_none());
+        assert!(Edits::between(".", &planned, &planned).are_none());
         for now in [
             Sources { inputs: one(), ..Sources::default() },
             Sources { modules: one(), ..Sources::default() },
             Sources { unit_inputs: one(), ..Sources::default() },
             Sources { settings: Some("1".into()), ..Sources::default() },
         ] {
-            assert!(Edits::between(&planned, &now).shared);
+            assert!(Edits::between(".", &planned, &now).shared);
         }
     }
 }

@@ -41,9 +41,10 @@ pub fn block_key(dir: &str, heading: &str) -> String {
     format!("{dir}\n{heading}")
 }
 
-/// The type and labels in a [`block_key`]. Never empty.
-pub(super) fn block_words(key: &str) -> Vec<&str> {
-    key.rsplit('\n').next().unwrap_or_default().split(' ').collect()
+/// The folder in a [`block_key`], and its type and labels, which are never none.
+pub(super) fn block_parts(key: &str) -> (&str, Vec<&str>) {
+    let (dir, heading) = key.rsplit_once('\n').unwrap_or(("", key));
+    (dir, heading.split(' ').collect())
 }
 
 pub fn compare(planned: &Sources, now: &Sources) -> Vec<StaleReason> {

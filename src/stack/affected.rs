@@ -9,7 +9,8 @@ use super::references::Reference;
 use super::survey::Reach;
 use super::{Stack, Survey};
 use crate::paths::{
-    LOCK_FILE, ancestors, fixed_start, folder_of, is_working_data, joined, name_of,
+    LOCK_FILE, WORKFLOWS, ancestors, fixed_start, folder_of, is_usual_config, is_working_data,
+    joined, name_of,
 };
 use crate::report::prose::code;
 
@@ -153,9 +154,7 @@ impl<'s> Changed<'s> {
 
     fn unseen(&self, stack: &Stack, reach: &Reach) -> Option<String> {
         let changed = || self.by_owner.values().flatten();
-        let hides_code = reach
-            .modules()
-            .any(|(_, module)| module.incomplete || module.has_computed_source)
+        let hides_code = reach.modules().any(|(_, module)| module.hides_calls())
             || reach.units().any(|(_, unit)| {
                 unit.incomplete
                     || unit.source.as_ref().is_some_and(|dir| !self.survey.folder(dir).has_code())
@@ -233,7 +232,7 @@ fn below<'p>(paths: &'p BTreeSet<String>, folder: &str) -> Option<&'p String> {
 }
 
 /// No plan depends on it, unless code names it.
-fn is_prose(path: &str) -> bool {
+pub(super) fn is_prose(path: &str) -> bool {
     let name = name_of(path).to_lowercase();
     let endings = [
         ".md",
@@ -245,7 +244,14 @@ fn is_prose(path: &str) -> bool {
         ".gitignore",
         ".editorconfig",
     ];
-    endings.iter().any(|ending| name.ends_with(ending)) || is_about_the_code(path)
+    endings.iter().any(|ending| name.ends_with(ending))
+        || is_about_the_code(path)
+        || sets_up_the_gate(path)
+}
+
+/// A stack at the root does not own these. What the configuration says of a stack is compared apart.
+fn sets_up_the_gate(path: &str) -> bool {
+    is_usual_config(path) || (folder_of(path) == WORKFLOWS && path.ends_with("ml"))
 }
 
 /// Not even a computed name means one of these.

@@ -22,10 +22,12 @@ pub struct Module {
     /// The names of its source files.
     pub files: Vec<String>,
     pub incomplete: bool,
+    /// Those of `files` that could not be read here.
+    pub unread: Vec<String>,
     /// The backend's type, or `cloud`.
     pub backend: Option<String>,
     /// OpenTofu lets a variable or a local choose a module.
-    pub(super) has_computed_source: bool,
+    has_computed_source: bool,
     /// Planning may write files beside this code.
     pub writes_when_planned: bool,
     has_encryption: bool,
@@ -77,9 +79,11 @@ impl Module {
         });
         let mut module = Self::default();
         for name in &names {
-            module.incomplete |= text_of(name).and_then(|text| module.add(name, &text)).is_none();
+            if text_of(name).and_then(|text| module.add(name, &text)).is_none() {
+                module.unread.push(name.clone());
+            }
         }
-        Self { files: names, ..module }
+        Self { files: names, incomplete: !module.unread.is_empty(), ..module }
     }
 
     pub fn has_code(&self) -> bool {
@@ -122,6 +126,11 @@ impl Module {
 
     pub fn needs_variables_to_apply(&self) -> bool {
         self.has_encryption || !self.ephemeral_variables.is_empty()
+    }
+
+    /// It may call modules that [`Self::calls`] lacks.
+    pub(super) fn hides_calls(&self) -> bool {
+        self.incomplete || self.has_computed_source
     }
 
     pub(super) fn calls(&self) -> impl Iterator<Item = &str> {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::affected::is_prose;
 use super::mentions::{self, read_by_template};
 use super::module::source_files;
 use super::references::Reference;
@@ -36,6 +37,9 @@ pub fn read(survey: &Survey, stack: &Stack) -> Result<Sources> {
         .for_each(|one| search.add(one.base, &one.reference));
     for file in search.files()? {
         read_by_template(&root.join(file)).for_each(|reference| search.add(&stack.dir, &reference));
+    }
+    if reach.unread_files().next().is_some() {
+        search.named.extend(survey.tracked.iter().filter(|file| !is_prose(file)).cloned());
     }
     let lock_file = joined(&stack.dir, LOCK_FILE);
     let mut lock_files = vec![digest_of(&root.join(&lock_file))?];
@@ -138,9 +142,14 @@ fn of(
     for dir in &dirs {
         code.extend(source_files(&root.join(dir))?.iter().map(|name| joined(dir, name)));
     }
+    let code = digests(root, code)?;
     let texts = |dir: &String| {
-        let texts = Module::read(&root.join(dir)).texts.into_iter();
+        let Module { texts, unread, .. } = Module::read(&root.join(dir));
+        let whole =
+            |name: String| Some((format!("unread {name}"), code.get(&joined(dir, &name))?.clone()));
         texts
+            .into_iter()
+            .chain(unread.into_iter().filter_map(whole))
             .map(|(block, text)| (block_key(dir, &block), digest::of_parts([text])))
             .collect::<Vec<_>>()
     };
@@ -149,7 +158,6 @@ fn of(
     for pattern in &rest.patterns {
         inputs.extend(matching(root, pattern)?);
     }
-    let code = digests(root, code)?;
     inputs.retain(|path| {
         !code.contains_key(path) && !path.ends_with(LOCK_FILE) && !path.contains(".tfstate")
     });

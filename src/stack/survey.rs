@@ -157,6 +157,12 @@ impl Survey {
 }
 
 impl Reach {
+    /// Code that the engine may well accept, but that could name any file or module unseen.
+    pub fn unread_files(&self) -> impl Iterator<Item = String> {
+        self.modules()
+            .flat_map(|(dir, module)| module.unread.iter().map(move |name| joined(dir, name)))
+    }
+
     pub fn modules(&self) -> impl Iterator<Item = (&String, &Module)> {
         self.folders.iter().map(|(dir, folder)| (dir, &folder.module))
     }

@@ -453,6 +453,61 @@ fn a_replan_refuses_what_no_plan_would_show() {
     sandbox.plangate("apply").exits(4).says("`terraform_data.c` was not reviewed");
 }
 
+#[test]
+fn a_replan_refuses_an_edit_to_a_modules_output_and_not_to_the_stacks() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.write(".plangate.yml", "apply: {on-stale: replan}");
+    let output = |value: &str| format!("output \"o\" {{ value = \"{value}\" }}\n");
+    let caller = "module \"m\" { source = \"./m\" }
+        resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = module.m.o }\n}\n";
+    sandbox.write("main.tf", output("a") + caller);
+    sandbox.write("m/main.tf", output("touch reviewed"));
+    sandbox.plangate("plan").exits(0);
+    sandbox.write("m/main.tf", output("touch unseen"));
+    sandbox.plangate("apply").exits(4).says("`terraform_data.a` was not reviewed");
+
+    sandbox.write("m/main.tf", output("touch reviewed"));
+    sandbox.write("main.tf", output("a").replace("{ ", "{   ") + caller);
+    sandbox.plangate("apply").exits(0).says("new plan");
+    assert!(sandbox.repo.join("reviewed").exists() && !sandbox.repo.join("unseen").exists());
+}
+
+#[test]
+fn what_only_the_engine_can_read_or_compute_is_still_tracked() {
+    let sandbox = Sandbox::new("tofu");
+    let too_deep = format!(
+        "locals {{ d = {}1 }}\nmodule \"m\" {{ source = \"../modules/m\" }}
+        resource \"terraform_data\" \"a\" {{\n input = file(\"../data\")\n provisioner \"local-exec\" {{ command = \"true\" }}\n}}",
+        "false ? 1 : ".repeat(70)
+    );
+    let computed = "locals { m = \"m\" }\nmodule \"m\" { source = \"../modules/${local.m}\" }";
+    let files = [
+        ("deep/main.tf", &*too_deep),
+        ("computed/main.tf", computed),
+        ("modules/m/main.tf", ""),
+        ("data", ""),
+    ];
+    files.iter().for_each(|(path, text)| drop(sandbox.write(path, text)));
+    sandbox.commit();
+    sandbox.plangate("plan").exits(0).says("cannot parse `deep/main.tf`");
+    sandbox.plangate("verify").exits(0);
+    for (stack, path, named) in [
+        ("deep", "data", "data"),
+        ("deep", "modules/m/main.tf", "module.m"),
+        ("computed", "modules/m/main.tf", "module.m"),
+    ] {
+        sandbox.write(path, "\n");
+        sandbox
+            .plangate(&format!("verify {stack}"))
+            .exits(4)
+            .says(&format!("`{named}` has changed"));
+        sandbox.write(path, "");
+    }
+    sandbox.write(".plangate.yml", "apply: {on-stale: replan}");
+    sandbox.write("deep/main.tf", too_deep.replace("\"true\"", "\"touch unseen\""));
+    sandbox.plangate("apply deep").exits(4).says("was not reviewed");
+}
+
 fn a_resource_that_is_gone_is_drift(engine: &'static str) {
     let sandbox = Sandbox::new(engine);
     let code = |content: &str| {

@@ -290,6 +290,7 @@ fn a_direct_push_that_leaves_the_stacks_alone_is_no_failure() {
         pipeline.sandbox.commit();
         pipeline.apply(&pipeline.push_to_main()).exits(code)
     };
+    pipeline.add_stack(".", KEPT);
     pipeline.sandbox.git(&["rm", "--quiet", ".plangate.yml"]);
     pipeline.sandbox.plangate("init").exits(0);
     push(0).says("nothing to apply");
