@@ -142,6 +142,11 @@ impl<'s> Redactor<'s> {
         let matches = self.known.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
         found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
         found.extend(spellings::url_credentials(text));
+        for (run, inside) in spellings::base64_layers(text) {
+            if !self.find(&inside).is_empty() {
+                found.push(spellings::base64_around(text, run));
+            }
+        }
         found.sort_by_key(|range| range.start);
         found.dedup_by(|next, merged| {
             let touches = next.start <= merged.end;
@@ -252,6 +257,12 @@ mod tests {
             ("first line\n  second line\n", "second line"),
             (r#"{"user": "a", "password": "inner-secret"}"#, "inner-secret"),
             ("aW5uZXItc2VjcmV0", "inner-secret"),
+            ("aW5uZXIt\nc2VjcmV0\n", "inner-secret"),
+            (&BASE64_STANDARD.encode("inner-secret\n"), "inner-secret"),
+            (&BASE64_STANDARD.encode("a\ninner-secret\n"), "inner-secret"),
+            (&BASE64_STANDARD.encode(r#"{"auth": "aW5uZXItc2VjcmV0"}"#), "inner-secret"),
+            ("inner-secret", &BASE64_STANDARD.encode(r#"{"auth": "aW5uZXItc2VjcmV0"}"#)),
+            ("p@ss word", &BASE64_STANDARD.encode("is p%40ss+word")),
         ] {
             assert_eq!(hidden(&[secret], &format!("<{copy}>")), "<(sensitive)>", "{copy}");
         }
@@ -263,6 +274,18 @@ mod tests {
             hidden(&[], "git::https://me:p@ss@host/x@v1?ref=a&sshkey=KEY&b=1 ssh://git@host"),
             "git::https://(sensitive)@host/x@v1?ref=a&sshkey=(sensitive)&b=1 ssh://git@host"
         );
+        assert_eq!(
+            hidden(&[], "postgres://u:4pa/ss@h/db oci://h:5000/a@b"),
+            "postgres://(sensitive)@h/db oci://h:5000/a@b"
+        );
+    }
+
+    #[test]
+    fn a_long_secret_is_hidden_whole() {
+        let varied: String = (0..1000).map(|number| format!("é{number}")).collect();
+        for secret in [varied, "A".repeat(100_000)] {
+            assert_eq!(hidden(&[&secret], &format!("<{secret}>")), "<(sensitive)>");
+        }
     }
 
     proptest! {

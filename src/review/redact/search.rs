@@ -10,6 +10,9 @@ use super::spellings::base64_around;
 
 const HEAD_BYTES: usize = 8;
 
+/// A longer spelling is searched for in pieces. Whole, one that repeats itself would take quadratic time.
+const PIECE_BYTES: usize = 1024;
+
 pub struct Search {
     heads: AhoCorasick,
     /// Both sorted.
@@ -19,6 +22,7 @@ pub struct Search {
 
 impl Search {
     pub fn new(plain: BTreeSet<String>, base64: BTreeSet<String>) -> Result<Self, BuildError> {
+        let (plain, base64) = (in_pieces(plain), in_pieces(base64));
         let mut heads: Vec<_> = plain
             .union(&base64)
             .map(|text| &text.as_bytes()[..text.len().min(HEAD_BYTES)])
@@ -50,6 +54,19 @@ impl Search {
         }
         found
     }
+}
+
+/// The last piece overlaps the one before it, so that none is short enough to occur by chance.
+fn in_pieces(mut spellings: BTreeSet<String>) -> BTreeSet<String> {
+    let long: Vec<_> = spellings.extract_if(.., |text| text.len() > PIECE_BYTES).collect();
+    for text in long {
+        let last = text.len() - PIECE_BYTES;
+        spellings.extend((0..last).step_by(PIECE_BYTES).chain([last]).map(|start| {
+            text[text.floor_char_boundary(start)..text.ceil_char_boundary(start + PIECE_BYTES)]
+                .to_owned()
+        }));
+    }
+    spellings
 }
 
 /// The length of the longest of `sorted` that `text` starts with.

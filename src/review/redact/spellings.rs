@@ -16,6 +16,12 @@ const SHORTEST_SEARCHED: usize = 4;
 /// A shorter line or field of a secret is most likely its frame, such as `fi` or `"type"`.
 pub const SHORTEST_PART: usize = 8;
 
+/// How often a secret is taken apart, as in base64 of JSON that has base64 in it.
+const LAYERS: u8 = 3;
+
+/// A shorter run of base64 cannot hold a secret that is encoded twice.
+const SHORTEST_LAYER: usize = 8;
+
 #[derive(Default)]
 pub struct Spellings {
     pub plain: BTreeSet<String>,
@@ -33,10 +39,16 @@ impl Spellings {
                 spellings.short.extend(forms);
                 continue;
             }
-            spellings.add(secret.trim());
-            parts(secret).iter().for_each(|part| spellings.add(part));
+            spellings.add_with_parts(secret.trim(), LAYERS);
         }
         spellings
+    }
+
+    fn add_with_parts(&mut self, secret: &str, layers: u8) {
+        self.add(secret);
+        if let Some(left) = layers.checked_sub(1) {
+            parts(secret).iter().for_each(|part| self.add_with_parts(part.trim(), left));
+        }
     }
 
     fn add(&mut self, secret: &str) {
@@ -75,11 +87,32 @@ fn parts(secret: &str) -> Vec<String> {
     if let Some(document) = Value::from_json_string(secret) {
         document.each_leaf(&mut |leaf| parts.extend(leaf.scalar_text().map(str::to_owned)));
     }
-    parts.extend(
-        BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok()),
-    );
+    parts.extend(decoded(secret.replace(['\r', '\n'], "").trim_end_matches('=').as_bytes()));
     parts.retain(|part| part.trim().len() >= SHORTEST_PART);
     parts
+}
+
+fn decoded(base64: &[u8]) -> Option<String> {
+    // Most runs are words or hashes, and their first three bytes show that.
+    let mut start = [0; 3];
+    BASE64_STANDARD_NO_PAD.decode_slice(base64.get(..4)?, &mut start).ok()?;
+    if std::str::from_utf8(&start).is_err_and(|error| error.error_len().is_some()) {
+        return None;
+    }
+    String::from_utf8(BASE64_STANDARD_NO_PAD.decode(base64).ok()?).ok()
+}
+
+/// Each run of base64 that stands for text, and that text.
+pub fn base64_layers(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
+    let mut next = 0;
+    let runs = text
+        .as_bytes()
+        .split(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')));
+    runs.filter_map(move |run| {
+        let place = next..next + run.len();
+        next = place.end + 1;
+        (run.len() >= SHORTEST_LAYER).then(|| Some((place, decoded(run)?)))?
+    })
 }
 
 /// For each of the three places where it can start, the characters that depend on it alone.
@@ -99,12 +132,13 @@ pub fn base64_around(text: &str, core: Range<usize>) -> Range<usize> {
     start..text.len() - rest.len()
 }
 
-/// A password or token before the host, and the parameters that sign a URL.
+/// A password or token before the host, and the parameters that sign a URL. A password that was
+/// not escaped may have a `/`, unless what comes before that could be a port.
 pub fn url_credentials(text: &str) -> Vec<Range<usize>> {
     static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let parameter = "sshkey|sig|signature|token|password|secret|key_secret|credential";
         Regex::new(&format!(
-            r#"(?i-u:https?)://([^\s/?#"']+)@|://([^\s/?#"':]*:[^\s/?#"']+)@|(?:[?&]|\\u0026)(?-u:[\w-]*[_-])?(?i-u:{parameter})=([^\s&"'\\]+)"#
+            r#"(?i-u:https?)://([^\s/?#"']+)@|://([^\s/?#"':]*:[^\s/?#"']+)@|://([^\s/?#"':@\[]+:[0-9]*[^0-9\s/"'@][^\s"'@]*)@|(?:[?&]|\\u0026)(?-u:[\w-]*[_-])?(?i-u:{parameter})=([^\s&"'\\]+)"#
         ))
         .ok()
     });
