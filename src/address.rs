@@ -10,12 +10,10 @@ pub struct Parts<'a> {
 pub fn split(address: &str) -> Parts<'_> {
     let mut parts = Parts { names: Vec::new(), keys: Vec::new() };
     let mut rest = address;
-    while let Some((name, after)) = rest.split_once('[')
-        && let Some(end) = key_end(after)
-    {
+    while let Some((name, key, after)) = first_key(rest) {
         parts.names.push(name);
-        parts.keys.push(&after[..end]);
-        rest = &after[end + 1..];
+        parts.keys.push(key);
+        rest = after;
     }
     parts.names.push(rest);
     parts
@@ -23,7 +21,12 @@ pub fn split(address: &str) -> Parts<'_> {
 
 /// The block that an instance comes from: its address without any key.
 pub fn block(address: &str) -> String {
-    split(address).names.concat()
+    let (mut block, mut rest) = (String::with_capacity(address.len()), address);
+    while let Some((name, _, after)) = first_key(rest) {
+        block.push_str(name);
+        rest = after;
+    }
+    block + rest
 }
 
 /// Each start of `address` that ends in a key, with that key.
@@ -33,6 +36,13 @@ pub fn keyed_starts(address: &str) -> impl Iterator<Item = (&str, &str)> {
         end += name.len() + key.len() + "[]".len();
         (&address[..end], key)
     })
+}
+
+/// What is before it, the key, and what is after it.
+fn first_key(text: &str) -> Option<(&str, &str, &str)> {
+    let start = memchr::memchr(b'[', text.as_bytes())? + 1;
+    let end = start + key_end(&text[start..])?;
+    Some((&text[..start - 1], &text[start..end], &text[end + 1..]))
 }
 
 /// The closing bracket, skipping any inside a quoted key.

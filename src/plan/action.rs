@@ -1,9 +1,10 @@
 //! What the engine will do with an entry, and why.
 
+use compact_str::CompactString;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Vec<String>")]
+#[serde(from = "Vec<CompactString>")]
 pub enum Action {
     NoOp,
     Read,
@@ -27,9 +28,9 @@ impl Action {
     }
 }
 
-impl From<Vec<String>> for Action {
-    fn from(actions: Vec<String>) -> Self {
-        let names: Vec<&str> = actions.iter().map(String::as_str).collect();
+impl From<Vec<CompactString>> for Action {
+    fn from(actions: Vec<CompactString>) -> Self {
+        let names: Vec<&str> = actions.iter().map(CompactString::as_str).collect();
         match names[..] {
             ["no-op"] => Self::NoOp,
             ["read"] => Self::Read,

@@ -123,6 +123,10 @@ impl Writer {
     }
 
     fn node(&mut self, node: &Diff, depth: usize, within: Shape) {
+        if node.shape.is_none() && self.lines.len() >= self.style.most_lines {
+            self.left_out += 1;
+            return;
+        }
         if let Some(count) = node.unchanged {
             return self.push(Edit::Keep, depth, &format!("# {count} unchanged"), false);
         }

@@ -1,5 +1,7 @@
 //! How a value changes. A node holds only the text to show, so a secret has no place to be in.
 
+use std::num::NonZeroU32;
+
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
@@ -25,11 +27,11 @@ pub struct Diff {
     /// Set when the value is in `children`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<Shape>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub children: Vec<Diff>,
+    #[serde(skip_serializing_if = "<[Diff]>::is_empty")]
+    pub children: Box<[Diff]>,
     /// How many unchanged siblings this node stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub unchanged: Option<u32>,
+    pub unchanged: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,8 +59,8 @@ pub enum Shape {
 impl Diff {
     /// `None` for a run of none.
     pub fn folded(count: usize) -> Option<Self> {
-        let unchanged = Some(u32::try_from(count).unwrap_or(u32::MAX));
-        (count > 0).then(|| Self { unchanged, ..Self::default() })
+        let count = NonZeroU32::new(u32::try_from(count).unwrap_or(u32::MAX))?;
+        Some(Self { unchanged: Some(count), ..Self::default() })
     }
 
     pub fn becomes_unknown(&self) -> bool {

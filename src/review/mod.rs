@@ -70,7 +70,7 @@ pub fn review<'p, 'a>(
         entries.extend(change.map(|change| Entry { resource, change }));
     }
     cascade::trace(&mut entries, plan)?;
-    entries.sort_by_key(|Entry { change, .. }| {
+    entries.sort_by_cached_key(|Entry { change, .. }| {
         (
             !(change.holds_data && change.action.is_destructive()),
             change.action,

@@ -112,7 +112,6 @@ pub fn with_context(
         }
     }
     nodes.extend(Diff::folded(folded));
-    nodes.shrink_to_fit();
     nodes
 }
 

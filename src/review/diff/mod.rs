@@ -105,8 +105,9 @@ impl<'r> Differ<'r> {
 
     fn items(self, before: &[Value], after: &[Value], forcing: &Forcing) -> Vec<Diff> {
         let node = |old: Option<usize>, new: Option<usize>| {
-            let index = new.or(old).unwrap_or_default().to_string();
-            let forcing = below(forcing, |step| step.scalar_text() == Some(&index));
+            let forcing = below(forcing, |step| {
+                step.scalar_text().and_then(|index| index.parse().ok()) == new.or(old)
+            });
             self.node(old.map(|old| &before[old]), new.map(|new| &after[new]), &forcing)
         };
         let pairs = align::values(before, after).into_iter().map(|pair| match pair {
@@ -129,10 +130,10 @@ impl<'r> Differ<'r> {
         let sides = || before.into_iter().chain(after);
         let (old, new) = (before.unwrap_or(&Value::Null), after.unwrap_or(&Value::Null));
         let opens = sides().any(|side| side.children().next().is_some());
-        let branch = |shape, children| Diff {
+        let branch = |shape, children: Vec<Diff>| Diff {
             edit: edit(before, after),
             shape: Some(shape),
-            children,
+            children: children.into(),
             ..Diff::default()
         };
         let inner = Self { depth: self.depth + 1, ..self };

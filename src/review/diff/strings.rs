@@ -1,5 +1,7 @@
 //! Diffs inside strings that hold JSON or several lines.
 
+use compact_str::CompactString;
+
 use super::{Differ, align, edit, kept};
 use crate::plan::Value;
 use crate::report::{Diff, Edit, SENSITIVE, Shape};
@@ -7,7 +9,7 @@ use crate::report::{Diff, Edit, SENSITIVE, Shape};
 /// A secret with a line break in it stays within one of these.
 struct Line<'t> {
     real: &'t str,
-    shown: String,
+    shown: CompactString,
 }
 
 impl Differ<'_> {
@@ -33,7 +35,10 @@ impl Differ<'_> {
             Self { in_json: true, ..self }.node(before.and(Some(&old)), after.and(Some(&new)), &[]);
         let shape = if diff.shape? == Shape::List { Shape::JsonList } else { Shape::JsonObject };
         // When only the layout differs, that is what there is to show.
-        diff.children.iter().any(|child| child.edit != Edit::Keep).then_some((shape, diff.children))
+        diff.children
+            .iter()
+            .any(|child| child.edit != Edit::Keep)
+            .then(|| (shape, diff.children.into()))
     }
 
     fn document(self, text: Option<&str>) -> Option<Value<'_>> {
@@ -61,8 +66,8 @@ impl Differ<'_> {
         }
         let node = |from: Option<usize>, to: Option<usize>| Diff {
             edit: edit(from, to),
-            before: from.map(|at| old[at].shown.as_str().into()),
-            after: to.map(|at| new[at].shown.as_str().into()),
+            before: from.map(|at| old[at].shown.clone()),
+            after: to.map(|at| new[at].shown.clone()),
             ..Diff::default()
         };
         let [real_old, real_new] =
@@ -76,7 +81,7 @@ impl Differ<'_> {
 
     fn lines(self, text: &str) -> Vec<Line<'_>> {
         let mut lines = Vec::new();
-        let (mut start, mut done, mut shown) = (0, 0, String::new());
+        let (mut start, mut done, mut shown) = (0, 0, CompactString::default());
         let end = text.len()..text.len();
         for secret in self.redactor.spans(text).into_iter().chain([end]) {
             for piece in text[done..secret.start].split_inclusive('\n') {
