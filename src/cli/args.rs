@@ -97,6 +97,9 @@ pub struct Init {
     /// Your copy of plangate on GitHub, best with a commit as REF
     #[arg(long, value_name = "OWNER/REPOSITORY@REF", default_value = scaffold::SOME_ACTION, value_parser = scaffold::action)]
     pub action: String,
+    /// The branch whose merges are applied [default: the one that origin names, else main or master]
+    #[arg(long, value_name = "NAME", value_parser = scaffold::branch)]
+    pub default_branch: Option<String>,
     /// Plan in a matrix of jobs [default: for many stacks, or stacks with different needs]
     #[arg(long)]
     pub matrix: bool,

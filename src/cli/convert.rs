@@ -35,8 +35,8 @@ impl From<Command> for flow::Command {
     fn from(command: Command) -> Self {
         Self::Judge(match command {
             Command::Completions { shell } => return Self::Print(completions(shell)),
-            Command::Init(Init { solo, action, matrix }) => {
-                return Self::Init(flow::init::Options { action, solo, matrix });
+            Command::Init(Init { solo, action, default_branch, matrix }) => {
+                return Self::Init(flow::init::Options { action, default_branch, solo, matrix });
             }
             Command::Schema => return Self::Schema,
             Command::Keygen => return Self::Keygen,

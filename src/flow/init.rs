@@ -1,6 +1,6 @@
 //! `plangate init`: looks at the repository, and writes the workflows and a configuration for it.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use super::project::Project;
 use super::selection::Selection;
@@ -9,12 +9,13 @@ use crate::config::{self, Checkout, Tree};
 use crate::engine::{self, Cancel, Engine, Flavor};
 use crate::render::escape::visible;
 use crate::report::Needs;
-use crate::report::prose::plural;
+use crate::report::prose::{code, plural};
 use crate::scaffold::{self, Cloud, KeptConfig, Repository};
 use crate::{files, git, paths};
 
 pub struct Options {
     pub action: String,
+    pub default_branch: Option<String>,
     pub solo: bool,
     pub matrix: bool,
 }
@@ -26,9 +27,10 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<String> {
     });
     let mut lines = vec![
         format!(
-            "Found {}, for {}.",
+            "Found {}, for {}. The default branch is {}.",
             plural(repository.stacks, "stack"),
-            Vec::from_iter(engines).join(", ")
+            Vec::from_iter(engines).join(", "),
+            code(&repository.default_branch)
         ),
         String::new(),
     ];
@@ -67,7 +69,7 @@ async fn examine(options: &Options, project: &Project<'_>) -> Result<Repository>
         action: options.action.clone(),
         solo: options.solo,
         wants_matrix: options.matrix,
-        default_branch: git::default_branch(&project.root),
+        default_branch: default_branch(options, project)?,
         stacks: stacks.len(),
         rival_workflows,
         kept_config: config::find(&checkout)?.map(kept),
@@ -117,6 +119,21 @@ async fn examine(options: &Options, project: &Project<'_>) -> Result<Repository>
             .insert(installed_version(name, project).await.unwrap_or_else(|| "latest".to_owned()));
     }
     Ok(repository)
+}
+
+/// It is the one that gets the credentials to apply, so it is never a mere guess.
+fn default_branch(options: &Options, project: &Project) -> Result<String> {
+    ensure!(
+        git::root_of(&project.root).is_some(),
+        "{} is in no git repository; run this in the one that has your infrastructure",
+        project.root.display()
+    );
+    match &options.default_branch {
+        Some(given) => Ok(given.clone()),
+        None => git::default_branch(&project.root)?.context(
+            "cannot tell which branch is the default one; name it with `--default-branch`",
+        ),
+    }
 }
 
 /// For stacks whose files name none.

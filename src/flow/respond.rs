@@ -126,7 +126,7 @@ async fn answer(
     published: &Result<(Report, &Project<'_>)>,
 ) -> Result<Option<String>> {
     if Command::parse(&comment.body) == Some(Command::Mistyped) {
-        return Ok(Some(format!("That is not a command that plangate knows. {}", command::HELP)));
+        return Ok(Some(format!("That is not a whole command. {}", command::HELP)));
     }
     if matches!(Command::parse(&comment.body), Some(Command::Plan | Command::Apply(_))) {
         return Ok(Some(

@@ -15,17 +15,22 @@ pub fn root_of(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|dir| dir.join(".git").exists())
 }
 
-/// The one that `origin` names, else `main` or `master` if there is one, else the current branch.
-pub fn default_branch(root: &Path) -> String {
+/// The one that `origin` names, else `main` or `master`, else the only one that there is. The
+/// current branch may be a pull request's.
+pub fn default_branch(root: &Path) -> Result<Option<String>> {
     let ask = |words: &[&str]| {
-        let printed = run(git(root).args(words), "find the default branch").ok()?;
-        String::from_utf8(printed).ok()?.lines().next().map(str::to_owned)
+        run(git(root).args(words), "find the default branch")
+            .map(|printed| String::from_utf8_lossy(&printed).into_owned())
     };
-    let of_origin = ask(&["symbolic-ref", "refs/remotes/origin/HEAD"]);
-    (of_origin.and_then(|name| name.strip_prefix("refs/remotes/origin/").map(str::to_owned)))
-        .or_else(|| ask(&["branch", "--format=%(refname:lstrip=2)", "--list", "main", "master"]))
-        .or_else(|| ask(&["branch", "--show-current"]))
-        .unwrap_or_else(|| "main".to_owned())
+    if let Ok(named) = ask(&["symbolic-ref", "refs/remotes/origin/HEAD"]) {
+        return Ok(named.trim_end().strip_prefix("refs/remotes/origin/").map(str::to_owned));
+    }
+    let listed = ask(&["branch", "--show-current"])?
+        + &ask(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?
+        + &ask(&["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin"])?;
+    let names = BTreeSet::from_iter(listed.lines());
+    let usual = ["main", "master"].into_iter().find(|name| names.contains(name));
+    Ok(usual.or(names.first().copied().filter(|_| names.len() == 1)).map(str::to_owned))
 }
 
 /// The committed and staged files, from the root.

@@ -59,7 +59,7 @@ impl Vote {
         [
             (self.by_bot, "A bot cannot approve."),
             (self.is_edited, "The comment was edited, and anyone with write access can edit any comment. Post a new one."),
-            (self.by_author && !approvers.allow_author, "You cannot approve your own pull request. Ask someone else to."),
+            (self.by_author && !approvers.allow_author, "You cannot approve your own pull request. Ask someone else to. If you work alone, set `approval.allow-author: true` in the configuration on the default branch."),
         ]
         .into_iter()
         .find_map(|(applies, objection)| applies.then_some(objection))

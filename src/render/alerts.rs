@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::wording;
 use crate::report::prose::code;
-use crate::report::{Diagnostic, Effect, FreshnessStatus, Location, Report, Stack, rule};
+use crate::report::{Diagnostic, Effect, FreshnessStatus, Location, Report, Stack, Verdict, rule};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -55,6 +55,7 @@ pub fn of(report: &Report) -> Vec<Alert<'_>> {
         alerts.extend(stack.findings.iter().map(|finding| Alert {
             rule: &finding.rule,
             level: match finding.effect {
+                Effect::Approve if stack.verdict == Verdict::Pass => Level::Note,
                 Effect::Deny | Effect::Approve => Level::Error,
                 Effect::Warn => Level::Warning,
                 Effect::Allow => Level::Note,

@@ -58,7 +58,14 @@ pub fn action(text: &str) -> Result<String> {
     let is_valid = text
         .split_once('@')
         .is_some_and(|(name, version)| name.contains('/') && is_plain(name) && is_plain(version));
-    ensure!(is_valid, "write it as OWNER/REPOSITORY@REF, such as acme/plangate@v1");
+    ensure!(is_valid, "write it as OWNER/REPOSITORY@REF, such as acme/plangate@main");
+    Ok(text.to_owned())
+}
+
+/// One name: in a workflow's filter, a pattern would let other branches apply.
+pub fn branch(text: &str) -> Result<String> {
+    let is_barred = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
+    ensure!(!text.is_empty() && !text.contains(is_barred), "git allows no branch of this name");
     Ok(text.to_owned())
 }
 

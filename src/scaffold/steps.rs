@@ -30,7 +30,7 @@ fn obstacles(repository: &Repository) -> [Option<String>; 10] {
     [
         (repository.action == SOME_ACTION).then(|| format!("In the workflows, put the address of your copy of plangate in place of `{SOME_ACTION}`.")),
         (repository.stacks == 0).then(|| "Add your code: there is no stack yet. `plangate stacks` shows those that plangate finds.".to_owned()),
-        names(&repository.with_local_state).map(|names| format!("Give {names} a backend that stores state, such as `s3`. A runner has no local state, so it would plan to create everything.")),
+        names(&repository.with_local_state).map(|names| format!("Give {names} a backend that stores state, such as `s3`. A runner sees only a state that is committed, and keeps none that it writes.")),
         names(&repository.with_remote_runs).map(|names| format!("Move {names} to a backend that only stores state: `cloud` and `remote` save no plan that plangate could check.")),
         names(&repository.rival_workflows).map(|names| format!("Keep either the new workflows or {names}, or plangate runs twice.")),
         kept.filter(|kept| !kept.applies).map(|kept| format!("Add `apply: {{}}` to {}, so that a plan that could not be applied is red before the merge.", kept.name)),

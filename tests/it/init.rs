@@ -109,3 +109,19 @@ fn nothing_is_overwritten() {
         sandbox.plangate(&format!("init --action {action}")).exits(2);
     }
 }
+
+#[test]
+fn the_default_branch_is_never_taken_from_a_choice_of_several() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.git(&["checkout", "--quiet", "-b", "trunk"]);
+    sandbox.commit();
+    sandbox.git(&["checkout", "--quiet", "-b", "add-plangate"]);
+    assert!(sandbox.plangate("init").exits(1).stderr.contains("--default-branch"));
+    sandbox.plangate("init --default-branch release/*").exits(2);
+    assert!(!sandbox.repo.join(".github").exists());
+    init(&sandbox, "--default-branch trunk").says("The default branch is `trunk`");
+    assert!(sandbox.read(APPLY).contains(r#"branches: ["trunk"]"#));
+
+    std::fs::remove_dir_all(sandbox.repo.join(".git")).unwrap();
+    assert!(sandbox.plangate("init").exits(1).stderr.contains("no git repository"));
+}

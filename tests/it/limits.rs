@@ -160,6 +160,6 @@ fn a_full_disk_is_an_error_and_a_red_status() {
     }
     // A half-written workflow would be kept by the next `init`.
     with_full_disk(&format!(
-        "cd {full}; unset GITHUB_REPOSITORY; {PLANGATE} init || [ -n \"$(ls .github/workflows)\" ]"
+        "ln -s $PWD/.git {full}; cd {full}; unset GITHUB_REPOSITORY; {PLANGATE} init || [ -n \"$(ls .github/workflows)\" ]"
     ));
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
 use crate::support::plans::{self, destroy};
+use crate::support::{LANTERNS, Sandbox, changed_lanterns};
 
 fn repository() -> (Sandbox, Value) {
     let sandbox = Sandbox::without_engine();
@@ -74,4 +74,16 @@ fn a_block_gets_one_escaped_annotation() {
          `db.main[\"50%25\"]`: the engine gives no reason%0A`db.main[\"b\"]`: the engine gives no reason"
     );
     sandbox.plangate("check plan.json").never_says("::error");
+}
+
+#[test]
+fn an_approved_finding_is_no_error() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.apply(".", LANTERNS);
+    sandbox.write("main.tf", changed_lanterns());
+    let code = sandbox.plangate("plan --format json").exits(3).stack()["approval_code"].take();
+    let apply = format!("apply --format sarif --approve {}", code.as_str().unwrap());
+    let results = sandbox.plangate(&apply).exits(0).json()["runs"][0]["results"].take();
+    let levels = results.as_array().unwrap().iter().map(|result| &result["level"]);
+    assert_eq!(Vec::from_iter(levels), ["note"; 3]);
 }

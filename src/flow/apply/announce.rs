@@ -120,7 +120,9 @@ fn way_out(origin: &Origin) -> Next {
             command: Some("/plangate plan".to_owned()),
         },
         None => Next {
-            message: format!("{start} run the recovery workflow by hand (`workflow_dispatch`)."),
+            message: format!(
+                "{start} run the apply workflow from the Actions tab (`workflow_dispatch`), with no fingerprint."
+            ),
             command: None,
         },
     }
