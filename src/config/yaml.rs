@@ -10,7 +10,9 @@ const QUOTE: &str =
     "Put quotes around a value that starts with `*`, `@` or `!`, or has brackets in it.";
 
 /// By a phrase of the parser's own message.
-const CURES: [(&str, &str); 7] = [
+const CURES: [(&str, &str); 9] = [
+    ("invalid u32", "This key takes a whole number, without quotes."),
+    ("expected mapping", "Keys with values belong here, as `key: value`; check the indentation."),
     ("expected sequence", "This key takes a list, such as `[a, b]`."),
     ("unknown anchor", QUOTE),
     ("flow sequence", QUOTE),

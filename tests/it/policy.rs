@@ -279,6 +279,8 @@ fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
         ("    - {id: b, effect: deny, types: [db.main]}", "no type has a dot"),
         ("    - {id: b, effect: deny, actions: destroy}", "takes a list"),
         ("    - {id: b, effect: deny, types: [*_db]}", "Put quotes"),
+        ("  limits: [{id: b, count: add, max: many, effect: deny}]", "takes a whole number"),
+        ("    - b", "check the indentation"),
         ("policy: {}", "there twice"),
         (&deep, "is broken"),
         (

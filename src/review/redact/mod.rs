@@ -278,6 +278,7 @@ mod tests {
             hidden(&[], "postgres://u:4pa/ss@h/db oci://h:5000/a@b"),
             "postgres://(sensitive)@h/db oci://h:5000/a@b"
         );
+        assert_eq!(hidden(&[], "https://h/#a&token=abc"), "https://h/#a&token=(sensitive)");
     }
 
     #[test]

@@ -142,7 +142,7 @@ pub fn url_credentials(text: &str) -> Vec<Range<usize>> {
         ))
         .ok()
     });
-    if !(memchr::memchr2(b'@', b'?', text.as_bytes()).is_some() && text.contains("://")) {
+    if !(memchr::memchr3(b'@', b'?', b'&', text.as_bytes()).is_some() && text.contains("://")) {
         return Vec::new();
     }
     let matches = CREDENTIALS.iter().flat_map(|pattern| pattern.captures_iter(text));
