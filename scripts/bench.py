@@ -17,7 +17,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("plan", type=Path, nargs="?", help="for `check`: a plan's JSON, in place of the made-up one")
     parser.add_argument("--stack", type=Path, metavar="DIR", help="for `run`: AWS code in DIR/before and DIR/after")
     parser.add_argument("--only", choices=PARTS, action="append", help="run only this part; may be repeated")
-    parser.add_argument("--runs", type=int, metavar="N", help="take the best of N runs (default: 5; 9 for `stacks`)")
+    parser.add_argument("--runs", type=int, metavar="N", help="take the best of N runs (default: 9; 3 for `run`)")
     given = parser.parse_args()
     if given.runs is not None and given.runs < 1:
         parser.error("--runs must be at least 1")

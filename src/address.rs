@@ -31,11 +31,8 @@ pub fn block(address: &str) -> String {
 
 /// Each start of `address` that ends in a key, with that key.
 pub fn keyed_starts(address: &str) -> impl Iterator<Item = (&str, &str)> {
-    let (parts, mut end) = (split(address), 0);
-    parts.names.into_iter().zip(parts.keys).map(move |(name, key)| {
-        end += name.len() + key.len() + "[]".len();
-        (&address[..end], key)
-    })
+    let keys = std::iter::successors(first_key(address), |(.., after)| first_key(after));
+    keys.map(move |(_, key, after)| (&address[..address.len() - after.len()], key))
 }
 
 /// What is before it, the key, and what is after it.

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from .measure import Bench, table
+from .measure import Bench, Program, table
 from .plans import TYPES, Json
 
 JQ_FILTER = '[.resource_changes[] | select(.change.actions | index("delete")) | .address]'
@@ -38,12 +38,13 @@ def run(bench: Bench, given: Path | None) -> None:
     (bench.folder / "rules.yml").write_text(json.dumps({"policy": {"rules": [rule(number) for number in range(100)]}}))
     (bench.folder / "gate.rego").write_text(REGO)
     check = [bench.plangate, "check", str(plan), "--format", "markdown"]
-    costs = {
-        "plangate check": bench.measure(check, (0, 3)),
-        "plangate check, 100 rules": bench.measure([*check, "--config", "rules.yml"], (0, 3)),
-        "jq, listing destroys": bench.measure(["jq", JQ_FILTER, str(plan)]),
-        "conftest, one rule": bench.measure(["conftest", "test", "--policy", "gate.rego", str(plan)], (0, 1)),
+    programs = {
+        "plangate check": Program(check, (0, 3)),
+        "plangate check, 100 rules": Program([*check, "--config", "rules.yml"], (0, 3)),
+        "jq, listing destroys": Program(["jq", JQ_FILTER, str(plan)]),
+        "conftest, one rule": Program(["conftest", "test", "--policy", "gate.rego", str(plan)], (0, 1)),
     }
+    costs = dict(zip(programs, bench.measure(list(programs.values())), strict=True))
     ours, size = costs["plangate check"], plan.stat().st_size / 2**20
     rows = [
         [name, f"{one.cpu:.2f}", f"{one.cpu / ours.cpu:.1f}", f"{one.mebibytes:.0f}", f"{one.mebibytes / size:.2f}"]

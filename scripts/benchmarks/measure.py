@@ -8,7 +8,13 @@ from pathlib import Path
 
 from . import launcher
 
-RUNS = 5
+RUNS = 9
+
+
+@dataclass(frozen=True)
+class Program:
+    command: list[str]
+    exit_codes: tuple[int, ...] = (0,)
 
 
 @dataclass(frozen=True)
@@ -27,17 +33,18 @@ class Bench:
     def repeats(self, usual: int = RUNS) -> range:
         return range(self.runs or usual)
 
-    def measure(
-        self, command: list[str], expected: tuple[int, ...] = (0,), cwd: Path | None = None, runs: int = RUNS
-    ) -> Cost:
-        launch = [sys.executable, "-I", "-S", launcher.__file__, program(command[0]), *command[1:]]
-        costs = []
-        for _ in self.repeats(runs):
+    def measure(self, programs: list[Program], cwd: Path | None = None) -> list[Cost]:
+        """They take turns, so that a machine that slows down for a while favours none."""
+
+        def once(command: list[str], expected: tuple[int, ...]) -> list[float]:
+            launch = [sys.executable, "-I", "-S", launcher.__file__, program(command[0]), *command[1:]]
             code, *figures = subprocess.check_output(launch, cwd=cwd or self.folder, text=True).split()
             if int(code) not in expected:
                 sys.exit(f"{' '.join(command)} exited with {code}")
-            costs.append([float(figure) for figure in figures])
-        return Cost(*map(min, zip(*costs, strict=True)))
+            return [float(figure) for figure in figures]
+
+        rounds = [[once(one.command, one.exit_codes) for one in programs] for _ in self.repeats()]
+        return [Cost(*map(min, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
     def plan(self, shape: str, size: int) -> Path:
         path = self.folder / f"{shape}-{size}.json"

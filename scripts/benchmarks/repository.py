@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .measure import Bench, table
+from .measure import Bench, Program, table
 
 VARIABLE = """variable "{name}" {{
   description = "The {name} of this part."
@@ -79,7 +79,8 @@ def run(bench: Bench) -> None:
         found = len(json.loads(subprocess.run(command, cwd=root, capture_output=True, check=True).stdout)["stacks"])
         if found != expected:
             sys.exit(f"plangate found {found} affected stacks, and there are {expected}")
-        ours, grep = (bench.measure(one, cwd=root, runs=9).wall for one in (command, ["git", "grep", "-c", "source"]))
+        costs = bench.measure([Program(command), Program(["git", "grep", "-c", "source"])], root)
+        ours, grep = (cost.wall for cost in costs)
         walls.append(ours)
         figures = [f"{ours:.3f}", f"{grep:.3f}", f"{ours / grep:.1f}", f"{ours / walls[0]:.1f}"]
         rows.append([f"{stacks:,} stacks, {modules} modules", *figures])

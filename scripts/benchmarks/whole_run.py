@@ -16,7 +16,7 @@ SHOW = ["tofu", "show", "-json", "bare.tfplan"]
 def alternate(bench: Bench, ours: Callable[[], Trace], bare: Callable[[], Trace]) -> tuple[list[Trace], list[Trace]]:
     """They take turns at going first, so that a machine that warms up or slows down favours neither."""
     traces: dict[Callable[[], Trace], list[Trace]] = {ours: [], bare: []}
-    for number in bench.repeats():
+    for number in bench.repeats(3):
         for side in (bare, ours) if number % 2 else (ours, bare):
             traces[side].append(side())
     return traces[ours], traces[bare]

@@ -1,6 +1,8 @@
 //! The engine says what is unknown and what is secret in trees beside a value, with `true` at each
 //! such place. Here they become part of the value.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use serde_json::value::RawValue;
 
@@ -18,7 +20,7 @@ pub(super) fn read<'a>(
 }
 
 fn marks_anything(tree: Option<&RawValue>) -> bool {
-    tree.is_some_and(|tree| memchr::memmem::find(tree.get().as_bytes(), b"true").is_some())
+    tree.is_some_and(|tree| tree.get().contains("true"))
 }
 
 fn tree(raw: Option<&RawValue>) -> Result<Value<'_>> {
@@ -71,6 +73,20 @@ fn add_sensitive(value: &mut Value, tree: &Value) {
     }
 }
 
+fn texts(values: [Option<&RawValue>; 2]) -> [Option<&str>; 2] {
+    values.map(|value| value.map(RawValue::get))
+}
+
+impl Change<'_> {
+    /// Whether an attribute that forces the replacement has something unknown in it.
+    pub fn is_forced_by_unknown(&self) -> Result<bool> {
+        let unknown = tree(self.after_unknown)?;
+        let attributes = self.replace_paths()?;
+        let mut names = attributes.iter().filter_map(|path| path.first()?.as_str());
+        Ok(names.any(|name| has_mark(unknown.get(name))))
+    }
+}
+
 impl<'a> Plan<'a> {
     /// Calls `visit` with every value that has a secret in it, marked; with `unmarked_too`, with every
     /// value.
@@ -105,8 +121,16 @@ impl<'a> Plan<'a> {
         for invocation in &self.invocations {
             visit_marked(invocation.config_values, &[invocation.config_sensitive])?;
         }
+        let marked =
+            self.resources.iter().filter(|one| marks_anything(one.change.before_sensitive));
+        let visited: HashMap<_, _> = marked
+            .map(|one| (&*one.address, texts([one.change.before, one.change.before_sensitive])))
+            .collect();
         for resource in self.prior_state.resources() {
-            visit_marked(resource.values, &[resource.sensitive_values])?;
+            let state = [resource.values, resource.sensitive_values];
+            if visited.get(&*resource.address) != Some(&texts(state)) {
+                visit_marked(resource.values, &[resource.sensitive_values])?;
+            }
         }
         let mut declared = self.configuration.sensitive_values(&Value::read(self.variables)?)?;
         declared.extend(self.prior_state.sensitive_outputs()?);

@@ -9,12 +9,14 @@ use serde_json::value::RawValue;
 use super::Value;
 
 const MAX_DEPTH: usize = 100;
+const USUAL_ENTRY_BYTES: usize = 20;
 
 /// serde's own message would quote the value.
 const INVALID: &str = "a value is not valid JSON";
 
 pub fn read(json: &RawValue) -> Result<Value<'_>> {
-    Reader { rest: json.get(), items: Vec::new(), entries: Vec::with_capacity(64) }.value(0)
+    let entries = Vec::with_capacity((json.get().len() / USUAL_ENTRY_BYTES).min(64));
+    Reader { rest: json.get(), items: Vec::new(), entries }.value(0)
 }
 
 struct Reader<'a> {
@@ -72,7 +74,10 @@ impl<'a> Reader<'a> {
             let entry = (self.string()?, self.value(depth + 1)?);
             self.entries.push(entry);
         }
-        let mut entries: Vec<_> = self.entries.drain(first..).collect();
+        let mut entries = match depth {
+            0 => std::mem::take(&mut self.entries),
+            _ => self.entries.drain(first..).collect(),
+        };
         // The engines write them sorted. Of a key that comes twice, the last counts.
         if !entries.is_sorted_by(|one, next| one.0 < next.0) {
             entries.reverse();

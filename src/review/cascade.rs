@@ -72,12 +72,17 @@ fn root_of(
 fn causes(entries: &[Entry], plan: &Plan) -> Result<HashMap<usize, usize>> {
     let replaced =
         entries.iter().enumerate().filter(|(_, entry)| entry.change.action == Action::Replace);
-    let lost: Vec<_> =
-        replaced.map(|(at, entry)| Ok((at, Lost::of(entry)?))).collect::<Result<_>>()?;
     let is_triggered = |at: usize| entries[at].change.reason == Some(Reason::Triggered);
-    if !lost.iter().any(|(at, lost)| is_triggered(*at) || !lost.forcing.is_empty()) {
+    let mut may_cascade = false;
+    for (at, entry) in replaced.clone() {
+        may_cascade =
+            may_cascade || is_triggered(at) || entry.resource.change.is_forced_by_unknown()?;
+    }
+    if !may_cascade {
         return Ok(HashMap::new());
     }
+    let lost: Vec<_> =
+        replaced.map(|(at, entry)| Ok((at, Lost::of(entry)?))).collect::<Result<_>>()?;
     let graph = Graph::new(entries, plan);
     let (mut by_id, mut by_value) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for (at, lost) in &lost {

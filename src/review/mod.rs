@@ -78,8 +78,8 @@ pub fn review<'p, 'a>(
         )
     });
     let hints = hints::find(&mut entries, plan, redactor)?;
-    let (resources, changes) =
-        entries.into_iter().map(|entry| (entry.resource, entry.change)).unzip();
+    let resources = entries.iter().map(|entry| entry.resource).collect();
+    let changes = entries.into_iter().map(|entry| entry.change).collect();
     let outputs =
         plan.outputs.iter().filter_map(|(name, change)| output(name, change, redactor).transpose());
     let mut stack = report::Stack {

@@ -86,3 +86,11 @@ fn wrong_usage_exits_2() {
     sandbox.plangate("check").exits(2);
     sandbox.plangate("plan --format yaml").exits(2);
 }
+
+#[test]
+fn a_large_plan_is_read_to_its_end() {
+    let sandbox = Sandbox::without_engine();
+    let plan = plans::with([plans::destroy("db.main")]).to_string();
+    sandbox.write("plan.json", " ".repeat(3 << 20) + &plan);
+    sandbox.plangate("check plan.json").exits(3).says("db.main");
+}

@@ -85,8 +85,8 @@ impl<'r> Differ<'r> {
     }
 
     fn entries<'v>(self, before: &Value<'v>, after: &Value<'v>, forcing: &Forcing) -> Vec<Diff> {
-        let (mut nodes, mut unchanged) =
-            (Vec::with_capacity(before.entries().len().max(after.entries().len())), 0);
+        let set = |side: &Value| side.children().filter_map(present).count();
+        let (mut nodes, mut unchanged) = (Vec::with_capacity(set(before).abs_diff(set(after))), 0);
         for (name, old, new) in before.paired_entries(after) {
             if !self.same(old, new) {
                 nodes.push(self.entry(name, present(old), present(new), forcing));

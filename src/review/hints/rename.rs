@@ -1,5 +1,6 @@
 //! A destroy and a create that are one object under two addresses.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -63,15 +64,7 @@ pub fn find(
         }
     }
     by_type.retain(|_, sides| sides.iter().all(|side| !side.is_empty()));
-    let mut staying: HashMap<String, Vec<&Resource>> = HashMap::new();
-    for resource in plan.resources.iter().filter(|one| by_type.contains_key(one.kind.as_str())) {
-        let siblings = staying.entry(address::block(&resource.address)).or_default();
-        if siblings.len() < MOST_SIBLINGS
-            && matches!(resource.change.action, plan::Action::NoOp | plan::Action::Update)
-        {
-            siblings.push(resource);
-        }
-    }
+    let staying = LazyCell::new(|| staying_by_block(plan));
     let (blocks, mut matches) = (plan.configuration.blocks(), Vec::new());
     for [destroys, creates] in by_type.values() {
         let old = |&position: &usize| {
@@ -85,7 +78,10 @@ pub fn find(
         for (old, new) in pairs(&olds, &news, entries) {
             let [from, to] = [old, new].map(|one| entries[one.position].resource.address.as_str());
             let block = address::block(to);
-            if !only_changes_key(from, to) || stands_out(&new.value, staying.get(&block)) {
+            if !only_changes_key(from, to)
+                || is_named(&new.value)
+                || stands_out(&new.value, staying.get(&block))
+            {
                 let keeps_name = name_and_keys(from) == name_and_keys(to);
                 matches.extend(Match::of(old, new, blocks.get(&block).copied(), keeps_name));
             }
@@ -107,6 +103,18 @@ pub fn find(
     Ok(hints(entries, &matches))
 }
 
+/// A few of each block's instances that keep their address.
+fn staying_by_block<'p, 'a>(plan: &'p Plan<'a>) -> HashMap<String, Vec<&'p Resource<'a>>> {
+    let stays =
+        |one: &&Resource| matches!(one.change.action, plan::Action::NoOp | plan::Action::Update);
+    let mut staying: HashMap<_, Vec<_>> = HashMap::new();
+    for resource in plan.resources.iter().filter(stays) {
+        let siblings = staying.entry(address::block(&resource.address)).or_default();
+        siblings.extend((siblings.len() < MOST_SIBLINGS).then_some(resource));
+    }
+    staying
+}
+
 fn only_changes_key(from: &str, to: &str) -> bool {
     let named_keys =
         |address| address::split(address).keys.iter().filter(|key| key.starts_with('"')).count();
@@ -119,8 +127,7 @@ fn only_changes_key(from: &str, to: &str) -> bool {
 fn stands_out(new: &Value, siblings: Option<&Vec<&Resource>>) -> bool {
     let differs =
         |sibling: &&Resource| sibling.change.before().is_ok_and(|old| !agrees(&old, new, false));
-    is_named(new)
-        || siblings.is_some_and(|siblings| !siblings.is_empty() && siblings.iter().all(differs))
+    siblings.is_some_and(|siblings| !siblings.is_empty() && siblings.iter().all(differs))
 }
 
 /// What a move into a module leaves as it was.

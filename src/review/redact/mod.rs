@@ -116,14 +116,13 @@ impl<'s> Redactor<'s> {
 
     /// Only string keys can come from a value.
     pub fn address(&self, address: &str) -> String {
-        let parts = address::split(address);
-        let is_plain = |key: &&str| {
+        let is_plain = |(_, key): (&str, &str)| {
             !key.contains(['\\', '$', '%']) && self.find(key.trim_matches('"')).is_empty()
         };
-        if parts.keys.iter().all(is_plain) {
+        if address::keyed_starts(address).all(is_plain) {
             return address.to_owned();
         }
-        parts.join(|_, key| {
+        address::split(address).join(|_, key| {
             let Some(text) = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')) else {
                 return key.to_owned();
             };

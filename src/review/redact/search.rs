@@ -1,7 +1,6 @@
 //! Finds thousands of spellings in one pass. Only their first bytes go into the automaton: one of the
 //! whole texts outgrows the processor's caches, and takes longer to build than all the rest of a run.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
@@ -21,16 +20,16 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(plain: BTreeSet<String>, base64: BTreeSet<String>) -> Result<Self, BuildError> {
-        let (plain, base64) = (in_pieces(plain), in_pieces(base64));
-        let mut heads: Vec<_> = plain
-            .union(&base64)
+    pub fn new(plain: Vec<String>, base64: Vec<String>) -> Result<Self, BuildError> {
+        let (plain, base64) = (sorted_pieces(plain), sorted_pieces(base64));
+        let mut heads: Vec<_> = (plain.iter().chain(&base64))
             .map(|text| &text.as_bytes()[..text.len().min(HEAD_BYTES)])
             .collect();
+        heads.sort();
         heads.dedup();
         let heads =
             AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(heads)?;
-        Ok(Self { heads, plain: Vec::from_iter(plain), base64: Vec::from_iter(base64) })
+        Ok(Self { heads, plain, base64 })
     }
 
     /// In no order, and they may overlap.
@@ -57,7 +56,7 @@ impl Search {
 }
 
 /// The last piece overlaps the one before it, so that none is short enough to occur by chance.
-fn in_pieces(mut spellings: BTreeSet<String>) -> BTreeSet<String> {
+fn sorted_pieces(mut spellings: Vec<String>) -> Vec<String> {
     let long: Vec<_> = spellings.extract_if(.., |text| text.len() > PIECE_BYTES).collect();
     for text in long {
         let last = text.len() - PIECE_BYTES;
@@ -66,6 +65,8 @@ fn in_pieces(mut spellings: BTreeSet<String>) -> BTreeSet<String> {
                 .to_owned()
         }));
     }
+    spellings.sort_unstable();
+    spellings.dedup();
     spellings
 }
 
@@ -85,19 +86,20 @@ fn longest(sorted: &[String], mut text: &[u8]) -> Option<usize> {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+    use std::collections::BTreeSet;
 
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
         fn every_byte_of_every_occurrence_is_found(
-            secrets in prop::collection::btree_set("a{0,9}[aéè]{1,4}", 0..12), text in "(a{0,10}[éè]){0,8}",
+            secrets in prop::collection::vec("a{0,9}[aéè]{1,4}", 0..12), text in "(a{0,10}[éè]){0,8}",
         ) {
             let starts = text.char_indices().map(|(at, _)| at);
             let plainly = starts.flat_map(|at| {
                 let rest = &text[at..];
                 secrets.iter().filter(move |one| rest.starts_with(*one)).flat_map(move |one| at..at + one.len())
             });
-            let found = Search::new(secrets.clone(), BTreeSet::new()).unwrap().find(&text);
+            let found = Search::new(secrets.clone(), Vec::new()).unwrap().find(&text);
             prop_assert_eq!(BTreeSet::from_iter(found.into_iter().flatten()), BTreeSet::from_iter(plainly));
         }
     }

@@ -20,12 +20,12 @@ pub const SHORTEST_PART: usize = 8;
 const LAYERS: u8 = 3;
 
 /// A shorter run of base64 cannot hold a secret that is encoded twice.
-const SHORTEST_LAYER: usize = 8;
+const SHORTEST_LAYER: usize = 11;
 
 #[derive(Default)]
 pub struct Spellings {
-    pub plain: BTreeSet<String>,
-    pub base64: BTreeSet<String>,
+    pub plain: Vec<String>,
+    pub base64: Vec<String>,
     pub short: HashSet<String>,
 }
 
@@ -58,18 +58,13 @@ impl Spellings {
         // `jsonencode` escapes these too, and may be given its own result.
         let by_engine =
             in_json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-        self.plain.insert(escaped(&by_engine));
         for text in BTreeSet::from([secret, &by_engine]) {
             self.base64.extend(base64_cores(text));
         }
         let in_url = utf8_percent_encode(secret, IN_URL).to_string();
-        self.plain.extend([
-            secret.to_owned(),
-            in_json,
-            by_engine,
-            in_url.replace("%20", "+"),
-            in_url,
-        ]);
+        let escapes = [escaped(&by_engine), in_json, by_engine, in_url.replace("%20", "+"), in_url];
+        self.plain
+            .extend(escapes.into_iter().filter(|one| one != secret).chain([secret.to_owned()]));
     }
 }
 
@@ -104,15 +99,18 @@ fn decoded(base64: &[u8]) -> Option<String> {
 
 /// Each run of base64 that stands for text, and that text.
 pub fn base64_layers(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
-    let mut next = 0;
-    let runs = text
-        .as_bytes()
-        .split(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')));
-    runs.filter_map(move |run| {
-        let place = next..next + run.len();
-        next = place.end + 1;
-        (run.len() >= SHORTEST_LAYER).then(|| Some((place, decoded(run)?)))?
-    })
+    let ends_a_run = |byte: &u8| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'));
+    let (bytes, mut start) = (text.as_bytes(), 0);
+    let runs = std::iter::from_fn(move || {
+        while let Some(end) = bytes.get(start..start + SHORTEST_LAYER)?.iter().rposition(ends_a_run)
+        {
+            start += end + 1;
+        }
+        let end =
+            bytes[start..].iter().position(ends_a_run).map_or(bytes.len(), |length| start + length);
+        Some(std::mem::replace(&mut start, end)..end)
+    });
+    runs.filter_map(|run| Some((run.clone(), decoded(&bytes[run])?)))
 }
 
 /// For each of the three places where it can start, the characters that depend on it alone.
@@ -120,7 +118,8 @@ fn base64_cores(secret: &str) -> impl Iterator<Item = String> {
     (0..3_usize).flat_map(move |offset| {
         let encoded = BASE64_STANDARD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
         let core = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
-        [core.to_owned(), core.replace('+', "-").replace('/', "_")]
+        let for_url = core.contains(['+', '/']).then(|| core.replace('+', "-").replace('/', "_"));
+        for_url.into_iter().chain([core.to_owned()])
     })
 }
 
