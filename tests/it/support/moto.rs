@@ -37,6 +37,7 @@ impl Moto {
         sandbox.set("AWS_ENDPOINT_URL", moto.url());
         // A client that ignores the endpoint must fail here, and not reach AWS.
         sandbox.set("HTTPS_PROXY", moto.url());
+        sandbox.set("NO_PROXY", "127.0.0.1,github.localhost");
         moto.s3("PUT", "/state", "");
         moto
     }
