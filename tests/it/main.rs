@@ -29,6 +29,7 @@ mod places;
 mod policy;
 mod publish;
 mod queue;
+mod replan;
 mod secrets;
 mod stacks;
 mod staleness;
