@@ -233,7 +233,7 @@ impl Run<'_> {
             .map(|file| code(&file))
             .collect();
         let summary = format!(
-            "plangate cannot parse {}, so any edit to the repository makes this plan stale. Split up very long or deeply nested expressions.",
+            "plangate cannot parse {}, so it takes every committed file but documents for an input, and cannot tell which new files would count. Split up very long or deeply nested expressions.",
             listed(&files, 10)
         );
         Ok((!files.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)))
