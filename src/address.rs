@@ -8,25 +8,26 @@ pub struct Parts<'a> {
 }
 
 pub fn split(address: &str) -> Parts<'_> {
-    let mut parts = Parts { names: Vec::new(), keys: Vec::new() };
-    let mut rest = address;
-    while let Some((name, key, after)) = first_key(rest) {
-        parts.names.push(name);
-        parts.keys.push(key);
-        rest = after;
+    Parts {
+        names: names(address).collect(),
+        keys: keyed_starts(address).map(|(_, key)| key).collect(),
     }
-    parts.names.push(rest);
-    parts
+}
+
+/// What is around the keys.
+pub fn names(address: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(address);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some((name, _, after)) = first_key(text) else { return Some(text) };
+        rest = Some(after);
+        Some(name)
+    })
 }
 
 /// The block that an instance comes from: its address without any key.
 pub fn block(address: &str) -> String {
-    let (mut block, mut rest) = (String::with_capacity(address.len()), address);
-    while let Some((name, _, after)) = first_key(rest) {
-        block.push_str(name);
-        rest = after;
-    }
-    block + rest
+    names(address).fold(String::with_capacity(address.len()), |block, name| block + name)
 }
 
 /// Each start of `address` that ends in a key, with that key.

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
+use super::raw::Raw;
 use super::{Mode, Value, marks};
 
 #[derive(Default, Deserialize)]
@@ -44,11 +44,11 @@ pub struct StateResource<'a> {
     pub kind: Cow<'a, str>,
     pub deposed_key: Option<IgnoredAny>,
     #[serde(borrow)]
-    pub(super) values: Option<&'a RawValue>,
+    pub(super) values: Option<Raw<'a>>,
     #[serde(borrow)]
-    pub(super) sensitive_values: Option<&'a RawValue>,
+    pub(super) sensitive_values: Option<Raw<'a>>,
     #[serde(borrow)]
-    depends_on: Option<&'a RawValue>,
+    depends_on: Option<Raw<'a>>,
 }
 
 /// An output with its value, or a variable with its default.
@@ -57,7 +57,7 @@ struct Declared<'a> {
     #[serde(default)]
     sensitive: bool,
     #[serde(borrow, alias = "default")]
-    value: Option<&'a RawValue>,
+    value: Option<Raw<'a>>,
 }
 
 impl<'a> PriorState<'a> {
@@ -88,7 +88,7 @@ impl<'a> StateResource<'a> {
 
     /// The blocks that it depends on, directly or not. It sees through locals and modules.
     pub fn dependencies(&self) -> Vec<String> {
-        self.depends_on.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+        self.depends_on.and_then(|raw| serde_json::from_str(raw.text()).ok()).unwrap_or_default()
     }
 }
 
@@ -119,7 +119,7 @@ pub struct Block {
 #[derive(Deserialize)]
 struct Call<'a> {
     #[serde(borrow)]
-    expressions: Option<&'a RawValue>,
+    expressions: Option<Raw<'a>>,
     #[serde(borrow, default)]
     module: Module<'a>,
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
+use super::raw::Raw;
 use super::{
     Change, Configuration, FailedCheck, Invocation, Plan, PriorState, Refreshed, Resource, sniff,
 };
@@ -31,7 +31,7 @@ struct Document<'a> {
     #[serde(borrow)]
     configuration: Option<Configuration<'a>>,
     #[serde(borrow)]
-    variables: Option<&'a RawValue>,
+    variables: Option<Raw<'a>>,
     deferred_changes: Option<Vec<IgnoredAny>>,
     checks: Option<Vec<Check>>,
 }

@@ -1,17 +1,16 @@
 //! The engine says what is unknown and what is secret in trees beside a value, with `true` at each
 //! such place. Here they become part of the value.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
-use serde_json::value::RawValue;
+use foldhash::HashMap;
 
+use super::raw::Raw;
 use super::{Change, Plan, Value};
 
 pub(super) fn read<'a>(
-    value: Option<&'a RawValue>,
-    unknown: Option<&'a RawValue>,
-    sensitive: Option<&'a RawValue>,
+    value: Option<Raw<'a>>,
+    unknown: Option<Raw<'a>>,
+    sensitive: Option<Raw<'a>>,
 ) -> Result<Value<'a>> {
     let mut value = Value::read(value)?;
     add_unknown(&mut value, tree(unknown)?);
@@ -19,11 +18,11 @@ pub(super) fn read<'a>(
     Ok(value)
 }
 
-fn marks_anything(tree: Option<&RawValue>) -> bool {
-    tree.is_some_and(|tree| tree.get().contains("true"))
+fn marks_anything(tree: Option<Raw>) -> bool {
+    tree.is_some_and(|tree| tree.text().contains("true"))
 }
 
-fn tree(raw: Option<&RawValue>) -> Result<Value<'_>> {
+fn tree(raw: Option<Raw<'_>>) -> Result<Value<'_>> {
     Value::read(raw.filter(|_| marks_anything(raw)))
 }
 
@@ -36,15 +35,16 @@ fn add_unknown<'a>(value: &mut Value<'a>, tree: Value<'a>) {
     match (value, tree) {
         (_, tree) if !has_mark(&tree) => {}
         (Value::Map(entries), Value::Map(marks)) => {
-            let known = entries.len();
-            for (key, mark) in marks {
-                match entries[..known].binary_search_by(|(name, _)| name.cmp(&key)) {
-                    Ok(index) => add_unknown(&mut entries[index].1, mark),
-                    Err(_) if has_mark(&mark) => entries.push((key, Value::Unknown)),
-                    Err(_) => {}
-                }
+            let room = Vec::with_capacity(entries.len() + marks.len());
+            let mut known = std::mem::replace(entries, room).into_iter().peekable();
+            for (key, mark) in marks.into_iter().filter(|(_, mark)| has_mark(mark)) {
+                entries.extend(std::iter::from_fn(|| known.next_if(|(name, _)| *name < key)));
+                let mut entry =
+                    known.next_if(|(name, _)| *name == key).map_or(Value::Null, |(_, entry)| entry);
+                add_unknown(&mut entry, mark);
+                entries.push((key, entry));
             }
-            entries.sort_by(|one, other| one.0.cmp(&other.0));
+            entries.extend(known);
         }
         (Value::List(items), Value::List(marks)) => {
             items.resize(items.len().max(marks.len()), Value::Null);
@@ -73,8 +73,8 @@ fn add_sensitive(value: &mut Value, tree: &Value) {
     }
 }
 
-fn texts(values: [Option<&RawValue>; 2]) -> [Option<&str>; 2] {
-    values.map(|value| value.map(RawValue::get))
+fn distinct<T: PartialEq>(pair: &[T; 2]) -> &[T] {
+    if pair[0] == pair[1] { &pair[..1] } else { pair }
 }
 
 impl Change<'_> {
@@ -95,41 +95,37 @@ impl<'a> Plan<'a> {
         unmarked_too: bool,
         mut visit: impl FnMut(&Value<'a>),
     ) -> Result<()> {
-        let mut visit_marked = |raw: Option<&'a RawValue>, trees: &[Option<&'a RawValue>]| {
-            if unmarked_too || trees.iter().any(|tree| marks_anything(*tree)) {
-                let mut value = Value::read(raw)?;
-                for marks in trees {
-                    add_sensitive(&mut value, &tree(*marks)?);
-                }
+        let mut visit_marked = |values: &[Option<Raw<'a>>], trees: &[Option<Raw<'a>>]| {
+            let trees = trees.iter().copied().filter(|tree| marks_anything(*tree));
+            let trees = trees.map(Value::read).collect::<Result<Vec<_>>>()?;
+            for raw in values.iter().filter(|_| unmarked_too || !trees.is_empty()) {
+                let mut value = Value::read(*raw)?;
+                trees.iter().for_each(|marks| add_sensitive(&mut value, marks));
                 visit(&value);
             }
-            anyhow::Ok(())
+            anyhow::Ok(!trees.is_empty())
         };
-        let resources = self
-            .resources
-            .iter()
-            .map(|one| &one.change)
-            .chain(self.drift.iter().map(|one| &one.change));
-        for change in resources.chain(self.outputs.iter().map(|(_, change)| change)) {
+        let mut visited = HashMap::default();
+        let resources = self.resources.iter().map(|one| (Some(&*one.address), &one.change));
+        let others = self.drift.iter().map(|one| &one.change);
+        let others = others.chain(self.outputs.iter().map(|(_, change)| change));
+        for (address, change) in resources.chain(others.map(|change| (None, change))) {
             let Change { before, after, before_sensitive, after_sensitive, .. } = *change;
             // A place that is secret on one side held a secret on the other side too.
-            visit_marked(before, &[before_sensitive, after_sensitive])?;
-            if after.map(RawValue::get) != before.map(RawValue::get) {
-                visit_marked(after, &[before_sensitive, after_sensitive])?;
+            if visit_marked(
+                distinct(&[before, after]),
+                distinct(&[before_sensitive, after_sensitive]),
+            )? {
+                visited.extend(address.map(|address| (address, [before, before_sensitive])));
             }
         }
         for invocation in &self.invocations {
-            visit_marked(invocation.config_values, &[invocation.config_sensitive])?;
+            visit_marked(&[invocation.config_values], &[invocation.config_sensitive])?;
         }
-        let marked =
-            self.resources.iter().filter(|one| marks_anything(one.change.before_sensitive));
-        let visited: HashMap<_, _> = marked
-            .map(|one| (&*one.address, texts([one.change.before, one.change.before_sensitive])))
-            .collect();
         for resource in self.prior_state.resources() {
             let state = [resource.values, resource.sensitive_values];
-            if visited.get(&*resource.address) != Some(&texts(state)) {
-                visit_marked(resource.values, &[resource.sensitive_values])?;
+            if visited.get(&*resource.address) != Some(&state) {
+                visit_marked(&[resource.values], &[resource.sensitive_values])?;
             }
         }
         let mut declared = self.configuration.sensitive_values(&Value::read(self.variables)?)?;

@@ -8,6 +8,7 @@ mod context;
 pub mod events;
 mod json;
 mod marks;
+mod raw;
 mod reader;
 mod saved;
 mod schema;
@@ -18,7 +19,8 @@ mod value;
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+
+use raw::Raw;
 
 pub use action::{Action, Reason};
 pub use context::{Block, Configuration, PriorState};
@@ -51,7 +53,7 @@ pub struct Plan<'a> {
     pub configuration: Configuration<'a>,
     /// Before Terraform 0.15 the JSON does not say which values are secret.
     pub predates_marks: bool,
-    variables: Option<&'a RawValue>,
+    variables: Option<Raw<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -99,17 +101,17 @@ pub struct Change<'a> {
     #[serde(rename = "actions")]
     pub action: Action,
     #[serde(borrow)]
-    before: Option<&'a RawValue>,
+    before: Option<Raw<'a>>,
     #[serde(borrow)]
-    after: Option<&'a RawValue>,
+    after: Option<Raw<'a>>,
     #[serde(borrow)]
-    after_unknown: Option<&'a RawValue>,
+    after_unknown: Option<Raw<'a>>,
     #[serde(borrow)]
-    before_sensitive: Option<&'a RawValue>,
+    before_sensitive: Option<Raw<'a>>,
     #[serde(borrow)]
-    after_sensitive: Option<&'a RawValue>,
+    after_sensitive: Option<Raw<'a>>,
     #[serde(borrow)]
-    replace_paths: Option<&'a RawValue>,
+    replace_paths: Option<Raw<'a>>,
     importing: Option<serde::de::IgnoredAny>,
 }
 
@@ -122,11 +124,11 @@ pub struct Invocation<'a> {
     #[serde(rename = "lifecycle_action_trigger")]
     pub trigger: Option<Trigger>,
     #[serde(borrow)]
-    config_values: Option<&'a RawValue>,
+    config_values: Option<Raw<'a>>,
     #[serde(borrow)]
-    config_unknown: Option<&'a RawValue>,
+    config_unknown: Option<Raw<'a>>,
     #[serde(borrow)]
-    config_sensitive: Option<&'a RawValue>,
+    config_sensitive: Option<Raw<'a>>,
 }
 
 #[derive(Deserialize)]

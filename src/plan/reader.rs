@@ -3,24 +3,30 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::value::RawValue;
-
 use super::Value;
+use super::raw::Raw;
 
 const MAX_DEPTH: usize = 100;
 const USUAL_ENTRY_BYTES: usize = 20;
 
-/// serde's own message would quote the value.
-const INVALID: &str = "a value is not valid JSON";
+/// It has no more to say: serde's own message would quote the value.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("a value is not valid JSON")]
+    Invalid,
+    #[error("a value is nested deeper than the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+}
 
-pub fn read(json: &RawValue) -> Result<Value<'_>> {
-    let entries = Vec::with_capacity((json.get().len() / USUAL_ENTRY_BYTES).min(64));
-    Reader { rest: json.get(), items: Vec::new(), entries }.value(0)
+pub fn read(json: Raw<'_>) -> Result<Value<'_>, Fault> {
+    let entries = Vec::with_capacity((json.text().len() / USUAL_ENTRY_BYTES).min(64));
+    let mut reader = Reader { text: json.text(), at: 0, items: Vec::new(), entries };
+    reader.peek().and_then(|first| reader.value(first, 0))
 }
 
 struct Reader<'a> {
-    rest: &'a str,
+    text: &'a str,
+    at: usize,
     /// Those of every list and map that is open, so that each is allocated once and at its size.
     items: Vec<Value<'a>>,
     entries: Vec<(Cow<'a, str>, Value<'a>)>,
@@ -28,82 +34,98 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The first byte of the next value or closing bracket. In valid JSON the separators tell nothing.
-    fn peek(&mut self) -> Result<u8> {
-        let start = self.rest.bytes().position(|byte| byte > b' ' && byte != b',' && byte != b':');
-        self.take(start.context(INVALID)?)?;
-        self.rest.bytes().next().context(INVALID)
+    fn peek(&mut self) -> Result<u8, Fault> {
+        loop {
+            match *self.text.as_bytes().get(self.at).ok_or(Fault::Invalid)? {
+                0..=b' ' | b',' | b':' => self.at += 1,
+                byte => return Ok(byte),
+            }
+        }
     }
 
-    fn take(&mut self, length: usize) -> Result<&'a str> {
-        let (taken, rest) = self.rest.split_at_checked(length).context(INVALID)?;
-        self.rest = rest;
-        Ok(taken)
+    fn word(&mut self, word: &str, value: Value<'a>) -> Value<'a> {
+        self.at += word.len();
+        value
     }
 
-    fn value(&mut self, depth: usize) -> Result<Value<'a>> {
-        ensure!(
-            depth <= MAX_DEPTH,
-            "a value is nested deeper than the limit of {MAX_DEPTH} levels"
-        );
-        Ok(match self.peek()? {
+    #[inline(always)]
+    fn value(&mut self, first: u8, depth: usize) -> Result<Value<'a>, Fault> {
+        Ok(match first {
+            _ if depth > MAX_DEPTH => return Err(Fault::TooDeep),
             b'"' => Value::String(self.string()?),
             b'[' => Value::List(self.list(depth)?),
             b'{' => Value::Map(self.map(depth)?),
-            b'n' => self.take("null".len()).map(|_| Value::Null)?,
-            b't' => self.take("true".len()).map(|_| Value::Bool(true))?,
-            b'f' => self.take("false".len()).map(|_| Value::Bool(false))?,
-            _ => {
-                let end = self.rest.bytes().position(|byte| byte <= b' ' || b",]}".contains(&byte));
-                Value::Number(self.take(end.unwrap_or(self.rest.len()))?)
-            }
+            b'n' => self.word("null", Value::Null),
+            b't' => self.word("true", Value::Bool(true)),
+            b'f' => self.word("false", Value::Bool(false)),
+            _ => Value::Number(self.number()?),
         })
     }
 
-    fn list(&mut self, depth: usize) -> Result<Vec<Value<'a>>> {
-        let first = self.take(1).map(|_| self.items.len())?;
-        while self.peek()? != b']' {
-            let item = self.value(depth + 1)?;
-            self.items.push(item);
-        }
-        self.take(1).map(|_| self.items.drain(first..).collect())
+    fn number(&mut self) -> Result<&'a str, Fault> {
+        let rest = self.text.get(self.at..).ok_or(Fault::Invalid)?;
+        let end = rest.bytes().position(|byte| matches!(byte, 0..=b' ' | b',' | b']' | b'}'));
+        let number = &rest[..end.unwrap_or(rest.len())];
+        self.at += number.len();
+        Ok(number)
     }
 
-    fn map(&mut self, depth: usize) -> Result<Vec<(Cow<'a, str>, Value<'a>)>> {
-        let first = self.take(1).map(|_| self.entries.len())?;
-        while self.peek()? != b'}' {
-            let entry = (self.string()?, self.value(depth + 1)?);
-            self.entries.push(entry);
+    fn list(&mut self, depth: usize) -> Result<Vec<Value<'a>>, Fault> {
+        let start = self.items.len();
+        self.at += 1;
+        while let first = self.peek()?
+            && first != b']'
+        {
+            let item = self.value(first, depth + 1)?;
+            self.items.push(item);
         }
+        self.at += 1;
+        Ok(self.items.drain(start..).collect())
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Vec<(Cow<'a, str>, Value<'a>)>, Fault> {
+        let start = self.entries.len();
+        self.at += 1;
+        while self.peek()? != b'}' {
+            let (key, first) = (self.string()?, self.peek()?);
+            let value = self.value(first, depth + 1)?;
+            self.entries.push((key, value));
+        }
+        self.at += 1;
         let mut entries = match depth {
             0 => std::mem::take(&mut self.entries),
-            _ => self.entries.drain(first..).collect(),
+            _ => self.entries.drain(start..).collect(),
         };
         // The engines write them sorted. Of a key that comes twice, the last counts.
-        if !entries.is_sorted_by(|one, next| one.0 < next.0) {
+        if !entries.is_sorted_by(|one, next| one.0.bytes().lt(next.0.bytes())) {
             entries.reverse();
             entries.sort_by(|one, other| one.0.cmp(&other.0));
             entries.dedup_by(|one, other| one.0 == other.0);
         }
-        self.take(1).map(|_| entries)
+        Ok(entries)
     }
 
-    fn string(&mut self) -> Result<Cow<'a, str>> {
-        let (bytes, mut end, mut has_escapes) = (self.rest.as_bytes(), 1, false);
-        loop {
-            end += bytes
-                .get(end..)
-                .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
-                .context(INVALID)?;
-            if bytes[end] == b'"' {
-                break;
-            }
-            (end, has_escapes) = (end + 2, true);
+    #[inline(always)]
+    fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
+        let (start, end) = (self.at, self.quote_or_escape(self.at + 1)?);
+        if self.text.as_bytes()[end] == b'\\' {
+            return self.escaped_string();
         }
-        let quoted = self.take(end + 1)?;
-        Ok(match has_escapes {
-            true => Cow::Owned(serde_json::from_str(quoted).ok().context(INVALID)?),
-            false => Cow::Borrowed(&quoted[1..end]),
-        })
+        self.at = end + 1;
+        self.text.get(start + 1..end).map(Cow::Borrowed).ok_or(Fault::Invalid)
+    }
+
+    fn quote_or_escape(&self, from: usize) -> Result<usize, Fault> {
+        let rest = self.text.as_bytes().get(from..).ok_or(Fault::Invalid)?;
+        Ok(from + memchr::memchr2(b'"', b'\\', rest).ok_or(Fault::Invalid)?)
+    }
+
+    fn escaped_string(&mut self) -> Result<Cow<'a, str>, Fault> {
+        let rest = self.text.get(self.at..).ok_or(Fault::Invalid)?;
+        let mut strings = serde_json::Deserializer::from_str(rest).into_iter();
+        let string = strings.next().and_then(Result::ok).ok_or(Fault::Invalid)?;
+        self.at += strings.byte_offset();
+        Ok(Cow::Owned(string))
     }
 }
 

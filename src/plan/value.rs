@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use anyhow::Result;
-use serde_json::value::RawValue;
 
+use super::raw::Raw;
 use super::reader;
 
 /// A step of a path is a `String` for a key, or a `Number` for an index.
@@ -25,8 +25,8 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn read(raw: Option<&'a RawValue>) -> Result<Self> {
-        raw.map_or(Ok(Self::Null), reader::read)
+    pub(super) fn read(raw: Option<Raw<'a>>) -> Result<Self> {
+        Ok(raw.map_or(Ok(Self::Null), reader::read)?)
     }
 
     /// The object or list that a string holds as JSON, as an IAM policy does.

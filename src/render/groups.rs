@@ -1,16 +1,20 @@
 //! Shows the instances of one block that share something as one line, with their keys.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::OnceCell;
 use std::hash::Hash;
+
+use foldhash::{HashMap, HashSet};
 
 use super::lines::Style;
 use super::wording;
-use crate::address::{self, Parts};
+use crate::address;
 use crate::report::{Action, Change};
 
 pub struct Group<'a> {
     /// Never empty.
     pub members: Vec<&'a Change>,
+    /// A comment asks for the label at every level of detail that it tries.
+    instances: OnceCell<Instances<'a>>,
 }
 
 /// Changes to one block for which `shared` is equal, in order of first appearance.
@@ -20,13 +24,16 @@ pub fn by_block<'a, K: Hash + Eq>(
 ) -> Vec<Group<'a>> {
     let key = |change: &'a Change| {
         (
-            address::split(&change.address).names,
+            address::names(&change.address).collect::<Vec<_>>(),
             change.action,
             change.create_before_destroy,
             shared(change),
         )
     };
-    gather(changes, key).into_iter().map(|members| Group { members }).collect()
+    gather(changes, key)
+        .into_iter()
+        .map(|members| Group { members, instances: OnceCell::new() })
+        .collect()
 }
 
 /// The items with equal keys, in order of first appearance. No list is empty.
@@ -34,7 +41,7 @@ pub fn gather<T: Copy, K: Hash + Eq>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(T) -> K,
 ) -> Vec<Vec<T>> {
-    let (mut lists, mut positions) = (Vec::<Vec<T>>::new(), HashMap::new());
+    let (mut lists, mut positions) = (Vec::<Vec<T>>::new(), HashMap::default());
     for item in items {
         let position = *positions.entry(key(item)).or_insert(lists.len());
         match lists.get_mut(position) {
@@ -74,10 +81,8 @@ impl<'a> Group<'a> {
     }
 
     pub fn label(&self, most_keys: usize) -> String {
-        label(
-            &self.members.iter().map(|change| change.address.as_str()).collect::<Vec<_>>(),
-            most_keys,
-        )
+        let addresses = || self.members.iter().map(|change| change.address.as_str()).collect();
+        self.instances.get_or_init(|| Instances::at(addresses())).label(most_keys)
     }
 }
 
@@ -86,31 +91,43 @@ pub fn count(instances: usize) -> String {
     if instances == 1 { String::new() } else { format!(" ({instances} instances)") }
 }
 
-/// `module.app["a", "b", … 38 more].aws_db_instance.main`, with at most `most_keys` in each bracket.
-/// Where more than one bracket varies, keys alone would not say which instances these are, so the
-/// addresses are listed while there is room.
-pub fn label(addresses: &[&str], most_keys: usize) -> String {
-    if let [only] = addresses {
-        return (*only).to_owned();
-    }
-    let split: Vec<Parts> = addresses.iter().map(|address| address::split(address)).collect();
-    let mut combinations = 1_usize;
-    let label = split[0].join(|position, _| {
-        let mut seen = HashSet::new();
-        let keys: Vec<&str> = split
-            .iter()
-            .map(|parts| parts.keys[position])
-            .filter(|key| seen.insert(*key))
-            .collect();
-        combinations = combinations.saturating_mul(keys.len());
-        match keys.len().saturating_sub(most_keys) {
-            0 => keys.join(", "),
-            more => format!("{}, … {more} more", keys[..most_keys].join(", ")),
+/// Addresses of one block.
+pub struct Instances<'a> {
+    addresses: Vec<&'a str>,
+    /// The distinct ones of each bracket.
+    keys: Vec<Vec<&'a str>>,
+}
+
+impl<'a> Instances<'a> {
+    pub fn at(addresses: Vec<&'a str>) -> Self {
+        let (mut keys, mut seen) = (Vec::<Vec<_>>::new(), HashSet::default());
+        let all = addresses.iter().flat_map(|address| address::keyed_starts(address).enumerate());
+        for (position, (_, key)) in
+            all.filter(|(position, (_, key))| seen.insert((*position, *key)))
+        {
+            match keys.get_mut(position) {
+                Some(keys) => keys.push(key),
+                None => keys.push(vec![key]),
+            }
         }
-    });
-    if combinations <= addresses.len() || addresses.len() > most_keys {
-        label
-    } else {
-        addresses.join(", ")
+        Self { addresses, keys }
+    }
+
+    /// `module.app["a", "b", … 38 more].aws_db_instance.main`, with at most `most_keys` in each bracket.
+    /// Where more than one bracket varies, keys alone would not say which instances these are, so the
+    /// addresses are listed while there is room.
+    pub fn label(&self, most_keys: usize) -> String {
+        let combinations = self.keys.iter().map(Vec::len).fold(1, usize::saturating_mul);
+        let count = self.addresses.len();
+        if count == 1 || (count < combinations && count <= most_keys) {
+            return self.addresses.join(", ");
+        }
+        address::split(self.addresses[0]).join(|position, _| {
+            let keys = &self.keys[position];
+            match keys.len().saturating_sub(most_keys) {
+                0 => keys.join(", "),
+                more => format!("{}, … {more} more", keys[..most_keys].join(", ")),
+            }
+        })
     }
 }

@@ -170,9 +170,10 @@ pub fn progress(
             let blocks = groups::gather(list.iter().map(String::as_str), |address| {
                 address::split(address).names
             });
+            let blocks = blocks.into_iter().map(groups::Instances::at);
             (
                 format!("{title} ({})", list.len()),
-                blocks.iter().map(|block| groups::label(block, most_keys)).collect(),
+                blocks.map(|block| block.label(most_keys)).collect(),
             )
         })
 }

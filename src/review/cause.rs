@@ -1,8 +1,9 @@
 //! Why a resource is destroyed, replaced or forgotten.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
+use foldhash::HashSet;
 
 use super::diff::Differ;
 use super::{Circumstances, Redactor};

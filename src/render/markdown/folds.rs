@@ -278,7 +278,7 @@ fn differences<'r>(
     let entries = alike.iter().map(|alike| {
         let (drift, addresses) =
             (alike[0], alike.iter().map(|drift| drift.address.as_str()).collect::<Vec<_>>());
-        let label = groups::label(&addresses, most_keys(Cut::HarmlessKeys, budget))
+        let label = groups::Instances::at(addresses).label(most_keys(Cut::HarmlessKeys, budget))
             + &groups::count(alike.len());
         let diff = style.map(|style| (&drift.diff[..], Style { shared: alike.len() > 1, ..style }));
         entry(wording::drift_sign(drift), &label, &drift.message, diff, budget)

@@ -32,27 +32,95 @@ pub struct Column {
     is_secret: bool,
 }
 
-/// The attributes that have a known value in every instance.
+/// An attribute of the first instance, while it may yet tell all of them apart.
+struct Candidate {
+    path: Vec<Step>,
+    column: Column,
+}
+
+#[derive(Clone)]
+enum Step {
+    Key(String),
+    Index(usize),
+}
+
+/// The attributes that have a known value in every instance, and another than in the one before.
 pub fn of<'p>(
     members: &[Member<'p, '_>],
     redactor: &Redactor,
 ) -> Result<BTreeMap<Attribute<'p>, Column>> {
-    let mut columns: BTreeMap<_, Column> = BTreeMap::new();
+    let mut by_within: BTreeMap<&str, Vec<Candidate>> = BTreeMap::new();
     let mut indexes = [HashSet::new(), HashSet::new()];
     for member in members {
-        let change = &member.resource.change;
-        for (side, value) in [change.before()?, change.after()?].iter().enumerate() {
-            indexes[side].extend((*value != Value::Null).then_some(member.index));
-            each_scalar(value, "", false, redactor, &mut |path, text, is_secret| {
-                let column = columns.entry((member.within, path.to_owned())).or_default();
-                column.is_secret |= is_secret;
-                [&mut column.before, &mut column.after][side].insert(member.index, text.to_owned());
-            });
+        let sides = [member.resource.change.before()?, member.resource.change.after()?];
+        for (side, value) in sides.iter().enumerate().filter(|(_, value)| **value != Value::Null) {
+            indexes[side].insert(member.index);
+            let candidates = by_within.entry(member.within).or_insert_with(|| candidates(value));
+            candidates.retain_mut(|candidate| candidate.add(value, side, member.index));
         }
     }
     let sizes = indexes.map(|indexes| indexes.len());
-    columns.retain(|_, column| [column.before.len(), column.after.len()] == sizes);
-    Ok(columns)
+    let columns = by_within.into_iter().flat_map(|(within, candidates)| {
+        let whole = candidates
+            .into_iter()
+            .filter(|Candidate { column, .. }| [column.before.len(), column.after.len()] == sizes);
+        whole.map(move |candidate| ((within, candidate.name()), candidate.finish(redactor)))
+    });
+    Ok(columns.collect())
+}
+
+fn candidates(value: &Value) -> Vec<Candidate> {
+    fn add(value: &Value, path: &[Step], found: &mut Vec<Candidate>) {
+        let value = value.unmarked();
+        if value.scalar_text().is_some() {
+            found.push(Candidate { path: path.to_vec(), column: Column::default() });
+        }
+        let items = value.items().iter().enumerate().map(|(at, item)| (Step::Index(at), item));
+        let entries =
+            value.entries().iter().map(|(key, entry)| (Step::Key(key.to_string()), entry));
+        for (step, child) in items.chain(entries) {
+            add(child, &[path, &[step]].concat(), found);
+        }
+    }
+    let mut found = Vec::new();
+    add(value, &[], &mut found);
+    found
+}
+
+impl Candidate {
+    /// False when the instance has no such value, or the same as the one before it.
+    fn add(&mut self, instance: &Value, side: usize, index: usize) -> bool {
+        let Column { before, after, is_secret } = &mut self.column;
+        let value = self.path.iter().fold(instance, |value, step| {
+            *is_secret |= value.is_sensitive();
+            match step {
+                Step::Key(key) => value.unmarked().get(key),
+                Step::Index(at) => value.unmarked().items().get(*at).unwrap_or(&Value::Null),
+            }
+        });
+        *is_secret |= value.is_sensitive();
+        let values = if side == 0 { before } else { after };
+        let is_new = |text: &&str| values.last_key_value().is_none_or(|(_, last)| last != text);
+        let Some(text) = value.unmarked().scalar_text().filter(is_new) else { return false };
+        values.insert(index, text.to_owned());
+        true
+    }
+
+    fn name(&self) -> String {
+        self.path.iter().fold(String::new(), |name, step| match step {
+            Step::Key(key) if name.is_empty() => key.clone(),
+            Step::Key(key) => format!("{name}.{key}"),
+            Step::Index(at) => format!("{name}[{at}]"),
+        })
+    }
+
+    fn finish(self, redactor: &Redactor) -> Column {
+        let is_secret_key = |step: &Step| matches!(step, Step::Key(key) if redactor.is_secret_attribute(key) || redactor.holds_secret(key));
+        let is_secret = self.column.is_secret
+            || self.path.iter().any(is_secret_key)
+            || self.column.values().any(|text| redactor.value(text) != *text);
+        Column { is_secret, ..self.column }
+    }
 }
 
 /// The best of the attributes whose values change places. They must all tell the same story.
@@ -60,7 +128,8 @@ pub fn key<'p>(
     columns: BTreeMap<Attribute<'p>, Column>,
     lists: &[Vec<String>],
 ) -> Option<(Attribute<'p>, Frame)> {
-    let moving = columns.into_iter().filter(|(_, column)| !column.is_counted()).filter_map(
+    let may_move = |column: &Column| column.before != column.after && !column.is_counted();
+    let moving = columns.into_iter().filter(|(_, column)| may_move(column)).filter_map(
         |(attribute, column)| {
             let places =
                 column.places().filter(|places| places.iter().any(|(old, new)| old != new))?;
@@ -139,32 +208,5 @@ impl Column {
         let head = heads.find(|head| self.values().all(|value| value.starts_with(head)));
         let tail = tails.find(|tail| self.values().all(|value| value.ends_with(tail)));
         Some((head.unwrap_or_default().to_owned(), tail.unwrap_or_default().to_owned()))
-    }
-}
-
-fn each_scalar(
-    value: &Value,
-    path: &str,
-    in_secret: bool,
-    redactor: &Redactor,
-    visit: &mut impl FnMut(&str, &str, bool),
-) {
-    let (in_secret, value) = (in_secret || value.is_sensitive(), value.unmarked());
-    if let Some(text) = value.scalar_text() {
-        return visit(path, text, in_secret || redactor.value(text) != text);
-    }
-    for (index, item) in value.items().iter().enumerate() {
-        each_scalar(item, &format!("{path}[{index}]"), in_secret, redactor, visit);
-    }
-    for (name, entry) in value.entries() {
-        let in_secret =
-            in_secret || redactor.is_secret_attribute(name) || redactor.holds_secret(name);
-        each_scalar(
-            entry,
-            &format!("{path}{}{name}", if path.is_empty() { "" } else { "." }),
-            in_secret,
-            redactor,
-            visit,
-        );
     }
 }

@@ -1,10 +1,11 @@
 //! A destroy and a create that are one object under two addresses.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::{can_be_pasted, moved_blocks};
 use crate::address;

@@ -1,8 +1,9 @@
 //! An item leaves or joins the middle of a list under `count`, and those after it change places.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::column::{self, Attribute, Column, Member};
 use super::{can_be_pasted, moved_blocks};

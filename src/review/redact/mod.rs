@@ -6,10 +6,11 @@ mod search;
 mod spellings;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use regex::Regex;
 use wildmatch::WildMatch;
 
@@ -33,6 +34,8 @@ pub struct Redactor<'s> {
     known: &'s Secrets,
     search: Search,
     short: HashSet<String>,
+    /// Found to hold no secret. A plan has the same few names again and again.
+    plain_keys: RefCell<foldhash::HashSet<String>>,
     /// Nothing says which values are secret, so every one may be.
     hides_all: bool,
     may_show_quoted_values: bool,
@@ -48,9 +51,9 @@ impl<'s> Redactor<'s> {
         let Spellings { plain, base64, short } = Spellings::of(&secrets);
         Ok(Self {
             known,
-            search: Search::new(plain, base64)
-                .context("the plan has too many secrets to search for")?,
+            search: Search::new(plain, base64),
             short,
+            plain_keys: RefCell::default(),
             may_show_quoted_values: !plans.is_empty(),
             hides_all: plans.iter().any(|plan| plan.predates_marks),
         })
@@ -95,7 +98,12 @@ impl<'s> Redactor<'s> {
 
     /// The key of a map or an instance.
     pub fn key<'t>(&self, key: &'t str) -> Cow<'t, str> {
-        blank(key, &self.find(key))
+        if self.plain_keys.borrow().contains(key) {
+            return Cow::Borrowed(key);
+        }
+        let spans = self.find(key);
+        self.plain_keys.borrow_mut().extend(spans.is_empty().then(|| key.to_owned()));
+        blank(key, &spans)
     }
 
     /// Free text, in which a short secret is hidden where it stands as a word.
@@ -111,7 +119,7 @@ impl<'s> Redactor<'s> {
                 |word| format!("{SENSITIVE}{}", &piece[word.len()..]),
             )
         };
-        self.key(text).split_inclusive(is_edge).map(word).collect()
+        blank(text, &self.find(text)).split_inclusive(is_edge).map(word).collect()
     }
 
     /// Only string keys can come from a value.

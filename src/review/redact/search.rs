@@ -1,50 +1,55 @@
-//! Finds thousands of spellings in one pass. Only their first bytes go into the automaton: one of the
-//! whole texts outgrows the processor's caches, and takes longer to build than all the rest of a run.
+//! Finds thousands of spellings in one pass, by looking up their first bytes at each place in a text.
+//! An automaton of that many outgrows the processor's caches, so its time grows faster than the plan.
 
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
+use foldhash::HashMap;
 
 use super::spellings::base64_around;
 
-const HEAD_BYTES: usize = 8;
+const LONGEST_HEAD: usize = size_of::<u64>();
 
 /// A longer spelling is searched for in pieces. Whole, one that repeats itself would take quadratic time.
 const PIECE_BYTES: usize = 1024;
 
 pub struct Search {
-    heads: AhoCorasick,
     /// Both sorted.
     plain: Vec<String>,
     base64: Vec<String>,
+    /// No spelling is shorter.
+    head_bytes: usize,
+    /// Where those with each head are, in `plain` and in `base64`.
+    with_head: HashMap<u64, [Range<usize>; 2]>,
 }
 
 impl Search {
-    pub fn new(plain: Vec<String>, base64: Vec<String>) -> Result<Self, BuildError> {
+    pub fn new(plain: Vec<String>, base64: Vec<String>) -> Self {
         let (plain, base64) = (sorted_pieces(plain), sorted_pieces(base64));
-        let mut heads: Vec<_> = (plain.iter().chain(&base64))
-            .map(|text| &text.as_bytes()[..text.len().min(HEAD_BYTES)])
-            .collect();
-        heads.sort();
-        heads.dedup();
-        let heads =
-            AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(heads)?;
-        Ok(Self { heads, plain, base64 })
+        let head_bytes =
+            plain.iter().chain(&base64).map(String::len).fold(LONGEST_HEAD, usize::min);
+        let mut with_head = HashMap::<_, [Range<usize>; 2]>::default();
+        for (kind, sorted) in [&plain, &base64].into_iter().enumerate() {
+            for (at, head) in
+                sorted.iter().flat_map(|one| heads(one, head_bytes).next()).enumerate()
+            {
+                let alike = &mut with_head.entry(head).or_default()[kind];
+                *alike = at - alike.len()..at + 1;
+            }
+        }
+        Self { plain, base64, head_bytes, with_head }
     }
 
     /// In no order, and they may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let (mut found, mut encoded_until) = (Vec::new(), 0);
-        if text.len() < self.heads.min_pattern_len() {
-            return found;
-        }
-        for start in self.heads.find_overlapping_iter(text).map(|head| head.start()) {
+        for (start, head) in heads(text, self.head_bytes).enumerate() {
+            let Some([plain, base64]) = self.with_head.get(&head) else { continue };
             let at = |sorted| {
                 longest(sorted, &text.as_bytes()[start..]).map(|length| start..start + length)
             };
-            found.extend(at(&self.plain));
+            found.extend(at(&self.plain[plain.clone()]));
             if start >= encoded_until
-                && let Some(core) = at(&self.base64)
+                && let Some(core) = at(&self.base64[base64.clone()])
             {
                 let run = base64_around(text, core);
                 encoded_until = run.end;
@@ -53,6 +58,15 @@ impl Search {
         }
         found
     }
+}
+
+/// The next `bytes` bytes at each place, as a number.
+fn heads(text: &str, bytes: usize) -> impl Iterator<Item = u64> {
+    let slide = move |head: &mut u64, byte| {
+        *head = *head >> 8 | u64::from(byte) << (8 * (bytes - 1));
+        Some(*head)
+    };
+    text.bytes().scan(0, slide).skip(bytes - 1)
 }
 
 /// The last piece overlaps the one before it, so that none is short enough to occur by chance.
@@ -65,6 +79,7 @@ fn sorted_pieces(mut spellings: Vec<String>) -> Vec<String> {
                 .to_owned()
         }));
     }
+    spellings.retain(|text| !text.is_empty());
     spellings.sort_unstable();
     spellings.dedup();
     spellings
@@ -99,7 +114,7 @@ mod tests {
                 let rest = &text[at..];
                 secrets.iter().filter(move |one| rest.starts_with(*one)).flat_map(move |one| at..at + one.len())
             });
-            let found = Search::new(secrets.clone(), Vec::new()).unwrap().find(&text);
+            let found = Search::new(secrets.clone(), Vec::new()).find(&text);
             prop_assert_eq!(BTreeSet::from_iter(found.into_iter().flatten()), BTreeSet::from_iter(plainly));
         }
     }
