@@ -1,6 +1,7 @@
 //! Finds secrets in text. The engine's marks miss every copy of a secret, so each value that is
 //! marked anywhere is also searched for everywhere. `docs/secrets.md` states the rules.
 
+mod layers;
 mod names;
 mod search;
 mod spellings;
@@ -16,11 +17,16 @@ use wildmatch::WildMatch;
 
 pub use self::names::looks_secret;
 
+use self::layers::Layer;
 use self::search::Search;
 use self::spellings::Spellings;
 use crate::address;
 use crate::plan::{Plan, Value};
 use crate::report::SENSITIVE;
+
+/// Such a layer is searched beside the standard ones in it, so without a bound the work could double
+/// with each.
+const MOST_UNUSUAL_LAYERS: u8 = 3;
 
 /// The secrets that are known without a plan.
 #[derive(Clone, Default)]
@@ -144,15 +150,23 @@ impl<'s> Redactor<'s> {
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
+        self.find_within(text, MOST_UNUSUAL_LAYERS)
+    }
+
+    fn find_within(&self, text: &str, unusual_layers: u8) -> Vec<Range<usize>> {
         let mut found = self.search.find(text);
         found.extend(self.short.contains(text).then_some(0..text.len()));
         let matches = self.known.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
         found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
         found.extend(spellings::url_credentials(text));
-        for (run, inside) in spellings::base64_layers(text) {
-            if !self.find(&inside).is_empty() {
-                found.push(spellings::base64_around(text, run));
+        let mut open = |(run, inside): Layer, unusual_layers| {
+            if !self.find_within(&inside, unusual_layers).is_empty() {
+                found.push(layers::around(text, run));
             }
+        };
+        layers::standard(text).for_each(|layer| open(layer, unusual_layers));
+        if let Some(left) = unusual_layers.checked_sub(1) {
+            layers::unusual(text).for_each(|layer| open(layer, left));
         }
         found.sort_by_key(|range| range.start);
         found.dedup_by(|next, merged| {
@@ -289,6 +303,15 @@ mod tests {
     }
 
     #[test]
+    fn the_lines_around_a_long_secret_are_shown() {
+        let (secret, hash) = ("0123456789abcdef".repeat(4), "fedcba9876543210".repeat(4));
+        for copy in [secret.clone(), BASE64_STANDARD.encode(format!("{secret}  "))] {
+            let script = |token| format!("{hash}\nTOKEN={token}\nrm -r /data");
+            assert_eq!(hidden(&[&secret], &script(&*copy)), script(SENSITIVE));
+        }
+    }
+
+    #[test]
     fn a_long_secret_is_hidden_whole() {
         let varied: String = (0..1000).map(|number| format!("é{number}")).collect();
         for secret in [varied, "A".repeat(100_000)] {
@@ -305,6 +328,23 @@ mod tests {
             let engine = if url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
             let encoded = engine.encode(format!("{head}{secret}{tail}"));
             prop_assert_eq!(hidden(&[&secret], &format!("a {encoded} z")), "a (sensitive) z");
+        }
+
+        #[test]
+        fn base64_in_lines_or_for_a_url_is_hidden_whole_and_so_is_a_layer_in_it(
+            head in "[ >?~é]{0,90}", secret in "[!-~é]{8,70}", tail in "[ >?~é]{0,90}",
+            twice: bool, url_safe: bool,
+            width in prop::sample::select(&[64, 70, 76, usize::MAX]),
+            line_break in prop::sample::select(&["\n", "\r\n", "\n    ", "\\n"]),
+        ) {
+            let inner = if twice { BASE64_STANDARD.encode(&secret) } else { secret.clone() };
+            let engine = if url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
+            let encoded = engine.encode(format!("{head}{inner}{tail}"));
+            let lines = encoded.as_bytes().chunks(width).map(|line| str::from_utf8(line).unwrap());
+            let block = lines.collect::<Vec<_>>().join(line_break);
+            let shown = hidden(&[&secret], &format!("cat <<EOF\n{block}\nEOF\n# end"));
+            let rest = shown.replace(line_break, "").replace("EOF", "").replace(['=', '\n'], "");
+            prop_assert_eq!(rest, "cat <<(sensitive)# end", "{}", block);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::spellings::base64_around;
+use super::layers;
 
 const LONGEST_HEAD: usize = size_of::<u64>();
 
@@ -51,7 +51,7 @@ impl Search {
             if start >= encoded_until
                 && let Some(core) = at(&self.base64[base64.clone()])
             {
-                let run = base64_around(text, core);
+                let run = layers::around(text, core);
                 encoded_until = run.end;
                 found.push(run);
             }

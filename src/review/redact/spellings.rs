@@ -8,6 +8,7 @@ use base64::prelude::*;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
+use super::layers;
 use crate::plan::Value;
 
 /// A shorter secret occurs by chance inside other values.
@@ -18,9 +19,6 @@ pub const SHORTEST_PART: usize = 8;
 
 /// How often a secret is taken apart, as in base64 of JSON that has base64 in it.
 const LAYERS: u8 = 3;
-
-/// A shorter run of base64 cannot hold a secret that is encoded twice.
-const SHORTEST_LAYER: usize = 11;
 
 #[derive(Default)]
 pub struct Spellings {
@@ -82,35 +80,9 @@ fn parts(secret: &str) -> Vec<String> {
     if let Some(document) = Value::from_json_string(secret) {
         document.each_leaf(&mut |leaf| parts.extend(leaf.scalar_text().map(str::to_owned)));
     }
-    parts.extend(decoded(secret.replace(['\r', '\n'], "").trim_end_matches('=').as_bytes()));
+    parts.extend(layers::decoded(secret.replace(['\r', '\n'], "").trim_end_matches('=')));
     parts.retain(|part| part.trim().len() >= SHORTEST_PART);
     parts
-}
-
-fn decoded(base64: &[u8]) -> Option<String> {
-    // Most runs are words or hashes, and their first three bytes show that.
-    let mut start = [0; 3];
-    BASE64_STANDARD_NO_PAD.decode_slice(base64.get(..4)?, &mut start).ok()?;
-    if std::str::from_utf8(&start).is_err_and(|error| error.error_len().is_some()) {
-        return None;
-    }
-    String::from_utf8(BASE64_STANDARD_NO_PAD.decode(base64).ok()?).ok()
-}
-
-/// Each run of base64 that stands for text, and that text.
-pub fn base64_layers(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
-    let ends_a_run = |byte: &u8| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'));
-    let (bytes, mut start) = (text.as_bytes(), 0);
-    let runs = std::iter::from_fn(move || {
-        while let Some(end) = bytes.get(start..start + SHORTEST_LAYER)?.iter().rposition(ends_a_run)
-        {
-            start += end + 1;
-        }
-        let end =
-            bytes[start..].iter().position(ends_a_run).map_or(bytes.len(), |length| start + length);
-        Some(std::mem::replace(&mut start, end)..end)
-    });
-    runs.filter_map(|run| Some((run.clone(), decoded(&bytes[run])?)))
 }
 
 /// For each of the three places where it can start, the characters that depend on it alone.
@@ -121,14 +93,6 @@ fn base64_cores(secret: &str) -> impl Iterator<Item = String> {
         let for_url = core.contains(['+', '/']).then(|| core.replace('+', "-").replace('/', "_"));
         for_url.into_iter().chain([core.to_owned()])
     })
-}
-
-/// The characters on either side of a core still hold bits of the secret.
-pub fn base64_around(text: &str, core: Range<usize>) -> Range<usize> {
-    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/-_".contains(c);
-    let start = text[..core.start].trim_end_matches(is_base64).len();
-    let rest = text[core.end..].trim_start_matches(is_base64).trim_start_matches('=');
-    start..text.len() - rest.len()
 }
 
 /// A password or token before the host, and the parameters that sign a URL. A password that was
