@@ -88,12 +88,9 @@ impl<'s> Subject<'s> {
     /// The same change at the address, and with the type, that it had.
     pub fn before_its_move(&self) -> Option<Self> {
         let address = self.previous_address?;
-        let names = address::split(address).names;
-        let kind = names
-            .iter()
-            .flat_map(|name| name.split('.'))
-            .filter(|step| !step.is_empty())
-            .nth_back(1)?;
+        let steps = address::names(address).flat_map(|name| name.split('.'));
+        let steps: Vec<_> = steps.filter(|step| !step.is_empty()).collect();
+        let kind = steps.into_iter().nth_back(1)?;
         Some(Self { address, kind, ..*self })
     }
 

@@ -168,7 +168,7 @@ pub fn progress(
         .filter(|(_, list)| applied.outcome == Outcome::Failed && !list.is_empty())
         .map(move |(title, list)| {
             let blocks = groups::gather(list.iter().map(String::as_str), |address| {
-                address::split(address).names
+                address::names(address).collect::<Vec<_>>()
             });
             let blocks = blocks.into_iter().map(groups::Instances::at);
             (

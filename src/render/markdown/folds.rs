@@ -273,7 +273,7 @@ fn differences<'r>(
             .collect::<Vec<_>>()
     };
     let alike = groups::gather(all, |drift| {
-        (address::split(&drift.address).names, &drift.message, changed(drift))
+        (address::names(&drift.address).collect::<Vec<_>>(), &drift.message, changed(drift))
     });
     let entries = alike.iter().map(|alike| {
         let (drift, addresses) =

@@ -42,11 +42,7 @@ impl Differ<'_> {
     }
 
     fn document(self, text: Option<&str>) -> Option<Value<'_>> {
-        let Some(text) = text else { return Some(Value::Null) };
-        // Taken apart, a secret that reaches over the document's own syntax would not be found again.
-        let is_split =
-            |span: &std::ops::Range<usize>| text[span.clone()].contains(['"', ',', '[', '{', '\\']);
-        Value::from_json_string(text).filter(|_| !self.redactor.spans(text).iter().any(is_split))
+        text.map_or(Some(Value::Null), |text| self.redactor.document(text))
     }
 
     fn inside_text(self, before: Option<&str>, after: Option<&str>) -> Option<(Shape, Vec<Diff>)> {

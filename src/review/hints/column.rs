@@ -56,7 +56,7 @@ pub fn of<'p>(
         for (side, value) in sides.iter().enumerate().filter(|(_, value)| **value != Value::Null) {
             indexes[side].insert(member.index);
             let candidates = by_within.entry(member.within).or_insert_with(|| candidates(value));
-            candidates.retain_mut(|candidate| candidate.add(value, side, member.index));
+            candidates.retain_mut(|candidate| candidate.takes(value, side, member.index));
         }
     }
     let sizes = indexes.map(|indexes| indexes.len());
@@ -89,7 +89,7 @@ fn candidates(value: &Value) -> Vec<Candidate> {
 
 impl Candidate {
     /// False when the instance has no such value, or the same as the one before it.
-    fn add(&mut self, instance: &Value, side: usize, index: usize) -> bool {
+    fn takes(&mut self, instance: &Value, side: usize, index: usize) -> bool {
         let Column { before, after, is_secret } = &mut self.column;
         let value = self.path.iter().fold(instance, |value, step| {
             *is_secret |= value.is_sensitive();
@@ -115,7 +115,10 @@ impl Candidate {
     }
 
     fn finish(self, redactor: &Redactor) -> Column {
-        let is_secret_key = |step: &Step| matches!(step, Step::Key(key) if redactor.is_secret_attribute(key) || redactor.holds_secret(key));
+        let is_secret_key = |step: &Step| match step {
+            Step::Key(key) => redactor.is_secret_attribute(key) || redactor.holds_secret(key),
+            Step::Index(_) => false,
+        };
         let is_secret = self.column.is_secret
             || self.path.iter().any(is_secret_key)
             || self.column.values().any(|text| redactor.value(text) != *text);
@@ -128,6 +131,7 @@ pub fn key<'p>(
     columns: BTreeMap<Attribute<'p>, Column>,
     lists: &[Vec<String>],
 ) -> Option<(Attribute<'p>, Frame)> {
+    // Most columns do not change, and that is quick to see.
     let may_move = |column: &Column| column.before != column.after && !column.is_counted();
     let moving = columns.into_iter().filter(|(_, column)| may_move(column)).filter_map(
         |(attribute, column)| {

@@ -1,6 +1,7 @@
 //! Finds secrets in text. The engine's marks miss every copy of a secret, so each value that is
 //! marked anywhere is also searched for everywhere. `docs/secrets.md` states the rules.
 
+mod documents;
 mod layers;
 mod names;
 mod search;
@@ -24,9 +25,9 @@ use crate::address;
 use crate::plan::{Plan, Value};
 use crate::report::SENSITIVE;
 
-/// Such a layer is searched beside the standard ones in it, so without a bound the work could double
-/// with each.
-const MOST_UNUSUAL_LAYERS: u8 = 3;
+/// Of base64 that is URL-safe or broken into lines. Such a layer is searched beside the standard runs
+/// in it, so without a bound the work could double with each.
+const MOST_OTHER_LAYERS: u8 = 3;
 
 /// The secrets that are known without a plan.
 #[derive(Clone, Default)]
@@ -80,10 +81,11 @@ impl<'s> Redactor<'s> {
 
     /// Where the secrets in a value are: in order, and apart.
     pub fn spans(&self, value: &str) -> Vec<Range<usize>> {
-        if self.hides_all && !value.is_empty() {
+        let spans = self.find(value);
+        if (self.hides_all && !value.is_empty()) || self.shows_in_a_field(value, &spans) {
             vec![Range { start: 0, end: value.len() }]
         } else {
-            self.find(value)
+            spans
         }
     }
 
@@ -150,23 +152,26 @@ impl<'s> Redactor<'s> {
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
-        self.find_within(text, MOST_UNUSUAL_LAYERS)
+        self.find_within(text, MOST_OTHER_LAYERS)
     }
 
-    fn find_within(&self, text: &str, unusual_layers: u8) -> Vec<Range<usize>> {
+    fn find_within(&self, text: &str, other_layers: u8) -> Vec<Range<usize>> {
         let mut found = self.search.find(text);
         found.extend(self.short.contains(text).then_some(0..text.len()));
         let matches = self.known.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
         found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
         found.extend(spellings::url_credentials(text));
-        let mut open = |(run, inside): Layer, unusual_layers| {
-            if !self.find_within(&inside, unusual_layers).is_empty() {
+        let mut open = |(run, inside): Layer, other_layers| {
+            let is_hidden = |last: &Range<usize>| last.start <= run.start && run.end <= last.end;
+            if !found.last().is_some_and(is_hidden)
+                && !self.find_within(&inside, other_layers).is_empty()
+            {
                 found.push(layers::around(text, run));
             }
         };
-        layers::standard(text).for_each(|layer| open(layer, unusual_layers));
-        if let Some(left) = unusual_layers.checked_sub(1) {
-            layers::unusual(text).for_each(|layer| open(layer, left));
+        layers::standard(text).for_each(|layer| open(layer, other_layers));
+        if let Some(left) = other_layers.checked_sub(1) {
+            layers::url_safe(text).chain(layers::wrapped(text)).for_each(|layer| open(layer, left));
         }
         found.sort_by_key(|range| range.start);
         found.dedup_by(|next, merged| {
@@ -192,8 +197,10 @@ impl Secrets {
 
     fn collect(&self, value: &Value, found: &mut BTreeSet<String>) {
         if value.is_sensitive() {
-            return collect_all(value, found);
+            collect_all(value, found);
         }
+        // A marked string may hold JSON with a named field that is too short to count as its part.
+        let value = value.unmarked();
         if let Some(document) = value.as_str().and_then(|text| self.document_in(text)) {
             self.collect(&document, found);
         }
@@ -221,130 +228,20 @@ fn collect_all(secret: &Value, found: &mut BTreeSet<String>) {
 }
 
 fn blank<'t>(text: &'t str, spans: &[Range<usize>]) -> Cow<'t, str> {
+    replaced(text, spans, SENSITIVE)
+}
+
+fn replaced<'t>(text: &'t str, spans: &[Range<usize>], with: &str) -> Cow<'t, str> {
     if spans.is_empty() {
         return Cow::Borrowed(text);
     }
     let (mut shown, mut done) = (String::new(), 0);
     for span in spans {
-        shown.extend([&text[done..span.start], SENSITIVE]);
+        shown.extend([&text[done..span.start], with]);
         done = span.end;
     }
     Cow::Owned(shown + &text[done..])
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use base64::prelude::*;
-    use proptest::prelude::*;
-
-    fn knowing(values: &[&str]) -> Secrets {
-        Secrets {
-            values: values.iter().map(|value| (*value).to_owned()).collect(),
-            ..Secrets::default()
-        }
-    }
-
-    fn hidden(secrets: &[&str], text: &str) -> String {
-        Redactor::new(&knowing(secrets), &[]).unwrap().value(text).into_owned()
-    }
-
-    #[test]
-    fn overlapping_secrets_leave_no_piece() {
-        assert_eq!(hidden(&["abcdef", "defghi"], "<abcdefghi>"), "<(sensitive)>");
-    }
-
-    #[test]
-    fn a_short_secret_is_hidden_only_where_it_stands_alone() {
-        assert_eq!(hidden(&["1", ""], "1"), SENSITIVE);
-        assert_eq!(hidden(&["1", ""], "10.0.1.0/24"), "10.0.1.0/24");
-        let known = knowing(&["1"]);
-        let redactor = Redactor::new(&known, &[]).unwrap();
-        assert_eq!(
-            redactor.message("got \"1\", not 12 or 1."),
-            "got \"(sensitive)\", not 12 or (sensitive)."
-        );
-        assert_eq!(redactor.address("a.b1[1]"), "a.b1[1]");
-    }
-
-    #[test]
-    fn what_functions_make_of_a_secret_is_hidden() {
-        for (secret, copy) in [
-            ("p<w> \"d\"", r#"p\u003cw\u003e \"d\""#),
-            ("p@ss word", "p%40ss+word"),
-            ("p@ss word", "p%40ss%20word"),
-            ("token\n", "token"),
-            ("a&b-c", r"a\\u0026b-c"),
-            ("first line\n  second line\n", "second line"),
-            (r#"{"user": "a", "password": "inner-secret"}"#, "inner-secret"),
-            ("aW5uZXItc2VjcmV0", "inner-secret"),
-            ("aW5uZXIt\nc2VjcmV0\n", "inner-secret"),
-            (&BASE64_STANDARD.encode("inner-secret\n"), "inner-secret"),
-            (&BASE64_STANDARD.encode("a\ninner-secret\n"), "inner-secret"),
-            (&BASE64_STANDARD.encode(r#"{"auth": "aW5uZXItc2VjcmV0"}"#), "inner-secret"),
-            ("inner-secret", &BASE64_STANDARD.encode(r#"{"auth": "aW5uZXItc2VjcmV0"}"#)),
-            ("p@ss word", &BASE64_STANDARD.encode("is p%40ss+word")),
-        ] {
-            assert_eq!(hidden(&[secret], &format!("<{copy}>")), "<(sensitive)>", "{copy}");
-        }
-    }
-
-    #[test]
-    fn credentials_in_a_url_are_hidden_unasked() {
-        assert_eq!(
-            hidden(&[], "git::https://me:p@ss@host/x@v1?ref=a&sshkey=KEY&b=1 ssh://git@host"),
-            "git::https://(sensitive)@host/x@v1?ref=a&sshkey=(sensitive)&b=1 ssh://git@host"
-        );
-        assert_eq!(
-            hidden(&[], "postgres://u:4pa/ss@h/db oci://h:5000/a@b"),
-            "postgres://(sensitive)@h/db oci://h:5000/a@b"
-        );
-        assert_eq!(hidden(&[], "https://h/#a&token=abc"), "https://h/#a&token=(sensitive)");
-    }
-
-    #[test]
-    fn the_lines_around_a_long_secret_are_shown() {
-        let (secret, hash) = ("0123456789abcdef".repeat(4), "fedcba9876543210".repeat(4));
-        for copy in [secret.clone(), BASE64_STANDARD.encode(format!("{secret}  "))] {
-            let script = |token| format!("{hash}\nTOKEN={token}\nrm -r /data");
-            assert_eq!(hidden(&[&secret], &script(&*copy)), script(SENSITIVE));
-        }
-    }
-
-    #[test]
-    fn a_long_secret_is_hidden_whole() {
-        let varied: String = (0..1000).map(|number| format!("é{number}")).collect();
-        for secret in [varied, "A".repeat(100_000)] {
-            assert_eq!(hidden(&[&secret], &format!("<{secret}>")), "<(sensitive)>");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn base64_is_hidden_whole_wherever_the_secret_starts(
-            head in ".{0,5}", secret in "[!-~é]{4,12}", tail in ".{0,5}", url_safe: bool,
-        ) {
-            let engine = if url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
-            let encoded = engine.encode(format!("{head}{secret}{tail}"));
-            prop_assert_eq!(hidden(&[&secret], &format!("a {encoded} z")), "a (sensitive) z");
-        }
-
-        #[test]
-        fn base64_in_lines_or_for_a_url_is_hidden_whole_and_so_is_a_layer_in_it(
-            head in "[ >?~é]{0,90}", secret in "[!-~é]{8,70}", tail in "[ >?~é]{0,90}",
-            twice: bool, url_safe: bool,
-            width in prop::sample::select(&[64, 70, 76, usize::MAX]),
-            line_break in prop::sample::select(&["\n", "\r\n", "\n    ", "\\n"]),
-        ) {
-            let inner = if twice { BASE64_STANDARD.encode(&secret) } else { secret.clone() };
-            let engine = if url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
-            let encoded = engine.encode(format!("{head}{inner}{tail}"));
-            let lines = encoded.as_bytes().chunks(width).map(|line| str::from_utf8(line).unwrap());
-            let block = lines.collect::<Vec<_>>().join(line_break);
-            let shown = hidden(&[&secret], &format!("cat <<EOF\n{block}\nEOF\n# end"));
-            let rest = shown.replace(line_break, "").replace("EOF", "").replace(['=', '\n'], "");
-            prop_assert_eq!(rest, "cat <<(sensitive)# end", "{}", block);
-        }
-    }
-}
+mod tests;

@@ -1,0 +1,41 @@
+//! A string that holds JSON is shown field by field, or as one text. Each way can miss a secret
+//! that the other finds.
+
+use std::ops::Range;
+
+use super::{Redactor, replaced};
+use crate::plan::Value;
+
+/// Valid in a string, and in place of a value.
+const STAND_IN: &str = "null";
+
+impl Redactor<'_> {
+    /// `None` where a secret reaches over the document's own syntax, and would not be found in its fields.
+    pub fn document<'t>(&self, text: &'t str) -> Option<Value<'t>> {
+        let is_in_one_field = |span: &Range<usize>| {
+            let secret = &text[span.clone()];
+            let is_found_unescaped = || {
+                serde_json::from_str::<String>(&format!("\"{secret}\""))
+                    .is_ok_and(|field| self.find(&field).first() == Some(&(0..field.len())))
+            };
+            !secret.contains([',', '[', '{'])
+                && (!secret.contains(['"', '\\']) || is_found_unescaped())
+        };
+        Value::from_json_string(text)
+            .filter(|_| !self.hides_all && self.find(text).iter().all(is_in_one_field))
+    }
+
+    /// As a short secret does, or one that is escaped in a way of its own.
+    pub(super) fn shows_in_a_field(&self, text: &str, hidden: &[Range<usize>]) -> bool {
+        Value::from_json_string(text).is_some()
+            && Value::from_json_string(&replaced(text, hidden, STAND_IN))
+                .is_none_or(|rest| self.has_secret_field(&rest))
+    }
+
+    fn has_secret_field(&self, value: &Value) -> bool {
+        let mut texts =
+            value.entries().iter().map(|(key, _)| key.as_ref()).chain(value.scalar_text());
+        texts.any(|text| self.spans(text).into_iter().any(|span| text[span] != *STAND_IN))
+            || value.children().any(|child| self.has_secret_field(child))
+    }
+}

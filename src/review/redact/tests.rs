@@ -1,0 +1,152 @@
+//! What is hidden, and what is left.
+
+use super::*;
+use base64::prelude::*;
+use proptest::prelude::*;
+
+fn knowing(values: &[&str]) -> Secrets {
+    Secrets {
+        values: values.iter().map(|value| (*value).to_owned()).collect(),
+        ..Secrets::default()
+    }
+}
+
+fn hidden(secrets: &[&str], text: &str) -> String {
+    Redactor::new(&knowing(secrets), &[]).unwrap().value(text).into_owned()
+}
+
+#[test]
+fn overlapping_secrets_leave_no_piece() {
+    assert_eq!(hidden(&["abcdef", "defghi"], "<abcdefghi>"), "<(sensitive)>");
+}
+
+#[test]
+fn a_short_secret_is_hidden_only_where_it_stands_alone() {
+    assert_eq!(hidden(&["1", ""], "1"), SENSITIVE);
+    assert_eq!(hidden(&["1", ""], "10.0.1.0/24"), "10.0.1.0/24");
+    let known = knowing(&["1"]);
+    let redactor = Redactor::new(&known, &[]).unwrap();
+    assert_eq!(
+        redactor.message("got \"1\", not 12 or 1."),
+        "got \"(sensitive)\", not 12 or (sensitive)."
+    );
+    assert_eq!(redactor.address("a.b1[1]"), "a.b1[1]");
+}
+
+#[test]
+fn what_functions_make_of_a_secret_is_hidden() {
+    for (secret, copy) in [
+        ("p<w> \"d\"", r#"p\u003cw\u003e \"d\""#),
+        ("p@ss word", "p%40ss+word"),
+        ("p@ss word", "p%40ss%20word"),
+        ("token\n", "token"),
+        ("a&b-c", r"a\\u0026b-c"),
+        ("first line\n  second line\n", "second line"),
+        (r#"{"user": "a", "password": "inner-secret"}"#, "inner-secret"),
+        ("aW5uZXItc2VjcmV0", "inner-secret"),
+        ("aW5uZXIt\nc2VjcmV0\n", "inner-secret"),
+        (&BASE64_STANDARD.encode("inner-secret\n"), "inner-secret"),
+        (&BASE64_STANDARD.encode("a\ninner-secret\n"), "inner-secret"),
+        (&BASE64_STANDARD.encode(r#"{"auth": "aW5uZXItc2VjcmV0"}"#), "inner-secret"),
+        ("inner-secret", &BASE64_STANDARD.encode(r#"{"auth": "aW5uZXItc2VjcmV0"}"#)),
+        ("p@ss word", &BASE64_STANDARD.encode("is p%40ss+word")),
+    ] {
+        assert_eq!(hidden(&[secret], &format!("<{copy}>")), "<(sensitive)>", "{copy}");
+    }
+}
+
+#[test]
+fn credentials_in_a_url_are_hidden_unasked() {
+    assert_eq!(
+        hidden(&[], "git::https://me:p@ss@host/x@v1?ref=a&sshkey=KEY&b=1 ssh://git@host"),
+        "git::https://(sensitive)@host/x@v1?ref=a&sshkey=(sensitive)&b=1 ssh://git@host"
+    );
+    assert_eq!(
+        hidden(&[], "postgres://u:4pa/ss@h/db oci://h:5000/a@b"),
+        "postgres://(sensitive)@h/db oci://h:5000/a@b"
+    );
+    assert_eq!(hidden(&[], "https://h/#a&token=abc"), "https://h/#a&token=(sensitive)");
+}
+
+#[test]
+fn the_lines_around_a_long_secret_are_shown() {
+    let (secret, hash) = ("0123456789abcdef".repeat(4), "fedcba9876543210".repeat(4));
+    for copy in [secret.clone(), BASE64_STANDARD.encode(format!("{secret}  "))] {
+        let script = |token| format!("{hash}\nTOKEN={token}\nrm -r /data");
+        assert_eq!(hidden(&[&secret], &script(&*copy)), script(SENSITIVE));
+    }
+}
+
+#[test]
+fn json_that_is_shown_as_text_keeps_no_secret_in_a_field() {
+    let secrets = ["731", "pässwörd", "1,2,3,4", "inner-secret"];
+    for field in [r#""731""#, "731", r#""p\u00e4ssw\u00f6rd""#, r#""[\"731\"]""#, r#"{"731": 0}"#] {
+        assert_eq!(hidden(&secrets, &format!("[1,2,3,4,{field}]")), SENSITIVE, "{field}");
+    }
+    assert_eq!(
+        hidden(&secrets, r#"[1,2,3,4,"is inner-secret","https://a:b@host",7310]"#),
+        r#"[(sensitive),"is (sensitive)","https://(sensitive)@host",7310]"#
+    );
+}
+
+#[test]
+fn json_is_taken_apart_only_if_its_secrets_are_found_in_its_fields() {
+    let known = knowing(&["one\ntwo", r"a\nb-c", "1,2,3,4", "inner-secret"]);
+    let redactor = Redactor::new(&known, &[]).unwrap();
+    let wrapped = r#"["YW4gaW5uZXItc2Vj\ncmV0IGluIGl0"]"#;
+    assert_eq!(redactor.value(wrapped), r#"["(sensitive)"]"#);
+    for (text, opens) in
+        [(r#"["one\ntwo"]"#, true), (wrapped, true), (r#"["a\nb-c"]"#, false), ("[1,2,3,4]", false)]
+    {
+        assert_eq!(redactor.document(text).is_some(), opens, "{text}");
+    }
+}
+
+#[test]
+fn a_named_field_of_a_marked_string_is_a_secret_however_short() {
+    let known = Secrets { attributes: vec![WildMatch::new("password")], ..Secrets::default() };
+    let marked = Value::Sensitive(Box::new(Value::String(r#"{"password": "pw4711x"}"#.into())));
+    let mut found = BTreeSet::new();
+    known.collect(&marked, &mut found);
+    assert!(found.contains("pw4711x"));
+}
+
+#[test]
+fn a_long_secret_is_hidden_whole() {
+    let varied: String = (0..1000).map(|number| format!("é{number}")).collect();
+    for secret in [varied, "A".repeat(100_000)] {
+        assert_eq!(hidden(&[&secret], &format!("<{secret}>")), "<(sensitive)>");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+    #[test]
+    fn base64_is_hidden_whole_wherever_the_secret_starts(
+        head in ".{0,5}", secret in "[!-~é]{4,12}", tail in ".{0,5}", url_safe: bool,
+    ) {
+        let engine = if url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
+        let encoded = engine.encode(format!("{head}{secret}{tail}"));
+        prop_assert_eq!(hidden(&[&secret], &format!("a {encoded} z")), "a (sensitive) z");
+    }
+
+    #[test]
+    fn base64_in_lines_or_for_a_url_is_hidden_whole_and_so_is_a_layer_in_it(
+        head in "[ >?~é]{0,90}", secret in "[!-~é]{8,70}", tail in "[ >?~é]{0,90}",
+        twice: bool, url_safe: bool,
+        width in prop::sample::select(&[24, 64, 70, 76, 140, usize::MAX]),
+        before in prop::sample::select(&["cat <<EOF", "# ----------------------------------------", "cat >/etc/application/secrets/database_config"]),
+        after in prop::sample::select(&["EOF", "--0123456789abcdef0123456789abcdef0123456789abcdef"]),
+        line_break in prop::sample::select(&["\n", "\r\n", "\n    ", "\\n", " \\\n# ", r"\\n\\t"]),
+    ) {
+        let inner = if twice { BASE64_STANDARD.encode(&secret) } else { secret.clone() };
+        let engine = if url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
+        let encoded = engine.encode(format!("{head}{inner}{tail}"));
+        let lines = encoded.as_bytes().chunks(width).map(|line| str::from_utf8(line).unwrap());
+        let block = lines.collect::<Vec<_>>().join(line_break);
+        let shown = hidden(&[&secret], &format!("{before}\n{block}\n{after}\n# end"));
+        // Padding may be left on a line of its own.
+        let rest = shown.replace(line_break, "").replace(['=', '\n'], "");
+        prop_assert_eq!(rest, format!("{before}{SENSITIVE}{after}# end").replace(line_break, ""), "{}", block);
+    }
+}
