@@ -140,7 +140,8 @@ pub struct Waiver {
     #[schemars(with = "String")]
     pub rule: Spanned<String>,
     /// Left out for a limit and for `conftest`.
-    pub address: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub address: Option<Spanned<String>>,
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub stacks: Selector<String>,
@@ -213,12 +214,14 @@ pub struct Ignore {
 #[serde(default, deny_unknown_fields)]
 pub struct Redact {
     /// Environment variables whose values are secret.
-    pub env: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    pub env: Vec<Spanned<String>>,
     /// Regular expressions.
     #[schemars(with = "Vec<String>")]
     pub patterns: Vec<Spanned<String>>,
     /// Names of attributes and keys, at any depth; `*` is the wildcard.
-    pub attributes: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    pub attributes: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 use serde_saphyr::Spanned;
 
 use super::file::{self, Selector};
+use super::slips::{self, Slip};
 use super::yaml::place;
 use crate::pattern::Pattern;
 use crate::policy::approval::{Approver, Approvers};
@@ -62,11 +63,40 @@ fn selector<T: Clone>(written: &Selector<T>) -> Result<Vec<T>> {
     Ok(list.value.clone())
 }
 
+fn pattern(written: &str) -> Pattern {
+    Pattern::new(written.trim_start_matches("./").trim_end_matches('/'))
+}
+
 fn patterns(written: &Selector<String>) -> Result<Vec<Pattern>> {
-    Ok(selector(written)?
-        .iter()
-        .map(|pattern| Pattern::new(pattern.trim_start_matches("./").trim_end_matches('/')))
-        .collect())
+    Ok(selector(written)?.iter().map(|entry| pattern(entry)).collect())
+}
+
+fn checked_patterns(written: &Selector<String>, slip: Slip) -> Result<Vec<Pattern>> {
+    if let Some(list) = written {
+        list.value.iter().try_for_each(|entry| slips::refuse(slip, entry, list))?;
+    }
+    patterns(written)
+}
+
+/// A stack's name may have a space or a comma in it, so these are slips only where no such stack `exists`.
+pub fn check_stack_patterns(
+    policy: &file::Policy,
+    drift: &file::Drift,
+    exists: impl Fn(&Pattern) -> bool,
+) -> Result<()> {
+    let lists = (policy.rules.iter().map(|rule| &rule.stacks))
+        .chain(policy.limits.iter().map(|limit| &limit.stacks))
+        .chain(policy.waivers.iter().map(|waiver| &waiver.stacks))
+        .chain(drift.ignore.iter().map(|entry| &entry.value.stacks));
+    for list in lists.flatten() {
+        for entry in &list.value {
+            let without_workspace = entry.split(':').next().unwrap_or_default();
+            if slips::run_together(entry).is_some() && !exists(&pattern(without_workspace)) {
+                slips::refuse(slips::run_together, entry, list)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 pub fn ignore(written: &Spanned<file::Ignore>) -> Result<Ignore> {
@@ -78,9 +108,9 @@ pub fn ignore(written: &Spanned<file::Ignore>) -> Result<Ignore> {
     );
     Ok(Ignore {
         stacks: patterns(stacks)?,
-        types: patterns(types)?,
-        addresses: patterns(addresses)?,
-        attributes: patterns(attributes)?,
+        types: checked_patterns(types, slips::in_type)?,
+        addresses: checked_patterns(addresses, slips::in_address)?,
+        attributes: checked_patterns(attributes, slips::in_key)?,
     })
 }
 
@@ -90,20 +120,12 @@ fn rule(written: &file::Rule) -> Result<Rule> {
             format!("{}: the condition of {} is broken", place(when), code(&written.id.value))
         })
     };
-    if let Some(types) = &written.types {
-        let has_dot = types.value.iter().any(|kind| kind.contains('.'));
-        ensure!(
-            !has_dot,
-            "{}: no type has a dot; use `addresses` for an address, and a bare `*` as the wildcard",
-            place(types)
-        );
-    }
     Ok(Rule {
         id: written.id.value.clone(),
         effect: written.effect,
         actions: selector(&written.actions)?,
-        types: patterns(&written.types)?,
-        addresses: patterns(&written.addresses)?,
+        types: checked_patterns(&written.types, slips::in_type)?,
+        addresses: checked_patterns(&written.addresses, slips::in_address)?,
         stacks: patterns(&written.stacks)?,
         reasons: selector(&written.reasons)?,
         when: written.when.as_ref().map(compiled).transpose()?,
@@ -153,10 +175,13 @@ fn waiver(written: &file::Waiver, known: &[&str], limits: &[file::Limit]) -> Res
         "{}: the reason is empty; say why the rule is set aside",
         place(reason)
     );
+    if let Some(address) = address {
+        slips::refuse(slips::in_address, &address.value, address)?;
+    }
     let date = expires.value.parse::<Date>().ok().filter(|date| date.to_string() == expires.value);
     Ok(Waiver {
         rule: name.to_owned(),
-        address: address.as_deref().map(Pattern::new),
+        address: address.as_ref().map(|address| Pattern::new(&address.value)),
         stacks: patterns(stacks)?,
         reason: reason.value.clone(),
         expires: date.with_context(|| {

@@ -1,19 +1,22 @@
 //! `.plangate.yml`: found, read and checked before any engine starts.
 
 mod file;
+mod find;
 mod gate;
+mod slips;
 mod tree;
 mod yaml;
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use regex::Regex;
 use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
 pub use self::file::{Apply, OnStale, StackConfig};
+pub use self::find::find;
 pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
@@ -78,16 +81,6 @@ pub fn schema() -> Result<String> {
         + "\n")
 }
 
-/// The name of the configuration at the root, if there is one.
-pub fn find(tree: &dyn Tree) -> Result<Option<String>> {
-    let mut found = tree.names_in_root()?;
-    found.retain(|name| paths::is_usual_config(name));
-    if let [one, other, ..] = &found[..] {
-        bail!("both {one} and {other} exist; keep one");
-    }
-    Ok(found.pop())
-}
-
 /// The one at `path`, else the one at the root, else the defaults.
 pub fn load(tree: &dyn Tree, path: Option<&str>) -> Result<Config> {
     let Some(path) = path.map(str::to_owned).map_or_else(|| find(tree), |path| Ok(Some(path)))?
@@ -109,17 +102,20 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         .map(|path| template(&path.value, tree).with_context(|| place(&path)))
         .transpose()?;
     let written: serde_json::Value = yaml::parse(text)?;
+    slips::refuse_pasted_characters(&written, text)?;
     let rego = rego(&policy.conftest, tree)?;
     let files = rego.files.iter().chain(template.iter().map(|(path, text, _)| (path, text)));
     let guarded = guarded_keys(&written)
         .chain(files.map(|(path, text)| (path.clone(), digest::of_parts(text.lines()))))
         .collect();
     let template = template.map(|(.., template)| template);
+    let stacks = checked_stacks(stacks)?;
+    gate::check_stack_patterns(&policy, &drift, |pattern| names_something(pattern, &stacks, tree))?;
     Ok(Config {
         exists: true,
         engine,
         stacks_digest: digest::of_parts([written["stacks"].to_string()]),
-        stacks: checked_stacks(stacks)?,
+        stacks,
         discover,
         ignored_dirs: ignore
             .iter()
@@ -137,6 +133,14 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
             guarded,
         },
     })
+}
+
+/// Whether the pattern fits a listed stack or a directory of the repository.
+fn names_something(pattern: &Pattern, stacks: &[StackConfig], tree: &dyn Tree) -> bool {
+    let mut names = stacks.iter().flat_map(|stack| stack.name.iter().chain([&stack.dir]));
+    let is_in_it = |file: &String| paths::ancestors(file).skip(1).any(|dir| pattern.matches(dir));
+    names.any(|name| pattern.matches(name))
+        || tree.files_under(".").is_ok_and(|files| files.iter().any(is_in_it))
 }
 
 fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, String)> {
@@ -183,6 +187,10 @@ fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>>
 }
 
 fn checked_redact(redact: file::Redact) -> Result<Redact> {
+    fn checked(list: &[Spanned<String>], slip: slips::Slip) -> Result<impl Iterator<Item = &str>> {
+        list.iter().try_for_each(|entry| slips::refuse(slip, &entry.value, entry))?;
+        Ok(list.iter().map(|entry| entry.value.as_str()))
+    }
     let pattern = |pattern: &Spanned<String>| {
         let why = |error: regex::Error| {
             anyhow!("{}", error.to_string().lines().last().unwrap_or_default())
@@ -193,8 +201,8 @@ fn checked_redact(redact: file::Redact) -> Result<Redact> {
     };
     Ok(Redact {
         patterns: redact.patterns.iter().map(pattern).collect::<Result<_>>()?,
-        attributes: redact.attributes.iter().map(|name| WildMatch::new(name)).collect(),
-        env: redact.env,
+        attributes: checked(&redact.attributes, slips::in_key)?.map(WildMatch::new).collect(),
+        env: checked(&redact.env, slips::in_variable_name)?.map(str::to_owned).collect(),
     })
 }
 

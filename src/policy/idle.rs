@@ -1,10 +1,12 @@
 //! The parts of a policy that match nothing, and so are probably mistyped.
 
+use std::collections::BTreeSet;
+
 use super::{Policy, Verb, Waiver};
 use crate::pattern::spells_out;
 use crate::plan::Plan;
 use crate::report::prose::code;
-use crate::report::{Diagnostic, Severity};
+use crate::report::{Diagnostic, Effect, Severity};
 
 /// Warns of a waiver that names this stack, and an address that a whole plan of it lacks. One that
 /// does not name it may be meant for another.
@@ -23,6 +25,34 @@ pub(super) fn waiver(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagno
         );
         Diagnostic::new(Severity::Warning, summary)
     })
+}
+
+/// Warns of each type in a rule that the plan lacks, while it has a type that differs by one letter.
+pub(super) fn misspelt_types(policy: &Policy, plan: &Plan) -> Vec<Diagnostic> {
+    let rules = policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+    let named = rules.flat_map(|rule| rule.types.iter().map(move |kind| (rule, kind.pattern())));
+    // Real types that are short, or versions of one another, do differ by one character.
+    let mut named = named.filter(|(_, kind)| kind.len() >= 10 && !kind.contains('*')).peekable();
+    if named.peek().is_none() {
+        return Vec::new();
+    }
+    let letters = |kind: &str| kind.replace(|c: char| c.is_ascii_digit(), "");
+    let planned: BTreeSet<_> = plan.resources.iter().map(|one| one.kind.as_str()).collect();
+    let warning = |(rule, kind): (&super::Rule, String)| {
+        let is_near = |other: &&&str| {
+            strsim::damerau_levenshtein(&letters(&kind), &letters(other)) == 1
+                && !rule.types.iter().any(|pattern| pattern.matches(other))
+        };
+        let near = planned.iter().find(is_near).filter(|_| !planned.contains(kind.as_str()))?;
+        let summary = format!(
+            "The rule {} names the type {}, which this plan does not have. Did you mean {}?",
+            code(&rule.id),
+            code(&kind),
+            code(near)
+        );
+        Some(Diagnostic::new(Severity::Warning, summary))
+    };
+    named.filter_map(warning).collect()
 }
 
 /// A warning for each `stacks` pattern that fits none of `stacks`, given as a name and a folder.

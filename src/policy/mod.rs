@@ -157,6 +157,7 @@ pub fn judge(
             .diagnostics
             .extend(waivers.iter().filter_map(|waiver| idle::waiver(waiver, &names[0], plan)));
     }
+    stack.diagnostics.extend(idle::misspelt_types(policy, plan));
     Ok(awaiting(Stack { findings, ..stack }, to_approve))
 }
 

@@ -12,6 +12,7 @@ mod apply;
 mod approval;
 mod check;
 mod comment;
+mod configuration_slips;
 mod diffs;
 mod drift;
 mod engine;

@@ -70,7 +70,7 @@ fn every_given_selector_must_match() {
         ("reasons: [removed-from-code]", false),
         ("addresses: ['*.main[0]']", true),
         ("addresses: [aws_db_instance.main]", true),
-        ("addresses: ['*.main[01]', '*.mai?[0]']", false),
+        ("addresses: ['*.main[01]']", false),
     ] {
         assert_eq!(
             findings(&rule(&format!("effect: deny, {selectors}")), &plan)
@@ -276,7 +276,7 @@ fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
         ("    - {id: b, effect: allow, when: !before.a && true}", "put the condition in quotes"),
         ("    - {id: b, effect: deny, when: 'action == \"delete\"'}", "Did you mean `destroy`?"),
         ("    - {id: b, effect: deny, when: 'type.matches(\"(\")'}", "not a regular expression"),
-        ("    - {id: b, effect: deny, types: [db.main]}", "no type has a dot"),
+        ("    - {id: b, effect: deny, types: [db.main]}", "has a dot, which no type has"),
         ("    - {id: b, effect: deny, actions: destroy}", "takes a list"),
         ("    - {id: b, effect: deny, types: [*_db]}", "Put quotes"),
         ("  limits: [{id: b, count: add, max: many, effect: deny}]", "takes a whole number"),
@@ -284,12 +284,12 @@ fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
         ("policy: {}", "there twice"),
         (&deep, "is broken"),
         (
-            "  waivers: [{rule: a, address: x, reason: y, expires: 2027-02-30}]",
+            "  waivers: [{rule: a, address: x.y, reason: y, expires: 2027-02-30}]",
             "`2027-02-30` is not a date",
         ),
-        ("  waivers: [{rule: a, address: x, reason: y}]", "expires"),
+        ("  waivers: [{rule: a, address: x.y, reason: y}]", "expires"),
         (
-            "  waivers: [{rule: destory, address: x, reason: y, expires: 2027-02-03}]",
+            "  waivers: [{rule: destory, address: x.y, reason: y, expires: 2027-02-03}]",
             "no rule `destory`",
         ),
         ("  limits: [{id: b, count: destroy, max: 1, effect: allow}]", "a limit cannot allow"),

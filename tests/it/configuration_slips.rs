@@ -1,0 +1,105 @@
+//! A slip in the configuration is an error that names its cause, and never a rule that is silently off.
+
+use crate::support::plans::{self, destroy};
+use crate::support::{Run, Sandbox};
+
+fn check_with(files: &[(&str, &str)]) -> Run {
+    let sandbox = Sandbox::without_engine();
+    files.iter().for_each(|(path, text)| drop(sandbox.write(path, text)));
+    sandbox.check(&plans::with([destroy("aws_db_instance.main[\"a, b\"]")]), "text")
+}
+
+fn deny(selector: &str) -> String {
+    format!("policy:\n  rules:\n    - id: keep\n      effect: deny\n      {selector}\n")
+}
+
+#[test]
+fn a_selector_that_could_never_match_is_an_error_at_its_line() {
+    for (selector, cause) in [
+        ("types: [aws_db_instance aws_s3_bucket]", "a comma between"),
+        ("types: [\"aws_db_instance, aws_s3_bucket\"]", "its own quotes"),
+        ("types: [“aws_db_instance”]", "curly quotes"),
+        ("types: [‘aws_db_*’]", "curly quotes"),
+        ("types: [aws_db_instance\u{200b}]", "U+200B"),
+        ("types: [AWS_DB_INSTANCE]", "lower case"),
+        ("types: [aws-db-instance]", "underscores"),
+        ("types: [\"aws_(db|s3)_*\"]", "the only wildcard"),
+        ("types: [\"\"]", "is empty"),
+        ("addresses: [aws_db_instance.main aws_s3_bucket.logs]", "a comma between"),
+        ("addresses: [aws_db_instance]", "use `types`"),
+        ("addresses: [\"aws_db_instance.main['a']\"]", "double quotes"),
+        ("addresses: [\"aws_db_instance.main[“a”]\"]", "curly quotes"),
+        ("addresses: [resource.aws_db_instance.main]", "is not an address"),
+        ("addresses: ['*.mai?[0]']", "the only wildcard"),
+        ("stacks: [prod staging]", "a comma between"),
+        ("stacks: [“prod”]", "curly quotes"),
+    ] {
+        check_with(&[(".plangate.yml", &deny(selector))]).exits(1).says("line 5").says(cause);
+    }
+    for (config, cause) in [
+        ("redact: {env: [DB_LOGIN DB_PASSWORD]}", "a comma between"),
+        ("redact: {env: [$DB_LOGIN]}", "without `$`"),
+        ("redact: {attributes: ['user_data, body']}", "its own quotes"),
+        ("redact: {patterns: [“ghp_.+”]}", "curly quotes"),
+        ("drift: {ignore: [{types: [a_b c_d]}]}", "a comma between"),
+        ("stacks: [{dir: ., watch: [“data/**”]}]", "curly quotes"),
+        (
+            "policy: {limits: [{id: few, count: destroy, max: 0, effect: deny, stacks: ['a, b']}]}",
+            "its own quotes",
+        ),
+    ] {
+        check_with(&[(".plangate.yml", config)]).exits(1).says("line 1").says(cause);
+    }
+}
+
+#[test]
+fn unusual_selectors_that_can_match_still_do() {
+    for selector in [
+        "addresses: ['aws_db_instance.main[\"a, b\"]']",
+        "addresses: ['aws_db_instance.main[*]', 'module.a[0].module.b', 'module.x.action.a.b']",
+        "addresses: ['*\"a, *', 'aws_db*']",
+        "stacks: [., my stack]",
+        "message: “Ask the DBAs”",
+    ] {
+        check_with(&[(".plangate.yml", &deny(selector)), ("my stack/main.tf", "")])
+            .exits(3)
+            .says("denied [keep]");
+    }
+}
+
+#[test]
+fn a_type_that_is_one_letter_from_a_changed_type_is_pointed_out() {
+    let judged =
+        |kind| check_with(&[(".plangate.yml", &deny(&format!("types: [{kind}]")))]).exits(3);
+    judged("aws_db_instanse").says("Did you mean `aws_db_instance`?");
+    judged("aws_instance").never_says("Did you mean");
+}
+
+#[test]
+fn a_configuration_under_a_name_that_is_not_read_is_an_error() {
+    let config = deny("types: [aws_db_instance]");
+    for name in [
+        "plangate.yml",
+        "Plangate.yaml",
+        ".plangate.yml.txt",
+        ".plangat.yml",
+        ".plan-gate.yml",
+        ".github/plangate.yml",
+    ] {
+        check_with(&[(name, &config)]).exits(1).says(name).says("rename it to .plangate.yml");
+    }
+    check_with(&[("plangate.yml", &config), (".plangate.yml", "")]).exits(1).says("plangate.yml");
+    check_with(&[
+        ("plangate.yml", "jobs: {}"),
+        ("plangate.md", &config),
+        (".plangate.yml.bak", &config),
+        (".plangate.yml", ""),
+    ])
+    .exits(3)
+    .never_says("denied");
+
+    let sandbox = Sandbox::without_engine();
+    sandbox.write("plangate.yml", config);
+    sandbox.write("plan.json", plans::with([destroy("aws_db_instance.main")]).to_string());
+    sandbox.plangate("check plan.json --config plangate.yml").exits(3).says("denied [keep]");
+}
