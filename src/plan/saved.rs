@@ -103,8 +103,9 @@ impl Saved {
                 )),
             };
         }
-        // Spares a large `show -json` file a second pass.
-        if bytes.starts_with(b"{\"format_version\"") {
+        // This spares a large `show -json` file a second pass. serde would read a list as an envelope too.
+        if bytes.starts_with(b"{\"format_version\"") || !bytes.trim_ascii_start().starts_with(b"{")
+        {
             return Ok(None);
         }
         Ok(match serde_json::from_slice(bytes) {

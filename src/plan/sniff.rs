@@ -15,6 +15,13 @@ pub fn explain(text: &str, error: Option<serde_json::Error>) -> String {
             (or `tofu_wrapper: false`) in that step, or run `terraform-bin show -json tfplan`"
             .to_owned();
     }
+    let plans = text.matches("\"planned_values\":").count();
+    if plans > 1 {
+        return format!(
+            "it holds {plans} plans, as the output of `terragrunt show --all -json` does, and `check` judges one plan at a time. \
+             Check each unit's plan with its own `--dir`, or run `plangate plan`, which plans and judges every unit"
+        );
+    }
     format!("{}. {MAKE_A_PLAN}", seems_to_be(text.trim(), error))
 }
 

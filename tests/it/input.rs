@@ -30,7 +30,7 @@ fn what_is_not_a_plan_is_named_with_the_command_that_makes_one() {
         (b"[]".into(), "not a JSON object"),
         (br#"["1.2",null,{},false,true,[],{},[],[],[]]"#.into(), "not a JSON object"),
         (br#"{"format_version":"1.2","resource_changes":"FAKE_SECRET"}"#.into(), "shape of a plan"),
-        (lanterns().repeat(2).into(), "not valid JSON"),
+        ((lanterns() + "}").into(), "not valid JSON"),
     ] {
         sandbox.write("given", content);
         let run = sandbox
@@ -52,6 +52,21 @@ fn c5_a_wrappers_lines_around_the_json_name_the_wrapper() {
     for (before, after) in [(before, after), (before, ""), ("", after)] {
         sandbox.write("plan.json", format!("{before}{}{after}", lanterns()));
         sandbox.plangate("check plan.json").exits(1).says("terraform_wrapper: false");
+    }
+}
+
+#[test]
+fn several_plans_in_one_file_are_refused_as_several() {
+    let (sandbox, plan) = (Sandbox::without_engine(), lanterns());
+    let pretty = format!("{:#}", plans::tofu("lanterns"));
+    for content in [
+        format!("{plan}\n{plan}\n{plan}\n"),
+        format!("{pretty}{pretty}{pretty}"),
+        format!("[{plan},{plan},{plan}]"),
+        format!("12:00:01 STDOUT [app] tofu: {plan}\n").repeat(3),
+    ] {
+        sandbox.write("plans.json", content);
+        sandbox.plangate("check plans.json").exits(1).says("3 plans").says("one plan at a time");
     }
 }
 
