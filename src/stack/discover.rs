@@ -6,12 +6,15 @@ use anyhow::{Context, Result};
 
 use super::module::is_source_file;
 use super::{Survey, unit};
-use crate::paths::{folder_of, is_working_data, name_of, portable};
+use crate::paths::{folder_of, is_working_data, joined, name_of, portable};
 use crate::report::Ground;
 
 /// Code in these is a stack only if it has a backend. `test` is often an environment.
 const NOT_DEPLOYED: [&str; 8] =
     ["modules", "_modules", "examples", "example", "tests", "testdata", "fixtures", "fixture"];
+
+/// The blocks that put nothing into a state which anyone would miss.
+const SETTINGS: [&str; 6] = ["terraform", "provider", "variable", "locals", "local", "data"];
 
 impl Survey {
     /// Each stack's folder, with why it is one.
@@ -23,6 +26,7 @@ impl Survey {
             .flat_map(|dir| self.folder(dir).unit.as_ref().map(|unit| unit.includes.clone()))
             .flatten()
             .collect();
+        let shared = self.links.shared_files();
         let ground = |dir: &String| {
             let folder = self.folder(dir);
             let is_deployed = !dir.split('/').any(|step| NOT_DEPLOYED.contains(&step));
@@ -32,6 +36,7 @@ impl Survey {
                         included.contains(&unit.configs[0]) && !folder.module.has_code();
                     (is_deployed && !is_parent).then_some(Ground::Unit)
                 }
+                _ if self.only_lends_files(dir, &shared) => None,
                 _ if folder.module.backend.is_some() => Some(Ground::Backend),
                 _ => (is_deployed && folder.module.has_code()).then_some(Ground::NotCalled),
             }
@@ -60,6 +65,24 @@ impl Survey {
             Ground::Unit | Ground::Listed => true,
         });
         Ok(roots)
+    }
+
+    /// Whether the directory exists only for others to link to its files. One that could have
+    /// resources in a state of its own is a stack, however many others link to it.
+    fn only_lends_files(&self, dir: &str, shared: &BTreeSet<String>) -> bool {
+        let module = &self.folder(dir).module;
+        let is_shared = |name: &String| shared.contains(&joined(dir, name));
+        if !module.files.iter().any(is_shared) {
+            return false;
+        }
+        let is_setting =
+            |block: &String| SETTINGS.contains(&block.split(' ').next().unwrap_or_default());
+        let has_state = module.backend.is_some()
+            || ["terraform.tfstate", "terraform.tfstate.d"]
+                .iter()
+                .any(|name| self.disk.root.join(dir).join(name).exists());
+        (!module.incomplete && module.texts.keys().all(is_setting))
+            || (!has_state && module.files.iter().all(is_shared))
     }
 
     /// Committed files count even where git is told to ignore them.

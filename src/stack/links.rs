@@ -1,6 +1,6 @@
 //! The repository's symbolic links, followed by name, so that a target that is gone still counts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::paths::{folder_of, joined, portable};
@@ -22,6 +22,15 @@ impl Links {
 
     pub fn all(&self) -> impl Iterator<Item = &String> {
         self.0.keys()
+    }
+
+    /// The files that links in other directories lead to.
+    pub fn shared_files(&self) -> BTreeSet<String> {
+        let target = |link: &String| {
+            Some(self.follow(link, &mut Vec::new()))
+                .filter(|file| folder_of(file) != folder_of(link))
+        };
+        self.all().filter_map(target).collect()
     }
 
     /// Where `path` really is. The links on the way are added to `passed`.

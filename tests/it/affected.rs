@@ -439,3 +439,23 @@ fn committed_working_data_does_not_name_a_stack() {
     sandbox.git(&["add", "--force", "app"]);
     assert!(sandbox.plangate("stacks").exits(1).stderr.contains("would choose which state"));
 }
+
+#[test]
+fn a_directory_of_files_that_roots_link_to_is_no_stack() {
+    let (backend, resource) = ("terraform {\n backend \"s3\" {}\n}", "resource \"a_b\" \"c\" {}");
+    let sandbox = repository(&[
+        ("common/labels.tf", "locals { team = \"a\" }"),
+        ("common/unused.tf", "variable \"b\" {}"),
+        ("settings/backend.tf", backend),
+        ("shared/main.tf", resource),
+        ("dev/labels.tf", "-> ../common/labels.tf"),
+        ("dev/backend.tf", "-> ../settings/backend.tf"),
+        ("dev/main.tf", "-> ../shared/main.tf"),
+        // Another root links to all of this one, which has a state and resources of its own.
+        ("prod/main.tf", &format!("{backend}\n{resource}")),
+        ("prod/labels.tf", "-> ../common/labels.tf"),
+        ("staging/main.tf", "-> ../prod/main.tf"),
+    ]);
+    assert_eq!(names(&sandbox.plangate("stacks --format json")), ["dev", "prod", "staging"]);
+    expect(&sandbox, &[("echo >> common/labels.tf", "dev prod")]);
+}
