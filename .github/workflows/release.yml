@@ -1,9 +1,9 @@
-# scripts/action/get depends on the tag, the assets' names and the format of SHA256SUMS.
+# The tag goes on a new commit that adds the binaries' checksums, so whoever pins that commit pins the
+# binaries too. scripts/action/get depends on the tag and on the assets' names.
 name: release
 
 on:
-  push:
-    tags: ["v*"]
+  workflow_dispatch:
 
 permissions: {}
 
@@ -19,21 +19,16 @@ jobs:
       contents: read
     outputs:
       rust: ${{ steps.manifest.outputs.rust }}
+      tag: ${{ steps.manifest.outputs.tag }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Compare the tag with Cargo.toml
+      - name: Read the versions from Cargo.toml
         id: manifest
-        env:
-          TAG: ${{ github.ref_name }}
         run: |
           field() { sed -n "s/^$1 = \"\(.*\)\"/\1/p" Cargo.toml | head -n 1; }
-          if [ "$TAG" != "v$(field version)" ]; then
-            echo "::error::The tag is $TAG, but Cargo.toml has the version $(field version)."
-            exit 1
-          fi
-          echo "rust=$(field rust-version)" >>"$GITHUB_OUTPUT"
+          printf 'rust=%s\ntag=v%s\n' "$(field rust-version)" "$(field version)" >>"$GITHUB_OUTPUT"
 
   build:
     needs: version
@@ -85,7 +80,7 @@ jobs:
           fi
       - name: Smoke-test
         env:
-          TAG: ${{ github.ref_name }}
+          TAG: ${{ needs.version.outputs.tag }}
         run: |
           "./$ASSET" --version | grep -Fx "plangate ${TAG#v}"
           code=0
@@ -101,26 +96,34 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: build
+    needs: [version, build]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
       attestations: write # to store the provenance
-      contents: write # to create the release
+      contents: write # to push the tag and create the release
       id-token: write # to sign the provenance
     steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: plangate-*
           merge-multiple: true
       - name: Write the checksums
-        run: sha256sum plangate-* | tee SHA256SUMS
+        run: scripts/action/checksums plangate-* | tee SHA256SUMS
       - uses: actions/attest-build-provenance@4d101475d8b20a2381f78447822ac1eab6504dd8 # v4.2.2
         with:
           subject-path: plangate-*
-      - name: Create the release
+      - name: Tag a commit with the checksums, and create the release
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
-          TAG: ${{ github.ref_name }}
-        run: gh release create "$TAG" --verify-tag --title "$TAG" --generate-notes plangate-* SHA256SUMS
+          TAG: ${{ needs.version.outputs.tag }}
+        run: |
+          gh auth setup-git
+          git add SHA256SUMS
+          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' commit --message "Release $TAG"
+          git push origin "HEAD:refs/tags/$TAG"
+          gh release create "$TAG" --verify-tag --title "$TAG" --generate-notes plangate-* SHA256SUMS

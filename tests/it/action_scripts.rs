@@ -1,13 +1,13 @@
 //! How the Action gets its binary, against a release server on loopback.
 
 use crate::support::github::{Fault, GitHub};
-use crate::support::{Run, Sandbox, project};
+use crate::support::{Run, Sandbox, act, project};
 
 const PROGRAM: &[u8] = b"#!/bin/sh\necho released\n";
 
 fn runner(github: &GitHub) -> Sandbox {
     let mut sandbox = Sandbox::without_engine();
-    sandbox.set("ACTION_PATH", project(""));
+    sandbox.set("ACTION_PATH", act::copy_action(&sandbox));
     sandbox.set("ACTION_REPOSITORY", "acme/plangate");
     sandbox.set("GITHUB_SERVER_URL", &github.url);
     sandbox.set("GITHUB_OUTPUT", sandbox.outside("output"));
@@ -29,21 +29,34 @@ fn output(sandbox: &Sandbox, name: &str) -> Option<String> {
 }
 
 #[test]
-fn a_release_is_used_only_with_its_published_checksum() {
+fn a_release_is_used_only_with_the_checksum_in_the_actions_own_commit() {
     let github = GitHub::start();
     let sandbox = runner(&github);
-    let path = github.release("acme/plangate", PROGRAM);
-    github.state().downloads.insert(path, "#!/bin/sh\necho tampered\n".into());
-    step(&sandbox, "get").exits(1).says("checksum");
+    act::release(&sandbox, &github, "acme/plangate", PROGRAM);
+    // Whoever can replace the release's binary can replace its SHA256SUMS too.
+    github.release("acme/plangate", b"#!/bin/sh\necho tampered\n");
+    step(&sandbox, "get").exits(1).says("does not have the checksum");
     let binary = output(&sandbox, "binary").unwrap();
     assert!(!std::path::Path::new(&binary).exists());
 
     github.release("acme/plangate", PROGRAM);
-    github.fail("GET", "SHA256SUMS", 1, Fault::Status(403));
-    step(&sandbox, "get").exits(1).says("cannot download SHA256SUMS");
+    github.fail("GET", "plangate-x86_64", 1, Fault::Status(403));
+    step(&sandbox, "get").exits(1).says("cannot download");
     step(&sandbox, "get").exits(0);
     Run::of(&mut sandbox.command(binary)).says("released");
     assert_eq!(output(&sandbox, "build-key"), None);
+}
+
+#[test]
+fn a_commit_that_is_not_the_releases_own_is_built_from_source() {
+    let github = GitHub::start();
+    let sandbox = runner(&github);
+    github.release("acme/plangate", PROGRAM);
+    step(&sandbox, "get").exits(0).says("built from source");
+    act::release(&sandbox, &github, "acme/plangate", PROGRAM);
+    sandbox.write("../action/src/main.rs", "// Changed since the release.");
+    step(&sandbox, "get").exits(0).says("built from source");
+    assert!(github.requests("GET", "/releases/").is_empty());
 }
 
 #[test]

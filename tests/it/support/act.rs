@@ -35,11 +35,14 @@ fn remote_actions(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The files of the real Action, without the build folder, which act would copy.
-fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
+pub fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
     let copy = sandbox.outside("action");
     if !copy.exists() {
         std::fs::create_dir_all(copy.join("scripts")).unwrap();
-        for (from, to) in [("action.yml", ""), ("Cargo.toml", ""), ("scripts/action", "scripts")] {
+        sandbox.write(copy.join("src/main.rs"), "");
+        let at_the_top =
+            ["action.yml", "Cargo.toml", "Cargo.lock", "templates"].map(|name| (name, ""));
+        for (from, to) in at_the_top.into_iter().chain([("scripts/action", "scripts")]) {
             Run::of(sandbox.command("cp").arg("-R").arg(project(from)).arg(copy.join(to))).exits(0);
         }
         let stand_ins = sandbox.outside("stand-ins");
@@ -63,6 +66,15 @@ fn copy_action(sandbox: &Sandbox) -> std::path::PathBuf {
         sandbox.install("bin/node");
     }
     copy
+}
+
+/// Releases `program` as the release workflow does: on GitHub, and with its checksum in the Action's files.
+pub fn release(sandbox: &Sandbox, github: &GitHub, repository: &str, program: &[u8]) {
+    github.release(repository, program);
+    let action = copy_action(sandbox);
+    let asset = sandbox.write(sandbox.outside("plangate-x86_64-unknown-linux-musl"), program);
+    let mut checksums = sandbox.command(action.join("scripts/action/checksums"));
+    sandbox.write(action.join("SHA256SUMS"), Run::of(checksums.arg(asset)).exits(0).stdout);
 }
 
 /// A workflow that `init` writes, told to use the binary under test. `name` is `plan`, `matrix`,
