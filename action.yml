@@ -152,9 +152,19 @@ runs:
         PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
       run: exec "$ACTION_PATH/scripts/action/approve"
 
+    # A run for a closed pull request must not replace the plan that was reviewed, or its artifact.
+    - name: See whether the pull request is closed
+      id: state
+      if: github.event_name == 'pull_request' && contains('plan stacks publish', steps.choose.outputs.command)
+      shell: bash
+      env:
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+      run: exec "$BINARY" pull-request-state
+
     - name: Set the status to pending
       id: pending
-      if: steps.choose.outputs.command == 'plan' || steps.choose.outputs.command == 'stacks'
+      if: (steps.choose.outputs.command == 'plan' || steps.choose.outputs.command == 'stacks') && steps.state.outputs.closed != 'true'
       shell: bash
       env:
         BINARY: ${{ steps.get.outputs.binary }}
@@ -164,7 +174,7 @@ runs:
 
     - name: Find the affected stacks
       id: stacks
-      if: steps.choose.outputs.command == 'stacks'
+      if: steps.choose.outputs.command == 'stacks' && steps.pending.outcome == 'success'
       shell: bash
       env:
         ACTION_PATH: ${{ github.action_path }}
@@ -179,7 +189,7 @@ runs:
 
     - name: Gather the shards
       id: gather
-      if: steps.choose.outputs.command == 'publish'
+      if: steps.choose.outputs.command == 'publish' && steps.state.outputs.closed != 'true'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         pattern: plangate-shard-*
@@ -187,7 +197,7 @@ runs:
 
     - name: Plan
       id: plan
-      if: steps.choose.outputs.command == 'plan' || steps.choose.outputs.command == 'shard'
+      if: (steps.choose.outputs.command == 'plan' && steps.pending.outcome == 'success') || steps.choose.outputs.command == 'shard'
       shell: bash
       env:
         ACTION_PATH: ${{ github.action_path }}

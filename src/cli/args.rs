@@ -78,6 +78,9 @@ pub enum Command {
     /// Print a new key for PLANGATE_KEY
     #[command(after_help = "Example:\n  plangate keygen | gh secret set PLANGATE_KEY")]
     Keygen,
+    /// For the Action: set the output `closed`
+    #[command(hide = true)]
+    PullRequestState,
     /// Open a sealed bundle or state into a new, private folder
     #[command(after_help = "Example:\n  plangate unseal prod-0123456789ab.sealed --out opened")]
     Unseal {

@@ -39,6 +39,7 @@ impl From<Command> for flow::Command {
                 return Self::Init(flow::init::Options { action, default_branch, solo, matrix });
             }
             Command::Schema => return Self::Schema,
+            Command::PullRequestState => return Self::PullRequestState,
             Command::Keygen => return Self::Keygen,
             Command::Unseal { file, out } => {
                 return Self::Unseal {

@@ -10,6 +10,9 @@ use crate::policy::command::Command;
 use crate::report::Report;
 use crate::report::prose::code;
 
+const EDITED: &str =
+    "The comment was edited, and anyone with write access can edit any comment. Post a new one.";
+
 pub struct Approvals<'a> {
     client: &'a Client,
     approvers: &'a Approvers,
@@ -32,7 +35,7 @@ impl<'a> Approvals<'a> {
         let mut counting = Vec::new();
         for comment in comments {
             if let Some(vote) = self.vote(comment).filter(|vote| vote.is_for(report))
-                && self.refusal(&vote).await?.is_none()
+                && self.refusal(&vote, comment).await?.is_none()
             {
                 counting.push(vote);
             }
@@ -56,7 +59,6 @@ impl<'a> Approvals<'a> {
             login: user.login.clone(),
             url: comment.html_url.clone(),
             codes,
-            is_edited: comment.is_edited(),
             by_bot: user.is_bot(),
             by_author: self
                 .pull
@@ -66,7 +68,7 @@ impl<'a> Approvals<'a> {
     }
 
     /// Why it does not count, whatever its codes.
-    pub async fn refusal(&mut self, vote: &Vote) -> Result<Option<String>> {
+    pub async fn refusal(&mut self, vote: &Vote, comment: &Comment) -> Result<Option<String>> {
         if let Some(objection) = vote.objection(self.approvers) {
             return Ok(Some(objection.to_owned()));
         }
@@ -76,7 +78,13 @@ impl<'a> Approvals<'a> {
             })?;
             self.refusals.insert(vote.login.clone(), refusal);
         }
-        Ok(self.refusals[&vote.login].clone())
+        if let Some(refusal) = &self.refusals[&vote.login] {
+            return Ok(Some(refusal.clone()));
+        }
+        let was_edited = self.client.was_edited(comment).await;
+        Ok(was_edited
+            .context("cannot tell whether an approval was edited")?
+            .then(|| EDITED.to_owned()))
     }
 
     /// Why this person may not approve anything.

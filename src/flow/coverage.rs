@@ -1,6 +1,6 @@
 //! One status stands for the whole repository, so a report must cover all that a change reaches.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::project::Project;
 use super::selection::Selection;
@@ -12,8 +12,13 @@ const MISSING: &str = "This stack's result is missing. If a job failed or was ca
     stack and publish their reports together, or list only those to gate under `stacks` in .plangate.yml.";
 
 impl Project<'_> {
-    /// Fails for a report of an earlier policy, and adds an error for each stack that it lacks.
+    /// Fails for a report of the wrong code or of an earlier policy, and adds an error for each stack that it lacks.
     pub fn complete(&self, report: &mut Report) -> Result<()> {
+        if let Some(mismatch) = &self.trust.wrong_checkout {
+            // What was planned is not the pull request's change, and would only mislead.
+            report.stacks.clear();
+            bail!("{mismatch}");
+        }
         self.require_current_policy(report)?;
         // It failed as a whole, and says why.
         if report.stacks.is_empty() && report.errors().next().is_some() {
@@ -38,7 +43,7 @@ impl Project<'_> {
         };
         ensure!(
             !report.stacks.iter().any(is_outdated),
-            "the default branch's policy has changed since this plan was judged. Re-run the plan job"
+            "the default branch's policy has changed since this plan was judged. To plan again, update the branch or push a commit"
         );
         Ok(())
     }

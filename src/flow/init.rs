@@ -69,6 +69,7 @@ async fn examine(options: &Options, project: &Project<'_>) -> Result<Repository>
         action: options.action.clone(),
         solo: options.solo,
         wants_matrix: options.matrix,
+        name: git::repository_name(&project.root),
         default_branch: default_branch(options, project)?,
         stacks: stacks.len(),
         rival_workflows,
@@ -106,9 +107,7 @@ async fn examine(options: &Options, project: &Project<'_>) -> Result<Repository>
             None | Some("local") if !terragrunt => {
                 repository.with_local_state.push(stack.name.clone())
             }
-            Some(kind) if engine::refuse_remote_backend(kind).is_err() => {
-                repository.with_remote_runs.push(stack.name.clone())
-            }
+            Some("cloud" | "remote") => repository.with_remote_runs.push(stack.name.clone()),
             _ => {}
         }
     }

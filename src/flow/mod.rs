@@ -21,13 +21,16 @@ mod planner;
 mod project;
 pub mod publish;
 mod publisher;
+mod recount;
 mod recovery;
 mod reopen;
+mod rerun;
 mod respond;
 mod saved;
 mod secrets;
 mod selection;
 pub mod stacks;
+mod test_merge;
 mod trust;
 mod uploaded;
 mod upstream;
@@ -68,9 +71,14 @@ pub enum Command {
     Init(init::Options),
     Print(String),
     Pending,
+    /// Tells the Action's later steps whether the pull request is closed.
+    PullRequestState,
     Schema,
     Keygen,
-    Unseal { file: PathBuf, out: PathBuf },
+    Unseal {
+        file: PathBuf,
+        out: PathBuf,
+    },
 }
 
 /// The commands that end in a report.
@@ -103,6 +111,7 @@ pub async fn run(command: Command, common: &Common) -> Result<Outcome> {
         Command::Init(options) => init::run(&options, &Project::open(None, common)?).await?,
         Command::Print(text) => text,
         Command::Pending => publish::pending().await.map(|()| String::new())?,
+        Command::PullRequestState => publish::output_state().await.map(|()| String::new())?,
         Command::Schema => config::schema()?,
         Command::Keygen => Keys::generate()? + "\n",
         Command::Unseal { file, out } => {
@@ -114,6 +123,11 @@ pub async fn run(command: Command, common: &Common) -> Result<Outcome> {
 }
 
 async fn judge(judgement: &Judgement, common: &Common) -> Result<Outcome> {
+    if matches!(judgement, Judgement::Plan(options) if options.publish)
+        && publish::is_closed().await
+    {
+        return Ok(Outcome::Text(String::new()));
+    }
     let (question, project) = match judgement {
         Judgement::Plan(options) => {
             let project = Project::open(options.selection.dir.as_deref(), common);
@@ -143,7 +157,7 @@ async fn judge(judgement: &Judgement, common: &Common) -> Result<Outcome> {
             Judgement::Verify(options) => verify::run(options, opened?).await.map(Some),
             Judgement::Apply(options) => apply::run(options, opened).await.map(Some),
             Judgement::Drift(options) => drift::run(options, opened?).await.map(Some),
-            Judgement::Publish(options) => publish::run(options, opened).await.map(Some),
+            Judgement::Publish(options) => publish::run(options, opened).await,
             Judgement::Respond(number) => respond::run(*number, opened).await,
         }
     };

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::job;
 use super::project::Project;
 use super::publisher::Publisher;
 use super::recovery::Recovery;
 use crate::bundle::Folder;
+use crate::console;
 use crate::engine::Cancel;
-use crate::github::Event;
+use crate::github::{Event, runner};
 use crate::report::{Origin, Question, Report};
 
 pub struct Options {
@@ -54,13 +56,42 @@ impl<'a> Destination<'a> {
     }
 }
 
-pub async fn pending() -> Result<()> {
-    Destination::new(&Cancel::listen()?)?.pending().await
+/// Whether this run is for a pull request that is merged or closed by now. An edit of its description
+/// starts such a run, and a re-run still has the event in which it was open. Such a run must leave
+/// the reviewed plan, its comment and its status alone.
+pub async fn is_closed() -> bool {
+    let Ok(Some(event)) = Event::current() else { return false };
+    let Ok(at_event) = event.gated_pull_request() else { return false };
+    // If GitHub cannot be asked, the steps that write to it fail, and say why.
+    let now = async { job::client(&event)?.pull_request(at_event.number).await }.await;
+    let is_closed = !now.as_ref().unwrap_or(at_event).is_open();
+    if is_closed {
+        console::note(&format!(
+            "pull request {} is closed, so its plan stays as it was",
+            at_event.number
+        ));
+    }
+    is_closed
 }
 
-pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Report> {
+pub async fn output_state() -> Result<()> {
+    runner::set_outputs(&[("closed", is_closed().await.to_string())])
+}
+
+pub async fn pending() -> Result<()> {
+    if is_closed().await { Ok(()) } else { Destination::new(&Cancel::listen()?)?.pending().await }
+}
+
+/// `None` when the pull request was closed before this run began.
+pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Option<Report>> {
     let cancel = Cancel::listen()?;
     let publisher = Destination::new(&cancel)?;
+    if let Destination::Gate(publisher) = &publisher
+        && is_closed().await
+        && !publisher.is_awaited().await?
+    {
+        return Ok(None);
+    }
     let reports = Folder(options.from.clone()).reports();
     // The status is left as it is, so that a second try is refused too.
     if let (Destination::Gate(publisher), Ok([_, _, ..])) = (&publisher, reports.as_deref()) {
@@ -74,7 +105,7 @@ pub async fn run(options: &Options, project: Result<&Project<'_>>) -> Result<Rep
         report.fail(&anyhow!("{reason}"));
     }
     let project = project.inspect_err(|error| report.fail(error));
-    Ok(publisher.publish(report, project.ok()).await)
+    Ok(Some(publisher.publish(report, project.ok()).await))
 }
 
 pub fn merge(reports: Vec<Report>, from: &str, origin: &Origin) -> Result<Report> {

@@ -1,11 +1,12 @@
 //! Puts a report on a pull request or a merge group. The status is written last, and is green only if all else worked.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::approvals::Approvals;
 use super::carried;
 use super::job::{self, bounded};
 use super::project::Project;
+use super::rerun::PLAN_AGAIN;
 use crate::config::Config;
 use crate::console;
 use crate::engine::Cancel;
@@ -13,7 +14,8 @@ use crate::github::{self, Client, Event, MergeGroup, PullRequest, State, Status}
 use crate::policy::{approval, carry};
 use crate::render::markdown::{self, MARKER, Template, marker};
 use crate::render::status;
-use crate::report::{Next, Origin, Report, Verdict};
+use crate::report::prose::code;
+use crate::report::{self, Next, Origin, Report, Verdict};
 use crate::review::history;
 
 const FORK: &str = "this pull request comes from a fork, so its plan ran without the repository's \
@@ -80,9 +82,46 @@ impl<'a> Publisher<'a> {
         Ok(())
     }
 
+    /// Whether this run has set the status to pending, and so must end it.
+    pub async fn is_awaited(&self) -> Result<bool> {
+        let now = self.client.status(&self.origin.commit).await?;
+        let run = self.origin.run_url.as_deref();
+        Ok(now.is_some_and(|now| now.state == State::Pending && now.links_to(run)))
+    }
+
     /// Returns the report with its approvals, and with every failure to publish. There is no
     /// `project` when it could not be opened, which the report then says.
     pub async fn publish(&self, mut report: Report, project: Option<&Project<'_>>) -> Report {
+        report.stacks.iter_mut().for_each(report::Stack::drop_plan_of_outdated_code);
+        let report = self.publish_once(report, project).await;
+        match self.approvals_hold(&report, project).await {
+            Ok(true) => report,
+            Ok(false) => self.publish_once(report, project).await,
+            Err(error) => {
+                let mut report = report;
+                report.fail(&error.context("cannot confirm the approvals"));
+                self.publish_once(report, project).await
+            }
+        }
+    }
+
+    /// While a plan runs, the job for a deleted approval finds nothing to turn red. So the plan's run
+    /// counts once more after it has set a green status.
+    async fn approvals_hold(&self, report: &Report, project: Option<&Project<'_>>) -> Result<bool> {
+        let (Subject::Pull(pull), Some(project)) = (&self.subject, project) else {
+            return Ok(true);
+        };
+        if self.is_repeat || !report.passes_by_approval() {
+            return Ok(true);
+        }
+        let (comments, mut again) = (self.client.comments(pull.number).await?, report.clone());
+        let mut approvals =
+            Approvals::new(&self.client, &project.config.gate.approvers, Some(pull));
+        approvals.count(&comments, &mut again).await?;
+        Ok(again.verdict == Verdict::Pass)
+    }
+
+    async fn publish_once(&self, mut report: Report, project: Option<&Project<'_>>) -> Report {
         let fallback = Config::default();
         let config = project.map_or(&fallback, |project| &project.config);
         report.origin = Some(self.origin.clone());
@@ -129,7 +168,7 @@ impl<'a> Publisher<'a> {
         };
         ensure!(
             !now.is_some_and(|now| now.starts_with(status::STALE)),
-            "the plan has gone stale, and these reports may be from before that. Re-run all the jobs"
+            "the plan has gone stale, and these reports may be from before that. {PLAN_AGAIN}"
         );
         Ok(())
     }
@@ -190,26 +229,30 @@ impl<'a> Publisher<'a> {
             .count(&comments, report)
             .await?;
         let existing = self.client.own(comments, MARKER).await.context(COMMENT)?;
-        let has_comment = !(existing.is_empty() && report.has_nothing_to_say());
-        if !has_comment && !config.labels {
-            return Ok(());
-        }
-        let earlier = existing.first().and_then(|comment| markdown::history_in(&comment.body));
-        report.history = history::after(earlier, report, &self.origin.commit);
-        let body = markdown::comment(report, template)?;
         // Asked last, to leave a newer run the least time to get in between.
-        let pull = self.client.pull_request(number).await.context(COMMENT)?;
-        if pull.head.sha != self.origin.commit {
+        let now = self.client.pull_request(number).await.context(COMMENT)?;
+        if !now.is_open() || now.head.sha != self.origin.commit {
             console::note(
-                "the pull request has a newer commit, so its comment is left to that run",
+                "the pull request is closed or has a newer commit, so its comment is left alone",
             );
             return Ok(());
         }
+        if now.base.name != pull.base.name {
+            report.fail(&anyhow!(
+                "this run planned a merge into {}, and the pull request now targets {}. {PLAN_AGAIN}",
+                code(&pull.base.name),
+                code(&now.base.name)
+            ));
+        }
+        let has_comment = !(existing.is_empty() && report.has_nothing_to_say());
+        let earlier = existing.first().and_then(|comment| markdown::history_in(&comment.body));
+        report.history = history::after(earlier, report, &self.origin.commit);
         if has_comment {
+            let body = markdown::comment(report, template)?;
             self.client.keep_comment(number, MARKER, &existing, &body).await.context(COMMENT)?;
         }
         if config.labels {
-            let labelled = self.client.keep_label(&pull, &status::LABELS, status::label(report));
+            let labelled = self.client.keep_label(&now, &status::LABELS, status::label(report));
             labelled.await.context("cannot label the pull request")?;
         }
         Ok(())

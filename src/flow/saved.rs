@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::project::Project;
+use super::selection::Selection;
 use crate::bundle::{Artifact, Bundle, Folder, Keys};
-use crate::engine;
 use crate::report::prose::{code, listed};
 use crate::report::{self, Origin, Report};
+use crate::stack::Stack;
+use crate::{engine, paths};
 
 pub enum Source {
     Folder(PathBuf),
@@ -51,8 +53,10 @@ impl Choice {
 
     /// Tells a run on some of the stacks from one on others; `None` for all.
     pub fn label(&self) -> Option<String> {
+        // With the slash, a directory differs from a stack or an environment of the same name.
+        let dir = self.dir.as_deref().map(|dir| format!("{}/", paths::portable(dir)));
         let parts: Vec<_> =
-            self.environment.iter().chain(&self.stacks).map(String::as_str).collect();
+            self.environment.iter().chain(&self.stacks).cloned().chain(dir).collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 
@@ -61,6 +65,7 @@ impl Choice {
         &self,
         project: &Project,
         planned: &[report::Stack],
+        unaffected: &[Stack],
     ) -> Result<(Vec<String>, Vec<String>)> {
         if let Some(wanted) = &self.environment {
             let is_known = project
@@ -78,7 +83,10 @@ impl Choice {
                 unchosen.push(stack.name.clone());
             }
         }
-        if let Some(unknown) = self.stacks.iter().find(|name| !chosen.contains(name)) {
+        let is_known = |name: &&String| {
+            chosen.contains(name) || unaffected.iter().any(|stack| stack.name == **name)
+        };
+        if let Some(unknown) = self.stacks.iter().find(|name| !is_known(name)) {
             bail!("there is no saved plan for the stack {}", code(unknown));
         }
         Ok((chosen, unchosen))
@@ -89,9 +97,22 @@ impl Choice {
         project: &Project,
         report: &Report,
     ) -> Result<(Vec<String>, Vec<String>)> {
-        let (names, unchosen) = self.among(project, &report.stacks)?;
+        // A job for some of the stacks runs after every merge, also after one that affects none of them.
+        let mut unaffected = Vec::new();
+        if self.label().is_some()
+            && report.changed_since.is_some()
+            && report.errors().next().is_none()
+        {
+            for stack in project.all_stacks(&Selection::default())? {
+                let is_planned = report.stacks.iter().any(|planned| planned.name == stack.name);
+                if !is_planned && self.takes(project, &stack.name, &stack.dir)? {
+                    unaffected.push(stack);
+                }
+            }
+        }
+        let (names, unchosen) = self.among(project, &report.stacks, &unaffected)?;
         ensure!(
-            !names.is_empty() || self.may_be_empty(report),
+            !names.is_empty() || !unaffected.is_empty() || self.may_be_empty(report),
             "the plan run failed before it planned, or planned no such stack"
         );
         Ok((names, unchosen))
@@ -116,7 +137,7 @@ pub fn in_folder(project: &Project, folder: &Folder, choice: &Choice) -> Result<
         .values()
         .filter(|bundle| !planned.iter().any(|stack| stack.name == bundle.manifest.stack));
     planned.extend(earlier.map(|bundle| bundle.report.clone()).collect::<Vec<_>>());
-    let (mut names, unchosen) = choice.among(project, &planned)?;
+    let (mut names, unchosen) = choice.among(project, &planned, &[])?;
     if let Some(dir) = choice.dir.as_deref().filter(|_| names.len() > 1 && choice.stacks.is_empty())
         && !names.iter().any(|name| project.configured(name).is_some())
     {

@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::base::Base;
 use super::change::Change;
 use super::project::Project;
+use super::test_merge::TestMerge;
 use super::vanished::Vanished;
 use crate::config::{Config, Tree};
-use crate::git::{self, Commit};
+use crate::git::Commit;
 use crate::github::Event;
 use crate::policy::guarded::{self, digest_of};
 use crate::policy::{BROKEN_POLICY, Found, STACK_VANISHED};
@@ -27,6 +28,8 @@ pub struct Trust {
     pub change: Option<Change>,
     pub vanished: Vanished,
     pub base: Option<Base>,
+    /// Why the checkout is not the code that the pull request would merge.
+    pub wrong_checkout: Option<String>,
     /// The workflow files of the default branch.
     pub workflows: Vec<String>,
 }
@@ -62,13 +65,14 @@ impl Project<'_> {
         let is_stacked = pull.base.name != event.default_branch();
         let other = is_stacked.then(|| upstream.branch(&pull.base.name)).transpose()?;
         let base = other.as_ref().unwrap_or(&tip);
-        let in_base = upstream.start_of(pull, base);
-        let in_default = is_stacked
-            .then(|| git::merge_base(&self.root, &tip.id).and_then(|id| upstream.commit(&id).ok()));
+        let checkout = TestMerge::checked_out(&upstream, pull)?;
+        let in_base = checkout.start_on(base)?;
+        let in_default = is_stacked.then(|| checkout.start_on(&tip)).transpose()?;
         let start = in_default.as_ref().unwrap_or(&in_base).as_ref().unwrap_or(&tip);
         let (config, trust) = self.trust_from(&tip, Some(start), own)?;
+        let wrong_checkout = checkout.mismatch(base)?;
         let base = in_base.map(|start| Base::new(&pull.base.name, &start, base)).transpose()?;
-        Ok((config, Trust { base, ..trust }))
+        Ok((config, Trust { base, wrong_checkout, ..trust }))
     }
 
     /// Takes the gate from `trusted`. The changes from `start` to `own` are what needs approval.

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::time::{Instant, sleep};
 
 use super::project::Project;
+use super::rerun::PLAN_AGAIN;
 use super::{patience, publish};
 use crate::bundle::Artifact;
 use crate::console;
@@ -16,7 +17,7 @@ use crate::report::{Origin, Report};
 
 const ARTIFACT: &str = "plangate-report";
 
-const PLAN_AGAIN: &str = "Re-run the plan job; approvals that were already given will count";
+const STILL_COUNT: &str = "approvals that were already given will count";
 
 /// For counting approvals. The status says whether the latest plan run published all of its result.
 /// The report alone does not: an older one of the same commit would do as well.
@@ -40,7 +41,7 @@ pub async fn report(
     );
     ensure!(
         !status.starts_with(status::STALE),
-        "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}"
+        "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}; {STILL_COUNT}"
     );
     linked_report(client, event, pull, status, &project.trust.workflows).await
 }
@@ -55,7 +56,9 @@ pub async fn linked_report(
 ) -> Result<Report> {
     let run = plan_run(client, pull, status, workflows).await?;
     let Upload::Zip(zip) = client.artifact(&run, ARTIFACT).await? else {
-        bail!("the plan run's artifact `{ARTIFACT}` is missing or has expired. {PLAN_AGAIN}");
+        bail!(
+            "the plan run's artifact `{ARTIFACT}` is missing or has expired. {PLAN_AGAIN}; {STILL_COUNT}"
+        );
     };
     let origin = Origin { run_url: status.target_url.clone(), ..event.origin_of(pull) };
     let report =

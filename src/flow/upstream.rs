@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use crate::config::{self, Tree};
 use crate::console;
-use crate::git::{self, Commit, Credentials};
-use crate::github::{self, Event, PullRequest};
+use crate::git::{Commit, Credentials, History};
+use crate::github::{self, Event};
 
 pub struct Upstream<'a> {
     pub root: &'a Path,
@@ -25,11 +25,8 @@ impl<'a> Upstream<'a> {
             .or_else(|_| Commit::fetch(self.root, id, self.credentials().as_ref()))
     }
 
-    /// The commit of the base branch that the checkout has in it; `None` when that cannot be told.
-    pub fn start_of(&self, pull: &PullRequest, base: &Commit) -> Option<Commit<'a>> {
-        let start = git::other_parent(self.root, &pull.head.sha)
-            .or_else(|| git::merge_base(self.root, &base.id))?;
-        self.commit(&start).ok()
+    pub fn history(&self) -> History<'a> {
+        History { root: self.root, credentials: self.credentials() }
     }
 
     pub fn credentials(&self) -> Option<Credentials> {

@@ -107,6 +107,6 @@ async fn publish(report: &Report) -> Result<()> {
         pull.head.sha == origin.commit,
         "the pull request has a newer commit than this plan, so its status is left alone"
     );
-    outdate::mark(&client, &pull, &outdate::own_comments(&client, &pull).await?, &reason.message)
-        .await
+    let comments = outdate::own_comments(&client, number).await?;
+    outdate::mark(&client, &(&pull).into(), &comments, &reason.message).await
 }

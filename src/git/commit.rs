@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use super::remote::{Credentials, fetch, is_shallow};
 use super::{entries, git, paths, run};
 
 pub struct Commit<'r> {
@@ -13,12 +14,6 @@ pub struct Commit<'r> {
     pub id: String,
     /// Whether each file is a link.
     files: BTreeMap<String, bool>,
-}
-
-/// An `Authorization` header, and the only server that gets it.
-pub struct Credentials {
-    pub server: String,
-    pub header: String,
 }
 
 impl<'r> Commit<'r> {
@@ -38,36 +33,9 @@ impl<'r> Commit<'r> {
 
     /// `source` is a full ref or a commit hash on `origin`. A shallow checkout stays shallow.
     pub fn fetch(root: &'r Path, source: &str, credentials: Option<&Credentials>) -> Result<Self> {
-        let is_shallow =
-            run(git(root).args(["rev-parse", "--is-shallow-repository"]), "read the checkout")?
-                .starts_with(b"true");
-        let mut fetch = git(root);
-        fetch.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"]);
-        if let Some(Credentials { server, header }) = credentials {
-            // The empty value drops the header that a checkout has left, since GitHub refuses two.
-            let key = format!("http.{server}/.extraheader");
-            fetch.args([
-                "-c",
-                &format!("{key}="),
-                &format!("--config-env={key}=PLANGATE_GIT_HEADER"),
-            ]);
-            fetch.env("PLANGATE_GIT_HEADER", header);
-        }
         let local = format!("refs/plangate/{}", std::process::id());
-        fetch.args([
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-recurse-submodules",
-            "--no-write-fetch-head",
-            "--refmap=",
-        ]);
-        run(
-            fetch
-                .args(is_shallow.then_some("--depth=1"))
-                .args(["origin", &format!("+{source}:{local}")]),
-            &format!("fetch {source}"),
-        )?;
+        let depth = is_shallow(root)?.then_some("--depth=1");
+        fetch(root, depth, &[&format!("+{source}:{local}")], credentials)?;
         let commit = Self::open(root, &local);
         run(git(root).args(["update-ref", "-d", &local]), "remove a ref")?;
         commit
@@ -146,31 +114,6 @@ impl<'r> Commit<'r> {
         )?;
         Ok([differing(self.root, &[&self.id])?, paths(&new)].concat())
     }
-}
-
-/// The base's side of the checkout, when that is the test merge of `head`.
-pub fn other_parent(root: &Path, head: &str) -> Option<String> {
-    // In a shallow checkout only the commit's own text names its parents.
-    let commit = run(git(root).args(["cat-file", "commit", "HEAD"]), "read HEAD").ok()?;
-    let commit = String::from_utf8_lossy(&commit);
-    let parents = commit
-        .lines()
-        .take_while(|line| !line.is_empty())
-        .filter_map(|line| line.strip_prefix("parent "));
-    match parents.collect::<Vec<_>>()[..] {
-        [base, merged] if merged == head => Some(base.to_owned()),
-        _ => None,
-    }
-}
-
-/// Of the checkout and `commit`; `None` when a shallow checkout cannot tell.
-pub fn merge_base(root: &Path, commit: &str) -> Option<String> {
-    let found = run(
-        git(root).args(["merge-base", "--end-of-options", "HEAD", commit]),
-        "find the merge base",
-    )
-    .ok()?;
-    Some(String::from_utf8_lossy(&found).trim().to_owned())
 }
 
 /// A rename counts on both sides.

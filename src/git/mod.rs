@@ -1,6 +1,8 @@
 //! The git repository around a folder.
 
 mod commit;
+mod history;
+mod remote;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -8,7 +10,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::commit::{Commit, Credentials, merge_base, other_parent};
+pub use self::commit::Commit;
+pub use self::history::{History, is_ancestor, merge_base, with_parents};
+pub use self::remote::{Credentials, remote_commit, repository_name};
 
 /// The nearest folder with a `.git`, which is a file in a worktree or a submodule.
 pub fn root_of(dir: &Path) -> Option<&Path> {

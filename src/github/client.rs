@@ -11,13 +11,14 @@ use octocrab::Octocrab;
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use super::exchange::{Reply, Request, Setback, TooLarge, judge};
 use super::{retry, variable};
 use crate::plan::MAX_BYTES;
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
-const MAX_PAGES: usize = 200;
+pub(super) const MAX_PAGES: usize = 200;
 
 #[derive(Clone)]
 pub struct Client {
@@ -27,6 +28,8 @@ pub struct Client {
     api: Url,
     graphql: Url,
     pub(super) repository: String,
+    /// As whom the token writes, once that has been asked.
+    pub(super) own_id: OnceCell<u64>,
     notify: fn(&str),
 }
 
@@ -59,7 +62,15 @@ impl Client {
             .base_uri(api.origin().ascii_serialization())?
             .personal_token(token)
             .build_with_reqwest(anonymous.clone())?;
-        Ok(Self { octocrab, anonymous, api, graphql, repository: repository.to_owned(), notify })
+        Ok(Self {
+            octocrab,
+            anonymous,
+            api,
+            graphql,
+            repository: repository.to_owned(),
+            own_id: OnceCell::new(),
+            notify,
+        })
     }
 
     pub(super) fn path(&self, in_repository: &str) -> String {
@@ -141,16 +152,16 @@ impl Client {
         bail!("{request} has more than the limit of {MAX_PAGES} pages")
     }
 
-    /// The reply's `data`, which is null when GitHub will not run the query.
+    /// The reply's `data`. A reply with errors is tried again or refused, like any other request.
     pub(super) async fn query(&self, query: &str, variables: Value) -> Result<Value> {
         let path = self.on_api_origin(self.graphql.as_str())?;
         let request = Request::new(
             Method::POST,
             path,
             Some(serde_json::json!({ "query": query, "variables": variables })),
-            "contents: read",
+            "pull-requests: write",
         );
-        let mut reply: Value = self.send(&request).await?.json()?;
+        let mut reply: Value = self.send(&request.query()).await?.json()?;
         Ok(reply.get_mut("data").map(Value::take).unwrap_or_default())
     }
 

@@ -22,13 +22,21 @@ pub struct Comment {
     /// Null for a deleted account.
     pub user: Option<User>,
     pub html_url: Option<String>,
+    node_id: Option<String>,
     created_at: Option<String>,
     updated_at: Option<String>,
+    reactions: Option<Reactions>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Reactions {
+    eyes: u64,
 }
 
 impl Comment {
-    pub fn is_edited(&self) -> bool {
-        self.created_at.is_none() || self.updated_at != self.created_at
+    /// Nobody has given it the reaction with which [`Client::react`] shows that a command was seen.
+    pub fn is_unseen(&self) -> bool {
+        self.reactions.as_ref().is_some_and(|reactions| reactions.eyes == 0)
     }
 }
 
@@ -36,6 +44,19 @@ impl Client {
     /// Oldest first.
     pub async fn comments(&self, pull: u64) -> Result<Vec<Comment>> {
         self.list(&format!("issues/{pull}/comments"), PERMISSION).await
+    }
+
+    /// Only GraphQL knows for sure. The REST timestamps of an untouched comment can differ by a
+    /// second, and those of one that was edited at once can be equal. Without GraphQL, or for a comment
+    /// that has just been deleted, any difference counts as an edit.
+    pub async fn was_edited(&self, comment: &Comment) -> Result<bool> {
+        let query = "query($id: ID!) { node(id: $id) { ... on IssueComment { lastEditedAt } } }";
+        let asked = self.query(query, json!({"id": comment.node_id})).await;
+        let data = unless_refused(asked, &[400, 403, 404, 422])?.unwrap_or_default();
+        Ok(match data["node"].get("lastEditedAt") {
+            Some(last_edit) => !last_edit.is_null(),
+            None => comment.created_at.is_none() || comment.updated_at != comment.created_at,
+        })
     }
 
     /// Ours that start with `marker`. Anyone can copy a marker, so the author counts too.
@@ -100,10 +121,11 @@ impl Client {
 
     /// `GET /user` refuses an installation token, and GraphQL's `viewer` is not documented to accept one.
     pub(super) async fn own_id(&self) -> Result<u64> {
-        let data = unless_refused(
-            self.query("query { viewer { login databaseId } }", json!({})).await,
-            &[403],
-        )?;
-        Ok(data.and_then(|data| data["viewer"]["databaseId"].as_u64()).unwrap_or(ACTIONS_BOT))
+        let ask = async || {
+            let viewer = self.query("query { viewer { login databaseId } }", json!({})).await;
+            let data = unless_refused(viewer, &[403])?.unwrap_or_default();
+            Ok(data["viewer"]["databaseId"].as_u64().unwrap_or(ACTIONS_BOT))
+        };
+        self.own_id.get_or_try_init(ask).await.copied()
     }
 }

@@ -34,6 +34,8 @@ pub struct Commented {
     pub comment: Comment,
     pub is_new: bool,
     pub is_deleted: bool,
+    /// As the event has it. The pull request may have been closed or opened again since.
+    pub was_closed: bool,
 }
 
 pub struct Push {
@@ -67,6 +69,7 @@ struct Payload {
 #[derive(Deserialize)]
 struct Issue {
     number: u64,
+    state: Option<String>,
     pull_request: Option<serde::de::IgnoredAny>,
 }
 
@@ -109,10 +112,10 @@ impl Event {
             variable("GITHUB_SERVER_URL").unwrap_or_else(|| "https://github.com".to_owned());
         let (name, action) =
             (variable("GITHUB_EVENT_NAME").unwrap_or_default(), payload.action.unwrap_or_default());
-        let pull =
-            payload.issue.filter(|issue| issue.pull_request.is_some()).map(|issue| issue.number);
+        let pull = payload.issue.filter(|issue| issue.pull_request.is_some());
         let comment = pull.zip(payload.comment).map(|(pull, comment)| Commented {
-            pull,
+            pull: pull.number,
+            was_closed: pull.state.as_deref() == Some("closed"),
             comment,
             is_new: action == "created",
             is_deleted: action == "deleted",

@@ -18,6 +18,8 @@ pub struct Request {
     permission: &'static str,
     /// The answer is a redirect to a signed URL, on any host.
     pub is_download: bool,
+    /// GraphQL reports its failures with the status 200.
+    pub is_query: bool,
 }
 
 pub struct Reply {
@@ -31,6 +33,9 @@ pub struct Reply {
 #[error("{explanation}")]
 pub struct Refusal {
     status: StatusCode,
+    /// GitHub's own words.
+    pub message: String,
+    pub lacks_permission: bool,
     explanation: String,
 }
 
@@ -51,13 +56,17 @@ impl Request {
         Self { is_download: true, ..self }
     }
 
+    pub fn query(self) -> Self {
+        Self { is_query: true, ..self }
+    }
+
     pub fn new(
         method: Method,
         path: String,
         body: Option<Value>,
         permission: &'static str,
     ) -> Self {
-        Self { method, path, body, permission, is_download: false }
+        Self { method, path, body, permission, is_download: false, is_query: false }
     }
 }
 
@@ -95,7 +104,10 @@ impl Reply {
 pub struct TooLarge(pub u64);
 
 pub fn judge(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {
-    let status = reply.status;
+    let status = match reply.status {
+        StatusCode::OK if request.is_query => status_of_query(&reply.json()?),
+        status => status,
+    };
     if status.is_success() {
         return Ok(Ok(reply));
     }
@@ -110,19 +122,40 @@ pub fn judge(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> 
             (format!("GitHub answered {status}"), retry::retry_after(&reply.headers));
         return Ok(Err(Setback { what, wait, may_have_happened: true }));
     }
+    // GitHub also answers 403 for what no permission would allow, such as a re-run of an old run.
+    let lacks_permission = status == StatusCode::NOT_FOUND
+        || (status == StatusCode::FORBIDDEN && message.starts_with("Resource not accessible"));
+    let needed = format!("`{}` in the workflow's `permissions`", request.permission);
     let advice = match status {
+        _ if lacks_permission => format!("The token needs {needed}"),
+        StatusCode::FORBIDDEN => format!("If that does not explain it, check for {needed}"),
         StatusCode::UNAUTHORIZED => "The token is wrong or has expired".to_owned(),
-        StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
-            format!("The token needs `{}` in the workflow's `permissions`", request.permission)
-        }
         _ => "Re-run the job, and report this if it happens again".to_owned(),
     };
     let explanation =
         format!("GitHub refused {request} with {} ({message}). {advice}", status.as_u16());
-    Err(Refusal { status, explanation }.into())
+    Err(Refusal { status, message, lacks_permission, explanation }.into())
 }
 
-/// The token lacks a permission.
+/// The status that the REST API gives for the same failure. Data that comes with an error is partial,
+/// and must not be read as whole.
+fn status_of_query(reply: &Value) -> StatusCode {
+    let errors = reply["errors"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let status = |error: &Value| match error["type"].as_str() {
+        Some(kind) if kind.starts_with("RATE_LIMIT") => StatusCode::TOO_MANY_REQUESTS,
+        Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => StatusCode::FORBIDDEN,
+        Some("NOT_FOUND") => StatusCode::NOT_FOUND,
+        // An older Enterprise Server lacks some fields.
+        None if error["extensions"]["code"] == "undefinedField" => StatusCode::BAD_REQUEST,
+        None | Some("INTERNAL" | "SERVICE_UNAVAILABLE") => StatusCode::BAD_GATEWAY,
+        Some(_) => StatusCode::UNPROCESSABLE_ENTITY,
+    };
+    let without_errors =
+        if reply["data"].is_object() { StatusCode::OK } else { StatusCode::BAD_GATEWAY };
+    errors.iter().map(status).max().unwrap_or(without_errors)
+}
+
+/// GitHub answered 403, as it does to a write with a read-only token.
 pub fn is_forbidden(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(|refusal: &Refusal| refusal.status == StatusCode::FORBIDDEN)
 }
@@ -133,5 +166,29 @@ pub fn unless_refused<T>(result: Result<T>, statuses: &[u16]) -> Result<Option<T
     match result {
         Err(error) if error.downcast_ref().is_some_and(expected) => Ok(None),
         other => other.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_query_succeeds_only_with_data_and_without_errors() {
+        let failing = |error| json!({"data": {"repository": null}, "errors": [error]});
+        for (reply, status) in [
+            (json!({"data": {"repository": {"mergeQueue": null}}}), 200),
+            (json!({"data": null}), 502),
+            (failing(json!({"type": "RATE_LIMITED"})), 429),
+            (failing(json!({"type": "RATE_LIMIT"})), 429),
+            (failing(json!({"type": "FORBIDDEN"})), 403),
+            (failing(json!({"type": "NOT_FOUND"})), 404),
+            (failing(json!({"type": "MAX_NODE_LIMIT_EXCEEDED"})), 422),
+            (failing(json!({"extensions": {"code": "undefinedField"}})), 400),
+            (failing(json!({"message": "Something went wrong"})), 502),
+        ] {
+            assert_eq!(status_of_query(&reply), status, "{reply}");
+        }
     }
 }

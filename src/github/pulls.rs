@@ -69,10 +69,6 @@ impl PullRequest {
 }
 
 impl Client {
-    pub async fn open_pull_requests(&self) -> Result<Vec<PullRequest>> {
-        self.list("pulls?state=open", "pull-requests: write").await
-    }
-
     /// Among the hundred closed ones that were touched last; the latest merge first.
     pub async fn lately_merged(&self, branch: &str) -> Result<Vec<PullRequest>> {
         let query = format!(

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Client;
+use super::exchange::unless_refused;
 
 const ENTRIES: &str = "query($owner: String!, $name: String!, $branch: String!) { repository(owner: $owner, name: $name) { \
     mergeQueue(branch: $branch) { entries(first: 100) { nodes { position pullRequest { number } } } } } }";
@@ -45,8 +46,10 @@ impl Client {
     /// The first hundred pull requests in a branch's queue, from its front. Empty where it has no queue.
     pub async fn queued(&self, branch: &str) -> Result<Vec<u64>> {
         let (owner, name) = self.repository.split_once('/').unwrap_or_default();
-        let data =
-            self.query(ENTRIES, json!({"owner": owner, "name": name, "branch": branch})).await?;
+        let asked =
+            self.query(ENTRIES, json!({"owner": owner, "name": name, "branch": branch})).await;
+        // A server that does not know the field has no merge queues.
+        let data = unless_refused(asked, &[400])?.unwrap_or_default();
         let nodes =
             data["repository"]["mergeQueue"]["entries"]["nodes"].as_array().into_iter().flatten();
         let mut entries: Vec<_> = nodes

@@ -1,10 +1,10 @@
 //! Workflow runs and their artifacts.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use http::Method;
 use serde::Deserialize;
 
-use super::exchange::{Request, unless_refused};
+use super::exchange::{Refusal, Request, unless_refused};
 use super::people::User;
 use super::pulls::Repository;
 use super::{Client, PullRequest};
@@ -111,7 +111,13 @@ impl Client {
         let request =
             Request::new(Method::POST, path, Some(serde_json::json!({})), "actions: write");
         let has_started = async || Ok(self.run(run.id).await?.run_attempt > run.run_attempt);
-        self.send_unless(&request, has_started).await.map(drop)
+        let Err(error) = self.send_unless(&request, has_started).await else { return Ok(()) };
+        match error.downcast_ref::<Refusal>().filter(|refusal| !refusal.lacks_permission) {
+            Some(Refusal { message, .. }) => bail!(
+                "GitHub will not re-run the plan ({message}). To plan again, update the branch or push a commit"
+            ),
+            None => Err(error),
+        }
     }
 
     /// The run's newest artifact of that name.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Client;
 use super::exchange::Request;
+use crate::digest;
 
 const CONTEXT: &str = "plangate";
 const APPLY_CONTEXT: &str = "plangate/apply";
@@ -36,12 +37,23 @@ pub struct Status {
 
 /// Of an apply run on all stacks, or on the `part` of them that it names.
 pub fn apply_context(part: Option<&str>) -> String {
-    part.map_or_else(|| APPLY_CONTEXT.to_owned(), |part| format!("{APPLY_CONTEXT}: {part:.200}"))
+    part.map_or_else(
+        || APPLY_CONTEXT.to_owned(),
+        |part| format!("{APPLY_CONTEXT}: {}", fitted(part)),
+    )
 }
 
 /// Of one stack's apply.
 pub fn stack_context(stack: &str) -> String {
     format!("{APPLY_CONTEXT}/{stack:.200}")
+}
+
+/// A long list of stacks is cut to fit a context, and still differs from every other list.
+fn fitted(part: &str) -> String {
+    match part.chars().count() {
+        ..=200 => part.to_owned(),
+        _ => format!("{part:.190}… {:.8}", digest::of_parts([part])),
+    }
 }
 
 impl PartialEq for Status {
@@ -74,6 +86,10 @@ impl Status {
         Self { context, ..self }
     }
 
+    pub fn links_to(&self, url: Option<&str>) -> bool {
+        self.target_url.as_deref() == url
+    }
+
     pub fn starts_with(&self, words: &str) -> bool {
         self.description().starts_with(words)
     }
@@ -98,7 +114,7 @@ impl Status {
     /// It is still the verdict of the run at `url`, and its description does not start with `unless`.
     pub fn is_settled_by(&self, url: Option<&str>, unless: &str) -> bool {
         matches!(self.state, State::Success | State::Failure)
-            && self.target_url.as_deref() == url
+            && self.links_to(url)
             && !self.starts_with(unless)
     }
 }

@@ -22,7 +22,6 @@ pub struct Vote {
     pub login: String,
     pub url: Option<String>,
     pub codes: Vec<String>,
-    pub is_edited: bool,
     pub by_bot: bool,
     pub by_author: bool,
 }
@@ -58,7 +57,6 @@ impl Vote {
     pub fn objection(&self, approvers: &Approvers) -> Option<&'static str> {
         [
             (self.by_bot, "A bot cannot approve."),
-            (self.is_edited, "The comment was edited, and anyone with write access can edit any comment. Post a new one."),
             (self.by_author && !approvers.allow_author, "You cannot approve your own pull request. Ask someone else to. If you work alone, set `approval.allow-author: true` in the configuration on the default branch."),
         ]
         .into_iter()

@@ -9,6 +9,9 @@ use crate::report::{Impact, Question, Report, Stack, Verdict};
 /// How the description of a stale status starts. Later runs know such a status by it.
 pub const STALE: &str = "Stale plan";
 
+/// How the description of a green status starts when it rests on approvals.
+pub const APPROVED: &str = "Approved";
+
 pub const LABELS: [&str; 4] =
     ["plangate: no changes", "plangate: changes", "plangate: destroys", "plangate: error"];
 
@@ -24,15 +27,13 @@ pub fn label(report: &Report) -> &'static str {
 
 pub fn description(report: &Report) -> String {
     let (start, counts) = (start(report), wording::counts(report.counts(), str::to_owned));
-    let is_approved = report.takes_approvals()
-        && report.verdict == Verdict::Pass
-        && report.stacks.iter().any(Stack::is_approved);
+    let is_approved = report.takes_approvals() && report.passes_by_approval();
     match report.errors().next() {
         Some(error) => format!("{start}: {}", error.summary.replace('`', "")),
         None if is_approved => {
             let approvals = report.stacks.iter().flat_map(|stack| &stack.approvals);
             let names: BTreeSet<_> = approvals.map(|one| one.by.clone()).collect();
-            format!("{start} by {}: {counts}", listed(&Vec::from_iter(names), 3))
+            format!("{APPROVED} by {}: {counts}", listed(&Vec::from_iter(names), 3))
         }
         None if report.stacks.iter().any(Stack::has_changes) => format!("{start}: {counts}"),
         None => start,

@@ -248,6 +248,11 @@ impl Report {
             && !self.origin.as_ref().is_some_and(|origin| origin.recovery || origin.queue)
     }
 
+    /// It would be blocked if its approvals were taken back.
+    pub fn passes_by_approval(&self) -> bool {
+        self.verdict == Verdict::Pass && self.stacks.iter().any(Stack::is_approved)
+    }
+
     /// Apply would do nothing, and there is nothing to point out.
     pub fn has_nothing_to_say(&self) -> bool {
         self.verdict == Verdict::Pass

@@ -232,6 +232,21 @@ impl Stack {
         stack
     }
 
+    /// A plan that lacks the base branch's newer commits would undo them. Nobody wrote those changes,
+    /// and they cannot be told from the pull request's own, so only the reason is kept.
+    pub fn drop_plan_of_outdated_code(&mut self) {
+        if self.freshness.reasons.iter().any(|reason| reason.kind == StaleKind::Base) {
+            let errors = self.diagnostics.iter().filter(|one| one.is_error()).cloned().collect();
+            *self = Self {
+                main_file: self.main_file.take(),
+                freshness: self.freshness.clone(),
+                policy_digest: self.policy_digest.take(),
+                ..Self::without_plan(&self.name, &self.dir, errors)
+            };
+            self.decide();
+        }
+    }
+
     pub fn is_repository(&self) -> bool {
         self.name == REPOSITORY && self.dir.is_empty()
     }

@@ -25,16 +25,18 @@ impl Cloud {
     pub(super) fn setup(self) -> &'static str {
         match self {
             Self::Aws => {
-                "Make two AWS roles that trust GitHub's OIDC provider: one that can only read, and one that can write and trusts only the \
-                environment `production`. Set the repository variables AWS_PLAN_ROLE, AWS_APPLY_ROLE and AWS_REGION."
+                "Make two AWS roles that trust GitHub's OIDC provider: one that can only read, to plan, and one that can write, to apply. \
+                Set the maximum session duration of the second to 6 hours, since the apply job asks for credentials that last that long. \
+                Set the repository variables AWS_PLAN_ROLE, AWS_APPLY_ROLE and AWS_REGION."
             }
             Self::Azure => {
-                "Make two Azure identities with federated credentials for GitHub: one that can only read, and one that can write and trusts only the \
-                environment `production`. Set the repository variables AZURE_PLAN_CLIENT_ID, AZURE_APPLY_CLIENT_ID, AZURE_TENANT_ID and AZURE_SUBSCRIPTION_ID."
+                "Make two Azure identities with federated credentials for GitHub: one that can only read, to plan, and one that can write, to apply. \
+                On the state's container, give the first the role Storage Blob Data Reader, and the second Storage Blob Data Contributor. \
+                Set the repository variables AZURE_PLAN_CLIENT_ID, AZURE_APPLY_CLIENT_ID, AZURE_TENANT_ID and AZURE_SUBSCRIPTION_ID."
             }
             Self::Google => {
-                "Make two Google service accounts for workload identity federation: one that can only read, and one that can write and trusts only the \
-                environment `production`. Set the repository variables GOOGLE_PLAN_ACCOUNT, GOOGLE_APPLY_ACCOUNT and GOOGLE_IDENTITY_PROVIDER."
+                "Make two Google service accounts for workload identity federation: one that can only read, to plan, and one that can write, to apply. \
+                Set the repository variables GOOGLE_PLAN_ACCOUNT, GOOGLE_APPLY_ACCOUNT and GOOGLE_IDENTITY_PROVIDER."
             }
         }
     }

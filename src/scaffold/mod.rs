@@ -28,6 +28,8 @@ pub struct Repository {
     pub action: String,
     pub solo: bool,
     pub wants_matrix: bool,
+    /// `OWNER/NAME` on GitHub, if `origin` tells.
+    pub name: Option<String>,
     pub default_branch: String,
     pub stacks: usize,
     /// The versions that the stacks need, by `tofu` or `terraform`.
@@ -35,8 +37,9 @@ pub struct Repository {
     pub clouds: BTreeSet<Cloud>,
     pub has_units: bool,
     pub has_environments: bool,
-    /// The stacks that no runner could plan: their state is in the checkout, or they plan on a server.
+    /// The stacks whose state is in the checkout.
     pub with_local_state: Vec<String>,
+    /// The stacks whose backend may plan on a server.
     pub with_remote_runs: Vec<String>,
     /// Workflows under other names that use plangate already.
     pub rival_workflows: Vec<String>,

@@ -10,14 +10,32 @@ pub fn remaining(repository: &Repository) -> Vec<String> {
     steps.extend(repository.clouds.iter().map(|cloud| cloud.setup().to_owned()));
     if repository.clouds.is_empty() {
         steps.push("If your providers or your backend need credentials, add a step where the workflows say \"Log in here\".".to_owned());
+    } else {
+        steps.push(subjects(repository));
     }
     steps.extend([
         "Store the key that seals saved plans: `plangate keygen | gh secret set PLANGATE_KEY`. If you use Dependabot, give it the same secret.".to_owned(),
         format!("Under Settings > Environments, make `production`, and limit it to {branch}."),
         format!("Commit these files to {branch}: the policy and the approval job are read from there."),
-        format!("Under Settings > Rules, make the status `plangate` a required check for {branch}. Until then, a red status blocks nothing."),
+        format!("Under Settings > Rules, make the status `plangate` a required check for {branch}. Until then, a red status blocks nothing. On GitHub Free, only a public repository has rules and environments."),
     ]);
     steps
+}
+
+/// The OIDC subjects with which the workflows' jobs log in.
+fn subjects(Repository { name, default_branch, .. }: &Repository) -> String {
+    let subject =
+        |end: &str| code(&format!("repo:{}:{end}", name.as_deref().unwrap_or("OWNER/REPOSITORY")));
+    format!(
+        "Let the identity that plans trust three OIDC subjects: {} for pull requests, {} for drift and recovery plans, and {} for a merge queue. \
+         Let the identity that applies trust only {}. \
+         If the repository was made, renamed or transferred after 2026-07-15, its subjects start with `repo:OWNER@OWNER_ID/REPOSITORY@REPOSITORY_ID`; \
+         `gh api repos/{{owner}}/{{repo}} --jq '.owner.id, .id'` prints the two numbers.",
+        subject("pull_request"),
+        subject(&format!("ref:refs/heads/{default_branch}")),
+        subject(&format!("ref:refs/heads/gh-readonly-queue/{default_branch}/*")),
+        subject("environment:production"),
+    )
 }
 
 /// What would keep the workflows from working as they are.
@@ -31,7 +49,7 @@ fn obstacles(repository: &Repository) -> [Option<String>; 10] {
         (repository.action == SOME_ACTION).then(|| format!("In the workflows, put the address of your copy of plangate in place of `{SOME_ACTION}`.")),
         (repository.stacks == 0).then(|| "Add your code: there is no stack yet. `plangate stacks` shows those that plangate finds.".to_owned()),
         names(&repository.with_local_state).map(|names| format!("Give {names} a backend that stores state, such as `s3`. A runner sees only a state that is committed, and keeps none that it writes.")),
-        names(&repository.with_remote_runs).map(|names| format!("Move {names} to a backend that only stores state: `cloud` and `remote` save no plan that plangate could check.")),
+        names(&repository.with_remote_runs).map(|names| format!("Set the execution mode of the remote workspaces of {names} to Local: a plan that runs on the server leaves no file that plangate could check.")),
         names(&repository.rival_workflows).map(|names| format!("Keep either the new workflows or {names}, or plangate runs twice.")),
         kept.filter(|kept| !kept.applies).map(|kept| format!("Add `apply: {{}}` to {}, so that a plan that could not be applied is red before the merge.", kept.name)),
         kept.filter(|kept| repository.solo && !kept.allows_author).map(|kept| format!("Set `approval.allow-author: true` in {}, to approve your own pull requests.", kept.name)),

@@ -249,6 +249,25 @@ fn the_matrix_gives_one_comment_and_one_status_and_is_red_without_a_shard() {
 }
 
 #[test]
+fn a_re_run_after_the_merge_plans_and_uploads_nothing() {
+    act::isolated(|| {
+        let pipeline = Pipeline::new("tofu", "", "");
+        let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
+        pipeline.open(1, &[("app/main.tf", "resource \"terraform_data\" \"new\" {}")]).exits(0);
+        let event = github.pull_request_event(1);
+        pipeline.merge(1, Merge::Commit);
+        github.state().requests.clear();
+        for workflow in ["plan", "matrix"] {
+            act::run(sandbox, github, &act::workflow(workflow, None), "pull_request", &event)
+                .exits(0)
+                .says("is closed")
+                .never_says("tofu plan");
+        }
+        assert!(github.requests("", "").iter().all(|request| request.method == "GET"));
+    });
+}
+
+#[test]
 fn the_queue_and_the_schedule_have_workflows_that_run() {
     act::isolated(|| {
         let pipeline = Pipeline::new("tofu", "", "");
@@ -285,7 +304,7 @@ fn the_queue_and_the_schedule_have_workflows_that_run() {
 fn from_init_to_a_blocked_pull_request_that_one_person_approves() {
     act::isolated(|| {
         let (mut sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
-        github.release("your-org/plangate", &std::fs::read(PLANGATE).unwrap());
+        act::release(&sandbox, &github, "your-org/plangate", &std::fs::read(PLANGATE).unwrap());
         sandbox.keep_state_in("lanterns", "production.tfstate");
         sandbox.apply("lanterns", LANTERNS);
         sandbox.plangate("init --solo").exits(0);

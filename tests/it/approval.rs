@@ -58,7 +58,7 @@ fn an_approval_that_does_not_count_gets_the_reason() {
     for (login, body) in [
         ("helper[bot]", command.clone()),
         ("", command.clone()),
-        ("maintainer", format!("> {command}")),
+        ("maintainer", format!("> {command}\n\nWhat does this do?")),
     ] {
         let (id, run) = review.says(login, &body);
         assert_eq!((run.code, review.reply_to(id)), (Some(3), String::new()));
@@ -213,8 +213,6 @@ fn a_failure_while_counting_is_red_and_the_next_command_mends_it() {
     let (id, run) = review.says("admin", &command);
     run.exits(0);
     review.github.state().artifacts[0].expired = true;
-    review.says("stranger", "/plangate").1.exits(1);
-    assert_eq!(review.state(), "success");
     review.delete(id).exits(1);
     assert_eq!(review.state(), "failure");
 }

@@ -65,6 +65,24 @@ fn each_cloud_has_one_login_to_plan_and_another_to_apply() {
 }
 
 #[test]
+fn each_identity_gets_its_subjects_and_a_login_that_lasts() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write("main.tf", format!("{S3}\nprovider \"azurerm\" {{}}"));
+    sandbox.git(&["remote", "add", "origin", "git@github.com:acme/infra.git"]);
+    init(&sandbox, "")
+        .says("`repo:acme/infra:pull_request`")
+        .says("`repo:acme/infra:ref:refs/heads/main`")
+        .says("`repo:acme/infra:ref:refs/heads/gh-readonly-queue/main/*`")
+        .says("`repo:acme/infra:environment:production`")
+        .says("maximum session duration")
+        .says("Storage Blob Data Reader");
+    assert!(sandbox.read(APPLY).contains("role-duration-seconds: 21600"));
+    for workflow in [WORKFLOW, APPLY] {
+        assert!(sandbox.read(workflow).contains("ARM_USE_AZUREAD: \"true\""));
+    }
+}
+
+#[test]
 fn stacks_with_different_needs_get_a_matrix() {
     let sandbox = Sandbox::without_engine();
     for (dir, file, version) in

@@ -13,7 +13,7 @@ fn read(path: &str) -> String {
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = project("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let all = docs.chain(["README.md", "CONTRIBUTING.md"].map(project));
+    let all = docs.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(project));
     all.filter(|path| path.extension().unwrap() == "md")
         .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
         .collect()

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::apply::THREE_STEPS;
-use crate::support::github::Fault;
 use crate::support::github::State;
 use crate::support::pipeline::{Merge, Pipeline};
 
@@ -197,15 +196,6 @@ fn other_pull_requests_on_the_stack_go_stale_and_no_approval_clears_that() {
 
     // The old test merge lacks what is on the base branch now.
     pipeline.open(1, &[]).exits(4).says("`main` has newer commits to `app/3.tf`");
-    pipeline
-        .run("issue_comment", &pipeline.says(1, "stranger", "/plangate plan"), "publish --pr")
-        .exits(1);
-    pipeline.github.state().permissions.insert("actions: write");
-    pipeline.github.fail("POST", "/rerun", 1, Fault::LoseReply);
-    pipeline
-        .run("issue_comment", &pipeline.says(1, "author", "/plangate plan"), "publish --pr")
-        .exits(0);
-    assert_eq!(pipeline.github.requests("POST", "/rerun").len(), 1);
     pipeline.apply(&pipeline.merge(2, Merge::Commit)).exits(0).says("nothing to apply");
 }
 

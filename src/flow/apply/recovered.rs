@@ -128,7 +128,7 @@ impl Request<'_> {
             let Some(vote) = rules.cast(&comment, Vec::new()).filter(|_| names_it) else {
                 continue;
             };
-            match rules.refusal(&vote).await? {
+            match rules.refusal(&vote, &comment).await? {
                 Some(refusal) => {
                     ensure!(comment.id != asking.id, "{}", refusal.trim_end_matches('.'))
                 }

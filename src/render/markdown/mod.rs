@@ -29,9 +29,8 @@ use super::escape;
 use crate::report::Report;
 use crate::report::prose::shortened;
 
-/// GitHub takes 65,536; the rest is room for a note that the plan is stale.
+/// GitHub takes 65,536. The rest is room for the marker.
 const COMMENT_BYTES: usize = 64_000;
-const STALE_NOTE: &str = "> [!CAUTION]\n> **This plan is stale.** ";
 const SUMMARY_BYTES: usize = 1_000_000;
 
 /// With the built-in template unless one is given.
@@ -48,21 +47,20 @@ pub fn marked(marker: &str, report: &Report) -> Result<String> {
     Ok(format!("{marker}\n{}", fit(report, None, COMMENT_BYTES)?))
 }
 
-/// The main comment with a note at its top, in place of any earlier one.
-pub fn with_stale_note(comment: Option<&str>, cause: &str) -> String {
-    let comment = comment.unwrap_or(MARKER);
-    let hidden: usize = comment
-        .split_inclusive('\n')
-        .take_while(|line| line.starts_with("<!-- plangate"))
-        .map(str::len)
-        .sum();
-    let (head, body) = comment.split_at(hidden);
-    let body = body
-        .strip_prefix(STALE_NOTE)
-        .and_then(|rest| rest.split_once("\n\n"))
-        .map_or(body, |(_, rest)| rest);
-    let note = Some(escape::sentence(&shortened(cause, 600))).filter(|note| note.len() < 1400);
-    format!("{}\n{STALE_NOTE}{}\n\n{body}", head.trim_end(), note.unwrap_or_default())
+/// What takes the place of the main comment when its plan has gone stale. The earlier verdict no longer
+/// holds, so of that comment only the list of changes is kept, which the next plan is compared with.
+pub fn stale_comment(earlier: Option<&str>, cause: &str, run_url: Option<&str>) -> String {
+    let history = earlier.and_then(history_in);
+    let hidden = history.as_ref().and_then(since::hidden_line).unwrap_or_default();
+    let cause = escape::sentence(&shortened(cause, 600));
+    let changes = history.as_ref().and_then(since::stale_changes).unwrap_or_default();
+    let link = run_url.map(|url| {
+        format!("\nThe whole stale plan is in [its run's summary]({}).\n", escape::link_target(url))
+    });
+    format!(
+        "{MARKER}\n{hidden}### plangate: stale plan\n\n> [!CAUTION]\n> **This plan is stale.** {cause}\n{changes}{}",
+        link.unwrap_or_default()
+    )
 }
 
 pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {

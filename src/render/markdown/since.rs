@@ -62,6 +62,19 @@ pub fn view(since: &Since, names_stacks: bool) -> SinceView {
     SinceView { title: format!("Since the last push: {summary}"), body }
 }
 
+/// A fold with the changes that a stale plan had; `None` when none were remembered.
+pub fn stale_changes(History { changes, scope, .. }: &History) -> Option<String> {
+    let names_stacks = changes.iter().any(|change| change.0 != changes[0].0);
+    let all = Sample { count: changes.len(), first: changes.clone() };
+    let which = if *scope == Scope::Everything { "changes" } else { "destructive changes" };
+    (!changes.is_empty()).then(|| {
+        let list = fenced("diff", &listed(&all, names_stacks));
+        format!(
+            "\n<details><summary>The {which} of the stale plan</summary>\n\n{list}\n\n</details>\n"
+        )
+    })
+}
+
 fn listed(sample: &Sample, names_stacks: bool) -> String {
     let line = |Remembered(stack, deed, address, _): &Remembered| {
         let stack = if names_stacks { format!("  # {stack}") } else { String::new() };

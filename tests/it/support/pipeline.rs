@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::github::GitHub;
+use super::github::{GitHub, Pull};
 use super::job::Job;
 use super::{Run, Sandbox};
 
@@ -92,20 +92,61 @@ impl Pipeline {
         ]);
         files.iter().for_each(|(path, text)| drop(self.sandbox.write(path, text)));
         self.github.push(number, &self.sandbox.commit());
-        self.github
-            .state()
-            .pulls
-            .get_mut(&number)
-            .unwrap()
-            .files
-            .extend(files.iter().map(|(path, _)| (*path).to_owned()));
+        self.change_pull(number, |pull| {
+            pull.files.extend(files.iter().map(|(path, _)| (*path).to_owned()));
+            pull.test_merge = None;
+        });
         self.sandbox.git(&[
             "push",
             "--quiet",
             "--force",
             "origin",
             &format!("HEAD:refs/heads/pull-{number}"),
+            &format!("HEAD:refs/pull/{number}/head"),
         ]);
+    }
+
+    pub fn change_pull(&self, number: u64, change: impl FnOnce(&mut Pull)) {
+        change(self.github.state().pulls.entry(number).or_default());
+    }
+
+    /// Merges the head into the base as it is now. The pull request's runs then get a shallow
+    /// checkout of that commit, as on a runner.
+    pub fn make_test_merge(&self, number: u64) {
+        let (head, base) = {
+            let pull = &self.github.state().pulls[&number];
+            (pull.head.clone(), pull.base.unwrap_or("main"))
+        };
+        let git = |arguments: &[&str]| self.sandbox.git(arguments);
+        git(&["checkout", "--quiet", "--detach", &format!("origin/{base}")]);
+        git(&["merge", "--quiet", "--no-ff", "--no-edit", &head]);
+        let commit = git(&["rev-parse", "HEAD"]);
+        git(&["push", "--quiet", "origin", &format!("HEAD:refs/test-merges/{commit}")]);
+        self.change_pull(number, |pull| pull.test_merge = Some(commit));
+    }
+
+    /// As the button "Update branch" does. It starts a plan.
+    pub fn update_branch(&self, number: u64) -> Run {
+        let head = self.github.state().pulls[&number].head.clone();
+        self.sandbox.git(&["checkout", "--quiet", "--detach", &head]);
+        self.sandbox.git(&["merge", "--quiet", "--no-edit", "origin/main"]);
+        self.github.push(number, &self.sandbox.git(&["rev-parse", "HEAD"]));
+        self.commit(number, &[]);
+        self.make_test_merge(number);
+        self.plan_again(number)
+    }
+
+    pub fn plan_again(&self, number: u64) -> Run {
+        self.plan("pull_request", &self.github.pull_request_event(number))
+    }
+
+    /// Posts a comment, and runs the job that answers it. Returns that run and plangate's reply.
+    pub fn command(&self, number: u64, login: &str, body: &str) -> (Run, String) {
+        let event = self.says(number, login, body);
+        let run = self.run("issue_comment", &event, "publish --pr");
+        let marker = format!("<!-- plangate-reply {} ", event["comment"]["id"]);
+        let replies = self.github.own_comments().into_iter().map(|comment| comment.body);
+        (run, replies.filter(|body| body.starts_with(&marker)).collect())
     }
 
     /// Returns the `push` event.
@@ -229,14 +270,22 @@ impl Pipeline {
         let commit = self.github.state().runs[&job.run()].head.clone();
         let checkout = self.sandbox.outside(&format!("checkout-{}", job.run()));
         let origin = format!("file://{}", self.sandbox.outside("origin.git").display());
-        self.sandbox.git(&[
-            "clone",
-            "--quiet",
-            "--no-checkout",
-            &origin,
-            checkout.to_str().unwrap(),
-        ]);
-        self.sandbox.git(&["-C", checkout.to_str().unwrap(), "checkout", "--quiet", &commit]);
+        let path = checkout.to_str().unwrap();
+        let git = |arguments: &[&str]| self.sandbox.git(&[&["-C", path], arguments].concat());
+        let test_merge = payload["pull_request"]["merge_commit_sha"].as_str();
+        let commit = match test_merge {
+            Some(commit) => {
+                self.sandbox.git(&["init", "--quiet", path]);
+                git(&["remote", "add", "origin", &origin]);
+                git(&["fetch", "--quiet", "--depth=1", "origin", commit]);
+                commit.to_owned()
+            }
+            None => {
+                self.sandbox.git(&["clone", "--quiet", "--no-checkout", &origin, path]);
+                commit
+            }
+        };
+        git(&["checkout", "--quiet", &commit]);
         job.env.insert("GITHUB_SHA", commit);
         (job, checkout)
     }

@@ -15,7 +15,13 @@ pub fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Op
         ("POST", ["issues", "comments", id, "reactions"]) => react(state, id, &request.json()),
         ("POST", ["actions", "runs", id, "rerun"]) => may(state, "actions: write").and_then(|()| {
             let run = id.parse().ok().and_then(|id| state.runs.get_mut(&id));
-            run.ok_or_else(not_found)?.reruns += 1;
+            let run = run.ok_or_else(not_found)?;
+            if run.is_a_month_old {
+                let why =
+                    "Unable to retry this workflow run because it was created over a month ago";
+                return Err(Reply::error(403, why));
+            }
+            run.reruns += 1;
             Ok(Reply::json(201, &json!({})))
         }),
         ("GET", ["actions", rest @ ..]) => {

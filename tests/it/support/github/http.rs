@@ -11,13 +11,15 @@ use axum::response::Response;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{State, artifacts, openapi, rest};
+use super::{State, artifacts, graphql, openapi, rest};
 
 #[derive(Clone, Debug)]
 pub enum Fault {
     Status(u16),
     /// With this status, `Retry-After` in seconds, and the message of a secondary rate limit.
     RateLimit(u16, u64),
+    /// GraphQL's way to fail: the status 200, and an error of this type.
+    GraphQl(&'static str),
     Redirect(String),
     Hang,
     /// The request is carried out, and the connection then drops.
@@ -141,6 +143,7 @@ fn answer(state: &mut State, request: &Request) -> Option<Reply> {
             Reply::error(status, "You have exceeded a secondary rate limit")
                 .with("retry-after", seconds),
         ),
+        Fault::GraphQl(kind) => Some(graphql::error(kind, "Made to fail").with("retry-after", 0)),
         Fault::Redirect(location) => Some(Reply::error(307, "Moved").with("location", location)),
         Fault::Hang => None,
         Fault::LoseReply => Some(Reply::bytes(0, Vec::new())),

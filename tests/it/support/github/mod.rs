@@ -3,6 +3,7 @@
 
 mod access;
 mod artifacts;
+mod graphql;
 mod http;
 mod issues;
 mod openapi;
@@ -17,7 +18,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::artifacts::runtime_token;
 pub use self::http::{Fault, Request};
-pub use self::state::{BOT, Comment, Issue, State, Status};
+pub use self::state::{BOT, Comment, Issue, Pull, State, Status};
 
 pub const REPOSITORY: &str = "acme/infra";
 pub const WORKFLOW: &str = ".github/workflows/plangate.yml";
@@ -74,7 +75,8 @@ impl GitHub {
             self.state().comments.iter().find(|comment| comment.id == id).unwrap().clone();
         let merged_at =
             self.state().pulls[&comment.issue].merged_as.as_ref().map(|_| shapes::CREATED);
-        let issue = json!({"number": comment.issue, "pull_request": {"url": self.url, "merged_at": merged_at}});
+        let state = if self.state().pulls[&comment.issue].is_open() { "open" } else { "closed" };
+        let issue = json!({"number": comment.issue, "state": state, "pull_request": {"url": self.url, "merged_at": merged_at}});
         let fields = json!({"action": action, "issue": issue, "comment": shapes::comment(&self.state(), &comment)});
         self.event(fields, &comment.author)
     }
@@ -92,6 +94,7 @@ impl GitHub {
         let (id, head) = (state.next_id(), &payload["pull_request"]["head"]);
         let run = state::Run {
             reruns: 0,
+            is_a_month_old: false,
             is_running: false,
             event: event.to_owned(),
             head: head["sha"]
@@ -133,8 +136,8 @@ impl GitHub {
         self.state().faults.extend(std::iter::repeat_n((method, path, fault), times));
     }
 
-    /// Publishes this version of plangate in `repository`. Returns the path of the program.
-    pub fn release(&self, repository: &str, program: &[u8]) -> String {
+    /// Publishes this version of plangate in `repository`.
+    pub fn release(&self, repository: &str, program: &[u8]) {
         let folder = format!("/{repository}/releases/download/v{}", env!("CARGO_PKG_VERSION"));
         let name = "plangate-x86_64-unknown-linux-musl";
         let sums = format!(
@@ -144,8 +147,7 @@ impl GitHub {
         );
         let path = format!("{folder}/{name}");
         self.state().downloads =
-            [(format!("{folder}/SHA256SUMS"), sums.into()), (path.clone(), program.into())].into();
-        path
+            [(format!("{folder}/SHA256SUMS"), sums.into()), (path, program.into())].into();
     }
 
     pub fn own_comments(&self) -> Vec<Comment> {

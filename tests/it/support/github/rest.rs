@@ -1,9 +1,9 @@
-//! The REST routes and the GraphQL queries, with GitHub's limits and permissions.
+//! The REST routes, with GitHub's limits and permissions.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::http::{Reply, Request};
-use super::{REPOSITORY, State, Status, TOKEN, access, issues, shapes};
+use super::{REPOSITORY, State, Status, TOKEN, access, graphql, issues, shapes};
 
 pub type Answer = Result<Reply, Reply>;
 
@@ -17,7 +17,7 @@ pub fn route(state: &mut State, request: &Request) -> Reply {
         state.violations.push(format!("no user agent or API version: {request:?}"));
     }
     if request.method == "POST" && request.path == state.graphql_path() {
-        return graphql(state, &request.json());
+        return graphql::answer(state, &request.json());
     }
     let path: Vec<&str> = request.path.trim_start_matches(state.prefix).split('/').collect();
     if let ["", "orgs", organization, "teams", slug, "memberships", login] = path[..] {
@@ -40,7 +40,8 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
             // The closed ones, the open ones, or those that a commit merged.
             let wants_closed = request.query.get("state").is_some_and(|state| state == "closed");
             let found = state.pulls.iter().filter(|(_, pull)| match wants_closed {
-                true => pull.merged_as.is_some(),
+                true => !pull.is_open(),
+                false if steps.len() == 1 => pull.is_open(),
                 false => pull.merged_as.as_deref() == steps.get(1).copied(),
             });
             Ok(page(
@@ -117,24 +118,6 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
     }
 }
 
-fn graphql(state: &mut State, body: &Value) -> Reply {
-    let query = body["query"].as_str().unwrap();
-    if query.contains("mergeQueue(branch: $branch) { entries(first: 100) { nodes { position pullRequest { number } } } }")
-        && body["variables"] == json!({"owner": "acme", "name": "infra", "branch": "main"})
-    {
-        let entry = |(position, number)| json!({"position": position, "pullRequest": {"number": number}});
-        let nodes: Vec<_> = state.queue.iter().enumerate().rev().map(entry).collect();
-        let queue = (!nodes.is_empty()).then(|| json!({"entries": {"nodes": nodes}}));
-        return Reply::json(200, &json!({"data": {"repository": {"mergeQueue": queue}}}));
-    }
-    if query != "query { viewer { login databaseId } }" {
-        state.violations.push(format!("an unknown query: {body}"));
-    }
-    // GraphQL spells a bot's login without the suffix.
-    let viewer = json!({"login": state.viewer.trim_end_matches("[bot]"), "databaseId": shapes::user_id(state.viewer)});
-    Reply::json(200, &json!({"data": {"viewer": viewer}}))
-}
-
 fn add_status(state: &mut State, commit: &str, body: &Value) -> Answer {
     may(state, "statuses: write")?;
     let text = |name: &str| body[name].as_str().map(str::to_owned);
@@ -156,6 +139,8 @@ fn add_status(state: &mut State, commit: &str, body: &Value) -> Answer {
     {
         return Err(Reply::error(422, "Validation Failed"));
     }
+    let deleted = state.deleted_at_next_status.take();
+    state.comments.retain(|comment| Some(comment.id) != deleted);
     state.statuses.push(status.clone());
     Ok(Reply::json(201, &shapes::status(state, &status)))
 }

@@ -85,6 +85,10 @@ pub fn pull(state: &State, number: u64) -> Value {
     );
     fill(&mut pull, "locked merged maintainer_can_modify", "", &json!(false));
     let relations = "comments commits statuses html issue review_comments review_comment self";
+    pull["merge_commit_sha"] = json!(known.test_merge);
+    if known.is_closed_unmerged {
+        pull["state"] = json!("closed");
+    }
     if let Some(commit) = &known.merged_as {
         (pull["state"], pull["merged_at"], pull["merge_commit_sha"]) = (
             json!("closed"),
@@ -128,11 +132,26 @@ pub fn labels(state: &State, number: u64) -> Value {
 }
 
 pub fn comment(state: &State, comment: &Comment) -> Value {
+    let mut reactions = json!({"url": state.url, "total_count": comment.reactions.len()});
+    for name in ["+1", "-1", "laugh", "confused", "heart", "hooray", "eyes", "rocket"] {
+        reactions[name] = json!(u8::from(comment.reactions.contains(name)));
+    }
     let fields = json!({
         "body": comment.body, "user": user(state, &comment.author), "author_association": "MEMBER",
-        "created_at": CREATED, "updated_at": if comment.edits == 0 { CREATED } else { "2026-01-01T00:00:09Z" },
+        "created_at": CREATED, "updated_at": updated_at(comment), "reactions": reactions,
     });
-    entity(state, comment.id, "html issue", fields)
+    let mut shape = entity(state, comment.id, "html issue", fields);
+    shape["node_id"] = node_id(comment);
+    shape
+}
+
+pub fn node_id(comment: &Comment) -> Value {
+    json!(format!("IC_{}", comment.id))
+}
+
+pub fn updated_at(comment: &Comment) -> jiff::Timestamp {
+    let seconds = comment.updated_after.unwrap_or(if comment.edits == 0 { 0 } else { 9 });
+    CREATED.parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_secs(seconds)
 }
 
 pub fn status(state: &State, status: &Status) -> Value {

@@ -20,6 +20,8 @@ pub struct State {
     pub issues: BTreeMap<u64, Issue>,
     pub issues_are_off: bool,
     pub comments: Vec<Comment>,
+    /// Someone deletes this comment just as the next status arrives.
+    pub deleted_at_next_status: Option<u64>,
     pub statuses: Vec<Status>,
     pub runs: BTreeMap<u64, Run>,
     pub artifacts: Vec<Artifact>,
@@ -47,6 +49,9 @@ pub struct Pull {
     pub from_fork: bool,
     pub labels: Vec<String>,
     pub merged_as: Option<String>,
+    pub is_closed_unmerged: bool,
+    /// What a run checks out, in place of the head. GitHub makes it again only after a push.
+    pub test_merge: Option<String>,
     /// In seconds; the fake has no clock.
     pub merged_at: i64,
     pub files: Vec<String>,
@@ -62,6 +67,8 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub edits: u32,
+    /// The seconds from `created_at` to `updated_at`. Unless set, 0, or 9 after an edit.
+    pub updated_after: Option<i64>,
     pub reactions: BTreeSet<String>,
 }
 
@@ -77,6 +84,8 @@ pub struct Issue {
 pub struct Run {
     pub is_running: bool,
     pub reruns: u32,
+    /// GitHub re-runs nothing after 30 days.
+    pub is_a_month_old: bool,
     pub event: String,
     pub head: String,
     pub branch: String,
@@ -103,6 +112,12 @@ pub struct Artifact {
     pub zip: Vec<u8>,
     pub finalized: bool,
     pub expired: bool,
+}
+
+impl Pull {
+    pub fn is_open(&self) -> bool {
+        self.merged_as.is_none() && !self.is_closed_unmerged
+    }
 }
 
 impl State {
@@ -162,6 +177,7 @@ impl State {
             author: author.to_owned(),
             body: body.to_owned(),
             edits: 0,
+            updated_after: None,
             reactions: BTreeSet::new(),
         });
         id

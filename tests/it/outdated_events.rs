@@ -1,0 +1,113 @@
+//! A run's event and its test merge may be out of date: the base has changed, or the pull request is closed.
+
+use crate::support::github::Pull;
+use crate::support::pipeline::{Merge, Pipeline};
+
+const DATABASE: &str = "resource \"terraform_data\" \"db\" {}";
+const ADDS: &str = "resource \"terraform_data\" \"new\" {}";
+
+/// Pull request 1 destroys the database. Pull request 2 is stacked on it, and only adds a note.
+fn stacked_on_a_destroy() -> Pipeline {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.commit(1, &[("app/main.tf", "")]);
+    let head = pipeline.github.state().pulls[&1].head.clone();
+    pipeline.change_pull(2, |pull| *pull = Pull { head, base: Some("pull-1"), ..Pull::default() });
+    pipeline.commit(2, &[("NOTES.md", "")]);
+    pipeline
+}
+
+#[test]
+fn a_stacked_destroy_stays_red_when_the_base_changes_and_the_test_merge_does_not() {
+    let pipeline = stacked_on_a_destroy();
+    pipeline.make_test_merge(2);
+    pipeline.plan_again(2).exits(3);
+    pipeline.change_pull(2, |pull| pull.base = None);
+    pipeline.plan_again(2).exits(3).says("terraform_data.db");
+    assert!(pipeline.status_of(2).starts_with("failure: Blocked"));
+}
+
+#[test]
+fn a_test_merge_with_commits_that_would_not_be_merged_is_red_until_the_branch_is_updated() {
+    let pipeline = stacked_on_a_destroy();
+    // The old base has taken the destroy back, but pull request 2 still has it.
+    pipeline.commit(1, &[("app/main.tf", DATABASE)]);
+    pipeline.make_test_merge(2);
+    pipeline.change_pull(2, |pull| pull.base = None);
+    pipeline.plan_again(2).exits(1).says("is not on `main`").says("update the branch");
+    assert!(pipeline.status_of(2).starts_with("error"));
+    pipeline.update_branch(2).exits(3).says("terraform_data.db");
+}
+
+#[test]
+fn a_checkout_without_the_latest_commit_is_never_green() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.commit(1, &[("NOTES.md", "")]);
+    pipeline.make_test_merge(1);
+    let earlier_merge = pipeline.github.state().pulls[&1].test_merge.clone();
+    pipeline.commit(1, &[("app/main.tf", "")]);
+    let default_branch = Some(pipeline.github.state().main.clone());
+    for checkout in [earlier_merge, default_branch] {
+        pipeline.change_pull(1, |pull| pull.test_merge = checkout);
+        pipeline.plan_again(1).exits(1).says("does not contain the pull request's latest commit");
+        assert!(pipeline.status_of(1).starts_with("error"));
+    }
+}
+
+#[test]
+fn merges_to_other_stacks_since_the_test_merge_do_not_disturb_it() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.commit(1, &[("app/new.tf", ADDS)]);
+    pipeline.make_test_merge(1);
+    pipeline.sandbox.git(&["checkout", "--quiet", "origin/main"]);
+    pipeline.add_stack("later", DATABASE);
+    pipeline.plan_again(1).exits(0).says("1 to add").never_says("later");
+}
+
+#[test]
+fn a_run_from_before_a_change_of_base_gives_no_verdict_for_the_new_base() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.sandbox.git(&["push", "--quiet", "origin", "HEAD:refs/heads/release"]);
+    pipeline.change_pull(1, |pull| (pull.base, pull.head) = (Some("release"), "HEAD".to_owned()));
+    pipeline.commit(1, &[("app/new.tf", ADDS)]);
+    let earlier = pipeline.github.pull_request_event(1);
+    pipeline.change_pull(1, |pull| pull.base = None);
+    pipeline.plan("pull_request", &earlier).exits(1).says("now targets `main`");
+    assert!(pipeline.status_of(1).starts_with("error"));
+}
+
+#[test]
+fn a_run_for_a_closed_pull_request_changes_nothing() {
+    let pipeline = Pipeline::new("tofu", "apply: {}", DATABASE);
+    pipeline.open(1, &[("app/new.tf", ADDS)]).exits(0);
+    // A re-run keeps this event, in which the pull request is still open.
+    let before_the_merge = pipeline.github.pull_request_event(1);
+    let push = pipeline.merge(1, Merge::Squash);
+    let changes_nothing = || {
+        let on_show = || (pipeline.comment(1, "plangate"), pipeline.github.statuses().len());
+        let reviewed = on_show();
+        for event in [&pipeline.github.pull_request_event(1), &before_the_merge] {
+            pipeline.plan("pull_request", event).exits(0);
+            let run = pipeline.run("pull_request", event, "plan --publish").exits(0);
+            assert!(run.never_says("tofu plan").stderr.contains("is closed"));
+            assert_eq!(on_show(), reviewed);
+        }
+    };
+    changes_nothing();
+    pipeline.apply(&push).exits(0).says("1 to add");
+    changes_nothing();
+}
+
+#[test]
+fn a_run_that_a_merge_overtakes_ends_its_status_and_leaves_the_comment_alone() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.open(1, &[("app/new.tf", ADDS)]).exits(0);
+    let reviewed = pipeline.comment(1, "plangate");
+    let (job, checkout) = pipeline.job("pull_request", &pipeline.github.pull_request_event(1));
+    let step = |arguments| crate::support::Run::of(job.command(arguments).current_dir(&checkout));
+    step("publish --pending").exits(0);
+    step("plan -- -destroy").exits(3);
+    pipeline.change_pull(1, |pull| pull.is_closed_unmerged = true);
+    step("publish").exits(3);
+    assert!(pipeline.status_of(1).starts_with("failure"));
+    assert_eq!(pipeline.comment(1, "plangate"), reviewed);
+}
