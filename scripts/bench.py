@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import growth, judging, repository, whole_run
+from benchmarks import busy_repository, growth, judging, repository, whole_run
 from benchmarks.measure import Bench
 
-PARTS = ("check", "growth", "stacks", "run")
+PARTS = ("check", "growth", "stacks", "requests", "run")
 
 
 def arguments() -> argparse.Namespace:
@@ -34,6 +34,7 @@ def main() -> None:
         "check": lambda bench: judging.run(bench, given.plan and given.plan.resolve()),
         "growth": growth.run,
         "stacks": repository.run,
+        "requests": busy_repository.run,
         "run": lambda bench: whole_run.run(bench, given.stack),
     }
     for name in given.only or PARTS:

@@ -1,9 +1,10 @@
-"""A stub of GitHub on loopback. It answers what publishing a plan needs, and keeps every other request as a fault."""
+"""A stub of GitHub on loopback. It answers what the benchmarks set up, and keeps every other request as a fault."""
 
 import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from .plans import Json
@@ -12,10 +13,16 @@ REPOSITORY = "acme/infra"
 BOT = 41_898_282
 
 
+@dataclass(frozen=True)
+class Redirect:
+    path: str
+
+
 class GitHub(HTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        # JSON, a Redirect, the bytes of a download, or a function from the request's JSON to the reply's.
         self.answers: dict[str, object] = {}
         self.requests: list[str] = []
         self.unexpected: list[str] = []
@@ -45,11 +52,19 @@ class Handler(BaseHTTPRequestHandler):
     server: GitHub
 
     def answer(self) -> None:
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = f"{self.command} {self.path.partition('?')[0]}"
         is_expected = request in self.server.answers
         (self.server.requests if is_expected else self.server.unexpected).append(request)
-        body = json.dumps(self.server.answers.get(request, {"message": "the stub does not expect this"})).encode()
+        answer = self.server.answers.get(request, {"message": "the stub does not expect this"})
+        if callable(answer):
+            answer = answer(json.loads(sent))
+        if isinstance(answer, Redirect):
+            self.send_response(302)
+            self.send_header("Location", self.server.url + answer.path)
+            self.end_headers()
+            return
+        body = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
         self.send_response(200 if is_expected else 400)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
