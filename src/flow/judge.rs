@@ -13,7 +13,7 @@ use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found, Setting};
 use crate::report::{self, Diagnostic, Effect, Severity};
 use crate::review::sorting;
 use crate::review::{self, Circumstances, Redactor, Secrets};
-use crate::stack::{Locator, Module};
+use crate::stack::{Locator, Module, locals};
 
 /// Everything that one stack's report says goes through here, and so through redaction.
 pub struct Judge<'a> {
@@ -172,7 +172,11 @@ impl<'a> Judge<'a> {
     }
 
     pub fn redactor(&self, plans: &[&Plan]) -> Result<Redactor<'_>> {
-        Redactor::new(&self.secrets, plans)
+        let (dir, mut texts) = (self.project.root.join(&self.dir), Vec::new());
+        for plan in plans {
+            texts.extend(locals::texts_of(&dir, &plan.sensitive_arguments()?.locals));
+        }
+        Redactor::with_locals(&self.secrets, plans, texts)
     }
 
     /// The secrets that a later run needs in order to hide the same in this plan. The job's own

@@ -53,9 +53,9 @@ pub struct StateResource<'a> {
 
 /// An output with its value, or a variable with its default.
 #[derive(Deserialize)]
-struct Declared<'a> {
+pub(super) struct Declared<'a> {
     #[serde(default)]
-    sensitive: bool,
+    pub sensitive: bool,
     #[serde(borrow, alias = "default")]
     value: Option<Raw<'a>>,
 }
@@ -95,36 +95,39 @@ impl<'a> StateResource<'a> {
 #[derive(Default, Deserialize)]
 pub struct Configuration<'a> {
     #[serde(borrow, default)]
-    root_module: Module<'a>,
+    pub(super) root_module: Module<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Module<'a> {
-    resources: Vec<Block>,
+pub(super) struct Module<'a> {
     #[serde(borrow)]
-    variables: BTreeMap<String, Declared<'a>>,
+    pub resources: Vec<Block<'a>>,
     #[serde(borrow)]
-    module_calls: BTreeMap<String, Call<'a>>,
+    pub outputs: Option<Raw<'a>>,
+    #[serde(borrow)]
+    pub variables: BTreeMap<String, Declared<'a>>,
+    #[serde(borrow)]
+    pub module_calls: BTreeMap<String, Call<'a>>,
 }
 
 #[derive(Deserialize)]
-pub struct Block {
-    address: String,
-    #[serde(default)]
-    expressions: BTreeMap<String, IgnoredAny>,
+pub struct Block<'a> {
+    pub(super) address: String,
+    #[serde(borrow, default)]
+    pub(super) expressions: BTreeMap<String, Raw<'a>>,
     provisioners: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-struct Call<'a> {
+pub(super) struct Call<'a> {
     #[serde(borrow)]
-    expressions: Option<Raw<'a>>,
+    pub expressions: Option<Raw<'a>>,
     #[serde(borrow, default)]
-    module: Module<'a>,
+    pub module: Module<'a>,
 }
 
-impl Block {
+impl Block<'_> {
     pub fn has_provisioners(&self) -> bool {
         self.provisioners.is_some()
     }
@@ -137,7 +140,7 @@ impl Block {
 
 impl<'a> Configuration<'a> {
     /// Every resource block of the code, by its address without keys.
-    pub fn blocks(&self) -> HashMap<String, &Block> {
+    pub fn blocks(&self) -> HashMap<String, &Block<'a>> {
         let mut blocks = HashMap::new();
         let mut modules = vec![(String::new(), &self.root_module)];
         while let Some((prefix, module)) = modules.pop() {

@@ -3,6 +3,7 @@
 //! The model holds secrets in clear, so nothing that carries a value implements `Debug`.
 
 mod action;
+mod arguments;
 mod clock;
 mod context;
 pub mod events;
@@ -154,6 +155,30 @@ impl<'a> Plan<'a> {
     /// Without the entries that do not say which resource they are about.
     pub fn managed_drift(&self) -> impl Iterator<Item = &Refreshed<'a>> {
         self.drift.iter().filter(|one| one.mode == Mode::Managed && !one.address.is_empty())
+    }
+
+    /// The JSON text of each resource's values, with few repeats.
+    pub fn value_texts(&self) -> impl Iterator<Item = &'a str> {
+        let changes = self.resources.iter().map(|one| &one.change);
+        let changes = changes.chain(self.drift.iter().map(|one| &one.change));
+        let sides =
+            changes.flat_map(|one| [one.before, one.after.filter(|_| one.after != one.before)]);
+        // The changes have every managed resource of the state.
+        let stored = self.prior_state.resources();
+        let stored = stored.filter(|one| one.mode != Mode::Managed || self.resources.is_empty());
+        sides.chain(stored.map(|one| one.values)).flatten().map(Raw::text)
+    }
+
+    /// The root variables and both sides of each output, but for those that cannot be read.
+    pub fn named_values(&self) -> Vec<(String, Value<'a>)> {
+        let variables = Value::read(self.variables).unwrap_or_default();
+        let variables = variables.entries().iter();
+        let variables = variables.map(|(name, one)| (name.to_string(), one.get("value").clone()));
+        let outputs = self.outputs.iter().flat_map(|(name, change)| {
+            [change.before, change.after]
+                .map(|side| (name.clone(), Value::read(side).unwrap_or_default()))
+        });
+        variables.chain(outputs).collect()
     }
 
     /// The values of the root variables that are lists of strings.

@@ -2,11 +2,21 @@
 
 use std::borrow::Cow;
 
+use crate::report::is_invisible;
 use crate::report::prose::{self, Span, is_hidden};
 
 /// One line that shows what it holds: control characters and those that reorder or hide text are
 /// spelt out.
 pub fn visible(text: &str) -> Cow<'_, str> {
+    spelt_out(text, is_hidden)
+}
+
+/// As [`visible`], for a value in a diff, where a space of another kind matters too.
+pub fn exact(text: &str) -> Cow<'_, str> {
+    spelt_out(text, is_invisible)
+}
+
+fn spelt_out(text: &str, is_hidden: fn(char) -> bool) -> Cow<'_, str> {
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }

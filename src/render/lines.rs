@@ -2,9 +2,9 @@
 
 use compact_str::CompactString;
 
-use super::escape::visible;
+use super::escape::exact;
 use crate::report::prose::shortened;
-use crate::report::{Diff, Edit, Shape, UNKNOWN};
+use crate::report::{Diff, Edit, Note, Shape, UNKNOWN};
 
 /// More attributes of no interest than this share lines.
 const MOST_APART: usize = 3;
@@ -17,16 +17,8 @@ pub struct Line {
     /// Indented, on one line, and without the sign.
     pub text: String,
     pub forces_replacement: bool,
-}
-
-impl Line {
     /// One known value gives way to another, as against a block with a change somewhere inside.
-    pub fn swaps_value(&self) -> bool {
-        self.edit == Edit::Change
-            && !self.text.ends_with(['{', '['])
-            && !self.text.ends_with("<<-EOT")
-            && !self.text.ends_with(UNKNOWN)
-    }
+    pub swaps_value: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +50,12 @@ pub fn of(diff: &[Diff], style: Style) -> Vec<Line> {
     writer.nodes(nodes, 0, Shape::Object);
     if writer.left_out > 0 {
         let text = format!("# {} more lines are in the full report", writer.left_out);
-        writer.lines.push(Line { edit: Edit::Keep, text, forces_replacement: false });
+        writer.lines.push(Line {
+            edit: Edit::Keep,
+            text,
+            forces_replacement: false,
+            swaps_value: false,
+        });
     }
     writer.lines
 }
@@ -80,10 +77,25 @@ fn dull_value(node: &Diff) -> Option<&'static str> {
 
 impl Writer {
     fn push(&mut self, edit: Edit, depth: usize, text: &str, forces_replacement: bool) {
+        self.push_noted(edit, depth, text, forces_replacement, None);
+    }
+
+    fn push_noted(
+        &mut self,
+        edit: Edit,
+        depth: usize,
+        text: &str,
+        forces_replacement: bool,
+        note: Option<Note>,
+    ) {
         if self.lines.len() < self.style.most_lines {
+            let opens = text.ends_with(['{', '[']) || text.ends_with("<<-EOT");
+            let gap = if text.is_empty() { "" } else { " " };
+            let note = note.map(|note| format!("{gap}# {}", note.words())).unwrap_or_default();
             self.lines.push(Line {
                 edit,
-                text: "  ".repeat(depth) + &visible(text),
+                text: "  ".repeat(depth) + &exact(text) + &note,
+                swaps_value: edit == Edit::Change && !opens && !text.ends_with(UNKNOWN),
                 forces_replacement,
             });
         } else {
@@ -93,7 +105,7 @@ impl Writer {
 
     fn nodes(&mut self, mut nodes: Vec<&Diff>, depth: usize, within: Shape) {
         let shows_context = self.style.context && (!self.style.shared || self.open_lists > 0);
-        nodes.retain(|node| node.edit != Edit::Keep || shows_context);
+        nodes.retain(|node| node.edit != Edit::Keep || node.note.is_some() || shows_context);
         let dull = ["(empty)", UNKNOWN].map(|value| {
             let is_dull = |node: &&Diff| dull_value(node) == Some(value);
             let many = nodes.iter().copied().filter(is_dull).count() > MOST_APART;
@@ -119,7 +131,8 @@ impl Writer {
             }
             names.extend([if names.is_empty() { "" } else { ", " }, &self.key(name)]);
         }
-        self.push(edit, depth, &format!("{names} = {value}"), false);
+        let note = first.note.filter(|_| nodes.iter().all(|node| node.note == first.note));
+        self.push_noted(edit, depth, &format!("{names} = {value}"), false, note);
     }
 
     fn node(&mut self, node: &Diff, depth: usize, within: Shape) {
@@ -138,7 +151,13 @@ impl Writer {
             } else {
                 &value
             };
-            return self.push(node.edit, depth, &(name + value), node.forces_replacement);
+            return self.push_noted(
+                node.edit,
+                depth,
+                &(name + value),
+                node.forces_replacement,
+                node.note,
+            );
         };
         let (open, close) = match shape {
             Shape::Object => ("{", "}"),
@@ -147,7 +166,7 @@ impl Writer {
             Shape::JsonList => ("jsonencode([", "])"),
             Shape::Text => ("<<-EOT", "EOT"),
         };
-        self.push(node.edit, depth, &(name + open), node.forces_replacement);
+        self.push_noted(node.edit, depth, &(name + open), node.forces_replacement, node.note);
         self.open_lists += usize::from(shape.is_list());
         self.nodes(node.children.iter().collect(), depth + 1, shape);
         self.open_lists -= usize::from(shape.is_list());

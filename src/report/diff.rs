@@ -32,6 +32,26 @@ pub struct Diff {
     /// How many unchanged siblings this node stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unchanged: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<Note>,
+}
+
+/// What differs, where a reader could not tell from the two values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Note {
+    Mark,
+    Whitespace,
+    LineEndings,
+    FinalLineBreak,
+    InvisibleCharacters,
+    LookAlikes,
+    Type,
+    NullOrEmpty,
+    JsonLayout,
+    HiddenPart,
+    /// On a node of its own, in an update whose values are all equal.
+    NoValue,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,6 +90,39 @@ impl Diff {
     pub fn forces_anything(&self) -> bool {
         self.forces_replacement || self.children.iter().any(Self::forces_anything)
     }
+}
+
+impl Note {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Mark => "only the sensitive mark changes",
+            Self::Whitespace => "only whitespace changes",
+            Self::LineEndings => "only the line endings change",
+            Self::FinalLineBreak => "only the line break at the end changes",
+            Self::InvisibleCharacters => "only invisible characters change",
+            Self::LookAlikes => "only characters that look alike change",
+            Self::Type => "only the type changes",
+            Self::NullOrEmpty => "only changes between null and empty",
+            Self::JsonLayout => "only the layout of the JSON changes",
+            Self::HiddenPart => "only the hidden part changes",
+            Self::NoValue => "no value changes in the plan",
+        }
+    }
+}
+
+/// A character that takes no room, or that looks like a plain space and is none.
+pub fn is_invisible(c: char) -> bool {
+    !c.is_ascii_graphic()
+        && c != ' '
+        && (super::prose::is_hidden(c)
+            || c.is_whitespace()
+            || matches!(
+                c,
+                '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
+                    | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{206f}'
+                    | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}'
+                    | '\u{e0000}'..='\u{e0fff}'
+            ))
 }
 
 impl Shape {

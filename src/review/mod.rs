@@ -51,7 +51,33 @@ struct Entry<'p, 'a> {
     change: Change,
 }
 
+/// Instances whose keys are secret are told apart by their place among each other.
+#[derive(Default)]
+struct Places(HashMap<String, u32>);
+
+impl Places {
+    fn next(&mut self, real: &str, shown: &str) -> Option<u32> {
+        (shown != real)
+            .then(|| *self.0.entry(shown.to_owned()).and_modify(|place| *place += 1).or_default())
+    }
+}
+
 pub fn review<'p, 'a>(
+    name: &str,
+    plan: &'p Plan<'a>,
+    circumstances: Circumstances,
+    redactor: &Redactor,
+) -> Result<Review<'p, 'a>> {
+    let first = review_once(name, plan, circumstances, redactor)?;
+    if !redactor.search_for_counterparts() {
+        return Ok(first);
+    }
+    // A diff has shown that another value is secret, and an earlier change may have a copy of it.
+    drop(first);
+    review_once(name, plan, circumstances, redactor)
+}
+
+fn review_once<'p, 'a>(
     name: &str,
     plan: &'p Plan<'a>,
     circumstances: Circumstances,
@@ -59,13 +85,12 @@ pub fn review<'p, 'a>(
 ) -> Result<Review<'p, 'a>> {
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
     let causes = Causes::new(plan, circumstances, redactor);
-    let (mut entries, mut hidden) = (Vec::new(), HashMap::<String, u32>::new());
+    let (mut entries, mut places) = (Vec::new(), Places::default());
     for resource in managed() {
-        let address = redactor.address(&resource.address);
-        // Instances whose keys are secret are told apart by their place among each other.
-        let place = (address != resource.address)
-            .then(|| *hidden.entry(address.clone()).and_modify(|place| *place += 1).or_default());
-        let change = change(resource, &address, place, &causes, redactor)
+        let (address, declared) = redactor.shown_and_declared(|one| one.address(&resource.address));
+        let in_digest = declared.as_ref().unwrap_or(&address);
+        let identity = (in_digest.as_str(), places.next(&resource.address, in_digest));
+        let change = change(resource, &address, identity, &causes, redactor)
             .with_context(|| format!("cannot read {address}"))?;
         entries.extend(change.map(|change| Entry { resource, change }));
     }
@@ -136,7 +161,7 @@ fn main_action(action: &plan::Action) -> Option<Action> {
 fn change(
     resource: &Resource,
     address: &str,
-    place: Option<u32>,
+    (address_in_digest, place): (&str, Option<u32>),
     causes: &Causes,
     redactor: &Redactor,
 ) -> Result<Option<Change>> {
@@ -147,27 +172,35 @@ fn change(
     else {
         return Ok(None);
     };
-    let differ = Differ::new(redactor);
     let (before, after) = (resource.change.before()?, resource.change.after()?);
-    let diff = if resource.change.action == plan::Action::Forget {
+    let forcing = resource.change.replace_paths()?;
+    let compare = |redactor: &Redactor| match resource.change.action {
         // Nothing happens to the object itself.
-        differ.attributes(&before, &before, &[])
-    } else {
-        differ.attributes(&before, &after, &resource.change.replace_paths()?)
+        plan::Action::Forget => Differ::new(redactor).attributes(&before, &before, &[]),
+        _ => Differ::new(redactor).attributes(&before, &after, &forcing),
+    };
+    let (mut diff, declared) = match action {
+        Action::Destroy => (compare(redactor), None),
+        _ => redactor.shown_and_declared(compare),
     };
     let pattern = diff::pattern(if action == Action::Destroy { &[] } else { &diff });
+    let declared_pattern = declared.as_deref().map(diff::pattern);
+    if action == Action::Update {
+        diff::note_if_nothing_differs(&mut diff);
+    }
     let cause = causes.of(resource, &before, &after)?;
     let previous_address = resource.moved_from().map(|previous| redactor.address(previous));
-    let id = differ.literal(before.at(&[plan::Value::String("id".into())]));
+    let id = before.at(&[plan::Value::String("id".into())]);
+    let id = Differ::new(redactor.for_digests()).literal(id);
     let deposed = resource.deposed.as_deref().unwrap_or_default();
     Ok(Some(Change {
         digest: digest::of_parts([
-            address,
+            address_in_digest,
             &format!("{place:?}"),
             deposed,
             action.name(),
             &id,
-            &pattern,
+            declared_pattern.as_ref().unwrap_or(&pattern),
         ]),
         address: address.to_owned(),
         action,
@@ -184,28 +217,36 @@ fn change(
         caused_by: None,
         effect: None,
         location: None,
-        pattern,
+        pattern: diff::pattern_with_notes(&pattern, &diff),
         diff,
     }))
 }
 
 fn output(name: &str, change: &plan::Change, redactor: &Redactor) -> Result<Option<Output>> {
     let Some(action) = main_action(&change.action) else { return Ok(None) };
-    let diff = vec![Differ::new(redactor).named(name, &change.before()?, &change.after()?)];
-    let digest = digest::of_parts([name, action.name(), &diff::pattern(&diff)]);
+    let (before, after) = (change.before()?, change.after()?);
+    let compare = |redactor| vec![Differ::new(redactor).named(name, &before, &after)];
+    let (diff, pattern) = (compare(redactor), diff::pattern(&compare(redactor.for_digests())));
+    let digest = digest::of_parts([name, action.name(), &pattern]);
     Ok(Some(Output { name: name.to_owned(), action, digest, diff }))
 }
 
 fn invocation(invocation: &plan::Invocation, redactor: &Redactor) -> Result<Invocation> {
-    let address = redactor.address(&invocation.address);
-    let triggered_by =
-        invocation.trigger.as_ref().map(|trigger| redactor.address(&trigger.resource));
-    let diff = Differ::new(redactor).attributes(&plan::Value::Null, &invocation.settings()?, &[]);
+    let settings = invocation.settings()?;
+    let describe = |redactor: &Redactor| {
+        (
+            redactor.address(&invocation.address),
+            invocation.trigger.as_ref().map(|trigger| redactor.address(&trigger.resource)),
+            Differ::new(redactor).attributes(&plan::Value::Null, &settings, &[]),
+        )
+    };
+    let (address, triggered_by, diff) = describe(redactor.for_digests());
     let digest = digest::of_parts([
         &address,
         triggered_by.as_deref().unwrap_or_default(),
         &diff::pattern(&diff),
     ]);
+    let (address, triggered_by, diff) = describe(redactor);
     Ok(Invocation { address, triggered_by, digest, diff })
 }
 

@@ -4,6 +4,7 @@ mod affected;
 mod discover;
 pub mod fetched;
 mod links;
+pub mod locals;
 mod locate;
 mod mentions;
 mod module;

@@ -1,5 +1,7 @@
 //! What the diff says of each attribute, and why a resource is lost.
 
+mod unseen;
+
 use serde_json::{Value, json};
 
 use crate::support::github::GitHub;

@@ -1,5 +1,8 @@
 //! No secret in any format, on either stream, or in any request to GitHub.
 
+mod copies;
+mod credentials;
+
 use base64::prelude::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -109,6 +112,10 @@ fn engine_warnings_show() {
     sandbox.write("terraform.tfvars", "stray = \"FAKE_SECRET\"");
     let comment = sandbox.plangate("plan --format markdown").exits(0).never_says("FAKE_");
     comment.says("1 engine warning").says("does not declare a variable named \"stray\"");
+}
+
+fn created(after: Value) -> Value {
+    plans::with([entry("app.main", &["create"], Value::Null, after)])
 }
 
 fn update(before: Value, after: Value) -> Value {

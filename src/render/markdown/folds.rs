@@ -113,7 +113,7 @@ fn diff_fold(
 fn diff_lines(diff: &[Diff], style: Style, indent: usize) -> String {
     let line = |line: lines::Line| {
         let forces = if line.forces_replacement { wording::FORCES } else { "" };
-        let sign = if line.swaps_value() { "!~" } else { line.edit.sign() };
+        let sign = if line.swaps_value { "!~" } else { line.edit.sign() };
         format!("{sign:indent$}{}{forces}\n", line.text)
     };
     lines::of(diff, style).into_iter().map(line).collect()

@@ -2,18 +2,24 @@
 //! secret shows as changed.
 
 mod align;
+mod counterparts;
+mod pattern;
 mod strings;
+mod unseen;
 
 use std::borrow::Cow;
 
 use compact_str::CompactString;
 use serde_json::Value as Json;
 
+pub use self::pattern::{pattern, pattern_with_notes};
+
 use self::align::Pair;
 use super::Redactor;
+use super::redact::Claim;
 use crate::digest;
 use crate::plan::Value;
-use crate::report::{Diff, Edit, SENSITIVE, Shape, UNKNOWN};
+use crate::report::{Diff, Edit, Note, SENSITIVE, Shape, UNKNOWN};
 
 /// Shown even when unchanged, since they tell the reader which object this is.
 const IDENTIFYING: [&str; 7] = ["id", "name", "identifier", "bucket", "Sid", "Effect", "Resource"];
@@ -33,11 +39,15 @@ pub struct Differ<'r> {
     in_json: bool,
     /// How many nodes are around the one at hand.
     depth: u8,
+    /// What the name of the node at hand says about its value.
+    claim: Option<Claim>,
+    /// The new object has no defaults yet, so many of its values go from empty to null.
+    replaces: bool,
 }
 
 impl<'r> Differ<'r> {
     pub fn new(redactor: &'r Redactor<'r>) -> Self {
-        Self { redactor, lenient: false, in_json: false, depth: 0 }
+        Self { redactor, lenient: false, in_json: false, depth: 0, claim: None, replaces: false }
     }
 
     pub fn ignoring_empty(self) -> Self {
@@ -49,11 +59,20 @@ impl<'r> Differ<'r> {
         if before.is_sensitive() || after.is_sensitive() || *after == Value::Unknown {
             return vec![self.named("(all attributes)", before, after)];
         }
-        self.entries(before, after, &forcing.iter().map(Vec::as_slice).collect::<Vec<_>>())
+        Self { replaces: !forcing.is_empty(), ..self }.entries(
+            before,
+            after,
+            &forcing.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        )
     }
 
     pub fn named(self, name: &str, before: &Value, after: &Value) -> Diff {
-        self.entry(name, present(before), present(after), &[])
+        Self { claim: Claim::of_name(name), ..self }.entry(
+            name,
+            present(before),
+            present(after),
+            &[],
+        )
     }
 
     /// A value as it is, with no change.
@@ -77,11 +96,25 @@ impl<'r> Differ<'r> {
         forcing: &Forcing,
     ) -> Diff {
         let forcing = below(forcing, |step| step.as_str() == Some(name));
-        let diff = match self.redactor.is_secret_attribute(name) {
-            true => Diff { forces_replacement: !forcing.is_empty(), ..hidden(before, after) },
+        let diff = match self.redactor.is_configured_attribute(name) {
+            true => noted(
+                Diff { forces_replacement: !forcing.is_empty(), ..hidden(before, after) },
+                before,
+                after,
+            ),
             false => self.node(before, after, &forcing),
         };
         Diff { name: Some(self.redactor.key(name).into()), ..diff }
+    }
+
+    /// For the entry `name` of these maps, which are the two sides of the node at hand.
+    fn within(self, maps: &[&Value], name: &str) -> Self {
+        let is_flat = |map: &Value| map.get(name).children().next().is_none();
+        let claims = maps
+            .iter()
+            .filter(|map| !map.entries().is_empty())
+            .map(|map| Claim::of_entry(map, name, self.claim.filter(|_| is_flat(map))));
+        Self { claim: claims.max().flatten(), ..self }
     }
 
     fn entries<'v>(self, before: &Value<'v>, after: &Value<'v>, forcing: &Forcing) -> Vec<Diff> {
@@ -89,14 +122,27 @@ impl<'r> Differ<'r> {
         let (mut nodes, mut unchanged) = (Vec::with_capacity(set(before).abs_diff(set(after))), 0);
         for (name, old, new) in before.paired_entries(after) {
             if !self.same(old, new) {
-                nodes.push(self.entry(name, present(old), present(new), forcing));
+                let differ = self.within(&[before, after], name);
+                let mut node = differ.entry(name, present(old), present(new), forcing);
+                let both_exist = present(before).and(present(after)).is_some();
+                if both_exist
+                    && old.is_empty()
+                    && new.is_empty()
+                    && (node.forces_replacement || !self.replaces)
+                {
+                    node.note = unseen::between(old, new);
+                }
+                nodes.push(node);
             } else if IDENTIFYING.contains(&name)
                 && new.as_str().is_some_and(|text| !text.is_empty())
             {
-                nodes.push(kept(self.named(name, &Value::Null, new)));
+                nodes.push(kept(self.within(&[after], name).entry(name, None, Some(new), &[])));
             } else if !new.is_empty() {
                 unchanged += 1;
             }
+        }
+        if present(before).and(present(after)).is_some() {
+            unseen::note_renamed_keys(&mut nodes);
         }
         nodes.extend(Diff::folded(unchanged));
         nodes.shrink_to_fit();
@@ -108,7 +154,12 @@ impl<'r> Differ<'r> {
             let forcing = below(forcing, |step| {
                 step.scalar_text().and_then(|index| index.parse().ok()) == new.or(old)
             });
-            self.node(old.map(|old| &before[old]), new.map(|new| &after[new]), &forcing)
+            let claims = [
+                old.map(|old| self.claim_on_item(before, old)),
+                new.map(|new| self.claim_on_item(after, new)),
+            ];
+            let differ = Self { claim: claims.into_iter().flatten().flatten().max(), ..self };
+            differ.node(old.map(|old| &before[old]), new.map(|new| &after[new]), &forcing)
         };
         let pairs = align::values(before, after).into_iter().map(|pair| match pair {
             Pair::Same(old, new) if !self.same(&before[old], &after[new]) => {
@@ -122,7 +173,24 @@ impl<'r> Differ<'r> {
         let context = |new: usize| {
             after[new].children().next().is_none().then(|| kept(node(None, Some(new))))
         };
-        align::with_context(&pairs.collect::<Vec<_>>(), 1, node, context)
+        let pairs: Vec<_> = pairs.collect();
+        let predecessors = unseen::predecessors(&pairs);
+        let differing = |old, new: Option<usize>| {
+            let mut diff = node(old, new);
+            if let Some((new, old)) = new.and_then(|new| predecessors.get_key_value(&new)) {
+                diff.note = unseen::between(&before[*old], &after[*new]);
+            }
+            diff
+        };
+        let mut nodes = align::with_context(&pairs, 1, differing, context);
+        if self.redactor.infers() && !before.is_empty() && !after.is_empty() {
+            counterparts::hide_in_sequence(&mut nodes, self.redactor);
+        }
+        nodes
+    }
+
+    fn claim_on_item(self, list: &[Value], at: usize) -> Option<Claim> {
+        Claim::of_item(list, at, self.claim)
     }
 
     /// The test for a secret comes before any other.
@@ -145,6 +213,8 @@ impl<'r> Differ<'r> {
             branch(Shape::Object, inner.entries(old, new, forcing))
         } else if opens && sides().all(|side| matches!(side, Value::List(_))) {
             branch(Shape::List, inner.items(old.items(), new.items(), forcing))
+        } else if sides().any(|side| self.redactor.is_credential(self.claim, side)) {
+            self.leaf(before, after)
         } else if let Some((shape, children)) = self.inside_strings(before, after) {
             branch(shape, children)
         } else {
@@ -158,17 +228,21 @@ impl<'r> Differ<'r> {
             diff = self.leaf(before, after);
         }
         diff.forces_replacement = !forcing.is_empty() && !diff.forces_anything();
-        diff
+        noted(diff, before, after)
     }
 
     fn leaf(self, before: Option<&Value>, after: Option<&Value>) -> Diff {
         let literal = |side: Option<&Value>| side.map(|value| self.compact(value));
-        Diff {
+        let mut leaf = Diff {
             edit: edit(before, after),
             before: literal(before),
             after: literal(after),
             ..Diff::default()
+        };
+        if self.redactor.infers() {
+            counterparts::hide_in_leaf(&mut leaf, self.redactor);
         }
+        leaf
     }
 
     /// The digest is of the redacted text. It keeps an approval from covering another deep value.
@@ -200,6 +274,7 @@ impl<'r> Differ<'r> {
         let joined = |parts: Vec<String>| parts.join(", ");
         match value {
             Value::Sensitive(_) => SENSITIVE.into(),
+            _ if self.redactor.is_credential(self.claim, value) => SENSITIVE.into(),
             Value::Unknown => UNKNOWN.into(),
             Value::Null => "null".into(),
             Value::Bool(flag) => if *flag { "true" } else { "false" }.into(),
@@ -217,13 +292,17 @@ impl<'r> Differ<'r> {
                 }
             },
             Value::List(items) => {
-                format!("[{}]", joined(items.iter().map(|item| self.literal(item)).collect()))
-                    .into()
+                let item = |(at, item)| {
+                    Self { claim: self.claim_on_item(items, at), ..self }.literal(item)
+                };
+                format!("[{}]", joined(items.iter().enumerate().map(item).collect())).into()
             }
             Value::Map(entries) => {
-                let entry = |(name, value): &(Cow<str>, Value)| {
-                    let secret = self.redactor.is_secret_attribute(name);
-                    let shown = if secret { SENSITIVE.to_owned() } else { self.literal(value) };
+                let entry = |(name, entry): &(Cow<str>, Value)| {
+                    let shown = match self.redactor.is_configured_attribute(name) {
+                        true => SENSITIVE.to_owned(),
+                        false => self.within(&[value], name).literal(entry),
+                    };
                     format!("{} = {shown}", self.redactor.key(name))
                 };
                 format!("{{{}}}", joined(entries.iter().map(entry).collect())).into()
@@ -255,6 +334,27 @@ fn hidden(before: Option<&Value>, after: Option<&Value>) -> Diff {
     }
 }
 
+/// Says what differs, where the node's own text does not. In a list or a map, its children say so.
+fn noted(mut diff: Diff, before: Option<&Value>, after: Option<&Value>) -> Diff {
+    let (Some(before), Some(after), None | Some(Shape::Text)) = (before, after, diff.shape) else {
+        return diff;
+    };
+    diff.note = unseen::between(before, after)
+        .or_else(|| unseen::json_layout(before, after))
+        .or_else(|| unseen::hidden_part(diff.before.as_deref()?, diff.after.as_deref()?));
+    if diff.note.is_some() {
+        diff.children.iter_mut().for_each(|line| line.note = None);
+    }
+    diff
+}
+
+/// A provider may plan an update for a reason that the plan does not hold, such as a write-only value.
+pub fn note_if_nothing_differs(update: &mut Vec<Diff>) {
+    if update.iter().all(|node| node.edit == Edit::Keep) {
+        update.insert(0, Diff { note: Some(Note::NoValue), ..Diff::default() });
+    }
+}
+
 fn kept(mut diff: Diff) -> Diff {
     diff.children = diff.children.into_iter().map(kept).collect();
     Diff { edit: Edit::Keep, forces_replacement: false, ..diff }
@@ -263,31 +363,4 @@ fn kept(mut diff: Diff) -> Diff {
 fn below<'f>(forcing: &Forcing<'f>, is_step: impl Fn(&Value) -> bool) -> Vec<&'f [Value<'f>]> {
     let paths = forcing.iter().filter_map(|path| path.split_first());
     paths.filter(|(step, _)| is_step(step)).map(|(_, rest)| rest).collect()
-}
-
-/// A digest of what a diff does. It leaves out context and the old values of what becomes unknown,
-/// which differ from one instance to the next and, like a backup's time, from one plan to the next.
-/// In a list the context stays, since only it says which element is meant.
-pub fn pattern(diff: &[Diff]) -> String {
-    fn add(nodes: &[Diff], in_list: bool, parts: &mut digest::Parts) {
-        fn text(text: &Option<CompactString>) -> &str {
-            text.as_deref().unwrap_or_default()
-        }
-        for node in nodes.iter().filter(|node| node.edit != Edit::Keep || in_list) {
-            let (sign, before) = if node.becomes_unknown() {
-                ("?", "")
-            } else {
-                (node.edit.sign(), text(&node.before))
-            };
-            [sign, text(&node.name), before, text(&node.after)]
-                .into_iter()
-                .for_each(|part| parts.add(part));
-            node.unchanged.iter().for_each(|count| parts.add(&count.to_string()));
-            add(&node.children, in_list || node.shape.is_some_and(Shape::is_list), parts);
-            parts.add(if node.forces_replacement { "forces" } else { "end" });
-        }
-    }
-    let mut parts = digest::Parts::default();
-    add(diff, false, &mut parts);
-    parts.finish()
 }

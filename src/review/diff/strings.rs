@@ -2,7 +2,7 @@
 
 use compact_str::CompactString;
 
-use super::{Differ, align, edit, kept};
+use super::{Differ, align, counterparts, edit, kept, unseen};
 use crate::plan::Value;
 use crate::report::{Diff, Edit, SENSITIVE, Shape};
 
@@ -69,10 +69,21 @@ impl Differ<'_> {
         let [real_old, real_new] =
             [&old, &new].map(|lines| lines.iter().map(|line| line.real).collect::<Vec<_>>());
         let pairs = align::lines(&real_old, &real_new);
-        Some((
-            Shape::Text,
-            align::with_context(&pairs, 2, node, |at| Some(kept(node(None, Some(at))))),
-        ))
+        let predecessors = unseen::predecessors(&pairs);
+        let differing = |from, to: Option<usize>| {
+            let note = to.and_then(|to| {
+                let (old, new) = (&old[*predecessors.get(&to)?], &new[to]);
+                unseen::between_texts(old.real, new.real)
+                    .or_else(|| unseen::hidden_part(&old.shown, &new.shown))
+            });
+            Diff { note, ..node(from, to) }
+        };
+        let mut nodes =
+            align::with_context(&pairs, 2, differing, |at| Some(kept(node(None, Some(at)))));
+        if self.redactor.infers() && before.and(after).is_some() {
+            counterparts::hide_in_sequence(&mut nodes, self.redactor);
+        }
+        Some((Shape::Text, nodes))
     }
 
     fn lines(self, text: &str) -> Vec<Line<'_>> {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Redactor, replaced};
+use super::{Claim, Redactor, replaced};
 use crate::plan::Value;
 
 /// Valid in a string, and in place of a value.
@@ -36,6 +36,9 @@ impl Redactor<'_> {
         let mut texts =
             value.entries().iter().map(|(key, _)| key.as_ref()).chain(value.scalar_text());
         texts.any(|text| self.spans(text).into_iter().any(|span| text[span] != *STAND_IN))
+            || value.entries().iter().any(|(name, entry)| {
+                self.infers() && self.is_credential(Claim::of_entry(value, name, None), entry)
+            })
             || value.children().any(|child| self.has_secret_field(child))
     }
 }

@@ -6,7 +6,7 @@ use base64::engine::GeneralPurpose;
 use base64::prelude::*;
 
 /// A shorter run of base64 cannot hold a secret that is encoded twice.
-const SHORTEST_LAYER: usize = 11;
+pub const SHORTEST_LAYER: usize = 11;
 
 /// A stretch of a text, and what is inside it.
 pub type Layer = (Range<usize>, String);
@@ -85,11 +85,11 @@ fn joined(text: &str, lines: &[Range<usize>]) -> Option<Layer> {
 }
 
 /// Of either alphabet.
-fn is_base64(byte: u8) -> bool {
+pub const fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
 }
 
-fn runs(text: &str, is_in: impl Fn(u8) -> bool + Copy) -> impl Iterator<Item = Range<usize>> {
+pub fn runs(text: &str, is_in: impl Fn(u8) -> bool + Copy) -> impl Iterator<Item = Range<usize>> {
     let ends_a_run = move |byte: &u8| !is_in(*byte);
     let (bytes, mut start) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {

@@ -1,33 +1,48 @@
 //! Finds secrets in text. The engine's marks miss every copy of a secret, so each value that is
 //! marked anywhere is also searched for everywhere. `docs/secrets.md` states the rules.
+//!
+//! A secret is *declared* by a mark, the configuration or the environment. All else is *inferred*:
+//! from a name, from a value's form, or from how it relates to a declared secret. Approval codes
+//! are made with only the declared secrets hidden, so that a better inference changes no code.
 
+mod assignments;
+mod claims;
+mod collect;
+mod derived;
 mod documents;
+mod escapes;
+mod finder;
 mod layers;
 mod names;
+mod outline;
+mod parts;
+mod recent;
+mod scattered;
 mod search;
 mod spellings;
+mod tokens;
+mod words;
 
 use std::borrow::Cow;
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
 use regex::Regex;
 use wildmatch::WildMatch;
 
+pub use self::claims::Claim;
 pub use self::names::looks_secret;
+pub use self::words::stands_for_no_secret;
 
-use self::layers::Layer;
-use self::search::Search;
-use self::spellings::Spellings;
+use self::collect::Collected;
+use self::finder::Finder;
+use self::recent::Recent;
+use self::spellings::{Catalog, Spellings};
 use crate::address;
 use crate::plan::{Plan, Value};
 use crate::report::SENSITIVE;
-
-/// Of base64 that is URL-safe or broken into lines. Such a layer is searched beside the standard runs
-/// in it, so without a bound the work could double with each.
-const MOST_OTHER_LAYERS: u8 = 3;
 
 /// The secrets that are known without a plan.
 #[derive(Clone, Default)]
@@ -39,31 +54,79 @@ pub struct Secrets {
 
 pub struct Redactor<'s> {
     known: &'s Secrets,
-    search: Search,
-    short: HashSet<String>,
-    /// Found to hold no secret. A plan has the same few names again and again.
-    plain_keys: RefCell<foldhash::HashSet<String>>,
+    finder: Finder<'s>,
+    /// The redactor that hides only declared secrets; `None` in that redactor itself.
+    declared: Option<Box<Self>>,
+    /// How often this redactor has hidden something other than `declared` would.
+    inferences: Cell<usize>,
+    /// The values that stood opposite a secret in a diff.
+    counterparts: RefCell<BTreeSet<String>>,
+    /// Texts that were found to hold no secret.
+    plain: Recent<()>,
     /// Nothing says which values are secret, so every one may be.
     hides_all: bool,
     may_show_quoted_values: bool,
 }
 
 impl<'s> Redactor<'s> {
+    #[cfg(any(test, feature = "fuzz"))]
     pub fn new(known: &'s Secrets, plans: &[&Plan]) -> Result<Self> {
-        let mut secrets: BTreeSet<String> = known.values.iter().cloned().collect();
-        for plan in plans {
-            let named = !known.attributes.is_empty();
-            plan.each_value_with_secrets(named, |value| known.collect(value, &mut secrets))?;
-        }
-        let Spellings { plain, base64, short } = Spellings::of(&secrets);
-        Ok(Self {
+        Self::with_locals(known, plans, Vec::new())
+    }
+
+    /// `locals` are the texts in the code of the locals that are given to sensitive variables.
+    pub fn with_locals(known: &'s Secrets, plans: &[&Plan], locals: Vec<String>) -> Result<Self> {
+        let catalog = Catalog::from_collected(Collected::from_plans(known, plans, locals)?);
+        let redactor = |spellings, derived, declared| Self {
             known,
-            search: Search::new(plain, base64),
-            short,
-            plain_keys: RefCell::default(),
+            finder: Finder::new(&known.patterns, spellings, derived),
+            declared,
+            inferences: Cell::default(),
+            counterparts: RefCell::default(),
+            plain: Recent::new(),
             may_show_quoted_values: !plans.is_empty(),
             hides_all: plans.iter().any(|plan| plan.predates_marks),
-        })
+        };
+        let declared = redactor(catalog.declared, None, None);
+        Ok(redactor(catalog.all, Some(catalog.derived), Some(Box::new(declared))))
+    }
+
+    /// Hides only the declared secrets. What it leaves goes into digests, and must never be shown.
+    pub fn for_digests(&self) -> &Self {
+        self.declared.as_deref().unwrap_or(self)
+    }
+
+    /// What `make` gives with this redactor, and with [`Self::for_digests`] if that could differ.
+    pub fn shown_and_declared<T>(&self, make: impl Fn(&Self) -> T) -> (T, Option<T>) {
+        let before = self.inferences.get();
+        let shown = make(self);
+        (shown, self.declared.as_deref().filter(|_| self.inferences.get() != before).map(make))
+    }
+
+    pub fn infers(&self) -> bool {
+        self.declared.is_some()
+    }
+
+    fn count_inference(&self) {
+        self.inferences.set(self.inferences.get() + 1);
+    }
+
+    /// Notes a value that was hidden because a secret replaces it, or is replaced by it.
+    pub fn add_counterpart(&self, value: &str) {
+        self.count_inference();
+        if spellings::is_distinctive(value) {
+            self.counterparts.borrow_mut().insert(value.to_owned());
+        }
+    }
+
+    /// From now on, the copies of the counterparts are hidden too. False if there are none.
+    pub fn search_for_counterparts(&self) -> bool {
+        let counterparts = self.counterparts.borrow();
+        if !counterparts.is_empty() {
+            self.finder.set_late_secrets(Spellings::from_texts(&counterparts));
+            self.plain.clear();
+        }
+        !counterparts.is_empty()
     }
 
     /// There may be secrets that no plan has told of.
@@ -75,8 +138,28 @@ impl<'s> Redactor<'s> {
         self.may_show_quoted_values
     }
 
-    pub fn is_secret_attribute(&self, name: &str) -> bool {
+    /// Whether `redact.attributes` names it.
+    pub fn is_configured_attribute(&self, name: &str) -> bool {
         self.known.names(name)
+    }
+
+    /// Whether a sentence must leave out the value of this attribute, whatever it is.
+    pub fn is_secret_attribute(&self, name: &str) -> bool {
+        self.known.names(name) || Claim::of_name(name) >= Some(Claim::Certain)
+    }
+
+    /// Whether the claim of its name makes this value a secret.
+    pub fn is_credential(&self, claim: Option<Claim>, value: &Value) -> bool {
+        let (Some(claim), Some(text), Some(declared)) =
+            (claim, value.scalar_text(), &self.declared)
+        else {
+            return false;
+        };
+        let holds = claim.holds_for(text);
+        if holds && (text.contains('\n') || declared.value(text) != SENSITIVE) {
+            self.count_inference();
+        }
+        holds
     }
 
     /// Where the secrets in a value are: in order, and apart.
@@ -95,9 +178,9 @@ impl<'s> Redactor<'s> {
 
     pub fn value<'t>(&self, value: &'t str) -> Cow<'t, str> {
         if let Some(document) = self.known.document_in(value) {
-            let mut named = BTreeSet::new();
-            self.known.collect(&document, &mut named);
-            if !named.is_empty() {
+            let mut named = Collected::default();
+            named.add_declared(self.known, &document);
+            if !named.declared.is_empty() {
                 return Cow::Borrowed(SENSITIVE);
             }
         }
@@ -106,12 +189,7 @@ impl<'s> Redactor<'s> {
 
     /// The key of a map or an instance.
     pub fn key<'t>(&self, key: &'t str) -> Cow<'t, str> {
-        if self.plain_keys.borrow().contains(key) {
-            return Cow::Borrowed(key);
-        }
-        let spans = self.find(key);
-        self.plain_keys.borrow_mut().extend(spans.is_empty().then(|| key.to_owned()));
-        blank(key, &spans)
+        blank(key, &self.find(key))
     }
 
     /// Free text, in which a short secret is hidden where it stands as a word.
@@ -121,7 +199,7 @@ impl<'s> Redactor<'s> {
             let word = piece.trim_end_matches(is_edge);
             let found = [word, word.trim_end_matches('.')]
                 .into_iter()
-                .find(|word| self.short.contains(*word));
+                .find(|word| self.finder.is_whole_secret(word));
             found.map_or_else(
                 || piece.to_owned(),
                 |word| format!("{SENSITIVE}{}", &piece[word.len()..]),
@@ -152,35 +230,19 @@ impl<'s> Redactor<'s> {
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
-        self.find_within(text, MOST_OTHER_LAYERS)
-    }
-
-    fn find_within(&self, text: &str, other_layers: u8) -> Vec<Range<usize>> {
-        let mut found = self.search.find(text);
-        found.extend(self.short.contains(text).then_some(0..text.len()));
-        let matches = self.known.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
-        found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
-        found.extend(spellings::url_credentials(text));
-        let mut open = |(run, inside): Layer, other_layers| {
-            let is_hidden = |last: &Range<usize>| last.start <= run.start && run.end <= last.end;
-            if !found.last().is_some_and(is_hidden)
-                && !self.find_within(&inside, other_layers).is_empty()
-            {
-                found.push(layers::around(text, run));
-            }
-        };
-        layers::standard(text).for_each(|layer| open(layer, other_layers));
-        if let Some(left) = other_layers.checked_sub(1) {
-            layers::url_safe(text).chain(layers::wrapped(text)).for_each(|layer| open(layer, left));
+        if self.counterparts.borrow().contains(text) {
+            self.count_inference();
+            return vec![Range { start: 0, end: text.len() }];
         }
-        found.sort_by_key(|range| range.start);
-        found.dedup_by(|next, merged| {
-            let touches = next.start <= merged.end;
-            if touches {
-                merged.end = merged.end.max(next.end);
-            }
-            touches
-        });
+        if self.plain.get(text).is_some() {
+            return Vec::new();
+        }
+        let found = self.finder.find(text);
+        if found.is_empty() {
+            self.plain.set(text, ());
+        } else if self.declared.as_ref().is_some_and(|declared| declared.find(text) != found) {
+            self.count_inference();
+        }
         found
     }
 }
@@ -194,37 +256,6 @@ impl Secrets {
     fn document_in<'t>(&self, text: &'t str) -> Option<Value<'t>> {
         if self.attributes.is_empty() { None } else { Value::from_json_string(text) }
     }
-
-    fn collect(&self, value: &Value, found: &mut BTreeSet<String>) {
-        if value.is_sensitive() {
-            collect_all(value, found);
-        }
-        // A marked string may hold JSON with a named field that is too short to count as its part.
-        let value = value.unmarked();
-        if let Some(document) = value.as_str().and_then(|text| self.document_in(text)) {
-            self.collect(&document, found);
-        }
-        value.items().iter().for_each(|item| self.collect(item, found));
-        for (name, entry) in value.entries() {
-            if self.names(name) { collect_all(entry, found) } else { self.collect(entry, found) }
-        }
-    }
-}
-
-fn collect_all(secret: &Value, found: &mut BTreeSet<String>) {
-    let secret = secret.unmarked();
-    // A key such as `password` is the object's own structure.
-    let is_data = |key: &&str| {
-        key.len() >= spellings::SHORTEST_PART
-            && key.contains(|c: char| !c.is_ascii_lowercase() && c != '_')
-    };
-    let keys = secret.entries().iter().map(|(key, _)| key.as_ref()).filter(is_data);
-    for text in keys.chain(secret.scalar_text()) {
-        if !found.contains(text) {
-            found.insert(text.to_owned());
-        }
-    }
-    secret.children().for_each(|child| collect_all(child, found));
 }
 
 fn blank<'t>(text: &'t str, spans: &[Range<usize>]) -> Cow<'t, str> {

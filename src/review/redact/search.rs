@@ -20,6 +20,8 @@ pub struct Search {
     head_bytes: usize,
     /// Where those with each head are, in `plain` and in `base64`.
     with_head: HashMap<u64, [Range<usize>; 2]>,
+    /// Has the bit of each head set. Testing a bit is faster than a look into `with_head`.
+    head_bits: Vec<u64>,
 }
 
 impl Search {
@@ -36,13 +38,22 @@ impl Search {
                 *alike = at - alike.len()..at + 1;
             }
         }
-        Self { plain, base64, head_bytes, with_head }
+        let mut head_bits = vec![0; with_head.len().next_power_of_two()];
+        for head in with_head.keys() {
+            let (word, bit) = bit_of(*head, head_bits.len());
+            head_bits[word] |= bit;
+        }
+        Self { plain, base64, head_bytes, with_head, head_bits }
     }
 
     /// In no order, and they may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let (mut found, mut encoded_until) = (Vec::new(), 0);
         for (start, head) in heads(text, self.head_bytes).enumerate() {
+            let (word, bit) = bit_of(head, self.head_bits.len());
+            if self.head_bits[word] & bit == 0 {
+                continue;
+            }
             let Some([plain, base64]) = self.with_head.get(&head) else { continue };
             let at = |sorted| {
                 longest(sorted, &text.as_bytes()[start..]).map(|length| start..start + length)
@@ -58,6 +69,12 @@ impl Search {
         }
         found
     }
+}
+
+/// A word among `words`, which is a power of two, and a bit in that word.
+fn bit_of(head: u64, words: usize) -> (usize, u64) {
+    let mixed = head.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed >> 38) as usize & (words - 1), 1 << (mixed >> 58))
 }
 
 /// The next `bytes` bytes at each place, as a number.

@@ -8,14 +8,21 @@ use base64::prelude::*;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
-use super::layers;
-use crate::plan::Value;
+use super::collect::{Collected, credentials_in};
+use super::derived::Derived;
+use super::parts::{Parts, SHORTEST_PART};
+use super::words;
 
 /// A shorter secret occurs by chance inside other values.
 const SHORTEST_SEARCHED: usize = 4;
 
-/// A shorter line or field of a secret is most likely its frame, such as `fi` or `"type"`.
-pub const SHORTEST_PART: usize = 8;
+/// An inferred secret is searched for inside other values from these lengths on. One that is made
+/// of words needs to be longer, since names are made of words too.
+const SHORTEST_DISTINCTIVE: usize = 6;
+const SHORTEST_DISTINCTIVE_WORDS: usize = 20;
+
+/// A shorter guess, such as `postgres` or `production`, is hidden only under its own name.
+const SHORTEST_GUESSED_WORDS: usize = 11;
 
 /// How often a secret is taken apart, as in base64 of JSON that has base64 in it.
 const LAYERS: u8 = 3;
@@ -24,29 +31,126 @@ const LAYERS: u8 = 3;
 pub struct Spellings {
     pub plain: Vec<String>,
     pub base64: Vec<String>,
-    pub short: HashSet<String>,
+    /// Secret only as a whole value or field.
+    pub whole: HashSet<String>,
+}
+
+/// What to search for.
+pub struct Catalog {
+    pub declared: Spellings,
+    pub all: Spellings,
+    pub derived: Derived,
+}
+
+#[derive(Default)]
+struct Builder {
+    declared: Spellings,
+    all: Spellings,
+    /// The secrets in `all`, each in its own spelling.
+    searched: Vec<String>,
+    hashed: Vec<String>,
+}
+
+impl Catalog {
+    pub fn from_collected(collected: Collected) -> Self {
+        let Collected { declared, manifests, arguments, guessed, holders } = collected;
+        let mut builder = Builder::default();
+        for secret in declared.iter().filter(|secret| !secret.trim().is_empty()) {
+            if secret.trim().chars().count() < SHORTEST_SEARCHED {
+                builder.declared.add_whole(secret);
+                builder.all.add_whole(secret);
+            } else {
+                builder.add(secret.trim(), true, LAYERS);
+            }
+        }
+        manifests.iter().for_each(|manifest| builder.add_parts(manifest.trim(), true, LAYERS));
+        arguments.iter().for_each(|argument| builder.add_inferred(argument, LAYERS));
+        guessed.difference(&declared).for_each(|guess| builder.add_guess(guess, LAYERS));
+        let mut hashed: Vec<_> = [declared, manifests, holders].into_iter().flatten().collect();
+        hashed.append(&mut builder.hashed);
+        hashed.retain(|secret| !secret.trim().is_empty());
+        hashed.sort_unstable();
+        hashed.dedup();
+        let derived = Derived::new(hashed, &builder.searched);
+        Self { declared: builder.declared, all: builder.all, derived }
+    }
+}
+
+impl Builder {
+    fn add(&mut self, secret: &str, is_declared: bool, layers: u8) {
+        if is_declared {
+            self.declared.add(secret);
+        }
+        self.all.add(secret);
+        for cased in [secret.to_uppercase(), secret.to_lowercase()] {
+            match cased {
+                cased if cased == secret => {}
+                cased if cased.len() >= SHORTEST_PART || !words::is_wordy(secret) => {
+                    self.all.plain.push(cased);
+                }
+                // In lower case, a short word is likely the name of an attribute.
+                cased if cased.contains(char::is_uppercase) => drop(self.all.whole.insert(cased)),
+                _ => {}
+            }
+        }
+        // YAML and SQL double a quote to escape it.
+        self.all.plain.extend(secret.contains('\'').then(|| secret.replace('\'', "''")));
+        self.searched.push(secret.to_owned());
+        self.hashed.push(secret.to_owned());
+        self.add_parts(secret, is_declared, layers);
+    }
+
+    fn add_parts(&mut self, secret: &str, is_declared: bool, layers: u8) {
+        let Some(left) = layers.checked_sub(1) else { return };
+        let Parts { texts, fields, field_lines } = Parts::from_secret(secret);
+        let texts: BTreeSet<_> = texts.into_iter().collect();
+        texts.iter().for_each(|text| self.add(text.trim(), is_declared, left));
+        let fields: BTreeSet<_> = fields.into_iter().collect();
+        fields.difference(&texts).for_each(|field| self.add_inferred(field, left));
+        field_lines.iter().filter(|_| is_declared).for_each(|line| self.declared.add(line));
+        for credential in credentials_in(secret) {
+            if !texts.contains(&credential) && !fields.contains(&credential) {
+                self.add_guess(&credential, left);
+            }
+        }
+    }
+
+    fn add_inferred(&mut self, secret: &str, layers: u8) {
+        if is_distinctive(secret.trim()) {
+            self.add(secret.trim(), false, layers);
+        } else if !secret.trim().is_empty() {
+            self.all.add_whole(secret);
+        }
+        self.hashed.push(secret.to_owned());
+    }
+
+    fn add_guess(&mut self, guess: &str, layers: u8) {
+        let is_telling = is_distinctive(guess.trim()) || guess.len() >= SHORTEST_GUESSED_WORDS;
+        if is_telling && !words::stands_for_no_secret(guess) {
+            self.add_inferred(guess, layers);
+        }
+    }
+}
+
+/// Whether a text would hardly occur by chance in a value that is no copy of it.
+pub fn is_distinctive(text: &str) -> bool {
+    text.len() >= SHORTEST_DISTINCTIVE_WORDS
+        || (text.len() >= SHORTEST_DISTINCTIVE && !words::is_wordy(text))
 }
 
 impl Spellings {
-    pub fn of(secrets: &BTreeSet<String>) -> Self {
+    pub fn from_texts(secrets: &BTreeSet<String>) -> Self {
         let mut spellings = Self::default();
-        for secret in secrets.iter().filter(|secret| !secret.trim().is_empty()) {
-            if secret.trim().chars().count() < SHORTEST_SEARCHED {
-                let forms =
-                    [secret.clone(), secret.trim().to_owned(), BASE64_STANDARD.encode(secret)];
-                spellings.short.extend(forms);
-                continue;
-            }
-            spellings.add_with_parts(secret.trim(), LAYERS);
-        }
+        secrets.iter().for_each(|secret| spellings.add(secret));
         spellings
     }
 
-    fn add_with_parts(&mut self, secret: &str, layers: u8) {
-        self.add(secret);
-        if let Some(left) = layers.checked_sub(1) {
-            parts(secret).iter().for_each(|part| self.add_with_parts(part.trim(), left));
-        }
+    fn add_whole(&mut self, secret: &str) {
+        self.whole.extend([
+            secret.to_owned(),
+            secret.trim().to_owned(),
+            BASE64_STANDARD.encode(secret),
+        ]);
     }
 
     fn add(&mut self, secret: &str) {
@@ -69,20 +173,6 @@ impl Spellings {
 fn escaped(text: &str) -> String {
     let quoted = serde_json::Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
-}
-
-/// What `indent`, `split`, `jsondecode` and `base64decode` would take out of it.
-fn parts(secret: &str) -> Vec<String> {
-    let mut parts: Vec<String> = Vec::new();
-    if secret.contains('\n') {
-        parts.extend(secret.lines().map(|line| line.trim().to_owned()));
-    }
-    if let Some(document) = Value::from_json_string(secret) {
-        document.each_leaf(&mut |leaf| parts.extend(leaf.scalar_text().map(str::to_owned)));
-    }
-    parts.extend(layers::decoded(secret.replace(['\r', '\n'], "").trim_end_matches('=')));
-    parts.retain(|part| part.trim().len() >= SHORTEST_PART);
-    parts
 }
 
 /// For each of the three places where it can start, the characters that depend on it alone.
@@ -112,4 +202,15 @@ pub fn url_credentials(text: &str) -> Vec<Range<usize>> {
     matches
         .filter_map(|groups| groups.iter().skip(1).flatten().next().map(|one| one.range()))
         .collect()
+}
+
+/// Only the passwords among [`url_credentials`], since a user's name is public elsewhere.
+pub fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| {
+        let head = &text[..at];
+        let start = head.rfind(|c: char| c.is_whitespace() || "/\"@".contains(c))?;
+        let (_, password) =
+            head[start..].split_once(':').filter(|_| head[..start].ends_with(":/"))?;
+        Some(at - password.len()..at)
+    })
 }

@@ -81,7 +81,8 @@ fn the_lines_around_a_long_secret_are_shown() {
 fn json_that_is_shown_as_text_keeps_no_secret_in_a_field() {
     let secrets = ["731", "pässwörd", "1,2,3,4", "inner-secret"];
     for field in [r#""731""#, "731", r#""p\u00e4ssw\u00f6rd""#, r#""[\"731\"]""#, r#"{"731": 0}"#] {
-        assert_eq!(hidden(&secrets, &format!("[1,2,3,4,{field}]")), SENSITIVE, "{field}");
+        let shown = hidden(&secrets, &format!("[1,2,3,4,{field}]"));
+        assert!(!shown.contains("731") && !shown.contains("ssw"), "{shown}");
     }
     assert_eq!(
         hidden(&secrets, r#"[1,2,3,4,"is inner-secret","https://a:b@host",7310]"#),
@@ -106,9 +107,61 @@ fn json_is_taken_apart_only_if_its_secrets_are_found_in_its_fields() {
 fn a_named_field_of_a_marked_string_is_a_secret_however_short() {
     let known = Secrets { attributes: vec![WildMatch::new("password")], ..Secrets::default() };
     let marked = Value::Sensitive(Box::new(Value::String(r#"{"password": "pw4711x"}"#.into())));
-    let mut found = BTreeSet::new();
-    known.collect(&marked, &mut found);
-    assert!(found.contains("pw4711x"));
+    let mut found = Collected::default();
+    found.add_declared(&known, &marked);
+    assert!(found.declared.contains("pw4711x"));
+}
+
+#[test]
+fn a_copy_is_hidden_however_it_is_escaped_cased_or_cut() {
+    let quoted = |text: String| serde_json::Value::from(text).to_string();
+    let deep = (0..5).fold("is FAKE\"pw\\7".to_owned(), |text, _| quoted(text));
+    for (secret, text) in [
+        ("FAKE\"pw\\7", deep.as_str()),
+        ("FAKEä", r#"{"a": "FAKE\u00e4", broken"#),
+        ("FAKE/pw 7", "?a=FAKE%252fpw%25207"),
+        ("FAKE<pw>&7", "<a>FAKE&lt;pw&gt;&amp;7</a>"),
+        ("fake-secret", "is FAKE-SECRET"),
+        ("FAKE0a1B2c3D4e5F6g7H", "is FAKE0a1B2c."),
+        ("731", r#"{"FAKE": 7310, "pin": "731", broken"#),
+        ("731", &format!("{}731{}", "[".repeat(200), "]".repeat(200))),
+    ] {
+        let shown = hidden(&[secret], text).replace(r#""FAKE": 7310"#, "");
+        assert!(shown.contains(SENSITIVE), "{text}: {shown}");
+        assert!(!shown.contains("FAKE") && !shown.contains("731"), "{text}: {shown}");
+    }
+}
+
+#[test]
+fn a_secret_is_found_in_base64_of_any_bytes_in_any_lines() {
+    let secret = "FAKE-secret-0123456789-FAKE";
+    let binary = |text: &str| [&[0xff, 0xfe, 0x80, 0x81], text.as_bytes(), &[0xff]].concat();
+    let utf16: Vec<_> = secret.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let plain = format!("it is {secret}.").into_bytes();
+    for bytes in [plain, binary(secret), binary(&BASE64_STANDARD.encode(secret)), utf16] {
+        let encoded = BASE64_STANDARD.encode(bytes);
+        let lines = [&encoded[..13], &encoded[13..18], &encoded[18..35], &encoded[35..]];
+        let script = lines.map(|line| format!("echo {line} >> file1\n")).concat();
+        for text in [encoded.clone(), lines.join("\n"), script] {
+            let shown = hidden(&[secret], &text);
+            assert!(lines.iter().all(|line| !shown.contains(line)), "{text}: {shown}");
+        }
+    }
+}
+
+#[test]
+fn compressed_data_is_hidden_if_it_holds_a_secret_or_is_too_large_to_search() {
+    use std::io::Write;
+    let gzip = |text: &str| {
+        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+        packer.write_all(text.as_bytes()).unwrap();
+        BASE64_STANDARD.encode(packer.finish().unwrap())
+    };
+    let script = "echo one one one one one; login inner-secret; echo one one one";
+    for text in [gzip(script), gzip(&gzip(script)), gzip(&" ".repeat(3_000_000))] {
+        assert_eq!(hidden(&["inner-secret"], &text), SENSITIVE);
+    }
+    assert_eq!(hidden(&["another-secret"], &gzip(script)), gzip(script));
 }
 
 #[test]
@@ -119,8 +172,19 @@ fn a_long_secret_is_hidden_whole() {
     }
 }
 
+const SYNTAXES: &str = r#"(password|--token|name|value|kind: Secret|data|FAKEé-known-1|aGVsbG8gV29ybGQh|H4sIAAAA|é|7|x|[:=] ?|[ \n]|\n  |- |["'\\]|\\n|\\u00e9|%C3|&#|[\[\]{}<>|,;$@]|://){0,24}"#;
+
 proptest! {
     #![proptest_config(crate::seeded())]
+    #[test]
+    fn no_mix_of_syntaxes_breaks_a_diff_or_shows_a_known_secret(before in SYNTAXES, after in SYNTAXES, document in SYNTAXES) {
+        let known = knowing(&["FAKEé-known-1", "7", &document]);
+        let redactor = Redactor::new(&known, &[]).unwrap();
+        let [before, after] = [before, after].map(|text| Value::String(text.into()));
+        let diff = crate::review::Differ::new(&redactor).named("text", &before, &after);
+        prop_assert!(!serde_json::to_string(&diff).unwrap().contains("known-1"));
+    }
+
     #[test]
     fn base64_is_hidden_whole_wherever_the_secret_starts(
         head in ".{0,5}", secret in "[!-~é]{4,12}", tail in ".{0,5}", url_safe: bool,

@@ -1,0 +1,143 @@
+//! Finds the values in a text whose names say that they are secret: in scripts, connection strings,
+//! command lines, YAML, XML, and JSON that is valid or not. No format is parsed, since a text often
+//! mixes several, and a diagnostic quotes only a part of one.
+
+mod values;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use self::values::{Place, Reader, after_quote, before_quote};
+use super::claims::{self, Claim, LONGEST_NAME};
+
+/// How far from its name the value of a `name` and `value` pair may start.
+const PAIR_REACH: usize = 200;
+
+static STEMS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(claims::stem_spellings()).ok()
+});
+
+/// In no order, and they may overlap.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    let (mut reader, mut done) = (Reader::new(text), 0);
+    for stem in STEMS.iter().flat_map(|stems| stems.find_iter(text)) {
+        if stem.start() < done {
+            continue;
+        }
+        let name = name_around(text, stem.start()..stem.start() + 1);
+        done = name.end;
+        if text[name.clone()] == *"Secret" && field_before(text, name.start) == Some("kind") {
+            read_kubernetes_secret(&mut reader, name.start);
+        } else if let Some(claim) = claim_at(text, name.clone()) {
+            read_named(&mut reader, name, claim);
+        }
+        if reader.is_spent() {
+            return vec![Range { start: 0, end: text.len() }];
+        }
+    }
+    reader.found
+}
+
+fn claim_at(text: &str, name: Range<usize>) -> Option<Claim> {
+    // Most attributes in a plan's JSON are not set.
+    if text[name.end..].starts_with("\":null") {
+        return None;
+    }
+    let claim = Claim::of_name(&text[name.clone()])?;
+    // Beside these, the value names a secret in a store.
+    let is_reference = matches!(&text[name.clone()], "secret" | "secretKey") && {
+        let near = &text[window(text, name)];
+        ["version\"", "version:", "remoteRef"].iter().any(|word| near.contains(word))
+    };
+    Some(if is_reference { Claim::Possible } else { claim })
+}
+
+fn is_in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+fn name_around(text: &str, part: Range<usize>) -> Range<usize> {
+    let (before, after) = (&text.as_bytes()[..part.start], &text.as_bytes()[part.end..]);
+    let start =
+        part.start - before.iter().rev().take(LONGEST_NAME).take_while(|b| is_in_name(b)).count();
+    let end = part.end + after.iter().take(LONGEST_NAME).take_while(|b| is_in_name(b)).count();
+    // The letter of an escaped line break is no part of the name.
+    let follows_escape = start < part.start
+        && text[..start].ends_with('\\')
+        && text[start..].starts_with(['n', 't']);
+    start + usize::from(follows_escape)..end
+}
+
+fn window(text: &str, around: Range<usize>) -> Range<usize> {
+    text.floor_char_boundary(around.start.saturating_sub(PAIR_REACH))
+        ..text.floor_char_boundary(around.end + PAIR_REACH)
+}
+
+/// The name of the field whose value starts at `start`.
+fn field_before(text: &str, start: usize) -> Option<&str> {
+    let head = before_quote(&text[..start]).trim_end_matches(' ').strip_suffix([':', '='])?;
+    let head = before_quote(head.trim_end_matches(' '));
+    Some(&head[name_around(head, head.len()..head.len())])
+}
+
+fn read_named(reader: &mut Reader, name: Range<usize>, claim: Claim) {
+    let text = reader.text;
+    let (head, rest) = (&text[..name.start], &text[name.end..]);
+    if let Some(place) = Place::after_name(text, name.clone()) {
+        // In an ARN or an IAM action, a colon only joins two names.
+        if !head.ends_with(':') || place.separator == b'=' {
+            reader.read(place, claim);
+        }
+    } else if head.ends_with('<') && rest.starts_with('>') {
+        reader.read_element(name.end + 1, claim);
+    } else if text[name.clone()].starts_with('-') || head.ends_with("ENV ") {
+        reader.read_argument(name.end, claim);
+    } else if field_before(text, name.start).is_some_and(names_a_pair)
+        && let Some(place) = value_of_pair(text, name)
+    {
+        reader.read(place, claim);
+    }
+}
+
+fn names_a_pair(field: &str) -> bool {
+    matches!(field, "name" | "Name" | "key" | "Key" | "ParameterKey")
+}
+
+/// The `value` in the same object or list item as the name, after it or else before it.
+fn value_of_pair(text: &str, name: Range<usize>) -> Option<Place> {
+    const ITEM_EDGES: [&str; 4] = ["{", "}", "- ", "/>"];
+    let near = window(text, name.clone());
+    let (before, after) = (&text[near.start..name.start], &text[name.end..near.end]);
+    let end = ITEM_EDGES.iter().filter_map(|edge| after.find(edge)).min().unwrap_or(after.len());
+    let start = ITEM_EDGES.iter().filter_map(|edge| before.rfind(edge)).max().unwrap_or(0);
+    [name.end..name.end + end, near.start + start..name.start].into_iter().find_map(|part| {
+        text[part.clone()].match_indices("alue").find_map(|(at, tail)| {
+            let field = name_around(text, part.start + at..part.start + at + tail.len());
+            let is_value = matches!(&text[field.clone()], "value" | "Value" | "ParameterValue");
+            Place::after_name(text, field).filter(|_| is_value)
+        })
+    })
+}
+
+/// Reads the data of the YAML document or the JSON whose `kind` is at `at`.
+fn read_kubernetes_secret(reader: &mut Reader, at: usize) {
+    let text = reader.text;
+    if at < reader.secret_document_end {
+        return;
+    }
+    let start = text[..at].rfind("\n---").unwrap_or(0);
+    let end = text[at..].find("\n---").map_or(text.len(), |length| at + length);
+    reader.secret_document_end = end;
+    for (offset, tail) in text[start..end].match_indices("ata") {
+        let name = name_around(text, start + offset..start + offset + tail.len());
+        if matches!(&text[name.clone()], "data" | "stringData")
+            && !reader.is_spent()
+            && after_quote(&text[name.end..]).starts_with(':')
+            && let Some(place) = Place::after_name(text, name)
+        {
+            reader.read(place, Claim::EveryEntry);
+        }
+    }
+}

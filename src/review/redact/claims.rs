@@ -1,0 +1,279 @@
+//! What the name of an attribute, a key or a variable says about its value.
+
+use super::recent::Recent;
+use super::words;
+use crate::plan::Value;
+
+/// How firmly a name says that its value is a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    /// As `routing_key` and `webhook_url` do. The value must also have a long random part.
+    Faint,
+    /// As `secrets` and `API_TOKEN_CI` do. The value must also look like a secret.
+    Possible,
+    /// As `DB_PASSWORD` does.
+    Certain,
+    /// As the `data` of a Kubernetes Secret does, for every key in it.
+    EveryEntry,
+}
+
+/// Every name that makes a claim has one of these in it, or the word `pw` or `pwd`.
+const STEMS: [&str; 8] = ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk"];
+
+/// A search for spellings of three bytes or more is several times faster than one for `pw`.
+const SPELLINGS_OF_PW: [&str; 8] = ["pwd", "Pwd", "PWD", "_pw", "_PW", "pw=", "pw:", "pw\""];
+
+pub const LONGEST_NAME: usize = 100;
+const SHORTEST_POSSIBLE: usize = 8;
+const SHORTEST_RANDOM: usize = 16;
+
+/// Of a name without its separators.
+const CERTAIN_ENDINGS: [&str; 25] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "secret",
+    "token",
+    "apikey",
+    "accesskey",
+    "accountkey",
+    "appkey",
+    "authkey",
+    "clientkey",
+    "customerkey",
+    "encryptionkey",
+    "integrationkey",
+    "licensekey",
+    "masterkey",
+    "privatekey",
+    "secretkey",
+    "secretkeybase",
+    "sessionkey",
+    "sharedkey",
+    "signingkey",
+    "storagekey",
+    "subscriptionkey",
+];
+const CERTAIN_WORDS: [&str; 4] = ["pass", "pwd", "pw", "psk"];
+const POSSIBLE_PARTS: [&str; 7] =
+    ["password", "secret", "token", "apikey", "privatekey", "credential", "creds"];
+
+/// Last words that only say how the value is written, or which of several it is, as in
+/// `private_key_pem` and `DB_PASSWORD_PROD`.
+const QUALIFIERS: &str = "b base current data dev hash hex json new old pem plain plaintext \
+    previous prod production staging string test text value";
+
+/// A last word that makes the value a fact about something, as in `secret_name`.
+const DESCRIPTIVE: &str = "action address algorithm alias arn audience class count date days \
+    description dir directory domain duration email enabled endpoint env environment expiration \
+    expiry expression field file filename fingerprint format from group header host hostname id identifier \
+    image interval issuer kind label length level lifetime location method mode mount name \
+    namespace param parameter path pattern policy port prefix project provider ref reference \
+    region registry repository role schedule scope selector size source stages state status store \
+    strategy suffix tag template time timeout ttl type unit uri url used user username validity \
+    variable vault version zone";
+
+/// Parts of a name that make its value the name of a secret, or a token that grants nothing.
+const DISCLAIMERS: &str =
+    "creationtoken existing idempotency locktoken maxtoken nexttoken pagetoken pullsecret";
+
+/// Words before `key` that make it a public key, or the key of an object, a table or a cache.
+const PLAIN_KEYS: &str = "cache hash host kms object partition pub public range row s sort ssh tag";
+
+impl Claim {
+    pub fn of_name(name: &str) -> Option<Self> {
+        thread_local!(static KNOWN: Recent<Option<Claim>> = Recent::new());
+        KNOWN.with(|known| {
+            known.get(name).unwrap_or_else(|| {
+                let claim = Self::from_words(name);
+                known.set(name, claim);
+                claim
+            })
+        })
+    }
+
+    fn from_words(name: &str) -> Option<Self> {
+        if name.len() > LONGEST_NAME || !has_stem(name) {
+            return None;
+        }
+        // Before a colon stands a service, as in `secretsmanager:VersionStage`.
+        let mut words = split_words(name.rsplit(':').next()?);
+        while words.len() > 1 && words.last().is_some_and(|last| is_among(QUALIFIERS, last)) {
+            words.pop();
+        }
+        let ((last, earlier), joined) = (words.split_last()?, words.concat());
+        let is_plain_key =
+            last == "key" && earlier.last().is_none_or(|word| is_among(PLAIN_KEYS, word));
+        if joined.contains("webhook") && is_among("webhook url uri endpoint", last) {
+            return Some(Self::Faint);
+        }
+        if is_descriptive_word(last)
+            || is_plain_key
+            || DISCLAIMERS.split(' ').any(|part| joined.contains(part))
+        {
+            return None;
+        }
+        // An annotation such as `example.io/tls-secret` names a Kubernetes Secret.
+        let is_annotation = last == "secret" && name.contains('/') && name.contains(".io/");
+        let is_certain = CERTAIN_WORDS.contains(&last.as_str())
+            || CERTAIN_ENDINGS.iter().any(|end| joined.ends_with(end));
+        let is_possible = POSSIBLE_PARTS.iter().any(|part| joined.contains(part))
+            || name.ends_with("_KEY")
+            || last == "auth"
+            || name == "Authorization";
+        [
+            (is_certain && !is_annotation, Self::Certain),
+            (is_possible, Self::Possible),
+            (last == "key", Self::Faint),
+        ]
+        .into_iter()
+        .find_map(|(applies, claim)| applies.then_some(claim))
+    }
+
+    /// The claim on the entry `name` of `map`. `outer` is the claim on the map itself.
+    pub fn of_entry(map: &Value, name: &str, outer: Option<Self>) -> Option<Self> {
+        let own = match name {
+            "value" | "Value" | "ParameterValue" | "insecure_value" => Self::of_pair(map),
+            "data" | "stringData" if map.get("kind").as_str() == Some("Secret") => {
+                Some(Self::EveryEntry)
+            }
+            // Beside these, the value names a secret in a store.
+            "secret" | "secretKey"
+                if ["version", "items", "remoteRef"].iter().any(|key| !map.get(key).is_empty()) =>
+            {
+                Some(Self::Possible)
+            }
+            _ => Self::of_name(name).max(Self::of_prefixed_pair(map, name)),
+        };
+        own.max(outer.and_then(|outer| outer.on_entry(name)))
+    }
+
+    /// The claim on an element of a list: that on the list itself, or that of the option before it.
+    pub fn of_item(list: &[Value], at: usize, outer: Option<Self>) -> Option<Self> {
+        let text = list.get(at)?.scalar_text()?;
+        let option = at.checked_sub(1).and_then(|before| list[before].as_str());
+        let option =
+            option.filter(|option| option.starts_with("--") && !option.contains(['=', ' ']));
+        outer.max(option.filter(|_| !text.starts_with('-')).and_then(Self::of_name))
+    }
+
+    /// The claim on the value of a `name` and `value` pair.
+    fn of_pair(pair: &Value) -> Option<Self> {
+        let is_flagged = ["sensitive", "secret", "is_secret"]
+            .iter()
+            .any(|key| *pair.get(key) == Value::Bool(true));
+        let names = ["name", "Name", "key", "Key", "ParameterKey"].into_iter();
+        let claims = names.filter_map(|key| Self::of_name(pair.get(key).as_str()?));
+        claims.chain(is_flagged.then_some(Self::Certain)).max()
+    }
+
+    /// The claim on `header_value` that `header_name` makes, and the like.
+    fn of_prefixed_pair(pair: &Value, name: &str) -> Option<Self> {
+        let sibling = match name.strip_suffix("alue")? {
+            start if start.ends_with("_v") => format!("{}name", start.strip_suffix('v')?),
+            start => format!("{}Name", start.strip_suffix('V')?),
+        };
+        Self::of_name(pair.get(&sibling).as_str()?)
+    }
+
+    /// What a claim on a map says about one of its entries.
+    pub fn on_entry(self, name: &str) -> Option<Self> {
+        match self {
+            Self::Faint => None,
+            Self::EveryEntry => Some(Self::Certain),
+            Self::Possible | Self::Certain if name == "value" => Some(self),
+            Self::Possible | Self::Certain => {
+                let is_plain = is_descriptive(name) || name.eq_ignore_ascii_case("key");
+                (!is_plain).then_some(Self::Possible)
+            }
+        }
+    }
+
+    pub fn holds_for(self, value: &str) -> bool {
+        // An HTTP header has a scheme before its token.
+        let is_scheme = |word: &str| word.starts_with(char::is_uppercase) && words::is_wordy(word);
+        let token = value.trim().split_once(' ').filter(|(scheme, _)| is_scheme(scheme));
+        let token = token.map_or(value.trim(), |(_, token)| token);
+        let is_one_token =
+            || !token.contains(char::is_whitespace) && !token.starts_with(['{', '[']);
+        match self {
+            Self::Faint => {
+                let is_random =
+                    |word: &str| word.len() >= SHORTEST_RANDOM && !words::is_wordy(word);
+                is_one_token()
+                    && token.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+                    && (token.starts_with("http") || !words::stands_for_no_secret(token))
+            }
+            Self::Possible => {
+                token.len() >= SHORTEST_POSSIBLE
+                    && is_one_token()
+                    && !words::is_wordy(token)
+                    && !words::stands_for_no_secret(token)
+            }
+            Self::Certain | Self::EveryEntry => !words::stands_for_no_secret(value),
+        }
+    }
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
+/// Whether the name says that its value is a name, a place or a setting.
+pub fn is_descriptive(name: &str) -> bool {
+    split_words(name).last().is_some_and(|last| is_descriptive_word(last))
+}
+
+fn is_descriptive_word(word: &str) -> bool {
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    DESCRIPTIVE.split(' ').any(|known| known == word || known == singular)
+}
+
+fn has_stem(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.contains("pw") || STEMS.iter().any(|stem| name.contains(stem))
+}
+
+/// What to search a text for, to find the names that may make a claim.
+pub fn stem_spellings() -> impl Iterator<Item = String> {
+    let cased = STEMS.iter().flat_map(|stem| {
+        [(*stem).to_owned(), stem[..1].to_uppercase() + &stem[1..], stem.to_uppercase()]
+    });
+    cased.chain(SPELLINGS_OF_PW.map(str::to_owned))
+}
+
+/// The words of `snake_case`, `camelCase` and the like, in lower case and without digits.
+fn split_words(name: &str) -> Vec<String> {
+    let (mut words, mut previous) = (Vec::<String>::new(), ' ');
+    for letter in name.chars() {
+        let continues = previous.is_ascii_alphabetic()
+            && !(previous.is_ascii_lowercase() && letter.is_ascii_uppercase());
+        match words.last_mut() {
+            _ if !letter.is_ascii_alphabetic() => {}
+            Some(word) if continues => word.push(letter.to_ascii_lowercase()),
+            _ => words.push(letter.to_ascii_lowercase().into()),
+        }
+        previous = letter;
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_says_how_likely_its_value_is_a_secret() {
+        let certain =
+            "DB_PASSWORD PGPASSWORD clientSecret x-api-key private_key_pem smtp.pass token2";
+        let possible = "secrets API_TOKEN_CI STRIPE_KEY credentials";
+        let none =
+            "secret_name passwordLength kms_key_id existingSecret bypass key S3_KEY SSH_PUBLIC_KEY";
+        for (names, claim) in
+            [(certain, Some(Claim::Certain)), (possible, Some(Claim::Possible)), (none, None)]
+        {
+            names.split(' ').for_each(|name| assert_eq!(Claim::of_name(name), claim, "{name}"));
+        }
+    }
+}

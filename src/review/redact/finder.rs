@@ -1,0 +1,177 @@
+//! Finds every secret in one text, through all its layers of encoding.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::ops::Range;
+
+use regex::Regex;
+
+use super::derived::Derived;
+use super::escapes::Unescaped;
+use super::layers::{self, Layer};
+use super::outline::Outline;
+use super::scattered::Scattered;
+use super::search::Search;
+use super::spellings::{self, Spellings};
+use super::{assignments, tokens, words};
+
+/// Of base64 that is URL-safe or broken into lines. Such a layer is searched beside the standard runs
+/// in it, so without a bound the work could double with each.
+const MOST_OTHER_LAYERS: u8 = 3;
+
+/// All the layers of a text together may be this many times as long as the text, and a little more.
+/// A text with more in it is hidden.
+const MOST_GROWTH: usize = 256;
+const SPARE_BYTES: usize = 1 << 16;
+
+/// A compressed text can hold itself.
+const DEEPEST: u8 = 64;
+
+pub struct Finder<'s> {
+    patterns: &'s [Regex],
+    search: Search,
+    /// Secret only as a whole value or field.
+    whole: HashSet<String>,
+    /// `None` finds only the plain copies of declared secrets.
+    inference: Option<Inference>,
+}
+
+struct Inference {
+    derived: Derived,
+    /// For the secrets that turn up only while a diff is made.
+    late: RefCell<Option<Search>>,
+}
+
+#[derive(Clone, Copy)]
+struct Descent<'r> {
+    other_layers: u8,
+    depth: u8,
+    /// The text may be random bytes, in which a short secret occurs by chance.
+    in_binary: bool,
+    /// How many more bytes may be searched.
+    room: &'r Cell<usize>,
+}
+
+impl<'s> Finder<'s> {
+    pub fn new(patterns: &'s [Regex], spellings: Spellings, derived: Option<Derived>) -> Self {
+        let Spellings { plain, base64, whole } = spellings;
+        let inference = derived.map(|derived| Inference { derived, late: RefCell::default() });
+        Self { patterns, search: Search::new(plain, base64), whole, inference }
+    }
+
+    pub fn is_whole_secret(&self, text: &str) -> bool {
+        self.whole.contains(text)
+    }
+
+    pub fn set_late_secrets(&self, Spellings { plain, base64, .. }: Spellings) {
+        if let Some(inference) = &self.inference {
+            inference.late.replace(Some(Search::new(plain, base64)));
+        }
+    }
+
+    /// In order, and apart.
+    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let room = Cell::new(text.len().saturating_mul(MOST_GROWTH).saturating_add(SPARE_BYTES));
+        let top =
+            Descent { other_layers: MOST_OTHER_LAYERS, depth: 0, in_binary: false, room: &room };
+        self.find_within(text, top)
+    }
+
+    fn find_within(&self, text: &str, descent: Descent) -> Vec<Range<usize>> {
+        if self.inference.is_some() && !text.is_empty() {
+            let left = descent.room.get().checked_sub(text.len());
+            descent.room.set(left.unwrap_or(0));
+            if left.is_none() || descent.depth > DEEPEST {
+                return vec![Range { start: 0, end: text.len() }];
+            }
+        }
+        let inner = Descent { depth: descent.depth.saturating_add(1), ..descent };
+        let mut found = self.search.find(text);
+        found.extend(self.whole.contains(text).then_some(0..text.len()));
+        let matches = self.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
+        found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
+        let outline = Outline::from_text(text);
+        if outline.has_separator() {
+            found.extend(spellings::url_credentials(text));
+        }
+        if outline.longest_run >= layers::SHORTEST_LAYER {
+            self.open_layers(text, inner, &mut found);
+        }
+        if let Some(inference) = &self.inference
+            && found.first() != Some(&(0..text.len()))
+        {
+            self.infer(inference, text, outline, inner, &mut found);
+        }
+        merged(found)
+    }
+
+    fn open_layers(&self, text: &str, inner: Descent, found: &mut Vec<Range<usize>>) {
+        let mut open = |(run, inside): Layer, descent| {
+            let is_hidden = |last: &Range<usize>| last.start <= run.start && run.end <= last.end;
+            if !found.last().is_some_and(is_hidden)
+                && !self.find_within(&inside, descent).is_empty()
+            {
+                found.push(layers::around(text, run));
+            }
+        };
+        layers::standard(text).for_each(|layer| open(layer, inner));
+        // With inference, `room` bounds the work instead.
+        let cost = u8::from(self.inference.is_none());
+        if let Some(other_layers) = inner.other_layers.checked_sub(cost) {
+            let others = layers::url_safe(text).chain(layers::wrapped(text));
+            others.for_each(|layer| open(layer, Descent { other_layers, ..inner }));
+        }
+    }
+
+    fn infer(
+        &self,
+        inference: &Inference,
+        text: &str,
+        outline: Outline,
+        inner: Descent,
+        found: &mut Vec<Range<usize>>,
+    ) {
+        if let Some(late) = &*inference.late.borrow() {
+            found.extend(late.find(text));
+        }
+        if outline.has_separator() {
+            found.extend(assignments::find(text));
+        }
+        found.extend(tokens::find(text));
+        if !inner.in_binary {
+            inference.derived.find(text, outline, found);
+            if !self.whole.is_empty() {
+                found.extend(
+                    words::fields(text).filter(|field| self.whole.contains(&text[field.clone()])),
+                );
+            }
+        }
+        if outline.has_escape()
+            && let Some(unescaped) = Unescaped::from_text(text)
+        {
+            let inside = self.find_within(&unescaped.text, inner);
+            found.extend(inside.into_iter().map(|span| unescaped.in_original(span)));
+        }
+        if outline.has_capital()
+            && outline.longest_run >= layers::SHORTEST_LAYER
+            && let Some(scattered) = Scattered::from_text(text)
+        {
+            let search =
+                |inside: &str| self.find_within(inside, Descent { in_binary: true, ..inner });
+            let pieces = scattered.with_secrets(search, || inner.room.get());
+            found.extend(pieces.into_iter().map(|piece| layers::around(text, piece)));
+        }
+    }
+}
+
+fn merged(mut found: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    found.sort_by_key(|range| range.start);
+    found.dedup_by(|next, merged| {
+        let touches = next.start <= merged.end;
+        if touches {
+            merged.end = merged.end.max(next.end);
+        }
+        touches
+    });
+    found
+}

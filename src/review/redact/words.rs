@@ -1,0 +1,139 @@
+//! Tells from a value's form whether a person chose it as a name, or whether it may be a secret.
+
+use std::ops::Range;
+
+const LONGEST_WORD: usize = 14;
+const LONGEST_NUMBER: usize = 12;
+const LONGEST_ACRONYM: usize = 3;
+
+/// Values that switch something on or off, stand in for a value, or are the unit of a lifetime.
+const SWITCHES: &str = "true false null none nil yes no on off enabled disabled required optional \
+    0 1 ~ seconds minutes hours days";
+
+/// How a value starts that says where a secret is kept, or how it is computed.
+const REFERENCE_STARTS: [&str; 19] = [
+    "arn:",
+    "${",
+    "$(",
+    "{{",
+    "%{",
+    "#{",
+    "`",
+    "!Ref ",
+    "!Sub ",
+    "(sensitive",
+    "@Microsoft.KeyVault(",
+    "projects/",
+    "/subscriptions/",
+    "alias/",
+    "vault:",
+    "ssm:",
+    "secretref:",
+    "os.environ",
+    "process.env",
+];
+
+/// Whether the text is made of words and numbers, as `eu-west-1` and `IfNotPresent` are.
+pub fn is_wordy(text: &str) -> bool {
+    text.split(['-', '_', '.', '/', ':']).all(is_word)
+}
+
+fn is_word(word: &str) -> bool {
+    let count = |is_kind: fn(&u8) -> bool| word.bytes().filter(is_kind).count();
+    let (digits, capitals) = (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
+    let small = count(u8::is_ascii_lowercase);
+    if digits + capitals + small < word.len() {
+        return false;
+    }
+    match (digits, capitals) {
+        (0, 0) => word.len() <= LONGEST_WORD,
+        (0, _) => is_camel_case(word),
+        _ if digits == word.len() => word.len() <= LONGEST_NUMBER,
+        // Such as `ec2`, `2xlarge` and `v1beta1`.
+        (_, 0) => {
+            word.len() <= 4 || ["large", "alpha", "beta"].iter().any(|part| word.contains(part))
+        }
+        _ => false,
+    }
+}
+
+/// Random letters change case far more often than words do.
+fn is_camel_case(word: &str) -> bool {
+    let capitals = word.split(|c: char| c.is_ascii_lowercase()).filter(|run| !run.is_empty());
+    let (humps, longest) =
+        capitals.fold((0, 0), |(humps, longest), run| (humps + 1, run.len().max(longest)));
+    longest <= LONGEST_ACRONYM && (humps == 1 || humps * 7 <= word.len() * 2)
+}
+
+/// Whether the value is a switch, a placeholder or a reference, and so no secret whatever its name.
+pub fn stands_for_no_secret(value: &str) -> bool {
+    let value = value.trim();
+    value.bytes().all(|byte| byte == b'*')
+        || SWITCHES.split(' ').any(|switch| value.eq_ignore_ascii_case(switch))
+        || REFERENCE_STARTS.iter().any(|start| value.starts_with(start))
+        || (value.starts_with('<') && value.ends_with('>') && is_wordy(&value[1..value.len() - 1]))
+        || is_shell_variable(value)
+        || is_path(value)
+        || is_url(value)
+}
+
+fn is_shell_variable(value: &str) -> bool {
+    value.strip_prefix('$').is_some_and(|name| {
+        let name = name.strip_prefix("env:").unwrap_or(name);
+        name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+            || name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_'))
+    })
+}
+
+/// A key in base64 may start with a slash too, but it has capitals in no order.
+fn is_path(value: &str) -> bool {
+    let is_step = |step: &str| {
+        step.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            && (is_wordy(step) || step == step.to_lowercase() || step == step.to_uppercase())
+    };
+    ["/", "./", "../", "~/"].iter().find_map(|start| value.strip_prefix(start)).is_some_and(
+        |steps| is_wordy(steps) || (steps.contains('/') && steps.split('/').all(is_step)),
+    )
+}
+
+/// The credentials in a URL are found apart, so that its host stays readable.
+fn is_url(value: &str) -> bool {
+    let scheme =
+        value.bytes().take_while(|byte| byte.is_ascii_lowercase() || b"+:3".contains(byte));
+    value.split_at(scheme.count()).1.starts_with("//") && value.contains("://")
+}
+
+/// The places where a document or a script has a whole value or key, without its quotes.
+pub fn fields(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_json = text.trim_start().starts_with(['{', '[']);
+    let has_fields = is_json || text.contains('\n') || text.contains("\":");
+    let bytes = if has_fields { text.as_bytes() } else { &[] };
+    let ends_a_field = move |at: &usize| match bytes[*at] {
+        b'"' | b'\'' | b'\n' | b'=' => true,
+        b',' | b'[' | b']' | b'{' | b'}' => is_json,
+        b':' => bytes.get(at + 1) == Some(&b' ') || bytes[..*at].ends_with(b"\""),
+        _ => false,
+    };
+    let mut start = 0;
+    (0..bytes.len()).filter(ends_a_field).chain([bytes.len()]).map(move |end| {
+        let piece = &text[std::mem::replace(&mut start, end + 1)..end];
+        let field = piece.trim_start();
+        let field = field.strip_prefix("- ").unwrap_or(field);
+        end - field.len()..end - field.len() + field.trim_end().len()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_wordy_and_passwords_are_not() {
+        for name in ["eu-west-1", "IfNotPresent", "ClusterIP", "m5.2xlarge", "apps.io/v1beta1"] {
+            assert!(is_wordy(name), "{name}");
+        }
+        for password in ["hunter2", "xKfjQpLmZt", "p@ss", "two words", "qwhdkzmxnvbeurtyz"] {
+            assert!(!is_wordy(password), "{password}");
+        }
+    }
+}

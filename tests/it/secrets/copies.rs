@@ -1,0 +1,137 @@
+//! What is made from a secret, or stands in its place, is hidden too.
+
+use serde_json::{Value, json};
+
+use super::{FORMATS, update, with_secret_variables};
+use crate::support::plans::{self, entry};
+use crate::support::{Sandbox, project};
+
+#[test]
+fn the_digests_of_a_sensitive_file_are_hidden_and_those_of_another_file_are_shown() {
+    for path in plans::of("secret-digests") {
+        let plan: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        let report = Sandbox::without_engine().check_file(&path, "text").exits(3).all();
+        for file in plan["resource_changes"].as_array().unwrap() {
+            let attributes = file["change"]["before"].as_object().unwrap().iter();
+            let digests =
+                attributes.filter(|(name, _)| name.contains("sha") || name.contains("md5"));
+            let shown: Vec<_> =
+                digests.map(|(_, digest)| report.contains(digest.as_str().unwrap())).collect();
+            assert_eq!(shown, [file["type"] == "local_file"; 6], "{report}");
+        }
+    }
+}
+
+#[test]
+fn the_fields_of_sensitive_yaml_are_hidden_in_a_json_copy() {
+    let release = |secret: &str| {
+        let yaml = format!("auth:\n  root: \"{secret}\"\n  seed: >-\n    FAKE one\n    two\n");
+        let copy = json!({"auth": {"root": secret, "seed": "FAKE one two"}}).to_string();
+        json!({"values": [yaml], "metadata": [{"values": copy}]})
+    };
+    let changes = [(["delete"], Value::Null), (["update"], release("FAKE_NEW"))];
+    for (actions, after) in changes {
+        let mut release = entry("helm_release.db", &actions, release("FAKE_OLD"), after);
+        release["change"]["before_sensitive"] = json!({"values": [true]});
+        let (sandbox, plan) = (Sandbox::without_engine(), plans::with([release]));
+        for format in FORMATS {
+            sandbox.check(&plan, format).never_says("FAKE");
+        }
+        sandbox.check(&plan, "text").says("root = (sensitive)");
+    }
+}
+
+fn manifest_change(policy: &str) -> Value {
+    let yaml = |policy: &str| {
+        format!(
+            "apiVersion: external-secrets.io/v1beta1\nkind: ExternalSecret\nmetadata:\n  \
+             namespace: production\nspec:\n  target:\n    creationPolicy: {policy}\n    seed: FAKE_SEED\n"
+        )
+    };
+    let manifest = |policy| json!({"yaml_body": yaml(policy), "yaml_body_parsed": yaml(policy)});
+    let mut changed =
+        entry("kubectl_manifest.db", &["update"], manifest("Owner"), manifest(policy));
+    changed["change"]["before_sensitive"] = json!({"yaml_body": true});
+    changed["change"]["after_sensitive"] = json!({"yaml_body": true});
+    let other = json!({"text": "kind: ExternalSecret\nmetadata:\n  namespace: production\n"});
+    plans::with([changed, entry("app.other", &["create"], Value::Null, other)])
+}
+
+#[test]
+fn a_sensitive_manifest_leaves_its_readable_form_and_other_resources_readable() {
+    let sandbox = Sandbox::without_engine();
+    sandbox
+        .check(&manifest_change("Orphan"), "text")
+        .says("creationPolicy: Owner")
+        .says("creationPolicy: Orphan")
+        .says("seed: (sensitive)")
+        .says("kind: ExternalSecret")
+        .says("namespace: production")
+        .never_says("FAKE");
+    let [one, other] = ["Orphan", "Merge"].map(|policy| {
+        sandbox.check(&manifest_change(policy), "json").stack()["fingerprint"].take()
+    });
+    assert_ne!(one, other, "an approval must cover what the reviewer saw");
+}
+
+#[test]
+fn what_a_secret_replaces_or_is_replaced_by_is_hidden() {
+    let places = |text: &str, size: u8| {
+        [
+            json!(text),
+            json!(format!("run --as {text} --size {size}")),
+            json!(format!("size={size}\nlogin={text}\nend\n")),
+            json!(["first", text, "last"]),
+            json!(json!({"login": text, "size": size}).to_string()),
+        ]
+    };
+    let sandbox = Sandbox::without_engine();
+    for (old, new) in [("FAKE old", "FAKE_KNOWN"), ("FAKE_KNOWN", "FAKE new")] {
+        for (before, after) in places(old, 11).into_iter().zip(places(new, 22)) {
+            let sizes = before.to_string().contains("11");
+            let plan = plans::with([
+                entry("app.copy", &["delete"], json!({"note": format!("was {old}")}), Value::Null),
+                update(json!({"v": before}), json!({"v": after})),
+            ]);
+            let run = sandbox.check(&with_secret_variables(plan, &["FAKE_KNOWN"]), "text");
+            let run = run.never_says("FAKE").says("was (sensitive)\"");
+            assert!(
+                !sizes || run.stdout.contains("11") && run.stdout.contains("22"),
+                "{}",
+                run.all()
+            );
+        }
+    }
+}
+
+#[test]
+fn what_is_given_to_a_sensitive_variable_of_a_module_is_hidden_where_it_is_used_directly() {
+    for plan in plans::of("secret-local") {
+        let sandbox = Sandbox::without_engine();
+        let without_code = sandbox.check_file(&plan, "text").exits(0).says("eu-west-1");
+        without_code.never_says("FAKE_LOCAL").never_says("FAKE_VARIABLE");
+        let code = std::fs::read(project("tests/fixtures/plans/secret-local/main.tf")).unwrap();
+        sandbox.write("main.tf", code);
+        sandbox.check_file(&plan, "text").says("hello (sensitive)").never_says("FAKE");
+    }
+}
+
+#[test]
+fn hiding_more_keeps_the_codes_of_the_first_release() {
+    let value = |text: &str| {
+        let env = json!({"DB_PASSWORD": text, "note": format!("is {text}"), "blank": text.replace(char::is_alphabetic, "")});
+        json!({"id": text, "env": env})
+    };
+    let address = "app.main[\"FAKE_OLD\"]";
+    let mut plan = plans::with([
+        entry(address, &["delete", "create"], value("FAKE_OLD"), value("FAKE_NEW ")),
+        entry("app.gone", &["delete"], value("FAKE_OLD"), Value::Null),
+    ]);
+    plan["output_changes"] = json!({"api_token": {"actions": ["create"], "after": "FAKE_OUT"}});
+    let stack = Sandbox::without_engine().check(&plan, "json").stack();
+    assert_eq!(
+        [&stack["approval_code"], &stack["fingerprint"]],
+        ["f43dce95721ceb6f82c12a7a081c3df9", "ec1ed0c28d841ead8a63657ae58e0181"]
+    );
+    assert!(!stack.to_string().contains("FAKE"), "{stack}");
+}
