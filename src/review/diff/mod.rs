@@ -107,14 +107,14 @@ impl<'r> Differ<'r> {
         Diff { name: Some(self.redactor.key(name).into()), ..diff }
     }
 
-    /// For the entry `name` of these maps, which are the two sides of the node at hand.
-    fn within(self, maps: &[&Value], name: &str) -> Self {
-        let is_flat = |map: &Value| map.get(name).children().next().is_none();
-        let claims = maps
-            .iter()
-            .filter(|map| !map.entries().is_empty())
-            .map(|map| Claim::of_entry(map, name, self.claim.filter(|_| is_flat(map))));
-        Self { claim: claims.max().flatten(), ..self }
+    /// For the entry `name` of the node at hand. Each side is a map with its value of that entry.
+    fn within(self, sides: &[(&Value, &Value)], name: &str) -> Self {
+        let claim = |(map, entry): &(&Value, &Value)| match entry {
+            Value::Null | Value::Unknown | Value::Bool(_) | Value::Sensitive(_) => None,
+            Value::Number(_) | Value::String(_) => Claim::of_entry(map, name, self.claim),
+            Value::List(_) | Value::Map(_) => Claim::of_entry(map, name, None),
+        };
+        Self { claim: sides.iter().filter_map(claim).max(), ..self }
     }
 
     fn entries<'v>(self, before: &Value<'v>, after: &Value<'v>, forcing: &Forcing) -> Vec<Diff> {
@@ -122,7 +122,7 @@ impl<'r> Differ<'r> {
         let (mut nodes, mut unchanged) = (Vec::with_capacity(set(before).abs_diff(set(after))), 0);
         for (name, old, new) in before.paired_entries(after) {
             if !self.same(old, new) {
-                let differ = self.within(&[before, after], name);
+                let differ = self.within(&[(before, old), (after, new)], name);
                 let mut node = differ.entry(name, present(old), present(new), forcing);
                 let both_exist = present(before).and(present(after)).is_some();
                 if both_exist
@@ -136,7 +136,12 @@ impl<'r> Differ<'r> {
             } else if IDENTIFYING.contains(&name)
                 && new.as_str().is_some_and(|text| !text.is_empty())
             {
-                nodes.push(kept(self.within(&[after], name).entry(name, None, Some(new), &[])));
+                nodes.push(kept(self.within(&[(after, new)], name).entry(
+                    name,
+                    None,
+                    Some(new),
+                    &[],
+                )));
             } else if !new.is_empty() {
                 unchanged += 1;
             }
@@ -239,7 +244,7 @@ impl<'r> Differ<'r> {
             after: literal(after),
             ..Diff::default()
         };
-        if self.redactor.infers() {
+        if self.redactor.infers() && leaf.edit == Edit::Change {
             counterparts::hide_in_leaf(&mut leaf, self.redactor);
         }
         leaf
@@ -301,7 +306,7 @@ impl<'r> Differ<'r> {
                 let entry = |(name, entry): &(Cow<str>, Value)| {
                     let shown = match self.redactor.is_configured_attribute(name) {
                         true => SENSITIVE.to_owned(),
-                        false => self.within(&[value], name).literal(entry),
+                        false => self.within(&[(value, entry)], name).literal(entry),
                     };
                     format!("{} = {shown}", self.redactor.key(name))
                 };

@@ -191,28 +191,24 @@ impl Claim {
     }
 
     pub fn holds_for(self, value: &str) -> bool {
+        if self >= Self::Certain {
+            return !words::stands_for_no_secret(value);
+        }
         // An HTTP header has a scheme before its token.
         let is_scheme = |word: &str| word.starts_with(char::is_uppercase) && words::is_wordy(word);
         let token = value.trim().split_once(' ').filter(|(scheme, _)| is_scheme(scheme));
         let token = token.map_or(value.trim(), |(_, token)| token);
-        let is_one_token =
-            || !token.contains(char::is_whitespace) && !token.starts_with(['{', '[']);
-        match self {
-            Self::Faint => {
-                let is_random =
-                    |word: &str| word.len() >= SHORTEST_RANDOM && !words::is_wordy(word);
-                is_one_token()
-                    && token.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
-                    && (token.starts_with("http") || !words::stands_for_no_secret(token))
-            }
-            Self::Possible => {
-                token.len() >= SHORTEST_POSSIBLE
-                    && is_one_token()
-                    && !words::is_wordy(token)
-                    && !words::stands_for_no_secret(token)
-            }
-            Self::Certain | Self::EveryEntry => !words::stands_for_no_secret(value),
+        if token.contains(char::is_whitespace) || token.starts_with(['{', '[']) {
+            return false;
         }
+        if self == Self::Possible {
+            return token.len() >= SHORTEST_POSSIBLE
+                && !words::is_wordy(token)
+                && !words::stands_for_no_secret(token);
+        }
+        let is_random = |word: &str| word.len() >= SHORTEST_RANDOM && !words::is_wordy(word);
+        token.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+            && (token.starts_with("http") || !words::stands_for_no_secret(token))
     }
 }
 

@@ -53,6 +53,10 @@ impl Derived {
         let (bytes, mut start) = (text.as_bytes(), 0);
         while let Some(window) = head(&bytes[start.min(bytes.len())..]) {
             let rest = &bytes[start..];
+            if !rest[0].is_ascii_alphanumeric() {
+                start += 1;
+                continue;
+            }
             let word = &rest[..rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count()];
             if word.len() >= SHORTEST && self.starts_digest(word) {
                 found.push(start..start + word.len());

@@ -7,8 +7,10 @@ const LONGEST_NUMBER: usize = 12;
 const LONGEST_ACRONYM: usize = 3;
 
 /// Values that switch something on or off, stand in for a value, or are the unit of a lifetime.
-const SWITCHES: &str = "true false null none nil yes no on off enabled disabled required optional \
-    0 1 ~ seconds minutes hours days";
+const SWITCHES: [&str; 20] = [
+    "true", "false", "null", "none", "nil", "yes", "no", "on", "off", "enabled", "disabled",
+    "required", "optional", "0", "1", "~", "seconds", "minutes", "hours", "days",
+];
 
 /// How a value starts that says where a secret is kept, or how it is computed.
 const REFERENCE_STARTS: [&str; 19] = [
@@ -69,12 +71,17 @@ fn is_camel_case(word: &str) -> bool {
 pub fn stands_for_no_secret(value: &str) -> bool {
     let value = value.trim();
     value.bytes().all(|byte| byte == b'*')
-        || SWITCHES.split(' ').any(|switch| value.eq_ignore_ascii_case(switch))
-        || REFERENCE_STARTS.iter().any(|start| value.starts_with(start))
+        || SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch))
+        || REFERENCE_STARTS.iter().any(|start| starts_with(value, start))
         || (value.starts_with('<') && value.ends_with('>') && is_wordy(&value[1..value.len() - 1]))
         || is_shell_variable(value)
         || is_path(value)
         || is_url(value)
+}
+
+/// The first byte settles most comparisons, and is much cheaper to compare.
+fn starts_with(value: &str, start: &str) -> bool {
+    value.as_bytes().first() == start.as_bytes().first() && value.starts_with(start)
 }
 
 fn is_shell_variable(value: &str) -> bool {
