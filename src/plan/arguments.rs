@@ -70,7 +70,7 @@ impl<'a> SensitiveArguments<'a> {
     fn follow_up(&mut self, module: &Module<'a>, calls: &[String]) -> Result<BTreeSet<String>> {
         let mut references = References::new();
         for (name, call) in &module.module_calls {
-            let mut secret = self.follow_up(&call.module, &[calls, &[name.clone()]].concat())?;
+            let mut secret = self.follow_up(&call.module, &with(calls, name))?;
             let sensitive = call.module.variables.iter().filter(|(_, variable)| variable.sensitive);
             secret.extend(sensitive.map(|(name, _)| name.clone()));
             let given = Value::read(call.expressions.filter(|_| !secret.is_empty()))?;
@@ -97,6 +97,7 @@ impl<'a> SensitiveArguments<'a> {
                 _ => {}
             }
         }
+        // The plan holds the value of a whole variable, so its uses need not be followed.
         references.retain(|reference, _| {
             reference.starts_with("local.")
                 || reference.starts_with("var.") && reference.matches(['.', '[']).count() > 1
@@ -130,7 +131,7 @@ impl<'a> SensitiveArguments<'a> {
             let inner = given.entries().iter().filter_map(|(variable, argument)| {
                 Some((format!("var.{variable}"), use_in(argument, secrets)?))
             });
-            self.follow_down(&call.module, &[calls, &[name.clone()]].concat(), &inner.collect())?;
+            self.follow_down(&call.module, &with(calls, name), &inner.collect())?;
         }
         Ok(())
     }
@@ -147,7 +148,7 @@ impl<'a> SensitiveArguments<'a> {
         }
         let is_expression = |key: &str| matches!(key, "references" | "constant_value");
         for (name, nested) in expression.entries().iter().filter(|(key, _)| !is_expression(key)) {
-            self.add_uses(block, [&path[..], &[name.to_string()]].concat(), nested, secrets);
+            self.add_uses(block, with(&path, name), nested, secrets);
         }
         if let Some(is_argument) = use_in(expression, secrets) {
             self.uses.entry(block.to_owned()).or_default().push(Use { path, is_argument });
@@ -170,6 +171,10 @@ fn references_in<'v>(expression: &'v Value) -> Vec<&'v str> {
         kept.strip_prefix(*next).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     });
     all
+}
+
+fn with(names: &[String], last: &str) -> Vec<String> {
+    names.iter().cloned().chain([last.to_owned()]).collect()
 }
 
 fn prefix(calls: &[String]) -> String {

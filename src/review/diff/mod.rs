@@ -3,23 +3,21 @@
 
 mod align;
 mod counterparts;
+mod literal;
 mod pattern;
 mod strings;
 mod unseen;
 
-use std::borrow::Cow;
-
-use compact_str::CompactString;
-use serde_json::Value as Json;
-
 pub use self::pattern::{pattern, pattern_with_notes};
+pub use self::unseen::note_if_nothing_differs;
 
 use self::align::Pair;
+use self::unseen::noted;
 use super::Redactor;
 use super::redact::Claim;
 use crate::digest;
 use crate::plan::Value;
-use crate::report::{Diff, Edit, Note, SENSITIVE, Shape, UNKNOWN};
+use crate::report::{Diff, Edit, SENSITIVE, Shape, UNKNOWN};
 
 /// Shown even when unchanged, since they tell the reader which object this is.
 const IDENTIFYING: [&str; 7] = ["id", "name", "identifier", "bucket", "Sid", "Effect", "Resource"];
@@ -268,52 +266,6 @@ impl<'r> Differ<'r> {
             ..Diff::default()
         }
     }
-
-    /// A value on one line.
-    pub fn literal(self, value: &Value) -> String {
-        self.compact(value).into()
-    }
-
-    /// Most are short, and so need no allocation.
-    fn compact(self, value: &Value) -> CompactString {
-        let joined = |parts: Vec<String>| parts.join(", ");
-        match value {
-            Value::Sensitive(_) => SENSITIVE.into(),
-            _ if self.redactor.is_credential(self.claim, value) => SENSITIVE.into(),
-            Value::Unknown => UNKNOWN.into(),
-            Value::Null => "null".into(),
-            Value::Bool(flag) => if *flag { "true" } else { "false" }.into(),
-            Value::Number(text) if self.redactor.holds_secret(text) => SENSITIVE.into(),
-            Value::Number(text) => (*text).into(),
-            Value::String(text) => match self.redactor.value(text) {
-                shown if shown == SENSITIVE => SENSITIVE.into(),
-                shown if shown.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') => {
-                    Json::from(shown).to_string().into()
-                }
-                shown => {
-                    let mut quoted = CompactString::with_capacity(shown.len() + 2);
-                    quoted.extend(["\"", &shown, "\""]);
-                    quoted
-                }
-            },
-            Value::List(items) => {
-                let item = |(at, item)| {
-                    Self { claim: self.claim_on_item(items, at), ..self }.literal(item)
-                };
-                format!("[{}]", joined(items.iter().enumerate().map(item).collect())).into()
-            }
-            Value::Map(entries) => {
-                let entry = |(name, entry): &(Cow<str>, Value)| {
-                    let shown = match self.redactor.is_configured_attribute(name) {
-                        true => SENSITIVE.to_owned(),
-                        false => self.within(&[(value, entry)], name).literal(entry),
-                    };
-                    format!("{} = {shown}", self.redactor.key(name))
-                };
-                format!("{{{}}}", joined(entries.iter().map(entry).collect())).into()
-            }
-        }
-    }
 }
 
 fn present<'v, 'a>(value: &'v Value<'a>) -> Option<&'v Value<'a>> {
@@ -336,27 +288,6 @@ fn hidden(before: Option<&Value>, after: Option<&Value>) -> Diff {
         before: before.map(shown),
         after: after.map(shown),
         ..Diff::default()
-    }
-}
-
-/// Says what differs, where the node's own text does not. In a list or a map, its children say so.
-fn noted(mut diff: Diff, before: Option<&Value>, after: Option<&Value>) -> Diff {
-    let (Some(before), Some(after), None | Some(Shape::Text)) = (before, after, diff.shape) else {
-        return diff;
-    };
-    diff.note = unseen::between(before, after)
-        .or_else(|| unseen::json_layout(before, after))
-        .or_else(|| unseen::hidden_part(diff.before.as_deref()?, diff.after.as_deref()?));
-    if diff.note.is_some() {
-        diff.children.iter_mut().for_each(|line| line.note = None);
-    }
-    diff
-}
-
-/// A provider may plan an update for a reason that the plan does not hold, such as a write-only value.
-pub fn note_if_nothing_differs(update: &mut Vec<Diff>) {
-    if update.iter().all(|node| node.edit == Edit::Keep) {
-        update.insert(0, Diff { note: Some(Note::NoValue), ..Diff::default() });
     }
 }
 

@@ -5,7 +5,28 @@ use unicode_security::skeleton;
 
 use super::align::Pair;
 use crate::plan::Value;
-use crate::report::{Diff, Edit, Note, SENSITIVE, is_invisible};
+use crate::report::{Diff, Edit, Note, SENSITIVE, Shape, is_invisible};
+
+/// Says what differs, where the node's own text does not. In a list or a map, its children say so.
+pub fn noted(mut diff: Diff, before: Option<&Value>, after: Option<&Value>) -> Diff {
+    let (Some(before), Some(after), None | Some(Shape::Text)) = (before, after, diff.shape) else {
+        return diff;
+    };
+    diff.note = between(before, after)
+        .or_else(|| json_layout(before, after))
+        .or_else(|| hidden_part(diff.before.as_deref()?, diff.after.as_deref()?));
+    if diff.note.is_some() {
+        diff.children.iter_mut().for_each(|line| line.note = None);
+    }
+    diff
+}
+
+/// A provider may plan an update for a reason that the plan does not hold, such as a write-only value.
+pub fn note_if_nothing_differs(update: &mut Vec<Diff>) {
+    if update.iter().all(|node| node.edit == Edit::Keep) {
+        update.insert(0, Diff { note: Some(Note::NoValue), ..Diff::default() });
+    }
+}
 
 /// For two values that are not equal.
 pub fn between(before: &Value, after: &Value) -> Option<Note> {
@@ -73,7 +94,7 @@ pub fn between_texts(old: &str, new: &str) -> Option<Note> {
 }
 
 /// For two texts that are shown whole, or not at all.
-pub fn json_layout(before: &Value, after: &Value) -> Option<Note> {
+fn json_layout(before: &Value, after: &Value) -> Option<Note> {
     let old = Value::from_json_string(before.unmarked().as_str()?)?;
     (old == Value::from_json_string(after.unmarked().as_str()?)?).then_some(Note::JsonLayout)
 }

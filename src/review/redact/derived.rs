@@ -128,11 +128,10 @@ impl Derived {
 
 /// The parts of a URL, an ARN or a document are mostly public names.
 fn is_one_token(secret: &str) -> bool {
-    secret.len() > SHORTEST
-        && !secret.contains(char::is_whitespace)
-        && !secret.contains("\":")
-        && !(secret.contains(';') && secret.contains('='))
-        && !words::stands_for_no_secret(secret)
+    let is_document = secret.contains(char::is_whitespace)
+        || secret.contains("\":")
+        || (secret.contains(';') && secret.contains('='));
+    secret.len() > SHORTEST && !is_document && !words::stands_for_no_secret(secret)
 }
 
 fn head(bytes: &[u8]) -> Option<u64> {

@@ -69,6 +69,50 @@ fn credentials_in_a_url_are_hidden_unasked() {
 }
 
 #[test]
+fn a_credential_in_text_is_hidden_up_to_where_its_syntax_ends_it() {
+    for (text, credential) in [
+        ("host=h password=§ dbname=d", "FAKE"),
+        ("server=h; password=§; x=1", "FAKE two"),
+        ("Driver={x};Pwd={§};x=1", "FAKE;two"),
+        ("me:§@tcp(h:3306)/db", "FAKE"),
+        ("curl -H \"Authorization: Bearer §\" h", "FAKE0token"),
+        ("curl -u me:§ example.com", "FAKE"),
+        ("CREATE USER a WITH PASSWORD '§';", "FAKE"),
+        ("<password>§</password>", "FAKE"),
+        ("<add key=\"ApiKey\" value=\"§\"/>", "FAKE"),
+        ("[db]\npassword = §\nx = 1", "FAKE two"),
+        ("ENV DB_PASSWORD §\nRUN x", "FAKE"),
+        ("docker run -e \"DB_PASSWORD=§\" app", "FAKE two"),
+        ("run ${DB_PASSWORD:-§} x", "FAKE"),
+        ("a:\n  password: |\n    §\n  b: 1", "FAKE\n    two"),
+        ("password: '§'\nb: 1", "FAKE''two"),
+        ("a: {password: §, b: 1}", "FAKE"),
+        ("passwords:\n- §\nb: 1", "FAKE0token"),
+        ("- value: §\n  name: DB_PASSWORD\n- value: b\n  name: A", "FAKE"),
+        ("data:\n  a: §\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  a: b", "FAKE"),
+    ] {
+        assert_eq!(hidden(&[], &text.replace('§', credential)), text.replace('§', SENSITIVE));
+    }
+}
+
+#[test]
+fn text_that_only_speaks_of_secrets_is_shown() {
+    for text in [
+        "arn:aws:secretsmanager:eu-west-1:1:secret:db-AbC123:password::",
+        r#"{"secrets":[{"name":"DB_PASSWORD","valueFrom":"arn:aws:ssm:x:1:parameter/a"}]}"#,
+        r#"{"secretsmanager:VersionStage":"AWSCURRENT","access_token":"minutes"}"#,
+        "aws secretsmanager get-secret-value --secret-id db1 --query SecretString",
+        "imagePullSecrets:\n- name: registry1\nautomountServiceAccountToken: false",
+        "- secretKey: password\n  remoteRef:\n    key: prod/db1",
+        "token = read()\nconnect(user, password=password)",
+        "password: {{ .Values.password }}",
+        "Error: invalid token: expired. Use Basic authentication.",
+    ] {
+        assert_eq!(hidden(&[], text), text);
+    }
+}
+
+#[test]
 fn the_lines_around_a_long_secret_are_shown() {
     let (secret, hash) = ("0123456789abcdef".repeat(4), "fedcba9876543210".repeat(4));
     for copy in [secret.clone(), BASE64_STANDARD.encode(format!("{secret}  "))] {
