@@ -144,6 +144,6 @@ pub async fn mark(
     if now.as_ref() != Some(&stale) {
         client.set_status(&pull.head, &stale).await?;
     }
-    let body = markdown::stale_comment(comments.first().map(|own| own.body.as_str()), cause, link);
+    let body = markdown::with_stale_note(comments.first().map(|own| own.body.as_str()), cause);
     client.keep_comment(pull.number, MARKER, comments, &body).await
 }

@@ -49,17 +49,13 @@ pub fn marked(marker: &str, report: &Report) -> Result<String> {
 
 /// What takes the place of the main comment when its plan has gone stale. The earlier verdict no longer
 /// holds, so of that comment only the list of changes is kept, which the next plan is compared with.
-pub fn stale_comment(earlier: Option<&str>, cause: &str, run_url: Option<&str>) -> String {
+pub fn with_stale_note(earlier: Option<&str>, cause: &str) -> String {
     let history = earlier.and_then(history_in);
     let hidden = history.as_ref().and_then(since::hidden_line).unwrap_or_default();
     let cause = escape::sentence(&shortened(cause, 600));
     let changes = history.as_ref().and_then(since::stale_changes).unwrap_or_default();
-    let link = run_url.map(|url| {
-        format!("\nThe whole stale plan is in [its run's summary]({}).\n", escape::link_target(url))
-    });
     format!(
-        "{MARKER}\n{hidden}### plangate: stale plan\n\n> [!CAUTION]\n> **This plan is stale.** {cause}\n{changes}{}",
-        link.unwrap_or_default()
+        "{MARKER}\n{hidden}### plangate: stale plan\n\n> [!CAUTION]\n> **This plan is stale.** {cause}\n{changes}"
     )
 }
 
