@@ -77,7 +77,13 @@ pub fn in_address(pattern: &str) -> Option<&'static str> {
     // A quoted key may hold any text, and a wildcard may stand for the bracket before its quote.
     static QUOTED: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r#""(\\.|[^"\\])*("|\*$)|^\*[^"]*"\]"#).ok());
-    let bare = QUOTED.as_ref()?.replace_all(pattern, "*");
+    let unquoted = QUOTED.as_ref()?.replace_all(pattern, "*");
+    let parts: Vec<_> = unquoted.split('*').collect();
+    let kept = parts.iter().enumerate().map(|(index, part)| {
+        let is_between_wildcards = index > 0 && index + 1 < parts.len();
+        if is_between_wildcards && may_be_part_of_a_key(part) { "" } else { part }
+    });
+    let bare = kept.collect::<Vec<_>>().join("*");
     let is_key = |key: &&str| key.bytes().all(|byte| byte.is_ascii_digit()) || key.contains('*');
     if bare.contains(CURLY_QUOTES) {
         Some(CURLY)
@@ -87,6 +93,8 @@ pub fn in_address(pattern: &str) -> Option<&'static str> {
         )
     } else if let Some(slip) = in_name(&bare, ".[]") {
         Some(slip)
+    } else if bare.contains("_.*") {
+        Some("seems to be a regular expression; a bare `*` is the wildcard")
     } else if bare.contains('*') {
         None
     } else if !bare.contains('.') {
@@ -98,6 +106,15 @@ pub fn in_address(pattern: &str) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// As in `*Cost Center*`, and not as in `a.* b.*`, where a comma is missing.
+fn may_be_part_of_a_key(text: &str) -> bool {
+    let is_separator = |c: char| c.is_whitespace() || ",;".contains(c);
+    let joins_two = text.starts_with(is_separator)
+        || text.ends_with(is_separator)
+        || (text.contains(is_separator) && text.contains('.'));
+    !(joins_two || text.contains(CURLY_QUOTES) || text.contains(['|', '[', ']']))
 }
 
 fn is_whole_address(block: &str) -> bool {
@@ -117,9 +134,13 @@ pub fn in_variable_name(name: &str) -> Option<&'static str> {
     is_reference.then_some(advice).or_else(|| run_together(name))
 }
 
-/// For the name of an attribute or a map's key. A tag's key may have a space, but hardly an underscore too.
+/// For the name of an attribute, or its path. Only a map's key, such as `tags.Cost Center`, has spaces.
 pub fn in_key(name: &str) -> Option<&'static str> {
-    run_together(name).filter(|_| name.contains(['_', ',', ';']) || name.trim().is_empty())
+    let (first, rest) = name.split_once(' ').unwrap_or((name, ""));
+    let is_one_key = (first.contains('.') || first.starts_with(char::is_uppercase))
+        && !rest.contains(['.', '_'])
+        && !name.contains([',', ';']);
+    run_together(name).filter(|_| !is_one_key)
 }
 
 /// Whether this looks like several entries of a list that have become one.
@@ -131,7 +152,9 @@ pub fn run_together(entry: &str) -> Option<&'static str> {
             "is one entry with a separator in it; give each entry its own quotes, as in `[\"a\", \"b\"]`",
         )
     } else if entry.contains(char::is_whitespace) {
-        Some("is one entry with a space in it; put a comma between the entries, as in `[a, b]`")
+        Some(
+            "is one entry with a space in it; put a comma between the entries, as in `[a, b]`, or `*` for a space that is meant",
+        )
     } else {
         None
     }

@@ -62,8 +62,13 @@ impl<'a> Destination<'a> {
 pub async fn is_closed() -> bool {
     let Ok(Some(event)) = Event::current() else { return false };
     let Ok(at_event) = event.gated_pull_request() else { return false };
-    // If GitHub cannot be asked, the steps that write to it fail, and say why.
     let now = async { job::client(&event)?.pull_request(at_event.number).await }.await;
+    // Going on is the safer guess, since that takes back an earlier green.
+    if let Err(error) = &now {
+        console::note(&format!(
+            "warning: cannot tell whether the pull request is still open: {error:#}"
+        ));
+    }
     let is_closed = !now.as_ref().unwrap_or(at_event).is_open();
     if is_closed {
         console::note(&format!(

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::project::Project;
 use super::publisher::Publisher;
+use super::uploaded::NothingToCount;
 use super::upstream::Upstream;
 use super::{outdate, uploaded};
 use crate::engine::Cancel;
@@ -29,7 +30,7 @@ impl<'a> Recount<'a> {
 
     /// Publishes the plan run's report again, with the approvals that stand now.
     pub async fn publish(&self, pull: &PullRequest, cancel: &Cancel) -> Result<Report> {
-        anyhow::ensure!(pull.is_open(), "the pull request is closed");
+        anyhow::ensure!(pull.is_open(), NothingToCount("the pull request is closed".to_owned()));
         let Self { client, event, .. } = self;
         let before = client.status(&pull.head.sha).await;
         let published = async {

@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow};
 use super::approvals::Approvals;
 use super::project::Project;
 use super::recount::Recount;
+use super::uploaded::NothingToCount;
 use super::{commands, job, rerun};
 use crate::config::{Checkout, Tree};
 use crate::console;
@@ -62,7 +63,11 @@ pub async fn run(number: Option<u64>, project: Result<&Project<'_>>) -> Result<O
             (Command::Apply(_), Some(_)) | (Command::Approve(_) | Command::Mistyped, _) => {}
         }
     }
-    counted.map(Some)
+    let wants_a_count = commented.is_none() || matches!(own, Some((_, Command::Approve(_))));
+    match counted {
+        Err(error) if error.is::<NothingToCount>() && !wants_a_count => Ok(None),
+        counted => counted.map(Some),
+    }
 }
 
 /// A bot gets no answer, since two bots could answer each other for ever.

@@ -61,7 +61,7 @@ impl<'a> TestMerge<'a> {
         let Some(merged_into) = self.merged_into() else {
             return Ok(self.lacks_head().then(|| {
                 format!(
-                    "the checkout, commit {:.7}, does not contain the pull request's latest commit, {head:.7}. \
+                    "the checkout, commit {:.7}, is neither the pull request's latest commit, {head:.7}, nor a test merge of it. \
                      Either GitHub has served an old test merge, or `actions/checkout` was given another `ref`. {PLAN_AGAIN}",
                     self.id
                 )
@@ -78,13 +78,12 @@ impl<'a> TestMerge<'a> {
         }))
     }
 
+    /// Having the head as a distant ancestor is not enough: after a force-push to an earlier commit,
+    /// the old test merge has that too, together with the commits that were dropped.
     fn lacks_head(&self) -> bool {
         let head = &self.pull.head.sha;
         // Where `origin` cannot show the head, only a merge of other commits is known to be wrong.
         let is_known = || self.parents.len() > 1 || self.upstream.commit(head).is_ok();
-        !(self.id == *head
-            || self.parents.contains(head)
-            || git::is_ancestor(self.upstream.root, head, &self.id))
-            && is_known()
+        !(self.id == *head || self.parents.contains(head)) && is_known()
     }
 }

@@ -19,6 +19,11 @@ const ARTIFACT: &str = "plangate-report";
 
 const STILL_COUNT: &str = "approvals that were already given will count";
 
+/// No approval could change the status now. That is a failure only for someone who tries to approve.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NothingToCount(pub String);
+
 /// For counting approvals. The status says whether the latest plan run published all of its result.
 /// The report alone does not: an older one of the same commit would do as well.
 pub async fn report(
@@ -28,21 +33,30 @@ pub async fn report(
     status: Option<&Status>,
     project: &Project<'_>,
 ) -> Result<Report> {
-    let status = status.context(
-        "no plan has been published for the latest commit yet. An approval counts once one is",
-    )?;
-    ensure!(
-        status.state != State::Pending,
-        "the plan is still running. An approval counts when it ends, if its code still fits"
-    );
-    ensure!(
-        status.state != State::Error,
-        "the last plan run failed, so there is nothing to approve. Fix that and plan again"
-    );
-    ensure!(
-        !status.starts_with(status::STALE),
-        "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}; {STILL_COUNT}"
-    );
+    let nothing = |why: &str| Err(NothingToCount(why.to_owned()).into());
+    let status = match status {
+        None => {
+            return nothing(
+                "no plan has been published for the latest commit yet. An approval counts once one is",
+            );
+        }
+        Some(status) if status.state == State::Pending => {
+            return nothing(
+                "the plan is still running. An approval counts when it ends, if its code still fits",
+            );
+        }
+        Some(status) if status.state == State::Error => {
+            return nothing(
+                "the last plan run failed, so there is nothing to approve. Fix that and plan again",
+            );
+        }
+        Some(status) if status.starts_with(status::STALE) => {
+            return nothing(&format!(
+                "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}; {STILL_COUNT}"
+            ));
+        }
+        Some(status) => status,
+    };
     linked_report(client, event, pull, status, &project.trust.workflows).await
 }
 

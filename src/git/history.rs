@@ -56,7 +56,7 @@ pub fn with_parents(root: &Path, revision: &str) -> Result<(String, Vec<String>)
 }
 
 /// By the history that the checkout has: false when a shallow one cannot tell.
-pub fn is_ancestor(root: &Path, ancestor: &str, commit: &str) -> bool {
+fn is_ancestor(root: &Path, ancestor: &str, commit: &str) -> bool {
     let mut ask = git(root);
     ask.args(["merge-base", "--is-ancestor", "--end-of-options", ancestor, commit]);
     run(&mut ask, "compare two commits").is_ok()

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 pub use self::commit::Commit;
-pub use self::history::{History, is_ancestor, merge_base, with_parents};
+pub use self::history::{History, merge_base, with_parents};
 pub use self::remote::{Credentials, remote_commit, repository_name};
 
 /// The nearest folder with a `.git`, which is a file in a worktree or a submodule.

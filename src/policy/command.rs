@@ -29,7 +29,9 @@ impl Command {
         let text = visible.to_lowercase();
         let lines: Vec<_> = text.lines().map(words).filter(|words| !words.is_empty()).collect();
         if let [PREFIX, rest @ ..] = &lines.first()?[..] {
-            return Some(Self::from_words(rest).unwrap_or(Self::Mistyped));
+            // The workflow looks for this text. Deleting an approval without it would start no run.
+            let starts_a_run = comment.to_lowercase().contains(PREFIX);
+            return Some(Self::from_words(rest).filter(|_| starts_a_run).unwrap_or(Self::Mistyped));
         }
         // A reply that quotes plangate's comment has its command in it, and is meant for people.
         let is_heard = |words: &&Vec<&str>| lines.len() == 1 || !words[0].starts_with('>');
@@ -139,6 +141,7 @@ mod tests {
             "Do not /plangate approve CODE",
             "Looks fine.\n- /plangate plan",
             "/plangates approve CODE",
+            "/\u{200b}plangate approve CODE",
             "/plangate-approve CODE",
             "/plangate: plan",
             "@plangate approve",

@@ -26,10 +26,13 @@ impl Survey {
             .flat_map(|dir| self.folder(dir).unit.as_ref().map(|unit| unit.includes.clone()))
             .flatten()
             .collect();
-        let shared = self.links.shared_files();
+        // A link that the change itself makes was not there before it.
+        let shared = self.links.shared_files(|link| {
+            is_source_path(link) && is_deployed(link) && !self.disk.earlier.contains_key(link)
+        });
         let ground = |dir: &String| {
             let folder = self.folder(dir);
-            let is_deployed = !dir.split('/').any(|step| NOT_DEPLOYED.contains(&step));
+            let is_deployed = is_deployed(dir);
             match &folder.unit {
                 Some(unit) if unit.is_runnable || folder.module.has_code() => {
                     let is_parent =
@@ -81,8 +84,12 @@ impl Survey {
             || ["terraform.tfstate", "terraform.tfstate.d"]
                 .iter()
                 .any(|name| self.disk.root.join(dir).join(name).exists());
-        (!module.incomplete && module.texts.keys().all(is_setting))
-            || (!has_state && module.files.iter().all(is_shared))
+        let has_only_settings = !module.incomplete && module.texts.keys().all(is_setting);
+        match (has_state, module.files.iter().all(is_shared)) {
+            (false, true) => true,
+            (false, false) | (true, true) => has_only_settings,
+            (true, false) => false,
+        }
     }
 
     /// Committed files count even where git is told to ignore them.
@@ -109,6 +116,10 @@ impl Survey {
         }
         Ok(self.walked.get_or_init(|| dirs).clone())
     }
+}
+
+fn is_deployed(path: &str) -> bool {
+    !path.split('/').any(|step| NOT_DEPLOYED.contains(&step))
 }
 
 /// For a path from the repository root: a file of the engine's own language.

@@ -24,13 +24,13 @@ impl Links {
         self.0.keys()
     }
 
-    /// The files that links in other directories lead to.
-    pub fn shared_files(&self) -> BTreeSet<String> {
+    /// The files in other directories that those links lead to which `count`.
+    pub fn shared_files(&self, count: impl Fn(&str) -> bool) -> BTreeSet<String> {
         let target = |link: &String| {
             Some(self.follow(link, &mut Vec::new()))
                 .filter(|file| folder_of(file) != folder_of(link))
         };
-        self.all().filter_map(target).collect()
+        self.all().filter(|link| count(link)).filter_map(target).collect()
     }
 
     /// Where `path` really is. The links on the way are added to `passed`.

@@ -459,3 +459,24 @@ fn a_directory_of_files_that_roots_link_to_is_no_stack() {
     assert_eq!(names(&sandbox.plangate("stacks --format json")), ["dev", "prod", "staging"]);
     expect(&sandbox, &[("echo >> common/labels.tf", "dev prod")]);
 }
+
+#[test]
+fn a_link_never_takes_a_stack_out_of_sight() {
+    let resource = "resource \"a_b\" \"c\" {}";
+    let sandbox = repository(&[
+        ("prod/backend.tf", "terraform {\n backend \"s3\" {}\n}"),
+        ("prod/labels.tf", "locals { team = \"a\" }"),
+        ("prod/main.tf", resource),
+        ("staging/labels.tf", "-> ../prod/labels.tf"),
+        ("plain/main.tf", resource),
+    ]);
+    let link_from = |dir: &str| {
+        format!(
+            "echo >> plain/main.tf; mkdir -p {dir}; ln -s \"$PWD/plain/main.tf\" {dir}/x.tf; git add ."
+        )
+    };
+    expect(&sandbox, &[("rm prod/main.tf", "prod"), (&link_from("examples"), "plain")]);
+    Run::of(sandbox.command("sh").args(["-ec", &link_from("staging")])).exits(0);
+    let listed = sandbox.plangate("stacks --changed-since HEAD --format json").json();
+    assert_eq!(listed["vanished"], json!(["plain"]));
+}

@@ -121,6 +121,8 @@ fn on_a_merged_pull_request_a_command_that_starts_no_job_gets_a_reply() {
     assert_eq!(pipeline.command(1, "author", "/plangate plan").1, "");
     let (_, reply) = pipeline.command(1, "author", "**/plangate plan**");
     assert!(reply.contains("starts with exactly `/plangate plan`"), "{reply}");
+    let (run, reply) = pipeline.command(1, "author", "Thanks, plangate has applied it.");
+    assert_eq!((run.code, reply.as_str()), (Some(0), ""));
     let (run, reply) = pipeline.command(1, "author", "/plangate help");
     assert!(reply.contains("/plangate apply FINGERPRINT"), "{}", run.exits(0).all());
 }

@@ -31,6 +31,8 @@ fn a_selector_that_could_never_match_is_an_error_at_its_line() {
         ("addresses: [\"aws_db_instance.main[“a”]\"]", "curly quotes"),
         ("addresses: [resource.aws_db_instance.main]", "is not an address"),
         ("addresses: ['*.mai?[0]']", "the only wildcard"),
+        ("addresses: [aws_db_instance.* aws_s3_bucket.*]", "a comma between"),
+        ("addresses: [aws_db_.*]", "regular expression"),
         ("stacks: [prod staging]", "a comma between"),
         ("stacks: [“prod”]", "curly quotes"),
     ] {
@@ -40,6 +42,8 @@ fn a_selector_that_could_never_match_is_an_error_at_its_line() {
         ("redact: {env: [DB_LOGIN DB_PASSWORD]}", "a comma between"),
         ("redact: {env: [$DB_LOGIN]}", "without `$`"),
         ("redact: {attributes: ['user_data, body']}", "its own quotes"),
+        ("redact: {attributes: [password token]}", "a comma between"),
+        ("drift: {ignore: [{attributes: [tags.a tags.b]}]}", "a comma between"),
         ("redact: {patterns: [“ghp_.+”]}", "curly quotes"),
         ("drift: {ignore: [{types: [a_b c_d]}]}", "a comma between"),
         ("stacks: [{dir: ., watch: [“data/**”]}]", "curly quotes"),
@@ -58,6 +62,8 @@ fn unusual_selectors_that_can_match_still_do() {
         "addresses: ['aws_db_instance.main[\"a, b\"]']",
         "addresses: ['aws_db_instance.main[*]', 'module.a[0].module.b', 'module.x.action.a.b']",
         "addresses: ['*\"a, *', 'aws_db*']",
+        "addresses: ['*a, b*', '*prod/db*', '*ada@example.com*', 'a.b[*10.0.0.0/8*]']",
+        "actions: [destroy]\ndrift: {ignore: [{attributes: [tags_all.Last Modified, Cost Center]}]}",
         "stacks: [., my stack]",
         "message: “Ask the DBAs”",
     ] {

@@ -1,5 +1,6 @@
 //! A run's event and its test merge may be out of date: the base has changed, or the pull request is closed.
 
+use crate::support::Run;
 use crate::support::github::Pull;
 use crate::support::pipeline::{Merge, Pipeline};
 
@@ -48,9 +49,33 @@ fn a_checkout_without_the_latest_commit_is_never_green() {
     let default_branch = Some(pipeline.github.state().main.clone());
     for checkout in [earlier_merge, default_branch] {
         pipeline.change_pull(1, |pull| pull.test_merge = checkout);
-        pipeline.plan_again(1).exits(1).says("does not contain the pull request's latest commit");
+        pipeline.plan_again(1).exits(1).says("is neither the pull request's latest commit");
         assert!(pipeline.status_of(1).starts_with("error"));
     }
+}
+
+#[test]
+fn the_test_merge_of_a_commit_that_a_force_push_has_dropped_is_never_green() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.commit(1, &[("app/main.tf", "")]);
+    let destroys = pipeline.github.state().pulls[&1].head.clone();
+    pipeline.commit(1, &[("app/main.tf", DATABASE)]);
+    pipeline.make_test_merge(1);
+    pipeline.github.push(1, &destroys);
+    let (job, checkout) = pipeline.job("pull_request", &pipeline.github.pull_request_event(1));
+    pipeline.sandbox.git(&["-C", checkout.to_str().unwrap(), "fetch", "--quiet", "--unshallow"]);
+    Run::of(job.command("plan --publish").current_dir(checkout)).exits(1).says("is neither");
+}
+
+#[test]
+fn a_workflow_may_commit_on_top_of_the_test_merge() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.commit(1, &[("app/new.tf", ADDS)]);
+    pipeline.make_test_merge(1);
+    let (job, checkout) = pipeline.job("pull_request", &pipeline.github.pull_request_event(1));
+    let path = checkout.to_str().unwrap();
+    pipeline.sandbox.git(&["-C", path, "commit", "--quiet", "--allow-empty", "--message=format"]);
+    Run::of(job.command("plan --publish").current_dir(checkout)).exits(0).says("1 to add");
 }
 
 #[test]
@@ -103,7 +128,7 @@ fn a_run_that_a_merge_overtakes_ends_its_status_and_leaves_the_comment_alone() {
     pipeline.open(1, &[("app/new.tf", ADDS)]).exits(0);
     let reviewed = pipeline.comment(1, "plangate");
     let (job, checkout) = pipeline.job("pull_request", &pipeline.github.pull_request_event(1));
-    let step = |arguments| crate::support::Run::of(job.command(arguments).current_dir(&checkout));
+    let step = |arguments| Run::of(job.command(arguments).current_dir(&checkout));
     step("publish --pending").exits(0);
     step("plan -- -destroy").exits(3);
     pipeline.change_pull(1, |pull| pull.is_closed_unmerged = true);
