@@ -56,6 +56,7 @@ OLDEST_TOFU = Tool("tofu", "opentofu", "1.9.1")
 OLDEST_TERRAFORM = Tool("terraform", "terraform", "1.5.7")
 NODE = Tool("node", "nodejs", "22", "20")
 CONFTEST = Tool("conftest", "conftest", "0.68.0")
+POSTGRES = Tool("postgres", "postgresql", "18.6")
 
 FOR_WORKFLOWS = [Tool("actionlint", "actionlint", "1.7.12", "1.7.12"), Tool("zizmor", "zizmor", "1.23.1")]
 

@@ -43,12 +43,24 @@ def link_moto() -> None:
     install.link(install.folder() / "bin" / "moto_server", moto / "moto_server")
 
 
+def link_azurite() -> None:
+    modules = install.from_npm(REPOSITORY / "tests" / "azurite", install.get(catalog.NODE))
+    install.link(install.folder() / "azurite", modules / "azurite")
+
+
+def link_postgres() -> None:
+    """The tests need the server's whole prefix, which also has `initdb` and `openssl`."""
+    install.link(install.folder() / "postgres", install.get(catalog.POSTGRES).parents[1])
+
+
 def for_tests() -> Path:
     link_programs(catalog.FOR_TESTS)
     for oldest in (catalog.OLDEST_TOFU, catalog.OLDEST_TERRAFORM):
         install.link(install.folder() / "oldest" / oldest.program, install.get(oldest))
     providers()
     link_moto()
+    link_azurite()
+    link_postgres()
     link_node_modules()
     return install.folder()
 

@@ -1,13 +1,17 @@
 pub mod act;
+pub mod azurite;
 pub mod github;
+pub mod hcp;
 pub mod job;
 pub mod markdown;
 pub mod moto;
 pub mod pipeline;
 pub mod plans;
+pub mod postgres;
 pub mod review;
 mod run;
 mod sandbox;
+mod server;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
