@@ -55,6 +55,9 @@ pub struct Manifest {
     pub secrets: Vec<String>,
     /// The workspace that was selected when the plan was told to use another.
     pub overridden_workspace: Option<String>,
+    /// The workspace that the stack was given, if its unit or its backend then chose another.
+    #[serde(default)]
+    pub given_workspace: Option<String>,
     /// Names working data of the stack's own, in a folder that it shares.
     #[serde(default)]
     pub own_data: Option<String>,

@@ -5,23 +5,28 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Failure, Workdir};
-use crate::plan::events::{Diagnostic, Step};
+use super::{Failure, Workdir, arguments};
+use crate::plan::events::{Diagnostic, Event, Step};
 
 pub struct Attempt {
     pub steps: Vec<Step>,
+    /// The addresses of the data sources that read another stack's outputs during the apply.
+    pub outputs_read: Vec<String>,
     /// The engine's warnings, or its failure.
     pub result: Result<Vec<Diagnostic>>,
+    /// The engine lists the plan's changes once it has accepted the plan.
+    has_told_of_changes: bool,
 }
 
 impl Attempt {
-    /// Only the words tell. The staleness tests hold both engines to them, and other words give a plain failure.
-    pub fn was_refused_as_stale(&self) -> bool {
+    /// The engine failed before it got to the plan's content, as it does for a stale plan.
+    pub fn was_refused(&self) -> bool {
         let failure = self.result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
-        let says = ["Saved plan is stale", "Saved plan does not match the given state"];
-        failure.is_some_and(|failure| {
-            failure.diagnostics.iter().any(|one| says.contains(&one.summary.as_str()))
-        })
+        let is_about_code = |one: &Diagnostic| one.range.is_some() || one.address.is_some();
+        !self.has_told_of_changes
+            && failure.is_some_and(|failure| {
+                !failure.diagnostics.iter().any(|one| one.is_error() && is_about_code(one))
+            })
     }
 }
 
@@ -35,19 +40,26 @@ impl Workdir {
         lock_wait: Duration,
         progress: impl Fn(&str, &str),
     ) -> Attempt {
-        let mut command = self.command(
-            &["apply", "-input=false", "-no-color", "-json", "-lock=true"],
-            &self.workspace,
-        );
-        command.arg(format!("-lock-timeout={}s", lock_wait.as_secs()));
-        command.args(self.arguments.variables().filter(|_| with_variables)).arg(plan);
-        let mut steps = Vec::new();
-        let step = |step: Step| {
-            progress(&step.address, step.doing);
-            steps.push(step);
-        };
-        let result = self.follow("apply", command, |_, _| {}, step).await;
-        Attempt { steps, result }
+        let mut flags =
+            ["-input=false", "-no-color", "-json", "-lock=true"].map(str::to_owned).to_vec();
+        flags.push(format!("-lock-timeout={}s", lock_wait.as_secs()));
+        flags.extend(self.arguments.variables().filter(|_| with_variables));
+        let command = self.apply_command(arguments::parallelism_in_environment(), flags, plan);
+        let (mut steps, mut outputs_read, mut has_told_of_changes) =
+            (Vec::new(), Vec::new(), false);
+        let result = self.follow("apply", command, |event| {
+            has_told_of_changes = true;
+            match event {
+                Event::Step(step) => {
+                    progress(&step.address, step.doing);
+                    steps.push(step);
+                }
+                Event::OutputsRead { address } => outputs_read.push(address),
+                Event::Progress { .. } | Event::Diagnostic(_) => {}
+            }
+        });
+        let result = result.await;
+        Attempt { steps, outputs_read, result, has_told_of_changes }
     }
 
     /// The file in which the engine has left a state that it could not store.

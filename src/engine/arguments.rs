@@ -1,6 +1,9 @@
-//! The arguments that reach the engine's `plan`: ours, the user's, and those in `TF_CLI_ARGS`.
+//! The arguments that reach the engine's `plan`: ours, the user's, those in `TF_CLI_ARGS`, and those
+//! of a Terragrunt unit.
 
-use anyhow::{Context, Result, bail};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
 
 /// Flags that take their value as the next argument, unless it is given with `=`.
 const WITH_VALUE: [&str; 12] = [
@@ -18,10 +21,14 @@ const WITH_VALUE: [&str; 12] = [
     "invoke",
 ];
 
+type Flag = (String, Option<String>);
+
 #[derive(Clone, Default)]
 pub struct Arguments {
     /// Name and value, in the order in which the engine reads them.
-    flags: Vec<(String, Option<String>)>,
+    flags: Vec<Flag>,
+    /// How many of the first flags Terragrunt adds to a plan by itself.
+    from_unit: usize,
 }
 
 impl Arguments {
@@ -41,6 +48,16 @@ impl Arguments {
     }
 
     pub fn parse(words: Vec<String>) -> Result<Self> {
+        let arguments = Self::of_unit(words)?;
+        ensure!(
+            !arguments.flags.iter().any(|(name, _)| name == "out"),
+            "plangate sets the engine's `-out` itself; choose the folder with `--out`"
+        );
+        Ok(arguments)
+    }
+
+    /// A unit may set `-out`, since plangate's own comes later and wins.
+    pub(super) fn of_unit(words: Vec<String>) -> Result<Self> {
         let mut flags = Vec::new();
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
@@ -54,27 +71,64 @@ impl Arguments {
                 Some((name, value)) => (name, Some(value.to_owned())),
                 None => (flag, WITH_VALUE.contains(&flag).then(|| words.next()).flatten()),
             };
-            match name {
-                "out" => bail!(
-                    "plangate sets the engine's `-out` itself; choose the folder with `--out`"
-                ),
-                "state" => bail!(
-                    "with `-state` the plan's state cannot be checked; \
-                     set `path` in a `local` backend instead"
-                ),
-                _ => flags.push((name.to_owned(), value)),
-            }
+            ensure!(
+                name != "state",
+                "with `-state` the plan's state cannot be checked; \
+                 set `path` in a `local` backend instead"
+            );
+            flags.push((name.to_owned(), value));
         }
-        Ok(Self { flags })
+        Ok(Self { flags, from_unit: 0 })
     }
 
+    pub(super) fn add_those_of_unit(&mut self, unit: Self) {
+        let count = unit.flags.len();
+        self.flags.splice(..self.from_unit, unit.flags);
+        self.from_unit = count;
+    }
+
+    /// Those that plangate passes to `plan`, which leaves out a unit's.
     pub fn all(&self) -> impl Iterator<Item = String> {
-        self.flags.iter().map(word)
+        self.flags.iter().skip(self.from_unit).map(word)
     }
 
-    /// Only `-var` and `-var-file`, which OpenTofu needs for every command.
-    pub fn variables(&self) -> impl Iterator<Item = String> {
-        self.flags.iter().filter(|(name, _)| name == "var" || name == "var-file").map(word)
+    /// For a plan that only looks at the real infrastructure, with the same variables.
+    pub fn for_refresh(&self, refresh_only: bool) -> Self {
+        let (unit, own) = self.flags.split_at(self.from_unit);
+        let kept = own.iter().filter(|flag| is_variable(flag) || flag.0 == "parallelism");
+        let mut flags: Vec<_> = unit.iter().chain(kept).cloned().collect();
+        flags.push(("refresh".to_owned(), Some("true".to_owned())));
+        flags.extend(refresh_only.then(|| ("refresh-only".to_owned(), None)));
+        Self { flags, from_unit: self.from_unit }
+    }
+
+    /// Only `-var` and `-var-file`.
+    pub(super) fn variables(&self) -> impl Iterator<Item = String> {
+        self.flags.iter().filter(|flag| is_variable(flag)).map(word)
+    }
+
+    pub(super) fn without_variables(&self) -> impl Iterator<Item = String> {
+        self.flags.iter().filter(|flag| !is_variable(flag)).map(word)
+    }
+
+    /// The variables for a command other than `plan` and `apply`. A unit's variable file is left out
+    /// if it is not in `dir`, since a hook may write it only for those two.
+    pub(super) fn variables_in(&self, dir: &Path) -> Vec<String> {
+        let is_missing = |(name, file): &Flag| {
+            name == "var-file" && file.as_ref().is_some_and(|file| !dir.join(file).exists())
+        };
+        let (unit, own) = self.flags.split_at(self.from_unit);
+        let flags = unit.iter().filter(|flag| !is_missing(flag)).chain(own);
+        flags.filter(|flag| is_variable(flag)).map(word).collect()
+    }
+
+    /// The variables of the stack in `dir`, for a command that runs in another directory.
+    pub(super) fn variables_from_anywhere(&self, dir: &Path, automatic: &[String]) -> Vec<String> {
+        let file_flag = |file: &str| format!("-var-file={}", dir.join(file).display());
+        let given = self.variables_in(dir).into_iter();
+        let given =
+            given.map(|flag| flag.strip_prefix("-var-file=").map(file_flag).unwrap_or(flag));
+        automatic.iter().map(|file| file_flag(file)).chain(given).collect()
     }
 
     pub fn values_of(&self, flag: &str) -> impl Iterator<Item = &str> {
@@ -98,12 +152,23 @@ impl Arguments {
     }
 }
 
+/// The flag of `TF_CLI_ARGS` that matters to the apply of a saved plan, which does not keep it.
+pub(super) fn parallelism_in_environment() -> Option<String> {
+    let words = shlex::split(&std::env::var("TF_CLI_ARGS").ok()?)?;
+    let arguments = Arguments::of_unit(words).ok()?;
+    arguments.values_of("parallelism").last().map(|count| format!("-parallelism={count}"))
+}
+
+fn is_variable((name, _): &Flag) -> bool {
+    name == "var" || name == "var-file"
+}
+
 /// As Go reads a switch.
 fn is_off(value: Option<&str>) -> bool {
     matches!(value, Some("0" | "f" | "F" | "false" | "False" | "FALSE"))
 }
 
-fn word((name, value): &(String, Option<String>)) -> String {
+fn word((name, value): &Flag) -> String {
     value.as_ref().map_or_else(|| format!("-{name}"), |value| format!("-{name}={value}"))
 }
 

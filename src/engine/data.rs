@@ -11,13 +11,21 @@ use super::Workdir;
 use crate::freshness::Backend;
 use crate::{digest, files};
 
+/// The file in the data directory that `workspace select` writes.
+pub(super) const SELECTED_WORKSPACE: &str = "environment";
+
 /// The workspace that the engine would use in `dir`, if anyone has chosen one.
 pub fn selected_workspace(dir: &Path) -> Option<String> {
-    let named = |name: String| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
-    let from_file = || {
-        files::read_text(&data_dir(dir, None).join("environment"), files::MIB).ok().and_then(named)
-    };
+    let from_file = || workspace_in(&data_dir(dir, None).join(SELECTED_WORKSPACE));
     std::env::var("TF_WORKSPACE").ok().and_then(named).or_else(from_file)
+}
+
+pub(super) fn workspace_in(file: &Path) -> Option<String> {
+    files::read_text(file, files::MIB).ok().and_then(named)
+}
+
+fn named(name: String) -> Option<String> {
+    Some(name.trim().to_owned()).filter(|name| !name.is_empty())
 }
 
 pub fn data_dir(dir: &Path, own_data: Option<&str>) -> PathBuf {
@@ -50,6 +58,18 @@ pub fn plugin_cache(root: &Path, job: usize) -> Result<PathBuf> {
 }
 
 impl Workdir {
+    pub(super) fn data_dir(&self) -> PathBuf {
+        match self.unit.as_ref().and_then(|unit| unit.plan_variable("TF_DATA_DIR")) {
+            Some(moved) => self.code_dir().join(moved),
+            None => data_dir(self.code_dir(), self.own_data.as_deref()),
+        }
+    }
+
+    /// Whether an `init` has got as far as setting up a backend.
+    pub fn has_backend(&self) -> bool {
+        self.data_dir().join("terraform.tfstate").exists()
+    }
+
     /// The backend that the folder is initialised for.
     pub fn backend(&self) -> Result<Backend> {
         #[derive(Default, Deserialize)]
@@ -94,7 +114,7 @@ impl Workdir {
 
     /// serde's own message could quote a secret.
     fn read_data<T: Default + DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let path = data_dir(self.code_dir(), self.own_data.as_deref()).join(name);
+        let path = self.data_dir().join(name);
         if !path.exists() {
             return Ok(T::default());
         }

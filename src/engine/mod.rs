@@ -4,11 +4,15 @@
 mod apply;
 mod arguments;
 mod cancel;
+mod command_line;
 mod data;
+mod init;
 mod locate;
+mod other_state;
 mod pin;
 mod plan_file;
 mod process;
+mod remote_runs;
 mod terragrunt;
 mod workdir;
 
@@ -16,11 +20,14 @@ pub use apply::Attempt;
 pub use arguments::Arguments;
 pub use cancel::Cancel;
 pub use data::{data_dir, picks_the_state, plugin_cache, selected_workspace};
+pub use init::Init;
 pub use locate::{Engine, Flavor};
+pub use other_state::{Decryption, local_state, opens_without_creating};
 pub use pin::{Pin, is_version};
-pub use plan_file::PlanFile;
-pub use terragrunt::Terragrunt;
-pub use workdir::{Workdir, encrypts_by_environment, variables};
+pub use plan_file::{PlanFile, Planning};
+pub use remote_runs::saves_no_plan;
+pub use terragrunt::{DependenciesInCode, Rendered, Terragrunt};
+pub use workdir::{Workdir, variables};
 
 use crate::plan::events::Diagnostic;
 
@@ -39,17 +46,4 @@ impl std::fmt::Debug for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         std::fmt::Display::fmt(self, f)
     }
-}
-
-/// `cloud` and `remote` run the plan on a server and save none here.
-pub fn refuse_remote_backend(kind: &str) -> anyhow::Result<()> {
-    if matches!(kind, "cloud" | "remote") { Err(saves_no_plan(kind)) } else { Ok(()) }
-}
-
-pub fn saves_no_plan(kind: &str) -> anyhow::Error {
-    anyhow::anyhow!(
-        "the `{kind}` backend plans on a server and saves no local plan, so plangate cannot check \
-         or apply one. Use a backend that only stores state, such as `s3`, or download that run's \
-         JSON plan and give it to `plangate check`"
-    )
 }

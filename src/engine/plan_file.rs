@@ -8,11 +8,18 @@ use anyhow::Result;
 use super::{Failure, Workdir};
 use crate::files;
 use crate::plan::MAX_BYTES;
-use crate::plan::events::Diagnostic;
+use crate::plan::events::{Diagnostic, Event};
 
 pub struct PlanFile {
     folder: tempfile::TempDir,
     pub path: PathBuf,
+}
+
+pub struct Planning {
+    /// The engine's warnings. A failure carries the partial plan, which tells what is secret.
+    pub result: Result<Vec<Diagnostic>>,
+    /// The addresses of the data sources that have read another stack's outputs.
+    pub outputs_read: Vec<String>,
 }
 
 impl PlanFile {
@@ -39,13 +46,14 @@ impl PlanFile {
         files::into_text(workdir.show(&self.path).await?)
     }
 
-    /// Returns the engine's warnings. A failure carries the partial plan, which tells what is secret.
-    pub async fn plan(
-        &self,
-        workdir: &Workdir,
-        progress: impl FnMut(&str, &str),
-    ) -> Result<Vec<Diagnostic>> {
-        let mut planned = workdir.plan(&self.path, progress).await;
+    pub async fn plan(&self, workdir: &Workdir, mut progress: impl FnMut(&str, &str)) -> Planning {
+        let mut outputs_read = Vec::new();
+        let planned = workdir.plan(&self.path, |event| match event {
+            Event::Progress { address, doing } => progress(&address, doing),
+            Event::OutputsRead { address } => outputs_read.push(address),
+            Event::Step(_) | Event::Diagnostic(_) => {}
+        });
+        let mut planned = planned.await;
         if let Some(failure) = planned
             .as_mut()
             .err()
@@ -54,6 +62,6 @@ impl PlanFile {
         {
             failure.partial_plan = self.json(workdir).await.ok();
         }
-        planned
+        Planning { result: planned, outputs_read }
     }
 }

@@ -46,6 +46,12 @@ pub fn command(program: &Path) -> Command {
     {
         command.env_remove(name);
     }
+    // Debug logs hold secrets, and on standard error they could pass for the cause of a failure.
+    if std::env::var_os("TF_LOG_PATH").is_none_or(|path| path.is_empty()) {
+        for name in ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER"] {
+            command.env_remove(name);
+        }
+    }
     command.envs([("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0"), ("GIT_TERMINAL_PROMPT", "0")]);
     if std::env::var_os("SSH_ASKPASS").is_none() {
         // ssh, fetching a module, would ask on the terminal.

@@ -1,15 +1,22 @@
 //! Runs the engine through Terragrunt, which works in a copy of the code under its cache.
 
-use std::cell::{Cell, OnceCell};
-use std::collections::BTreeMap;
+mod extra_arguments;
+mod inspect;
+mod mocks;
+mod shim;
+
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::Value;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
+pub use self::inspect::{DependenciesInCode, Rendered};
+
+use self::extra_arguments::ExtraArguments;
+use self::shim::Shim;
 use super::process::{self, Output};
 use super::{Workdir, locate};
 
@@ -17,10 +24,19 @@ pub const NAME: &str = "terragrunt";
 
 const ENGINE: &str = "TG_TF_PATH";
 
-/// With these it would run other units too, or keep quiet about mocks.
-const UNWANTED: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_LOG_DISABLE", "TG_LOG_CUSTOM_FORMAT"];
+/// With these it would run other units too, or keep quiet about the cause of a failure.
+const UNWANTED: [&str; 6] = [
+    "TG_ALL",
+    "TG_GRAPH",
+    "TG_LOG_DISABLE",
+    "TG_LOG_CUSTOM_FORMAT",
+    "TERRAGRUNT_LOG_DISABLE",
+    "TERRAGRUNT_LOG_CUSTOM_FORMAT",
+];
 
-const SETTINGS: [(&str, &str); 6] = [
+const SETTINGS: [(&str, &str); 7] = [
+    // Outputs that it took straight from a state would bypass the shim.
+    ("TG_NO_DEPENDENCY_FETCH_OUTPUT_FROM_STATE", "true"),
     ("TG_NON_INTERACTIVE", "true"),
     ("TG_TF_FORWARD_STDOUT", "true"),
     ("TG_NO_AUTO_RETRY", "true"),
@@ -37,32 +53,15 @@ pub struct Terragrunt {
     /// The repository's root as its messages have it, and as a path from the unit.
     root: (String, String),
     pub(super) code_dir: OnceCell<PathBuf>,
+    /// The workspace that the stack was given. The dependencies are read in it too.
+    workspace: String,
+    shim: Option<Shim>,
+    extra_arguments: OnceCell<ExtraArguments>,
+    /// What `extra_arguments` has for `apply`, apart from variables.
+    pub(super) apply_flags: RefCell<Vec<String>>,
     has_mocked: Cell<bool>,
     /// Each run writes the generated files anew, under any other that reads them.
     pub(super) turn: Mutex<()>,
-}
-
-#[derive(Default, Deserialize)]
-struct Rendered {
-    inputs: Option<BTreeMap<String, Value>>,
-    dependency: Option<BTreeMap<String, Dependency>>,
-    exclude: Option<Exclude>,
-}
-
-#[derive(Deserialize)]
-struct Exclude {
-    #[serde(rename = "if")]
-    holds: bool,
-    actions: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct Dependency {
-    config_path: String,
-    skip: Option<bool>,
-    mock_outputs: Option<BTreeMap<String, Value>>,
-    mock_outputs_merge_strategy_with_state: Option<String>,
-    mock_outputs_merge_with_state: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -73,13 +72,23 @@ struct LogLine {
 
 impl Terragrunt {
     /// `program` is a name, or a path from `base`.
-    pub fn find(program: &str, base: &Path, root: &Path, unit: &str) -> Result<Self> {
+    pub fn find(
+        program: &str,
+        base: &Path,
+        root: &Path,
+        unit: &str,
+        workspace: &str,
+    ) -> Result<Self> {
         let program = locate::find(program, base).context("the stack is a Terragrunt unit")?;
         let depth = unit.split('/').filter(|step| *step != ".").count();
         Ok(Self {
             root: (format!("{}/", root.display()), "../".repeat(depth)),
             program,
             code_dir: OnceCell::new(),
+            workspace: workspace.to_owned(),
+            shim: Shim::install()?,
+            extra_arguments: OnceCell::new(),
+            apply_flags: RefCell::default(),
             has_mocked: Cell::new(false),
             turn: Mutex::new(()),
         })
@@ -97,16 +106,48 @@ impl Terragrunt {
     pub(super) fn command(&self, engine: &Path) -> Command {
         let mut command = process::command(&self.program);
         UNWANTED.iter().for_each(|name| _ = command.env_remove(name));
-        command.envs(SETTINGS).env(ENGINE, engine);
+        command.envs(SETTINGS).env(ENGINE, engine).env_remove("TF_WORKSPACE");
+        command.envs((self.workspace != "default").then_some(("TF_WORKSPACE", &self.workspace)));
+        self.shim.iter().for_each(|shim| shim.put_before(engine, &mut command));
         command
     }
 
-    /// Notes any use of mocks, and leaves on stderr what the engine would have put there. Terragrunt 1.0
-    /// tells these only in prose; `tests/it/terragrunt.rs` holds it to each phrase.
+    /// Runs the engine with the unit's login and inputs, but not on the unit's code.
+    pub(super) fn exec_command(&self, engine: &Path) -> Command {
+        let mut command = self.command(engine);
+        command
+            .args(["exec", "--"])
+            .arg(self.shim.as_ref().map_or(engine.to_owned(), Shim::script));
+        command
+    }
+
+    /// Gives the engine's command `name` these variables, and those of the plan that it lacks.
+    pub(super) fn set_for_engine<'v>(
+        &self,
+        command: &mut Command,
+        name: &str,
+        variables: impl IntoIterator<Item = (&'v str, &'v str)>,
+        exact_words: Option<&[String]>,
+    ) {
+        let extra = self.extra_arguments.get();
+        let mut all = extra.map(|extra| extra.missing_environment(name)).unwrap_or_default();
+        all.extend(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        match self.shim {
+            Some(_) => Shim::adjust(command, &all, exact_words),
+            None => _ = command.env_remove("TF_WORKSPACE").envs(all),
+        }
+    }
+
+    /// A variable that `extra_arguments` sets for `plan`.
+    pub(super) fn plan_variable(&self, name: &str) -> Option<String> {
+        self.extra_arguments.get()?.environment("plan").remove(name)
+    }
+
+    /// Leaves on stderr what the engine would have put there. The phrases only choose the wording of a
+    /// failure, and `tests/it/terragrunt.rs` holds Terragrunt to each.
     pub(super) fn read_log(&self, output: &mut Output) {
         let (mut engine, mut own) = (String::new(), String::new());
         for line in String::from_utf8_lossy(&output.stderr).lines() {
-            self.has_mocked.set(self.has_mocked.get() || line.contains("mock outputs provided"));
             match serde_json::from_str::<LogLine>(line) {
                 Ok(LogLine { level, .. }) if level == "warn" => {}
                 Ok(LogLine { msg, .. }) => {
@@ -127,7 +168,7 @@ impl Terragrunt {
             }
             // That only repeats the engine's command line, which may have secrets in it.
             _ if own.contains("Failed to execute")
-                && (engine.contains("Error: ") || !output.stdout.is_empty()) =>
+                && (!engine.trim().is_empty() || !output.stdout.is_empty()) =>
             {
                 engine
             }
@@ -139,92 +180,26 @@ impl Terragrunt {
 }
 
 impl Workdir {
-    /// A unit's inputs, by name.
-    pub async fn unit_inputs(&self) -> Result<BTreeMap<String, Value>> {
-        Ok(self.rendered().await?.inputs.unwrap_or_default())
-    }
-
-    /// The same after `init`, which also finds the folder that Terragrunt works in. `is_read` says whether the
-    /// unit uses a dependency's output of that name.
-    pub async fn inspect_unit(
-        &self,
-        is_read: impl Fn(&str) -> bool,
-    ) -> Result<BTreeMap<String, Value>> {
-        #[derive(Deserialize)]
-        struct Info {
-            working_dir: PathBuf,
-        }
-        let Some(unit) = &self.unit else { return Ok(BTreeMap::new()) };
-        let Info { working_dir } = self.ask_terragrunt(unit, &self.dir, &["info", "print"]).await?;
-        unit.code_dir.get_or_init(|| working_dir);
-        let Rendered { inputs, dependency, .. } = self.rendered().await?;
-        for dependency in dependency.unwrap_or_default().into_values() {
-            let is_used =
-                self.silent_mocks(unit, dependency).await?.iter().any(|name| is_read(name));
-            unit.has_mocked.set(unit.has_mocked.get() || is_used);
-        }
-        Ok(inputs.unwrap_or_default())
-    }
-
-    /// Terragrunt's `run --all` would leave it out of a plan or an apply.
-    pub async fn is_excluded(&self) -> Result<bool> {
-        let actions = self
-            .rendered()
-            .await?
-            .exclude
-            .filter(|exclude| exclude.holds)
-            .and_then(|exclude| exclude.actions);
-        Ok(actions
-            .iter()
-            .flatten()
-            .any(|action| action.starts_with("all") || action == "plan" || action == "apply"))
-    }
-
-    async fn rendered(&self) -> Result<Rendered> {
-        let Some(unit) = &self.unit else { return Ok(Rendered::default()) };
-        self.ask_terragrunt(unit, &self.dir, &["render", "--json"]).await
-    }
-
     pub fn has_mocked(&self) -> bool {
         self.unit.as_ref().is_some_and(|unit| unit.has_mocked.get())
     }
 
-    /// The outputs that mocks stand in for. Terragrunt warns only when a dependency has no outputs at all, and not when mocks fill a gap.
-    async fn silent_mocks(&self, unit: &Terragrunt, dependency: Dependency) -> Result<Vec<String>> {
-        let mut mocks = dependency.mock_outputs.unwrap_or_default();
-        let is_deep =
-            dependency.mock_outputs_merge_strategy_with_state.as_deref() == Some("deep_map_only");
-        let merges = dependency.mock_outputs_merge_with_state == Some(true)
-            || dependency
-                .mock_outputs_merge_strategy_with_state
-                .is_some_and(|how| how != "no_merge");
-        if dependency.skip != Some(true) {
-            if !merges || mocks.is_empty() || unit.has_mocked.get() {
-                return Ok(Vec::new());
-            }
-            let dir = self.dir.join(dependency.config_path.trim_end_matches("terragrunt.hcl"));
-            let real: BTreeMap<String, Value> =
-                self.ask_terragrunt(unit, &dir, &["run", "--", "output", "-json"]).await?;
-            mocks.retain(|name, mock| {
-                real.get(name).is_none_or(|real| is_deep && fills_a_gap(mock, &real["value"]))
-            });
-        }
-        Ok(mocks.into_keys().collect())
+    /// The `TF_VAR_*` that the unit's `extra_arguments` sets for `plan`, by the variables' names.
+    pub fn variables_of_unit(&self) -> Vec<(String, String)> {
+        let extra = self.unit.as_ref().and_then(|unit| unit.extra_arguments.get());
+        let all = extra.into_iter().flat_map(|extra| extra.environment("plan"));
+        all.filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?.to_owned(), value)))
+            .collect()
     }
 
-    async fn ask_terragrunt<T: serde::de::DeserializeOwned>(
-        &self,
-        unit: &Terragrunt,
-        dir: &Path,
-        words: &[&str],
-    ) -> Result<T> {
-        let mut command = self.prepared(unit.command(&self.engine.program), &self.workspace);
-        command.current_dir(dir).args(words);
-        let printed = self.succeeded(words[0], self.run(command, |_| true).await?)?;
-        // serde's own message could quote a secret.
-        serde_json::from_slice(json_in(&printed)).ok().with_context(|| {
-            format!("`{NAME} {}` printed no JSON; plangate needs Terragrunt 1.0 or later", words[0])
-        })
+    /// The sensitive outputs that Terragrunt has fetched for the unit, in any of its runs so far.
+    pub fn secrets_of_dependencies(&self) -> Result<Vec<String>> {
+        let shim = self.unit.as_ref().and_then(|unit| unit.shim.as_ref());
+        let fetched = shim.map_or(Ok(Vec::new()), Shim::fetched)?;
+        let mut secrets: Vec<_> = fetched.into_iter().flat_map(|outputs| outputs.secrets).collect();
+        secrets.sort();
+        secrets.dedup();
+        Ok(secrets)
     }
 }
 
@@ -241,9 +216,4 @@ pub(super) fn json_in(printed: &[u8]) -> &[u8] {
 /// As a word of its own, and not in a path such as `webhooks/main.tf`.
 fn is_about_a_hook(line: &str) -> bool {
     line.split_whitespace().any(|word| word.trim_end_matches(':').eq_ignore_ascii_case("hook"))
-}
-
-fn fills_a_gap(mock: &Value, real: &Value) -> bool {
-    let mut entries = mock.as_object().into_iter().flatten();
-    entries.any(|(key, mock)| real.get(key).is_none_or(|real| fills_a_gap(mock, real)))
 }

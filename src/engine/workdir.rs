@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use tokio::process::Command;
 
 use super::process::{self, Output};
-use super::{Arguments, Cancel, Engine, Failure, Flavor, Terragrunt, data_dir, terragrunt};
+use super::{Arguments, Cancel, Engine, Failure, Flavor, Terragrunt, remote_runs, terragrunt};
 use crate::files;
-use crate::freshness::Backend;
 use crate::plan::StateVersion;
-use crate::plan::events::{Diagnostic, Event, Step};
+use crate::plan::events::{Diagnostic, Event};
 
 #[derive(Clone)]
 pub struct Workdir {
@@ -22,6 +21,8 @@ pub struct Workdir {
     pub dir: PathBuf,
     pub workspace: String,
     pub arguments: Arguments,
+    /// The code has `const` variables, which Terraform then needs in every command.
+    pub has_constants: bool,
     /// When set, the engine's only `TF_VAR_*`, by the variables' names.
     pub environment: Option<BTreeMap<String, String>>,
     /// Names working data of its own, in a folder that several stacks share.
@@ -38,84 +39,55 @@ pub fn variables(wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
     named.filter(|(name, _)| wanted(name)).collect()
 }
 
-/// OpenTofu also takes its `encryption` block from there.
-pub fn encrypts_by_environment() -> bool {
-    std::env::var_os("TF_ENCRYPTION").is_some()
-}
-
 impl Workdir {
     /// Where the engine itself runs.
     pub fn code_dir(&self) -> &Path {
         self.unit.as_ref().and_then(|unit| unit.code_dir.get()).unwrap_or(&self.dir)
     }
 
+    /// OpenTofu also takes its `encryption` block from `TF_ENCRYPTION`.
+    pub fn encrypts_by_environment(&self) -> bool {
+        let of_unit = self.unit.as_ref().and_then(|unit| unit.plan_variable("TF_ENCRYPTION"));
+        self.engine.flavor == Flavor::Tofu
+            && (of_unit.is_some() || std::env::var_os("TF_ENCRYPTION").is_some())
+    }
+
     pub fn program_name(&self) -> &'static str {
         if self.unit.is_some() { terragrunt::NAME } else { self.engine.flavor.name() }
     }
 
-    pub async fn init(
-        &self,
-        backend_config: &[String],
-        mut progress: impl FnMut(&str),
-    ) -> Result<()> {
-        // In the stack's own workspace, `init` would create it or fail without it.
-        let mut command = self.command(&["init", "-input=false", "-no-color"], "default");
-        command.args(self.arguments.variables());
-        // Without settings of our own, those of an earlier `init` by hand must stay.
-        if !backend_config.is_empty() {
-            command.arg("-reconfigure");
-            command.args(backend_config.iter().map(|setting| format!("-backend-config={setting}")));
-        }
-        let output = self.run(command, |line| {
-            // Lines about downloading a module are left out: its URL can hold credentials.
-            let line = String::from_utf8_lossy(line);
-            if line.starts_with("Initializing ") || line.starts_with("- Install") {
-                progress(line.trim_end());
-            }
-            true
-        });
-        self.succeeded("init", output.await?).map(drop)
-    }
-
-    /// On S3, `plan` and `state pull` create a workspace that does not exist, so ask first.
-    pub async fn has_workspace(&self, backend: &Backend) -> Result<bool> {
-        if self.workspace == "default" || backend.kind == "local" {
-            return Ok(true);
-        }
-        let listed = self.ask(&["workspace", "list"], None, "default").await?;
-        let is_ours = |line: &str| line.trim_start_matches('*').trim() == self.workspace;
-        Ok(String::from_utf8_lossy(&listed).lines().any(is_ours))
-    }
-
     /// Returns the warnings. `out` must not exist yet: a failed run leaves an old file in place, or
     /// writes a partial plan.
-    pub async fn plan(
+    pub(super) async fn plan(
         &self,
         out: &Path,
-        progress: impl FnMut(&str, &str),
+        on_event: impl FnMut(Event),
     ) -> Result<Vec<Diagnostic>> {
-        let mut command = self.command(&["plan", "-lock=false"], &self.workspace);
-        command.args(self.arguments.all());
+        let backend = self.backend()?.kind;
+        let guard = remote_runs::guard(&backend, &self.arguments);
+        let mut command = self.command(&["plan", "-lock=false"], Some(&self.workspace));
+        command.args(self.arguments.all()).args(&guard);
         command
             .args(["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"])
             .arg(out);
-        self.follow("plan", command, progress, drop).await
+        match self.follow("plan", command, on_event).await {
+            Err(error) if guard.is_some() => Err(remote_runs::explain(error, &backend)),
+            planned => planned,
+        }
     }
 
-    /// Runs a command that prints events, and returns its warnings.
+    /// Runs a command that prints events, and returns its warnings. `on_event` gets the other events.
     pub(super) async fn follow(
         &self,
         name: &str,
         command: Command,
-        mut progress: impl FnMut(&str, &str),
-        mut step: impl FnMut(Step),
+        mut on_event: impl FnMut(Event),
     ) -> Result<Vec<Diagnostic>> {
         let mut diagnostics = Vec::new();
         let keep = |line: &[u8]| {
             match Event::parse(&String::from_utf8_lossy(line)) {
-                Some(Event::Progress { address, doing }) => progress(&address, doing),
-                Some(Event::Step(done)) => step(done),
                 Some(Event::Diagnostic(diagnostic)) => diagnostics.push(*diagnostic),
+                Some(event) => on_event(event),
                 None => return !line.starts_with(b"{"),
             }
             false
@@ -125,9 +97,7 @@ impl Workdir {
         if output.status.success() && !diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(diagnostics);
         }
-        let mut failure = self.failure(name, &output);
-        failure.diagnostics.splice(..0, diagnostics);
-        Err(failure.into())
+        Err(self.failure(name, &output, diagnostics).into())
     }
 
     pub async fn show(&self, plan: &Path) -> Result<Vec<u8>> {
@@ -147,21 +117,37 @@ impl Workdir {
     }
 
     pub async fn state(&self) -> Result<StateVersion> {
-        let printed = self.ask(&["state", "pull", "-no-color"], None, &self.workspace).await?;
-        match StateVersion::parse(&files::decode(&printed)?) {
-            Ok(state) => Ok(state),
-            Err(_) => bail!(
+        self.version_of(&self.pull_state().await?)
+    }
+
+    /// The whole state, with its secrets.
+    pub async fn pull_state(&self) -> Result<String> {
+        files::into_text(self.ask(&["state", "pull", "-no-color"], None, &self.workspace).await?)
+    }
+
+    pub fn version_of(&self, pulled_state: &str) -> Result<StateVersion> {
+        StateVersion::parse(pulled_state).map_err(|_| {
+            anyhow!(
                 "`{} state pull` printed something other than a state. If that program is a wrapper \
                  script, turn the wrapper off or point `--engine` at the real binary",
                 self.engine.program.display()
-            ),
-        }
+            )
+        })
     }
 
-    async fn ask(&self, words: &[&str], file: Option<&Path>, workspace: &str) -> Result<Vec<u8>> {
-        let mut command = self.command(words, workspace);
-        if self.engine.flavor == Flavor::Tofu {
-            command.args(self.arguments.variables());
+    pub(super) async fn ask(
+        &self,
+        words: &[&str],
+        file: Option<&Path>,
+        workspace: &str,
+    ) -> Result<Vec<u8>> {
+        let mut command = self.command(words, Some(workspace));
+        let takes_variables = match self.engine.flavor {
+            Flavor::Tofu => true,
+            Flavor::Terraform => self.has_constants && words[0] != "workspace",
+        };
+        if takes_variables {
+            command.args(self.arguments.variables_in(self.code_dir()));
         }
         command.args(file);
         let name: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
@@ -171,37 +157,6 @@ impl Workdir {
         } else {
             printed
         })
-    }
-
-    pub(super) fn command(&self, words: &[&str], workspace: &str) -> Command {
-        let mut command = match &self.unit {
-            Some(unit) => {
-                let mut command = unit.command(&self.engine.program);
-                // What `init` prints would stand before the JSON.
-                command.arg("run").args((words[0] != "init").then_some("--no-auto-init")).arg("--");
-                command
-            }
-            None => process::command(&self.engine.program),
-        };
-        command.args(words);
-        self.prepared(command, workspace)
-    }
-
-    pub(super) fn prepared(&self, mut command: Command, workspace: &str) -> Command {
-        command.current_dir(&self.dir).env("TF_WORKSPACE", workspace);
-        command.envs(self.plugin_cache.iter().map(|cache| ("TF_PLUGIN_CACHE_DIR", cache)));
-        // Relative, since a downloaded module's path can end up in the plan.
-        command.envs(
-            self.own_data.iter().map(|own| ("TF_DATA_DIR", data_dir(Path::new(""), Some(own)))),
-        );
-
-        if let Some(environment) = &self.environment {
-            for name in variables(|_| true).keys() {
-                command.env_remove(format!("TF_VAR_{name}"));
-            }
-            command.envs(environment.iter().map(|(name, value)| (format!("TF_VAR_{name}"), value)));
-        }
-        command
     }
 
     pub(super) async fn run(
@@ -220,17 +175,24 @@ impl Workdir {
         if output.status.success() {
             Ok(output.stdout)
         } else {
-            Err(self.failure(name, &output).into())
+            Err(self.failure(name, &output, Vec::new()).into())
         }
     }
 
-    fn failure(&self, name: &str, output: &Output) -> Failure {
-        let printed = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
+    /// `diagnostics` are those that came as events.
+    fn failure(&self, name: &str, output: &Output, mut diagnostics: Vec<Diagnostic>) -> Failure {
+        let [stderr, stdout] =
+            [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
+        diagnostics
+            .extend([&stderr, &stdout].into_iter().flat_map(|text| Diagnostic::errors_in(text)));
+        if !diagnostics.iter().any(Diagnostic::is_error) {
+            diagnostics.extend(Diagnostic::bare(&stderr));
+        }
         Failure {
             command: format!("{} {name}", self.program_name()),
             partial_plan: None,
             ending: output.status.to_string(),
-            diagnostics: printed.iter().flat_map(|text| Diagnostic::errors_in(text)).collect(),
+            diagnostics,
         }
     }
 }

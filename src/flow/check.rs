@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::judge::{self, Judge};
 use super::project::Project;
 use super::selection::Selection;
-use super::workbench::{Setup, Workbench};
+use super::workbench::{Setup, Workbench, other_stacks};
 use crate::engine::{self, Arguments, Cancel, PlanFile};
 use crate::files::large;
 use crate::github::Event;
@@ -58,7 +58,10 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
             .as_ref()
             .and_then(Saved::readable)
             .map_or_else(Circumstances::default, judge::circumstances);
-        Ok(report::Stack { freshness, ..judge.plan(&plan, circumstances, &[]).await? })
+        let warnings = other_stacks::learn_without_engine(project, &stack.dir, &plan, &mut judge)?;
+        let mut report = judge.plan(&plan, circumstances, &[]).await?;
+        report.diagnostics.extend(warnings);
+        Ok(report::Stack { freshness, ..report })
     };
     let checked = checked.await.unwrap_or_else(|error| judge.failure(&error));
     let origin = Event::current()?.as_ref().and_then(Event::origin);

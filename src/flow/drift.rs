@@ -81,22 +81,30 @@ async fn check(
         (false, destroy) => destroy.then_some("-destroy"),
     };
     let arguments = Arguments::new(&stack.var_files, &Vec::from_iter(mode.map(str::to_owned)))?;
-    anyhow::ensure!(
-        !(arguments.skips_refresh() || arguments.has("target") || arguments.has("exclude")),
-        "`TF_CLI_ARGS` keeps the engine from looking at everything, so drift would pass unseen. Unset it for this job"
-    );
     let Some((bench, _)) =
         Workbench::initialised(project, stack, arguments, seat, judge, cancel).await?
     else {
         return Ok(judge.excluded());
     };
-    let made = planner::make(&bench, &seat.log).await?;
+    let arguments = &bench.workdir.arguments;
+    anyhow::ensure!(
+        !(arguments.skips_refresh() || arguments.has("target") || arguments.has("exclude")),
+        "{} keeps the engine from looking at everything, so drift would pass unseen. Leave \
+         `-refresh=false`, `-target` and `-exclude` out for this job",
+        if bench.workdir.unit.is_some() {
+            "`TF_CLI_ARGS` or `extra_arguments`"
+        } else {
+            "`TF_CLI_ARGS`"
+        }
+    );
+    let made = planner::make(project, &bench, &seat.log, judge).await?;
     let mut report = judge.drift(
         &planner::parse(&made.json)?,
         made.circumstances,
         &made.said,
         options.refresh_only,
     )?;
+    report.diagnostics.extend(made.warnings);
     report.freshness = freshness::unchecked(&made.state_now);
     let doubt = match () {
         // What an apply has just made would look like drift, and what it has repaired like none.

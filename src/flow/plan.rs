@@ -159,7 +159,7 @@ impl Run<'_> {
         backend: Backend,
         mut sources: Sources,
         log: &Log,
-        judge: &Judge<'_>,
+        judge: &mut Judge<'_>,
     ) -> Result<Bundle> {
         let lock_file = workdir.dir.join(paths::LOCK_FILE);
         let lock_file =
@@ -167,7 +167,7 @@ impl Run<'_> {
         sources.lock_files.push(lock_file.as_deref().map(digest::of_bytes));
         bench.add_fetched(&mut sources)?;
         sources.settings = self.project.settings_of(&stack.name);
-        let made = planner::make(bench, log).await?;
+        let made = planner::make(self.project, bench, log, judge).await?;
         let plan = planner::parse(&made.json)?;
         let produced = produced::collect(
             &self.project.root,
@@ -187,6 +187,7 @@ impl Run<'_> {
             self.project.trust.base.as_ref(),
             judge.plan(&plan, made.circumstances, &made.said).await?,
         );
+        report.diagnostics.extend(made.warnings);
         report.freshness = freshness::compare_states(&made.state, &made.state_now);
         report.freshness.add(base.and_then(|base| base.reason(&stack.dir, &sources)));
         let manifest = Manifest {
@@ -202,9 +203,11 @@ impl Run<'_> {
             secrets: judge.secrets_in(&plan),
             overridden_workspace: engine::selected_workspace(&workdir.dir)
                 .filter(|selected| *selected != stack.workspace),
+            given_workspace: Some(stack.workspace.clone())
+                .filter(|given| *given != workdir.workspace),
             own_data: workdir.own_data.clone(),
             mocked: made.circumstances.mocked,
-            snapshot: Snapshot { backend, workspace: stack.workspace.clone(), state: made.state },
+            snapshot: Snapshot { backend, workspace: workdir.workspace.clone(), state: made.state },
             sources,
         };
         Ok(Bundle { manifest, plan: made.bytes, report, lock_file, produced })

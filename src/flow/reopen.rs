@@ -6,10 +6,11 @@ use super::judge::Judge;
 use super::parallel::Seat;
 use super::planner;
 use super::project::Project;
-use super::workbench::{Setup, Workbench};
+use super::workbench::other_stacks::{Evidence, judge_like};
+use super::workbench::{MissingWorkspace, Setup, Workbench};
 use crate::bundle::{Bundle, Manifest};
 use crate::console::Log;
-use crate::engine::{self, Arguments, Cancel, PlanFile, Workdir};
+use crate::engine::{self, Arguments, Cancel, Failure, PlanFile, Planning, Workdir};
 use crate::files;
 use crate::freshness::drift::{self, Blocking, Drifted};
 use crate::freshness::{self, Edits, Snapshot, Sources};
@@ -26,12 +27,13 @@ pub struct Reopened<'b> {
     /// By all but drift.
     pub freshness: Freshness,
     pub edits: Edits,
+    project: &'b Project<'b>,
 }
 
 impl<'b> Reopened<'b> {
     /// It writes no state and creates no workspace.
     pub async fn new(
-        project: &Project<'_>,
+        project: &'b Project<'b>,
         bundle: &'b Bundle,
         seat: &Seat<'_>,
         judge: &mut Judge<'_>,
@@ -82,6 +84,7 @@ impl<'b> Reopened<'b> {
             bench,
             freshness,
             edits: Edits::between(&manifest.dir, &planned, &now),
+            project,
         })
     }
 
@@ -110,7 +113,8 @@ impl<'b> Reopened<'b> {
             return Ok(());
         }
         log.say("looking for drift since the plan");
-        let fresh = self.refreshed().await?;
+        let mut judge = judge_like(judge, self.project, &self.bundle.manifest);
+        let (fresh, read_now) = self.refreshed(&mut judge).await?;
         let resources = |bytes: &[u8]| {
             Saved::read(bytes).ok()??.readable().map(|plan| plan.resources_digest.clone())
         };
@@ -130,6 +134,13 @@ impl<'b> Reopened<'b> {
         let (fresh, parsed) =
             (planner::parse(&fresh)?, json.as_deref().map(planner::parse).transpose()?);
         let Some(saved) = saved.or(parsed.as_ref()) else { return Ok(()) };
+        let evidence = Evidence {
+            result: Some(&fresh),
+            read_now: &read_now,
+            stored_state: None,
+            known: Some(saved),
+        };
+        self.bench.learn_outputs(self.project, evidence, &mut judge).await?;
         let redactor = judge.redactor(&[saved, &fresh])?;
         if let Some(outputs) = outputs {
             report.freshness.add(outputs.changed(saved, &fresh, &redactor)?);
@@ -157,29 +168,32 @@ impl<'b> Reopened<'b> {
         Ok(drifted)
     }
 
-    /// A plan whose prior state is the real infrastructure now.
-    async fn refreshed(&self) -> Result<PlanFile> {
-        let with = async |flags: &[&str]| {
-            let words = self
-                .bench
-                .workdir
-                .arguments
-                .variables()
-                .chain(flags.iter().map(|flag| (*flag).to_owned()));
-            let (workdir, file) = (
-                Workdir {
-                    arguments: Arguments::parse(words.collect())?,
-                    ..self.bench.workdir.clone()
-                },
-                PlanFile::unwritten()?,
-            );
-            file.plan(&workdir, |_, _| {}).await.map(|_| file)
+    /// A plan whose prior state is the real infrastructure now, and the data sources that have read
+    /// another stack's outputs for it.
+    async fn refreshed(&self, judge: &mut Judge<'_>) -> Result<(PlanFile, Vec<String>)> {
+        let plan = async |refresh_only| {
+            let arguments = self.bench.workdir.arguments.for_refresh(refresh_only);
+            let workdir = Workdir { arguments, ..self.bench.workdir.clone() };
+            let file = PlanFile::unwritten()?;
+            let planning = file.plan(&workdir, |_, _| {}).await;
+            anyhow::Ok((file, planning))
         };
-        match with(&["-refresh-only"]).await {
-            // That fails on code which refers to an instance that is yet to be created.
-            Err(error) if error.is::<engine::Failure>() => with(&[]).await,
-            refreshed => refreshed,
+        let mut planned = plan(true).await?;
+        // `-refresh-only` fails on code which refers to an instance that is yet to be created.
+        if planned.1.result.as_ref().is_err_and(|error| error.is::<Failure>()) {
+            planned = plan(false).await?;
         }
+        let (file, Planning { result, outputs_read }) = planned;
+        let Err(mut error) = result else { return Ok((file, outputs_read)) };
+        self.bench.learn_from_failure(self.project, &mut error, &outputs_read, judge).await?;
+        // The judge that reports this failure does not know the secrets that were learnt here.
+        let redactor = judge.redactor(&[])?;
+        let said = error
+            .downcast_mut::<Failure>()
+            .into_iter()
+            .flat_map(|failure| &mut failure.diagnostics);
+        said.for_each(|diagnostic| diagnostic.rewrite(|text| redactor.message(text)));
+        Err(error)
     }
 }
 
@@ -204,6 +218,7 @@ fn workspace(project: &Project, manifest: &Manifest) -> String {
         .configured(&manifest.stack)
         .and_then(|stack| stack.workspace.clone())
         .or(selected.filter(|now| manifest.overridden_workspace.as_ref() != Some(now)))
+        .or_else(|| manifest.given_workspace.clone())
         .unwrap_or_else(|| manifest.snapshot.workspace.clone())
 }
 
@@ -219,17 +234,17 @@ async fn of_state(
             Some(manifest.environment.clone().into_iter().chain(ephemeral).collect());
     };
     as_planned(bench);
-    let backend = bench.initialise(&manifest.backend_config, seat, judge).await?;
+    let (backend, has_workspace) =
+        match bench.initialise(&manifest.backend_config, seat, judge).await {
+            Ok(backend) => (backend, true),
+            Err(error) if error.is::<MissingWorkspace>() => (bench.workdir.backend()?, false),
+            Err(error) => return Err(error),
+        };
     // Only now is a unit's code known.
     as_planned(bench);
     let workdir = &bench.workdir;
-    let state = async {
-        if workdir.has_workspace(&backend).await? {
-            workdir.state().await
-        } else {
-            Ok(StateVersion::default())
-        }
-    };
+    let state =
+        async { if has_workspace { workdir.state().await } else { Ok(StateVersion::default()) } };
     let (state, version) = tokio::join!(state, workdir.version());
     let planned =
         (manifest.engine.as_str(), manifest.engine_version.as_deref().unwrap_or_default());

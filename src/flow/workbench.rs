@@ -1,16 +1,24 @@
 //! Gets a stack's folder ready for the engine.
 
-use std::path::Path;
+mod init;
+pub mod other_stacks;
+mod unit;
+
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
+use tokio::sync::MutexGuard;
+
+pub use self::init::MissingWorkspace;
 
 use super::judge::Judge;
 use super::parallel::Seat;
 use super::project::Project;
 use crate::digest;
-use crate::engine::{self, Arguments, Cancel, Engine, Flavor, Terragrunt, Workdir};
+use crate::engine::{Arguments, Cancel, Engine, Flavor, Terragrunt, Workdir};
 use crate::freshness::{Backend, Digests, Sources};
+use crate::report::Diagnostic;
 use crate::report::prose::code;
 use crate::stack::{Folder, Module, Stack, fetched, variables};
 
@@ -20,6 +28,9 @@ pub struct Workbench {
     pub workdir: Workdir,
     /// Of the code that the engine runs; for a unit, only once it is initialised.
     pub module: Module,
+    /// What a reviewer should know about the way in which the stack is run.
+    pub warnings: Vec<Diagnostic>,
+    root: PathBuf,
     folder: Rc<Folder>,
     unit_inputs: Digests,
 }
@@ -66,17 +77,15 @@ impl Workbench {
             code(name)
         );
         let module = Module::read(&dir);
-        module.backend.as_deref().map_or(Ok(()), engine::refuse_remote_backend)?;
         judge.learn(&dir, &module, &arguments, backend_config);
         let (choice, base) = match &project.common.engine {
             Some(choice) => (Some(choice.as_str()), Path::new(".")),
             None => (project.config.engine.as_deref(), project.root.as_path()),
         };
         let wrapper = choice.filter(|choice| Terragrunt::is_named_by(choice));
-        let unit = folder
-            .unit
-            .as_ref()
-            .map(|_| Terragrunt::find(wrapper.unwrap_or("terragrunt"), base, &project.root, name));
+        let unit = folder.unit.as_ref().map(|_| {
+            Terragrunt::find(wrapper.unwrap_or("terragrunt"), base, &project.root, name, &workspace)
+        });
         let for_units = Terragrunt::chosen_engine().filter(|_| unit.is_some());
         let choice = (choice.filter(|_| wrapper.is_none()))
             .or(for_units.as_deref())
@@ -96,12 +105,20 @@ impl Workbench {
             dir,
             workspace,
             arguments,
+            has_constants: module.has_constants,
             environment: None,
             own_data,
             plugin_cache: None,
             cancel: cancel.clone(),
         };
-        Ok(Self { workdir, module, folder, unit_inputs: Digests::new() })
+        Ok(Self {
+            workdir,
+            module,
+            warnings: Vec::new(),
+            root: project.root.clone(),
+            folder,
+            unit_inputs: Digests::new(),
+        })
     }
 
     /// For a new plan. `None` for a unit that Terragrunt is told to leave out.
@@ -127,49 +144,53 @@ impl Workbench {
             );
         }
         let mut bench = Self::new(project, Setup::of(stack, arguments), judge, cancel).await?;
-        if bench.folder.unit.as_ref().is_some_and(|unit| unit.may_be_excluded)
-            && bench.workdir.is_excluded().await?
-        {
-            return Ok(None);
-        }
-        let backend = bench.initialise(&stack.backend_config, seat, judge).await?;
-        ensure!(
-            bench.workdir.has_workspace(&backend).await?,
-            "the workspace {} does not exist, and planning would create it. Check its name, or \
-             create it with `{} workspace new`",
-            code(&stack.workspace),
-            bench.workdir.engine.flavor.name()
-        );
+        let backend = bench.prepare(&stack.backend_config, true, seat, judge).await?;
+        let Some(backend) = backend else { return Ok(None) };
+        let _turn = bench.turn(seat).await;
+        bench.workdir.fetch_outputs(&unit::indirect_dependencies(project, &stack.dir)?).await;
         Ok(Some((bench, backend)))
     }
 
+    /// For a saved plan.
     pub async fn initialise(
         &mut self,
         backend_config: &[String],
         seat: &Seat<'_>,
         judge: &mut Judge<'_>,
     ) -> Result<Backend> {
+        self.prepare(backend_config, false, seat, judge).await?;
+        self.workdir.backend()
+    }
+
+    async fn prepare(
+        &mut self,
+        backend_config: &[String],
+        may_skip: bool,
+        seat: &Seat<'_>,
+        judge: &mut Judge<'_>,
+    ) -> Result<Option<Backend>> {
         self.workdir.plugin_cache = seat.plugin_cache.clone();
-        let workdir = &self.workdir;
-        let turn = match seat.unit_init.filter(|_| workdir.unit.is_some()) {
-            Some(turn) => Some(turn.lock().await),
-            None => None,
+        let _turn = self.turn(seat).await;
+        let rendered = self.workdir.render_unit().await;
+        judge.remember(&self.workdir.secrets_of_dependencies()?);
+        let rendered = rendered?;
+        if may_skip && rendered.is_excluded() {
+            return Ok(None);
+        }
+        seat.log.say(&format!("{} init", self.workdir.program_name()));
+        let initialised = async {
+            self.prepare_unit(&rendered, judge).await?;
+            init::run(&mut self.workdir, &self.module, backend_config, &seat.log).await
         };
-        seat.log.say(&format!("{} init", workdir.program_name()));
-        if let Err(error) =
-            workdir.init(backend_config, |line| seat.log.say(&format!("  {line}"))).await
-        {
+        if let Err(error) = initialised.await {
             // With no code to say which inputs are sensitive, any may be.
-            let inputs = workdir.unit_inputs().await.unwrap_or_default();
-            inputs.values().for_each(|value| judge.remember(&variables::json_texts(value)));
+            rendered.inputs().for_each(|(_, value)| judge.remember(&variables::json_texts(value)));
             return Err(error);
         }
-        drop(turn);
-        if let Some(unit) = &self.folder.unit {
-            let inputs = workdir.inspect_unit(|output| unit.may_read_output(output)).await?;
-            self.module = Module::read(workdir.code_dir());
-            judge.learn(workdir.code_dir(), &self.module, &workdir.arguments, &[]);
-            for (name, value) in inputs.iter().filter(|(name, _)| self.module.may_declare(name)) {
+        if self.workdir.unit.is_some() {
+            self.read_unit_code(judge);
+            for (name, value) in rendered.inputs().filter(|(name, _)| self.module.may_declare(name))
+            {
                 if self.module.is_sensitive(name) {
                     judge.remember(&variables::json_texts(value));
                 }
@@ -178,9 +199,12 @@ impl Workbench {
                 }
             }
         }
-        let backend = workdir.backend()?;
-        engine::refuse_remote_backend(&backend.kind)?;
-        Ok(backend)
+        self.workdir.backend().map(Some)
+    }
+
+    /// Only one unit at a time may have Terragrunt initialise the directories of other units.
+    async fn turn<'s>(&self, seat: &Seat<'s>) -> Option<MutexGuard<'s, ()>> {
+        Some(seat.unit_init.filter(|_| self.workdir.unit.is_some())?.lock().await)
     }
 
     /// Adds what is known only after `init`.

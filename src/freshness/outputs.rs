@@ -7,12 +7,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::PLAN_AGAIN;
+pub use crate::plan::events::outputs::REMOTE_STATE;
 use crate::plan::{Mode, Plan, Value};
 use crate::report::prose::{code, listed};
 use crate::report::{StaleKind, StaleReason};
 use crate::review::Redactor;
-
-pub const REMOTE_STATE: &str = "terraform_remote_state";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct OutputsRead {
@@ -30,11 +29,14 @@ impl OutputsRead {
     ) -> Result<Option<Self>> {
         let states = remote_states(plan)?;
         let all = has_downloads && states.keys().any(|address| address.starts_with("module."));
-        let read = in_code.fold(Self { all, ..Self::default() }, |read, more| Self {
-            named: &read.named | &more.named,
-            all: read.all || more.all,
-        });
+        let mut read = Self { all, ..Self::default() };
+        in_code.for_each(|more| read.add(more));
         Ok((!states.is_empty()).then_some(read))
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        self.named.extend(more.named.iter().cloned());
+        self.all |= more.all;
     }
 
     pub fn includes(&self, name: &str) -> bool {

@@ -4,8 +4,20 @@
 
 use serde::Deserialize;
 
+pub use super::state::outputs;
+
+/// How much is shown of a failure that the engine gave no heading.
+const MOST_BARE_LINES: usize = 20;
+
 pub enum Event {
-    Progress { address: String, doing: &'static str },
+    Progress {
+        address: String,
+        doing: &'static str,
+    },
+    /// A data source has read the outputs of another stack.
+    OutputsRead {
+        address: String,
+    },
     Step(Step),
     Diagnostic(Box<Diagnostic>),
 }
@@ -83,6 +95,8 @@ struct Hook {
 #[derive(Deserialize)]
 struct HookResource {
     addr: String,
+    #[serde(default)]
+    resource_type: String,
 }
 
 impl Event {
@@ -93,6 +107,11 @@ impl Event {
             return Some(Self::Diagnostic(diagnostic));
         }
         let hook = line.hook?;
+        if (line.kind.as_str(), hook.action.as_str()) == ("apply_complete", "read")
+            && outputs::reads_other_stacks(&hook.resource.resource_type)
+        {
+            return Some(Self::OutputsRead { address: hook.resource.addr });
+        }
         let step = match (line.kind.as_str(), hook.action.as_str()) {
             (_, "read" | "open" | "close" | "noop") => None,
             ("apply_start", "create") => Some((Stage::Started, "creating")),
@@ -124,6 +143,38 @@ impl Event {
 impl Diagnostic {
     pub fn is_error(&self) -> bool {
         self.severity != "warning"
+    }
+
+    /// Changes every text that may quote a value.
+    pub fn rewrite(&mut self, safe: impl Fn(&str) -> String) {
+        let values = self.snippet.iter_mut().flat_map(|snippet| &mut snippet.values);
+        let statements = values.map(|value| &mut value.statement);
+        let texts = [&mut self.summary, &mut self.detail].into_iter().chain(&mut self.address);
+        texts.chain(statements).for_each(|text| *text = safe(text));
+    }
+
+    /// Keeps only the place in the code.
+    pub fn withhold(&mut self) {
+        let summary = "The engine's message is not shown, since it may quote a sensitive output of \
+            another stack. Run the engine yourself to read it";
+        *self = Self {
+            severity: std::mem::take(&mut self.severity),
+            summary: summary.to_owned(),
+            range: self.range.take(),
+            ..Self::default()
+        };
+    }
+
+    /// The end of a failed command's standard error, as one error. The engines print some failures
+    /// with no `Error:` heading, and so do version managers and a crash.
+    pub fn bare(stderr: &str) -> Option<Self> {
+        let lines: Vec<_> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let start = lines.iter().rposition(|line| line.starts_with("Error"));
+        let start = start.unwrap_or(lines.len().saturating_sub(MOST_BARE_LINES));
+        let lines = lines.into_iter().skip(start).take(MOST_BARE_LINES);
+        // The lines are joined, so that a secret that was wrapped at a space is whole.
+        let summary = lines.collect::<Vec<_>>().join(" ");
+        (!summary.is_empty()).then(|| Self { summary, ..Self::default() })
     }
 
     /// The errors in the `-no-color` output of `init`, which has no `-json` in Terraform 1.5, and
@@ -171,4 +222,23 @@ fn place(line: &str) -> Option<Range> {
     let (filename, rest) = line.strip_prefix("on ")?.split_once(" line ")?;
     let line = rest.split([',', ':']).next()?.parse().ok()?;
     Some(Range { filename: filename.to_owned(), start: Position { line } })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_without_a_heading_is_its_last_error_or_its_last_lines() {
+        for (stderr, summary) in [
+            ("\n", None),
+            (
+                "Warning: old\nError loading state:\n  no access\n",
+                Some("Error loading state: no access"),
+            ),
+            ("no version is set\n\nfor tofu", Some("no version is set for tofu")),
+        ] {
+            assert_eq!(Diagnostic::bare(stderr).map(|error| error.summary).as_deref(), summary);
+        }
+    }
 }

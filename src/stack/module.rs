@@ -1,6 +1,9 @@
 //! An outline of one folder's code. The engine is the judge of that code: a file that cannot be
 //! read here only sets `incomplete`, and the engine reports the fault.
 
+mod encryption;
+mod outputs;
+
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -9,6 +12,7 @@ use hcl_edit::structure::Block;
 use hcl_edit::visit::Visit;
 use serde_json::Value;
 
+use self::outputs::DeclaredOutputs;
 use super::references::References;
 use super::variables::{json_texts, texts};
 use crate::files;
@@ -31,6 +35,11 @@ pub struct Module {
     /// Planning may write files beside this code.
     pub writes_when_planned: bool,
     has_encryption: bool,
+    /// The blocks inside `encryption`.
+    encryption: Vec<Block>,
+    /// It has a variable with `const = true`.
+    pub has_constants: bool,
+    outputs: DeclaredOutputs,
     ephemeral_variables: Vec<String>,
     pub(super) references: References,
     /// Of `TYPE.NAME` and `module.NAME`, with the file's bare name.
@@ -183,8 +192,14 @@ impl Module {
         }
         let setting = |name: &str| block.body.get_attribute(name).map(|setting| &setting.value);
         let start = block.ident.span().map_or(0, |span| span.start);
+        let is_set = |name| setting(name).is_some_and(|flag| flag.as_bool() != Some(false));
+        self.has_constants |= block.ident.as_str() == "variable" && is_set("const");
         match (block.ident.as_str(), &labels[..]) {
+            ("output", [name]) => self.outputs.add(name, is_set("sensitive")),
             ("terraform", _) => block.body.blocks().for_each(|setting| {
+                if setting.ident.as_str() == "encryption" {
+                    self.encryption.extend(setting.body.blocks().cloned());
+                }
                 self.add_setting(
                     setting.ident.as_str(),
                     setting.labels.first().map(|label| label.as_str()),
@@ -234,7 +249,13 @@ impl Module {
         self.has_computed_source |= self.sources.values().any(|source| source.contains("${"));
         self.writes_when_planned |=
             entries(&json["data"]).any(|(kind, _)| WRITING_DATA.contains(&kind));
+        let is_set =
+            |block, name| entries(block).any(|(flag, value)| flag == name && *value != false);
+        for (name, output) in entries(&json["output"]) {
+            self.outputs.add(name, is_set(output, "sensitive"));
+        }
         for (name, variable) in entries(&json["variable"]) {
+            self.has_constants |= is_set(variable, "const");
             if entries(variable)
                 .any(|(flag, value)| SECRET_FLAGS.contains(&flag) && *value != false)
             {

@@ -2,14 +2,16 @@
 //! asked, since it would run the configuration's commands and read other units' states.
 
 use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hcl_edit::expr::{Expression, FuncCall, Traversal};
+use hcl_edit::expr::{Expression, FuncCall, ObjectKey, ObjectValue, Traversal, TraversalOperator};
 use hcl_edit::structure::{Attribute, Body};
 use hcl_edit::visit::{self, Visit};
 
 use super::references::{Reference, References};
 use super::survey::Disk;
 use super::unit_paths::{BUDGET, Scope, UNKNOWN};
+use crate::freshness::outputs::OutputsRead;
 use crate::paths::{folder_of, joined, relative};
 
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
@@ -34,7 +36,14 @@ pub struct Unit {
     pub binary: Option<String>,
     /// The type of its `remote_state`.
     pub backend: Option<String>,
-    pub may_be_excluded: bool,
+    /// The names of its `extra_arguments` blocks, in the order in which Terragrunt merges them.
+    pub extra_arguments: Vec<String>,
+    /// Those of `configs` that have `dependency` blocks.
+    dependency_files: Vec<String>,
+    /// It includes a file without merging it, so `render` leaves that file's dependencies out.
+    has_unmerged_include: bool,
+    /// The outputs that each key of an object is made from. Such a key may be an input.
+    outputs_by_key: BTreeMap<String, OutputsRead>,
     /// It has code whose place cannot be told.
     pub(super) incomplete: bool,
     /// Counted from the unit's folder.
@@ -65,6 +74,23 @@ impl Unit {
         self.incomplete || self.references.outputs.includes(name)
     }
 
+    /// Whether the input `name` may be made from one of these outputs of a dependency.
+    pub fn may_fill_input(&self, name: &str, outputs: &BTreeSet<String>) -> bool {
+        let by_key = self.outputs_by_key.get(name);
+        by_key.is_some_and(|read| outputs.iter().any(|output| read.includes(output)))
+            || (self.references.outputs.all && outputs.contains(name))
+    }
+
+    /// The files with `dependency` blocks that it takes in through `read_terragrunt_config`.
+    pub fn other_dependency_files(&self) -> impl Iterator<Item = &String> {
+        let is_merged = |file: &String| *file == self.configs[0] || self.includes.contains(file);
+        self.dependency_files.iter().filter(move |file| !is_merged(file))
+    }
+
+    pub fn may_hide_dependencies(&self) -> bool {
+        self.incomplete || self.has_unmerged_include
+    }
+
     pub fn is_generated_stack(&self) -> bool {
         self.configs[0].ends_with(STACK_FILE)
     }
@@ -81,6 +107,7 @@ impl Unit {
             self.incomplete |= disk.is_file(file);
             return;
         };
+        self.dependency_files.extend(body.has_blocks("dependency").then(|| file.to_owned()));
         let scope = Scope { disk, dir, home, parent: folder_of(file), body: &body, budget };
         let mut reader = Reader { unit: self, scope, beside: relative(dir, &folder_of(file)) };
         reader.settings(&body);
@@ -102,7 +129,12 @@ impl Reader<'_> {
         }
         self.unit.includes.extend(includes.iter().map(|path| joined(self.scope.dir, path)));
         includes.iter().for_each(|path| self.config(path, Some(self.scope.home)));
-        self.unit.may_be_excluded |= within("exclude", "if").next().is_some();
+        self.unit.has_unmerged_include |=
+            within("include", "merge_strategy").any(|how| how.as_str() == Some("no_merge"));
+        let extra =
+            body.get_blocks("terraform").flat_map(|block| block.body.get_blocks("extra_arguments"));
+        let names = extra.filter_map(|block| block.labels.first());
+        self.unit.extra_arguments.extend(names.map(|name| name.as_str().to_owned()));
         let backend = within("remote_state", "backend").find_map(Expression::as_str);
         self.unit.backend = backend.map(str::to_owned).or(self.unit.backend.take());
         // Generated code may use anything.
@@ -174,6 +206,16 @@ impl Reader<'_> {
     }
 }
 
+fn is_the_word_dependency(expression: &Expression) -> bool {
+    expression.as_variable().is_some_and(|name| name.as_str() == "dependency")
+}
+
+/// Such as `dependency.vpc.outputs.id`, or `local.shared.dependency.vpc.outputs.id`.
+fn is_about_a_dependency(traversal: &Traversal) -> bool {
+    let is_step = |step: &TraversalOperator| matches!(step, TraversalOperator::GetAttr(name) if name.as_str() == "dependency");
+    is_the_word_dependency(&traversal.expr) || traversal.operators.iter().any(|step| is_step(step))
+}
+
 impl Visit for Reader<'_> {
     fn visit_attr(&mut self, attribute: &Attribute) {
         if !["config_path", "paths", "source"].contains(&attribute.key.as_str()) {
@@ -185,14 +227,30 @@ impl Visit for Reader<'_> {
         if matches!(expression, Expression::String(_) | Expression::StringTemplate(_)) {
             self.mention(&self.scope.text(expression), false);
         }
+        self.unit.references.outputs.all |= is_the_word_dependency(expression);
         visit::visit_expr(self, expression);
     }
 
     fn visit_traversal(&mut self, traversal: &Traversal) {
-        if traversal.expr.as_variable().is_some_and(|name| name.as_str() == "dependency") {
+        if is_about_a_dependency(traversal) {
             self.unit.references.add_output(traversal);
         }
-        visit::visit_traversal(self, traversal);
+        // A bare `dependency` stands for all of them, but here it is only the start of the traversal.
+        if traversal.expr.as_variable().is_none() {
+            self.visit_expr(&traversal.expr);
+        }
+        traversal.operators.iter().for_each(|step| self.visit_traversal_operator(step));
+    }
+
+    fn visit_object_item(&mut self, key: &ObjectKey, value: &ObjectValue) {
+        let around = std::mem::take(&mut self.unit.references.outputs);
+        visit::visit_object_item(self, key, value);
+        let inside = std::mem::replace(&mut self.unit.references.outputs, around);
+        self.unit.references.outputs.add(&inside);
+        let name = key.as_ident().map(|name| name.as_str()).or_else(|| key.as_expr()?.as_str());
+        if let Some(name) = name.filter(|_| inside.all || !inside.named.is_empty()) {
+            self.unit.outputs_by_key.entry(name.to_owned()).or_default().add(&inside);
+        }
     }
 
     fn visit_func_call(&mut self, call: &FuncCall) {

@@ -1,5 +1,9 @@
 //! Driving the real engines: arguments, failures, wrappers and cancellation.
 
+mod backends;
+mod remote_state;
+mod variables;
+
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 
@@ -15,6 +19,7 @@ on_both_engines!(
     variables_and_arguments_reach_the_engine,
     c5_the_binary_behind_a_setup_actions_wrapper_is_called,
     a_cancelled_plan_interrupts_the_engine_once_and_leaves_no_lock,
+    a_state_that_moves_just_before_the_apply_is_stale_in_any_words,
 );
 
 fn failures_give_the_engines_diagnostic_and_leave_no_old_plan(engine: &'static str) {
@@ -168,27 +173,28 @@ fn the_engine_is_detected_from_the_repository_and_then_from_path() {
 }
 
 #[test]
-fn backends_that_save_no_plan_are_refused_before_the_engine_starts() {
-    let sandbox = Sandbox::new("tofu");
-    let engine = sandbox.script("unused/tofu", "touch ../started; exit 1");
-    for (file, code, kind) in [
-        ("a/main.tf", "terraform {\n  cloud {}\n}", "cloud"),
-        ("b/main.tf", "terraform {\n  backend \"remote\" {}\n}", "remote"),
-        ("c/main.tf.json", r#"{"terraform": [{"backend": {"remote": {}}}]}"#, "remote"),
-    ] {
-        sandbox.write(file, code);
-        let refused = sandbox.plangate(&format!("plan {} --engine {engine}", &file[..1]));
-        refused.exits(1).says(&format!("the `{kind}` backend")).says("saves no local plan");
-    }
+fn a_pointer_to_a_remote_run_is_no_plan() {
+    let sandbox = Sandbox::without_engine();
     sandbox.write(
         "pointer",
         r#"{"remote_plan_format": 1, "run_id": "run-1", "hostname": "example.com"}"#,
     );
-    sandbox
-        .plangate(&format!("check pointer --engine {engine}"))
-        .exits(1)
-        .says("saves no local plan");
-    assert!(!sandbox.repo.join("started").exists());
+    sandbox.plangate("check pointer").exits(1).says("saves no local plan");
+}
+
+fn a_state_that_moves_just_before_the_apply_is_stale_in_any_words(engine: &'static str) {
+    let sandbox = Sandbox::new(engine);
+    sandbox.apply(".", "resource \"terraform_data\" \"a\" { input = 1 }");
+    sandbox.write("main.tf", "resource \"terraform_data\" \"a\" { input = 2 }");
+    sandbox.plangate("plan").exits(0);
+    let reworded = "[ $1 = apply ] || exec $REAL \"$@\"
+        $REAL apply -auto-approve >/dev/null
+        set -o pipefail; $REAL \"$@\" 2>&1 | sed 's/Saved plan is stale/Out of date/g'";
+    let reworded = sandbox.script(&format!("reworded/{engine}"), reworded);
+    crate::apply::stale(
+        sandbox.plangate(&format!("apply --engine {reworded} --format json")),
+        "serial",
+    );
 }
 
 #[test]

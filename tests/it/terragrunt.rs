@@ -1,5 +1,8 @@
 //! Units, with the real Terragrunt.
 
+mod dependencies;
+mod extra_arguments;
+
 use crate::affected::names;
 use crate::apply::stale;
 use crate::on_both_engines;

@@ -9,14 +9,15 @@ use super::ledger::Entry;
 use super::stack::Applier;
 use crate::bundle::{Folder, Keys};
 use crate::console::Log;
-use crate::engine::{Attempt, PlanFile};
+use crate::engine::{Attempt, Failure, PlanFile};
 use crate::flow::judge::Judge;
 use crate::flow::patience;
 use crate::flow::planner;
 use crate::flow::reopen::Reopened;
 use crate::flow::workbench::Workbench;
+use crate::flow::workbench::other_stacks::{Evidence, judge_like};
 use crate::paths::portable;
-use crate::plan::{MAX_BYTES, Plan, StateVersion};
+use crate::plan::{MAX_BYTES, Plan, StateVersion, events};
 use crate::report::prose::code;
 use crate::report::{self, Applied, Diagnostic, Outcome, Severity};
 use crate::{files, freshness, review};
@@ -37,8 +38,10 @@ impl Execution<'_> {
         log: &Log,
         judge: &Judge<'_>,
     ) -> Result<report::Stack> {
-        let Reopened { bundle, bench: Workbench { workdir, module, .. }, .. } = self.reopened;
+        let Reopened { bundle, bench: Workbench { workdir, module, warnings, .. }, .. } =
+            self.reopened;
         report.hints.clear();
+        report.diagnostics.extend(warnings.iter().cloned());
         if !report.has_changes() {
             // Another run has done it all. Stacks that depend on this one look for the entry.
             if bundle.report.has_changes() {
@@ -50,9 +53,8 @@ impl Execution<'_> {
         self.applier.ledger.record(bundle, Entry::Started).await?;
         log.say(&format!("{} apply", workdir.program_name()));
         let progress = |address: &str, doing: &str| planner::progress(log, address, doing);
-        let attempt = workdir
-            .apply(&self.file.path, module.needs_variables_to_apply(), lock_wait, progress)
-            .await;
+        let with_variables = module.needs_variables_to_apply() || workdir.encrypts_by_environment();
+        let mut attempt = workdir.apply(&self.file.path, with_variables, lock_wait, progress).await;
         let unsaved = workdir.unsaved_state().map(|file| self.rescue(&file));
         let entry = match &attempt.result {
             _ if unsaved.is_some() => Entry::Unsaved,
@@ -63,7 +65,7 @@ impl Execution<'_> {
             Err(_) => Entry::Failed,
         };
         let recorded = self.applier.ledger.record(bundle, entry).await;
-        if let Err(error) = self.account(&attempt, entry, &mut report, judge).await {
+        if let Err(error) = self.account(&mut attempt, entry, &mut report, judge).await {
             let outcome = if entry == Entry::Applied { Outcome::Applied } else { Outcome::Failed };
             report.applied = Some(Applied { outcome, ..Applied::default() });
             report
@@ -79,7 +81,7 @@ impl Execution<'_> {
 
     async fn account(
         &self,
-        attempt: &Attempt,
+        attempt: &mut Attempt,
         entry: Entry,
         report: &mut report::Stack,
         judge: &Judge<'_>,
@@ -88,7 +90,7 @@ impl Execution<'_> {
         let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
         let moved = version.as_ref().ok().filter(|now| *now != self.state);
         // Someone else's apply got in after the check, and the engine noticed.
-        if let Some(now) = moved.filter(|_| attempt.was_refused_as_stale()) {
+        if let Some(now) = moved.filter(|_| attempt.was_refused()) {
             report.freshness = freshness::compare_states(self.state, now);
             return Ok(());
         }
@@ -97,6 +99,25 @@ impl Execution<'_> {
         let shown =
             if entry == Entry::Unsaved { None } else { shown.and_then(files::into_text).ok() };
         let state = shown.as_deref().and_then(Plan::of_state);
+        let Reopened { bundle, bench, .. } = self.reopened;
+        let mut judge = judge_like(judge, self.applier.project, &bundle.manifest);
+        let evidence = Evidence {
+            result: state.as_ref(),
+            read_now: &attempt.outputs_read,
+            stored_state: None,
+            known: Some(self.plan),
+        };
+        let learnt = bench.learn_outputs(self.applier.project, evidence, &mut judge).await?;
+        report.diagnostics.extend(learnt.warnings);
+        if learnt.has_gaps {
+            let said = match &mut attempt.result {
+                Ok(warnings) => Some(warnings),
+                Err(error) => {
+                    error.downcast_mut::<Failure>().map(|failure| &mut failure.diagnostics)
+                }
+            };
+            said.into_iter().flatten().for_each(events::Diagnostic::withhold);
+        }
         let mut redactor =
             judge.redactor(&[self.plan].into_iter().chain(&state).collect::<Vec<_>>())?;
         if state.is_none() && !attempt.steps.is_empty() {

@@ -9,6 +9,7 @@ use crate::console::Log;
 use crate::flow::judge::Judge;
 use crate::flow::planner::{self, Made};
 use crate::flow::reopen::Reopened;
+use crate::flow::workbench::other_stacks::judge_like;
 use crate::freshness::{self, drift::Blocking, replanned::Replanned, reviewed::Comparison};
 use crate::plan::Plan;
 use crate::report::prose::{code, listed};
@@ -29,13 +30,27 @@ impl Applier<'_> {
         &self,
         reopened: &Reopened<'_>,
         reviewed: &Plan<'_>,
-        mut report: report::Stack,
+        report: report::Stack,
         log: &Log,
         judge: &Judge<'_>,
     ) -> Result<report::Stack> {
+        // The new plan may read new secrets from other stacks, and a failure may quote them.
+        let mut judge = judge_like(judge, self.project, &reopened.bundle.manifest);
+        let applied = self.plan_and_apply(reopened, reviewed, report, log, &mut judge).await;
+        Ok(applied.unwrap_or_else(|error| judge.failure(&error)))
+    }
+
+    async fn plan_and_apply(
+        &self,
+        reopened: &Reopened<'_>,
+        reviewed: &Plan<'_>,
+        mut report: report::Stack,
+        log: &Log,
+        judge: &mut Judge<'_>,
+    ) -> Result<report::Stack> {
         log.say("the plan is stale, so it is made again");
         let Made { file, json, state, state_now, circumstances, said, .. } =
-            planner::make(&reopened.bench, log).await?;
+            planner::make(self.project, &reopened.bench, log, judge).await?;
         let plan = planner::parse(&json)?;
         // Its changes are among the approved ones, but a rule may still deny what is now known of them.
         let mut new = report::Stack {

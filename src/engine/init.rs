@@ -1,0 +1,67 @@
+//! `init`, in the stack's own workspace and without creating that workspace.
+
+use anyhow::Result;
+
+use super::{Workdir, data};
+use crate::files;
+
+pub struct Init {
+    pub result: Result<()>,
+    /// The engine selects another workspace if the wanted one is missing and there is only one.
+    pub workspace: String,
+}
+
+impl Workdir {
+    /// Asks for the workspace as `workspace select` would. The engine then checks that it exists,
+    /// whereas it may create the one that `TF_WORKSPACE` names. The user's own selection is put back.
+    pub async fn init_selected(
+        &self,
+        backend_config: &[String],
+        progress: impl FnMut(&str),
+    ) -> Result<Init> {
+        let file = self.data_dir().join(data::SELECTED_WORKSPACE);
+        let earlier = file.exists().then(|| files::read(&file, files::MIB)).transpose()?;
+        files::create_private_folder(&self.data_dir())?;
+        files::write_private(&file, self.workspace.as_bytes())?;
+        let result = self.init(None, backend_config, progress).await;
+        let workspace = data::workspace_in(&file).unwrap_or_else(|| "default".to_owned());
+        match earlier {
+            Some(earlier) => files::write_private(&file, &earlier)?,
+            None => files::remove_if_present(&file)?,
+        }
+        // Terragrunt takes even an empty data directory for an initialised unit.
+        let _ = std::fs::remove_dir(self.data_dir());
+        Ok(Init { result, workspace })
+    }
+
+    pub async fn init(
+        &self,
+        workspace: Option<&str>,
+        backend_config: &[String],
+        mut progress: impl FnMut(&str),
+    ) -> Result<()> {
+        let mut command = self.command(&["init", "-input=false", "-no-color"], workspace);
+        command.args(self.arguments.variables_in(self.code_dir()));
+        // Without settings of our own, those of an earlier `init` by hand must stay.
+        if !backend_config.is_empty() {
+            command.arg("-reconfigure");
+            command.args(backend_config.iter().map(|setting| format!("-backend-config={setting}")));
+        }
+        let output = self.run(command, |line| {
+            // Lines about downloading a module are left out: its URL can hold credentials.
+            let line = String::from_utf8_lossy(line);
+            if line.starts_with("Initializing ") || line.starts_with("- Install") {
+                progress(line.trim_end());
+            }
+            true
+        });
+        self.succeeded("init", output.await?).map(drop)
+    }
+
+    /// Whether the backend has the stack's workspace. Asking this opens no state.
+    pub async fn lists_workspace(&self) -> Result<bool> {
+        let listed = self.ask(&["workspace", "list"], None, "default").await?;
+        let is_ours = |line: &str| line.trim_start_matches('*').trim() == self.workspace;
+        Ok(String::from_utf8_lossy(&listed).lines().any(is_ours))
+    }
+}

@@ -1,0 +1,211 @@
+//! Asks Terragrunt what a unit's configuration comes to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::extra_arguments::{Block, ExtraArguments};
+use super::mocks::{Dependency, Outputs};
+use super::{NAME, Terragrunt, json_in};
+use crate::engine::Workdir;
+use crate::files;
+
+#[derive(Default, Deserialize)]
+pub struct Rendered {
+    inputs: Option<BTreeMap<String, Value>>,
+    dependency: Option<BTreeMap<String, Dependency>>,
+    exclude: Option<Exclude>,
+    terraform: Option<Terraform>,
+}
+
+#[derive(Deserialize)]
+struct Exclude {
+    #[serde(rename = "if")]
+    holds: bool,
+    actions: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Terraform {
+    extra_arguments: Option<BTreeMap<String, Block>>,
+}
+
+/// What the unit's code says about its dependencies.
+pub struct DependenciesInCode<'a> {
+    /// Whether the unit uses a dependency's output of this name.
+    pub is_read: &'a dyn Fn(&str) -> bool,
+    /// Files with `dependency` blocks that the unit reads and does not include.
+    pub other_files: Vec<PathBuf>,
+    /// The unit may have `dependency` blocks in yet other files.
+    pub may_have_more: bool,
+}
+
+#[derive(Default)]
+pub struct DependencyFacts {
+    /// The names of those with `enabled = false` whose mocks the unit uses.
+    pub disabled: Vec<String>,
+    /// The outputs whose sensitive flags cannot be learnt on this machine.
+    pub unflagged: Vec<Value>,
+}
+
+impl Rendered {
+    pub fn inputs(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.inputs.iter().flatten()
+    }
+
+    /// Terragrunt's `run --all` would leave the unit out of a plan or an apply.
+    pub fn is_excluded(&self) -> bool {
+        let holding = self.exclude.iter().filter(|exclude| exclude.holds);
+        let mut actions = holding.flat_map(|exclude| exclude.actions.iter().flatten());
+        actions.any(|action| action.starts_with("all") || action == "plan" || action == "apply")
+    }
+
+    /// Each with the directory that its `config_path` counts from.
+    fn dependencies(&self, dir: &Path) -> Vec<(Dependency, PathBuf)> {
+        let all = self.dependency.iter().flat_map(BTreeMap::values);
+        all.map(|dependency| (dependency.clone(), dir.to_owned())).collect()
+    }
+}
+
+impl Workdir {
+    pub async fn render_unit(&self) -> Result<Rendered> {
+        let Some(unit) = &self.unit else { return Ok(Rendered::default()) };
+        let rendered = self.ask_terragrunt(unit, &["render", "--json"], None).await;
+        if rendered.is_err() {
+            // `render` goes on past a dependency that it cannot read, and fails on what follows from
+            // that. Any other command stops at the cause.
+            let command = self.command(&["version"], Some(&self.workspace));
+            self.succeeded("render", self.run(command, |_| true).await?)?;
+        }
+        rendered
+    }
+
+    /// Takes on the unit's working directory and its `extra_arguments`, whose names are in `order`.
+    pub async fn adopt_unit(&mut self, rendered: &Rendered, order: &[String]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Info {
+            working_dir: PathBuf,
+        }
+        let Some(unit) = self.unit.clone() else { return Ok(()) };
+        let Info { working_dir } = self.ask_terragrunt(&unit, &["info", "print"], None).await?;
+        unit.code_dir.get_or_init(|| working_dir);
+        let blocks = rendered.terraform.as_ref().and_then(|block| block.extra_arguments.as_ref());
+        let extra = unit.extra_arguments.get_or_init(|| {
+            blocks.map(|blocks| ExtraArguments::new(blocks, order)).unwrap_or_default()
+        });
+        self.arguments.add_those_of_unit(extra.arguments("plan", &self.dir)?);
+        unit.apply_flags
+            .replace(extra.arguments("apply", &self.dir)?.without_variables().collect());
+        ensure!(
+            unit.shim.is_some() || !extra.splits_a_variable(),
+            "Terragrunt cannot apply a saved plan if `extra_arguments` has a variable as two words. \
+             Write it as one, such as `-var=name=value`"
+        );
+        let set = extra.environment("plan").remove("TF_WORKSPACE");
+        if let Some(workspace) = set.filter(|name| !name.is_empty()) {
+            ensure!(
+                self.workspace == "default" || self.workspace == workspace,
+                "the unit's `extra_arguments` sets `TF_WORKSPACE`, and the stack is given another \
+                 workspace, `{}`. Remove one of the two",
+                self.workspace
+            );
+            self.workspace = workspace;
+        }
+        Ok(())
+    }
+
+    /// Afterwards, [`Self::has_mocked`] knows the answer.
+    pub async fn inspect_dependencies(
+        &self,
+        rendered: &Rendered,
+        mut code: DependenciesInCode<'_>,
+    ) -> Result<DependencyFacts> {
+        let mut facts = DependencyFacts::default();
+        let Some(unit) = &self.unit else { return Ok(facts) };
+        let has_fetched_nothing = match &unit.shim {
+            Some(shim) => shim.fetched()?.iter().any(|outputs| outputs.is_empty),
+            None => false,
+        };
+        let mut dependencies = rendered.dependencies(&self.dir);
+        for file in &code.other_files {
+            match self.ask_terragrunt::<Rendered>(unit, &["render", "--json"], Some(file)).await {
+                Ok(other) => dependencies.extend(other.dependencies(file.parent().unwrap_or(file))),
+                Err(_) => code.may_have_more = true,
+            }
+        }
+        let uses_mocks = |dependency: &Dependency, real: &Outputs| {
+            dependency.mocked(real).into_iter().any(code.is_read)
+        };
+        let mut is_mocked = code.may_have_more && has_fetched_nothing;
+        let mut to_fetch = Vec::new();
+        for (dependency, dir) in &dependencies {
+            let may_use_mocks = uses_mocks(dependency, &Outputs::new());
+            if !dependency.is_enabled() {
+                facts.disabled.extend(may_use_mocks.then(|| dependency.name.clone()));
+            } else if !dependency.fetches_outputs() {
+                is_mocked |= may_use_mocks;
+            } else if may_use_mocks || unit.shim.is_none() {
+                to_fetch
+                    .push((dependency, dir.join(dependency.config_path.as_deref().unwrap_or("."))));
+            }
+        }
+        let paths: Vec<_> = to_fetch.iter().map(|(_, path)| path.as_path()).collect();
+        for ((dependency, _), real) in to_fetch.iter().zip(self.real_outputs(unit, &paths).await?) {
+            is_mocked |= uses_mocks(dependency, &real);
+            facts.unflagged.extend(real.into_values().filter(|_| unit.shim.is_none()));
+        }
+        unit.has_mocked.set(is_mocked);
+        Ok(facts)
+    }
+
+    /// Adds the sensitive outputs of these units to [`Self::secrets_of_dependencies`]. The plan does
+    /// not need those units, so one that cannot be read is no failure.
+    pub async fn fetch_outputs(&self, units: &[PathBuf]) {
+        if let Some(unit) = &self.unit {
+            let _ =
+                self.real_outputs(unit, &Vec::from_iter(units.iter().map(PathBuf::as_path))).await;
+        }
+    }
+
+    /// Has Terragrunt fetch the outputs of these units in its usual way, but with no mocks to fall
+    /// back on. A unit whose outputs it cannot fetch has none.
+    async fn real_outputs(&self, unit: &Terragrunt, paths: &[&Path]) -> Result<Vec<Outputs>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut code, mut inputs) = (String::new(), String::new());
+        for (index, path) in paths.iter().enumerate() {
+            let path = Value::from(path.to_string_lossy()).to_string();
+            let path = path.replace("${", "$${").replace("%{", "%%{");
+            code += &format!("dependency \"d{index}\" {{ config_path = {path} }}\n");
+            inputs += &format!("d{index} = try(dependency.d{index}.outputs, null)\n");
+        }
+        let scratch = files::private_scratch()?;
+        let file = scratch.path().join("terragrunt.hcl");
+        files::write_private(&file, format!("{code}inputs = {{\n{inputs}}}\n").as_bytes())?;
+        let rendered: Rendered =
+            self.ask_terragrunt(unit, &["render", "--json"], Some(&file)).await?;
+        let mut inputs = rendered.inputs.unwrap_or_default();
+        let outputs = |index| serde_json::from_value(inputs.remove(&format!("d{index}"))?).ok();
+        Ok((0..paths.len()).map(outputs).map(Option::unwrap_or_default).collect())
+    }
+
+    async fn ask_terragrunt<T: DeserializeOwned>(
+        &self,
+        unit: &Terragrunt,
+        words: &[&str],
+        config: Option<&Path>,
+    ) -> Result<T> {
+        let mut command = self.prepared(unit.command(&self.engine.program));
+        command.args(words).envs(config.map(|file| ("TG_CONFIG", file)));
+        let printed = self.succeeded(words[0], self.run(command, |_| true).await?)?;
+        // serde's own message could quote a secret.
+        serde_json::from_slice(json_in(&printed)).ok().with_context(|| {
+            format!("`{NAME} {}` printed no JSON; plangate needs Terragrunt 1.0 or later", words[0])
+        })
+    }
+}

@@ -1,0 +1,197 @@
+//! Finds the secrets among the outputs that a run of the engine has read from other stacks.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Workbench;
+use crate::address;
+use crate::bundle::Manifest;
+use crate::engine::{self, Decryption, Failure};
+use crate::files;
+use crate::flow::judge::Judge;
+use crate::flow::project::Project;
+use crate::plan::Plan;
+use crate::plan::events::outputs::{Reading, StateLocation, StateOutputs};
+use crate::report::prose::code;
+use crate::report::{Diagnostic, Severity};
+use crate::stack::{DEFAULT_WORKSPACE, variables};
+
+/// Through how many stacks an output is followed back. Stacks can read each other in a circle.
+const LONGEST_CHAIN: usize = 8;
+
+/// What one run of the engine has left behind.
+#[derive(Default)]
+pub struct Evidence<'e> {
+    /// The plan, or the state after an apply.
+    pub result: Option<&'e Plan<'e>>,
+    /// The addresses of the data sources that it has read.
+    pub read_now: &'e [String],
+    /// The stack's stored state, which has the outputs as they were at the last apply.
+    pub stored_state: Option<&'e str>,
+    /// A plan whose secrets are known already.
+    pub known: Option<&'e Plan<'e>>,
+}
+
+pub struct Learnt {
+    pub warnings: Vec<Diagnostic>,
+    /// The engine has read outputs that are not in the evidence, so its messages may quote any.
+    pub has_gaps: bool,
+}
+
+impl Workbench {
+    /// It runs the engine only for a stack that reads another stack's state.
+    pub async fn learn_outputs(
+        &self,
+        project: &Project<'_>,
+        evidence: Evidence<'_>,
+        judge: &mut Judge<'_>,
+    ) -> Result<Learnt> {
+        judge.remember(&self.workdir.secrets_of_dependencies()?);
+        let readings_of = |plan: Option<&Plan>| plan.map_or(Ok(Vec::new()), Plan::readings);
+        let (mut readings, known) = (readings_of(evidence.result)?, readings_of(evidence.known)?);
+        let has_gaps = (evidence.read_now.iter())
+            .any(|address| !readings.iter().chain(&known).any(|one| one.address == *address));
+        let read_now = readings.iter().filter(|one| evidence.read_now.contains(&one.address));
+        let opened: Vec<_> = read_now.filter_map(|one| one.location.clone()).collect();
+        let stored = evidence.stored_state.and_then(StateOutputs::parse);
+        readings.extend(stored.into_iter().flat_map(|state| state.readings));
+        readings.retain(|reading| !known.contains(reading));
+
+        let mut states: Vec<(StateLocation, Option<StateOutputs>)> = Vec::new();
+        let mut unflagged = BTreeSet::new();
+        let mut open: Vec<_> = readings.into_iter().map(|reading| (reading, 0)).collect();
+        while let Some((reading, depth)) = open.pop() {
+            let Some(location) = reading.location.as_ref().filter(|_| !reading.outputs.is_empty())
+            else {
+                judge.remember(&reading.secrets(&BTreeSet::new()));
+                continue;
+            };
+            let was_opened = opened.contains(location);
+            if !states.iter().any(|(other, _)| other == location) {
+                states.push((location.clone(), self.other_state(location, was_opened).await?));
+            }
+            let state = states.iter().find(|(other, _)| other == location);
+            let state = state.and_then(|(_, state)| state.as_ref());
+            let plain = match state {
+                Some(state) => state.plain.clone(),
+                None if was_opened => BTreeSet::new(),
+                None => project.survey()?.declared_outputs()?.plain,
+            };
+            let secrets = reading.secrets(&plain);
+            judge.remember(&secrets);
+            if state.is_none() && !secrets.is_empty() {
+                unflagged.insert(address::block(&reading.address));
+            }
+            // That stack may have passed a third stack's secret on, in an output that is not marked.
+            let earlier = state.filter(|_| depth < LONGEST_CHAIN).into_iter();
+            let earlier = earlier.flat_map(|state| state.readings.iter().cloned());
+            open.extend(earlier.map(|earlier| (earlier.passed_on_to(&reading), depth + 1)));
+        }
+        Ok(Learnt { warnings: unflagged.iter().map(|block| hidden(block)).collect(), has_gaps })
+    }
+
+    /// Makes a failure of the engine safe to show, by learning the secrets that it may quote.
+    pub async fn learn_from_failure(
+        &self,
+        project: &Project<'_>,
+        error: &mut anyhow::Error,
+        read_now: &[String],
+        judge: &mut Judge<'_>,
+    ) -> Result<()> {
+        let Some(failure) = error.downcast_mut::<Failure>() else { return Ok(()) };
+        let partial = failure.partial_plan.as_deref().and_then(|json| Plan::parse(json).ok());
+        let stored = match partial {
+            Some(_) => self.workdir.pull_state().await.ok(),
+            None => None,
+        };
+        let evidence = Evidence {
+            result: partial.as_ref(),
+            read_now,
+            stored_state: stored.as_deref(),
+            known: None,
+        };
+        if self.learn_outputs(project, evidence, judge).await?.has_gaps {
+            failure.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.withhold());
+        }
+        Ok(())
+    }
+
+    /// Opening a missing state can create it, so that is only risked where the engine just did it.
+    async fn other_state(
+        &self,
+        location: &StateLocation,
+        was_opened: bool,
+    ) -> Result<Option<StateOutputs>> {
+        let is_harmless = location.backend == "local"
+            || (location.workspace == DEFAULT_WORKSPACE
+                && engine::opens_without_creating(&location.backend));
+        if !(was_opened || is_harmless) {
+            return Ok(None);
+        }
+        let decryption = || {
+            let mut automatic_files = files::names_in(self.workdir.code_dir()).unwrap_or_default();
+            automatic_files.retain(|name| variables::is_automatic(name));
+            automatic_files.sort_by_key(|name| (name.contains(".auto."), name.clone()));
+            let is_used = self.module.may_encrypt() || self.workdir.encrypts_by_environment();
+            let modules = if is_used { self.module.decrypting_modules() } else { Vec::new() };
+            Decryption { modules, automatic_files }
+        };
+        self.workdir.other_state(location, decryption).await
+    }
+}
+
+/// For `check`, which asks no backend: the flags come from a local state, or else from the code of
+/// the repository's stacks. Returns warnings.
+pub fn learn_without_engine(
+    project: &Project<'_>,
+    dir: &str,
+    plan: &Plan<'_>,
+    judge: &mut Judge<'_>,
+) -> Result<Vec<Diagnostic>> {
+    let (path, mut unflagged) = (project.root.join(dir), BTreeSet::new());
+    for reading in plan.readings()? {
+        let Reading { address, location, .. } = &reading;
+        let local = location.as_ref().and_then(|location| engine::local_state(&path, location));
+        let plain = match local.as_deref().and_then(StateOutputs::parse) {
+            Some(state) => state.plain,
+            None if location.is_none() => BTreeSet::new(),
+            None => {
+                let declared = project.survey()?.declared_outputs()?;
+                if !reading.secrets(&(&declared.plain | &declared.sensitive)).is_empty() {
+                    unflagged.insert(address::block(address));
+                }
+                declared.plain
+            }
+        };
+        judge.remember(&reading.secrets(&plain));
+    }
+    if path.join("terragrunt.hcl").exists()
+        && let Some(unit) = &project.survey()?.folder(dir).unit
+    {
+        let sensitive = project.survey()?.declared_outputs()?.sensitive;
+        judge.remember(&plan.texts_of_variables(|name| unit.may_fill_input(name, &sensitive))?);
+    }
+    Ok(unflagged.iter().map(|block| hidden(block)).collect())
+}
+
+/// A judge that knows the same secrets, for a step that finds more and has only borrowed its judge.
+pub fn judge_like<'p>(
+    judge: &Judge<'_>,
+    project: &'p Project<'p>,
+    manifest: &Manifest,
+) -> Judge<'p> {
+    let mut copy = Judge::new(project, &manifest.stack, &manifest.dir);
+    copy.remember(&manifest.secrets);
+    copy.remember(&judge.secrets_in(&Plan::default()));
+    copy
+}
+
+fn hidden(data_source: &str) -> Diagnostic {
+    let summary = format!(
+        "plangate could not read the state behind {} to learn which of its outputs are sensitive, so \
+         it hides every one that may be.",
+        code(data_source)
+    );
+    Diagnostic::new(Severity::Warning, summary)
+}

@@ -1,0 +1,269 @@
+//! The outputs that one stack reads from another, and which of them their own stack marks as
+//! sensitive. Neither `terraform_remote_state` nor Terragrunt passes that mark on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use crate::plan::raw::Raw;
+use crate::plan::{Mode, Plan, Value};
+
+pub const REMOTE_STATE: &str = "terraform_remote_state";
+const TFE_OUTPUTS: &str = "tfe_outputs";
+
+/// A shorter key of a sensitive map is taken for the name of a field.
+const SHORTEST_SECRET_KEY: usize = 8;
+
+/// Where a state is kept. The settings may hold credentials.
+#[derive(Clone, PartialEq)]
+pub struct StateLocation {
+    pub backend: String,
+    pub settings: serde_json::Map<String, Json>,
+    pub workspace: String,
+}
+
+/// What one data source has read from another stack.
+#[derive(Clone, PartialEq)]
+pub struct Reading {
+    pub address: String,
+    /// `None` for `tfe_outputs`, which tells by itself. `outputs` then has only the sensitive ones.
+    pub location: Option<StateLocation>,
+    /// The strings and numbers in each output.
+    pub outputs: BTreeMap<String, Vec<String>>,
+}
+
+/// What a state file says about outputs.
+pub struct StateOutputs {
+    /// The names of its own outputs that are not sensitive.
+    pub plain: BTreeSet<String>,
+    /// What its stack read from others when it was last applied.
+    pub readings: Vec<Reading>,
+}
+
+#[derive(Deserialize)]
+struct StateFile<'a> {
+    #[serde(borrow)]
+    outputs: BTreeMap<String, Output<'a>>,
+    #[serde(borrow, default)]
+    resources: Vec<StoredResource<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Output<'a> {
+    #[serde(default)]
+    sensitive: bool,
+    #[serde(borrow)]
+    value: Option<Raw<'a>>,
+}
+
+#[derive(Deserialize)]
+struct StoredResource<'a> {
+    module: Option<String>,
+    #[serde(default)]
+    mode: Mode,
+    #[serde(rename = "type")]
+    kind: String,
+    name: String,
+    #[serde(borrow, default)]
+    instances: Vec<Instance<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Instance<'a> {
+    #[serde(borrow)]
+    attributes: Option<Raw<'a>>,
+}
+
+pub fn reads_other_stacks(kind: &str) -> bool {
+    kind == REMOTE_STATE || kind == TFE_OUTPUTS
+}
+
+/// A quick test of a plan's JSON or a state. If it is false, the text has no [`Reading`].
+pub fn mentions_a_reading(text: &str) -> bool {
+    text.contains(REMOTE_STATE) || text.contains(TFE_OUTPUTS)
+}
+
+impl StateOutputs {
+    /// `None` for a text that is no state, or that is encrypted.
+    pub fn parse(text: &str) -> Option<Self> {
+        let StateFile { outputs, resources } = serde_json::from_str(text).ok()?;
+        let mut readings = Vec::new();
+        for StoredResource { module, mode, kind, name, instances } in resources {
+            if mode != Mode::Data || !reads_other_stacks(&kind) {
+                continue;
+            }
+            let module = module.map(|module| module + ".").unwrap_or_default();
+            for instance in instances {
+                let attributes = without_types(Value::read(instance.attributes).ok()?);
+                readings.push(Reading::new(
+                    format!("{module}data.{kind}.{name}"),
+                    &kind,
+                    &attributes,
+                ));
+            }
+        }
+        let plain = outputs.into_iter().filter(|(_, output)| !output.sensitive);
+        Some(Self { plain: plain.map(|(name, _)| name).collect(), readings })
+    }
+}
+
+/// A state file keeps an attribute that can have any type as `{"type": …, "value": …}`.
+fn without_types(mut attributes: Value) -> Value {
+    if let Value::Map(entries) = &mut attributes {
+        for (_, entry) in entries {
+            if matches!(entry.entries(), [(one, _), (other, _)] if one == "type" && other == "value")
+            {
+                *entry = entry.get("value").clone();
+            }
+        }
+    }
+    attributes
+}
+
+/// What `output -json` printed.
+pub struct PrintedOutputs {
+    pub is_empty: bool,
+    pub secrets: Vec<String>,
+}
+
+impl PrintedOutputs {
+    pub fn parse(json: &[u8]) -> Option<Self> {
+        let outputs: BTreeMap<String, Output> = serde_json::from_slice(json).ok()?;
+        let mut secrets = Vec::new();
+        for output in outputs.values().filter(|output| output.sensitive) {
+            secrets.extend(texts(&Value::read(output.value).ok()?));
+        }
+        Some(Self { is_empty: outputs.is_empty(), secrets })
+    }
+}
+
+impl Plan<'_> {
+    /// A data source inside a `check` block is only among the changes.
+    pub fn readings(&self) -> Result<Vec<Reading>> {
+        let is_wanted = |mode, kind: &str| mode == Mode::Data && reads_other_stacks(kind);
+        let mut readings = Vec::new();
+        for one in self.prior_state.resources().filter(|one| is_wanted(one.mode, &one.kind)) {
+            readings.push(Reading::new(one.address.to_string(), &one.kind, &one.value()?));
+        }
+        for one in self.resources.iter().filter(|one| is_wanted(one.mode, &one.kind)) {
+            for side in [one.change.before()?, one.change.after()?] {
+                let reading = Reading::new(one.address.clone(), &one.kind, &side);
+                readings.extend(Some(reading).filter(|reading| !reading.outputs.is_empty()));
+            }
+        }
+        Ok(readings)
+    }
+
+    /// The strings and numbers in the root variables that `is_wanted` names.
+    pub fn texts_of_variables(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+        let variables = Value::read(self.variables)?;
+        let wanted = variables.entries().iter().filter(|(name, _)| is_wanted(name));
+        Ok(wanted.flat_map(|(_, variable)| texts(variable.get("value"))).collect())
+    }
+}
+
+impl Reading {
+    fn new(address: String, kind: &str, attributes: &Value) -> Self {
+        let attribute = |name| attributes.unmarked().get(name).unmarked();
+        let (all, public) = match kind {
+            TFE_OUTPUTS => (attribute("values"), attribute("nonsensitive_values")),
+            _ => (attribute("outputs"), attribute("defaults")),
+        };
+        let outputs = all.entries().iter();
+        let outputs = outputs.filter(|(name, value)| !value.means_the_same(public.get(name)));
+        let location = (kind == REMOTE_STATE).then(|| StateLocation {
+            backend: attribute("backend").as_str().unwrap_or_default().to_owned(),
+            settings: settings(attribute("config")),
+            workspace: attribute("workspace").as_str().unwrap_or("default").to_owned(),
+        });
+        let outputs = outputs.map(|(name, value)| (name.to_string(), texts(value))).collect();
+        Self { address, location, outputs }
+    }
+
+    /// Every output counts as a secret, unless it is known to be plain.
+    pub fn secrets(&self, plain: &BTreeSet<String>) -> Vec<String> {
+        let secret = self.outputs.iter().filter(|(name, _)| !plain.contains(*name));
+        secret.flat_map(|(_, texts)| texts.clone()).collect()
+    }
+
+    /// The part of this reading that turns up again in a later one, which read this one's stack.
+    pub fn passed_on_to(mut self, later: &Self) -> Self {
+        let is_passed_on =
+            |text: &String| later.outputs.values().flatten().any(|output| output.contains(text));
+        self.outputs.retain(|_, texts| {
+            texts.retain(is_passed_on);
+            !texts.is_empty()
+        });
+        self
+    }
+}
+
+fn settings(config: &Value) -> serde_json::Map<String, Json> {
+    let all = config.entries().iter().map(|(name, value)| (name.to_string(), json(value)));
+    all.filter(|(_, value)| !value.is_null()).collect()
+}
+
+fn json(value: &Value) -> Json {
+    match value {
+        Value::Null | Value::Unknown => Json::Null,
+        Value::Sensitive(inner) => json(inner),
+        Value::Bool(flag) => Json::Bool(*flag),
+        Value::Number(text) => text.parse().unwrap_or_default(),
+        Value::String(text) => Json::from(text.as_ref()),
+        Value::List(items) => items.iter().map(json).collect(),
+        Value::Map(_) => Json::Object(settings(value)),
+    }
+}
+
+/// The keys of a map count too, unless they look like the names of fields.
+fn texts(value: &Value) -> Vec<String> {
+    let value = value.unmarked();
+    let is_data = |key: &&str| {
+        key.len() >= SHORTEST_SECRET_KEY
+            && key.contains(|c: char| !c.is_ascii_lowercase() && c != '_')
+    };
+    let keys = value.entries().iter().map(|(key, _)| key.as_ref()).filter(is_data);
+    let own = keys.chain(value.scalar_text()).filter(|text| !text.is_empty()).map(str::to_owned);
+    own.chain(value.children().flat_map(texts)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_not_known_to_be_plain_is_a_secret() {
+        let plain = BTreeSet::from(["host".to_owned()]);
+        for (kind, attributes, secrets) in [
+            (REMOTE_STATE, r#"{"outputs": {"host": "h", "gone": "g"}}"#, "g"),
+            (
+                REMOTE_STATE,
+                r#"{"outputs": {"a": "d", "b": "s"}, "defaults": {"a": "d", "b": "d"}}"#,
+                "s",
+            ),
+            (
+                REMOTE_STATE,
+                r#"{"outputs": {"type": [], "value": {"pin": 12345678901234567890123}}}"#,
+                "12345678901234567890123",
+            ),
+            (
+                REMOTE_STATE,
+                r#"{"outputs": {"a": {"Token-123": [true, "s"], "username": null}}}"#,
+                "Token-123 s",
+            ),
+            (
+                TFE_OUTPUTS,
+                r#"{"values": {"a": "p", "b": "s"}, "nonsensitive_values": {"a": "p"}}"#,
+                "s",
+            ),
+        ] {
+            let state = format!(
+                r#"{{"outputs": {{}}, "resources": [{{"mode": "data", "type": "{kind}", "name": "n", "instances": [{{"attributes": {attributes}}}]}}]}}"#
+            );
+            let readings = StateOutputs::parse(&state).unwrap().readings;
+            assert_eq!(readings[0].secrets(&plain).join(" "), secrets, "{attributes}");
+        }
+    }
+}
