@@ -21,8 +21,13 @@ impl Redactor<'_> {
             !secret.contains([',', '[', '{'])
                 && (!secret.contains(['"', '\\']) || is_found_unescaped())
         };
-        Value::from_json_string(text)
-            .filter(|_| !self.hides_all && self.find(text).iter().all(is_in_one_field))
+        let document = Value::from_json_string(text).filter(|_| !self.hides_all)?;
+        // Each field is searched in full when it is shown.
+        let copies = self.finder.find_copies(text);
+        if !copies.is_empty() && self.for_digests().finder.find_copies(text) != copies {
+            self.count_inference();
+        }
+        copies.iter().all(is_in_one_field).then_some(document)
     }
 
     /// As a short secret does, or one that is escaped in a way of its own.

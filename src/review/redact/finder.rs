@@ -44,6 +44,7 @@ struct Inference {
 
 #[derive(Clone, Copy)]
 struct Descent<'r> {
+    inference: Option<&'r Inference>,
     other_layers: u8,
     depth: u8,
     /// The text may be random bytes, in which a short secret occurs by chance.
@@ -71,14 +72,25 @@ impl<'s> Finder<'s> {
 
     /// In order, and apart.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let room = Cell::new(text.len().saturating_mul(MOST_GROWTH).saturating_add(SPARE_BYTES));
-        let top =
-            Descent { other_layers: MOST_OTHER_LAYERS, depth: 0, in_binary: false, room: &room };
-        self.find_within(text, top)
+        self.find_with(text, self.inference.as_ref())
+    }
+
+    /// Only the plain copies of secrets that are known. This is much faster.
+    pub fn find_copies(&self, text: &str) -> Vec<Range<usize>> {
+        self.find_with(text, None)
+    }
+
+    fn find_with(&self, text: &str, inference: Option<&Inference>) -> Vec<Range<usize>> {
+        let room = &Cell::new(text.len().saturating_mul(MOST_GROWTH).saturating_add(SPARE_BYTES));
+        let other_layers = MOST_OTHER_LAYERS;
+        self.find_within(
+            text,
+            Descent { inference, other_layers, depth: 0, in_binary: false, room },
+        )
     }
 
     fn find_within(&self, text: &str, descent: Descent) -> Vec<Range<usize>> {
-        if self.inference.is_some() && !text.is_empty() {
+        if descent.inference.is_some() && !text.is_empty() {
             let left = descent.room.get().checked_sub(text.len());
             descent.room.set(left.unwrap_or(0));
             if left.is_none() || descent.depth > DEEPEST {
@@ -97,7 +109,7 @@ impl<'s> Finder<'s> {
         if outline.longest_run >= layers::SHORTEST_LAYER {
             self.open_layers(text, inner, &mut found);
         }
-        if let Some(inference) = &self.inference
+        if let Some(inference) = descent.inference
             && found.first() != Some(&(0..text.len()))
         {
             self.infer(inference, text, outline, inner, &mut found);
@@ -116,7 +128,7 @@ impl<'s> Finder<'s> {
         };
         layers::standard(text).for_each(|layer| open(layer, inner));
         // With inference, `room` bounds the work instead.
-        let cost = u8::from(self.inference.is_none());
+        let cost = u8::from(inner.inference.is_none());
         if let Some(other_layers) = inner.other_layers.checked_sub(cost) {
             let others = layers::url_safe(text).chain(layers::wrapped(text));
             others.for_each(|layer| open(layer, Descent { other_layers, ..inner }));

@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use foldhash::fast::FixedState;
 
 /// A new text takes the slot of an older one, so the memory stays small for any plan.
-const SLOTS: usize = 4096;
+const SLOTS: usize = 8192;
 const LONGEST: usize = 128;
 
 pub struct Recent<T>(RefCell<Vec<Option<(CompactString, T)>>>);
