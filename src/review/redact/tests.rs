@@ -83,6 +83,8 @@ fn a_credential_in_text_is_hidden_up_to_where_its_syntax_ends_it() {
         ("[db]\npassword = §\nx = 1", "FAKE two"),
         ("ENV DB_PASSWORD §\nRUN x", "FAKE"),
         ("docker run -e \"DB_PASSWORD=§\" app", "FAKE two"),
+        ("TOKEN=§ run", "${OTHER:-FAKE}"),
+        ("user:me password:§ x", "FAKE0"),
         ("run ${DB_PASSWORD:-§} x", "FAKE"),
         ("a:\n  password: |\n    §\n  b: 1", "FAKE\n    two"),
         ("password: '§'\nb: 1", "FAKE''two"),

@@ -70,13 +70,22 @@ fn is_camel_case(word: &str) -> bool {
 /// Whether the value is a switch, a placeholder or a reference, and so no secret whatever its name.
 pub fn stands_for_no_secret(value: &str) -> bool {
     let value = value.trim();
-    value.bytes().all(|byte| byte == b'*')
-        || SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch))
+    if value.starts_with("${")
+        && let Some((_, default)) = value.split_once(":-")
+    {
+        return default.starts_with('$') || is_switch(default.trim_end_matches('}'));
+    }
+    is_switch(value)
         || REFERENCE_STARTS.iter().any(|start| starts_with(value, start))
         || (value.starts_with('<') && value.ends_with('>') && is_wordy(&value[1..value.len() - 1]))
         || is_shell_variable(value)
         || is_path(value)
         || is_url(value)
+}
+
+fn is_switch(value: &str) -> bool {
+    value.bytes().all(|byte| byte == b'*')
+        || SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch))
 }
 
 /// The first byte settles most comparisons, and is much cheaper to compare.

@@ -75,8 +75,18 @@ impl Place {
         let value = if skips_blanks { rest.trim_start_matches([' ', '\t']) } else { rest };
         let is_joined =
             value.len() == rest.len() && !rest.starts_with(['\n', '\r', '\\', '"', '\'']);
-        if rest.starts_with('=') || (separator == b':' && !is_quoted && is_joined) {
+        if rest.starts_with('=') {
             return None;
+        }
+        if separator == b':' && !is_quoted && is_joined {
+            // With no space after it, a colon mostly joins two names, as in an image and its tag.
+            let is_password = text[name.clone()].eq_ignore_ascii_case("password")
+                && !text[..name.start].ends_with('/');
+            return is_password.then(|| Self {
+                start: text.len() - value.len(),
+                separator,
+                syntax: Syntax::Prose,
+            });
         }
         let head = if is_quoted { before_quote(&text[..name.start]) } else { &text[..name.start] };
         let lead = head.trim_end_matches([' ', '\t', '-']);
