@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Failure, Workdir, arguments};
+use super::{Failure, Flavor, Workdir, arguments};
+use crate::plan::Plan;
 use crate::plan::events::{Diagnostic, Event, Step};
 
 pub struct Attempt {
@@ -31,20 +32,27 @@ impl Attempt {
 }
 
 impl Workdir {
-    /// `with_variables` repeats `-var` and `-var-file`, which older engines refuse and ephemeral
-    /// variables and encryption need.
+    /// Applies the saved plan in `file`. With `needs_variables`, the engine is given the plan's
+    /// variables again, as ephemeral variables and encryption require.
     pub async fn apply(
         &self,
-        plan: &Path,
-        with_variables: bool,
+        file: &Path,
+        plan: &Plan<'_>,
+        needs_variables: bool,
         lock_wait: Duration,
         progress: impl Fn(&str, &str),
     ) -> Attempt {
+        let by_environment = self.engine.flavor == Flavor::Tofu
+            && plan.engine_version.as_deref().is_some_and(refuses_variable_flags);
         let mut flags =
             ["-input=false", "-no-color", "-json", "-lock=true"].map(str::to_owned).to_vec();
         flags.push(format!("-lock-timeout={}s", lock_wait.as_secs()));
-        flags.extend(self.arguments.variables().filter(|_| with_variables));
-        let command = self.apply_command(arguments::parallelism_in_environment(), flags, plan);
+        flags.extend(self.arguments.variables().filter(|_| needs_variables && !by_environment));
+        let mut command = self.apply_command(arguments::parallelism_in_environment(), flags, file);
+        if needs_variables && by_environment {
+            let variables = plan.variables_for_environment().into_iter();
+            command.envs(variables.map(|(name, value)| (format!("TF_VAR_{name}"), value)));
+        }
         let (mut steps, mut outputs_read, mut has_told_of_changes) =
             (Vec::new(), Vec::new(), false);
         let result = self.follow("apply", command, |event| {
@@ -66,4 +74,11 @@ impl Workdir {
     pub fn unsaved_state(&self) -> Option<PathBuf> {
         Some(self.code_dir().join("errored.tfstate")).filter(|file| file.exists())
     }
+}
+
+/// Before 1.11, OpenTofu takes no `-var` or `-var-file` together with a saved plan.
+fn refuses_variable_flags(tofu_version: &str) -> bool {
+    let minor =
+        tofu_version.strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
+    minor.is_some_and(|minor: u32| minor < 11)
 }

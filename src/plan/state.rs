@@ -1,6 +1,7 @@
 //! The two fields of a state that tell one version of it from another.
 
 pub mod outputs;
+mod variables;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};

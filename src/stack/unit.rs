@@ -212,7 +212,11 @@ fn is_the_word_dependency(expression: &Expression) -> bool {
 
 /// Such as `dependency.vpc.outputs.id`, or `local.shared.dependency.vpc.outputs.id`.
 fn is_about_a_dependency(traversal: &Traversal) -> bool {
-    let is_step = |step: &TraversalOperator| matches!(step, TraversalOperator::GetAttr(name) if name.as_str() == "dependency");
+    let is_step = |step: &TraversalOperator| match step {
+        TraversalOperator::GetAttr(name) => name.as_str() == "dependency",
+        TraversalOperator::Index(key) => key.as_str() == Some("dependency"),
+        _ => false,
+    };
     is_the_word_dependency(&traversal.expr) || traversal.operators.iter().any(|step| is_step(step))
 }
 

@@ -12,7 +12,7 @@ import https from "node:https";
 const [azuritePort, account, accountKey, certificate, privateKey] = process.argv.slice(2);
 
 const cloud = {
-  name: "public",
+  name: "Test",
   resourceManager: "https://management.azure.test/",
   microsoftGraphResourceId: "https://graph.azure.test/",
   graph: "https://graph.azure.test/",

@@ -53,8 +53,10 @@ impl Execution<'_> {
         self.applier.ledger.record(bundle, Entry::Started).await?;
         log.say(&format!("{} apply", workdir.program_name()));
         let progress = |address: &str, doing: &str| planner::progress(log, address, doing);
-        let with_variables = module.needs_variables_to_apply() || workdir.encrypts_by_environment();
-        let mut attempt = workdir.apply(&self.file.path, with_variables, lock_wait, progress).await;
+        let needs_variables =
+            module.needs_variables_to_apply() || workdir.encrypts_by_environment();
+        let mut attempt =
+            workdir.apply(&self.file.path, self.plan, needs_variables, lock_wait, progress).await;
         let unsaved = workdir.unsaved_state().map(|file| self.rescue(&file));
         let entry = match &attempt.result {
             _ if unsaved.is_some() => Entry::Unsaved,

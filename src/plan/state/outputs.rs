@@ -155,13 +155,6 @@ impl Plan<'_> {
         }
         Ok(readings)
     }
-
-    /// The strings and numbers in the root variables that `is_wanted` names.
-    pub fn texts_of_variables(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
-        let variables = Value::read(self.variables)?;
-        let wanted = variables.entries().iter().filter(|(name, _)| is_wanted(name));
-        Ok(wanted.flat_map(|(_, variable)| texts(variable.get("value"))).collect())
-    }
 }
 
 impl Reading {
@@ -218,7 +211,7 @@ fn json(value: &Value) -> Json {
 }
 
 /// The keys of a map count too, unless they look like the names of fields.
-fn texts(value: &Value) -> Vec<String> {
+pub(super) fn texts(value: &Value) -> Vec<String> {
     let value = value.unmarked();
     let is_data = |key: &&str| {
         key.len() >= SHORTEST_SECRET_KEY

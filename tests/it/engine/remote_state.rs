@@ -90,13 +90,13 @@ fn the_flags_of_a_state_outside_the_repository_are_read_from_its_backend(engine:
             "provider": "provider[\"registry.terraform.io/hashicorp/nosuch\"]",
         }],
     });
-    moto.store("theirs", &state.to_string());
-    let data = moto
-        .backend()
+    moto.s3("PUT", "/state/theirs", &state.to_string());
+    let backend = moto.backend();
+    let data = backend
         .replace("terraform {", "data \"terraform_remote_state\" \"db\" {")
         .replace("backend \"s3\" {", "backend = \"s3\"\nconfig = {\nkey = \"theirs\"");
     let locals = "locals { db = data.terraform_remote_state.db.outputs }\n";
-    sandbox.write("main.tf", format!("{}{data}{locals}{COPY}", moto.backend()));
+    sandbox.write("main.tf", format!("{backend}{data}{locals}{COPY}"));
     // These settings are meant for the stack's own backend.
     sandbox.set("TF_CLI_ARGS_init", "-backend-config=key=ours");
     shows_only_the_host(&sandbox, "plan", 0);

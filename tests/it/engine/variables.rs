@@ -26,7 +26,11 @@ fn a_variable_from_a_file_picks_a_module() {
 
 #[test]
 fn encryption_in_the_environment_uses_a_variable_from_a_file() {
-    let mut sandbox = Sandbox::new("tofu");
+    ["bin/tofu", "oldest/tofu"].into_iter().for_each(encrypt_with_a_variable);
+}
+
+fn encrypt_with_a_variable(engine: &'static str) {
+    let mut sandbox = Sandbox::new(engine);
     sandbox.set(
         "TF_ENCRYPTION",
         "key_provider \"pbkdf2\" \"k\" {\npassphrase = var.phrase\niterations = 200000\n}

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use serde_json::Value;
 
 use super::server::Server;
-use super::{Run, Sandbox, project, tool};
+use super::{Run, Sandbox, on_oldest_engines, project, tool};
 
 const ACCOUNT: &str = "lanterns";
 const ACCOUNT_KEY: &str = "bm90IGEgcmVhbCBrZXk=";
@@ -57,8 +57,11 @@ impl Azurite {
 
     /// For a `backend "azurerm"` block, or the `config` of a `terraform_remote_state`.
     pub fn settings(key: &str) -> String {
+        // The oldest engines ask the metadata host only for a cloud whose name they do not know.
+        // The newest OpenTofu refuses to be given both.
+        let cloud = if on_oldest_engines() { "environment = \"Test\"\n" } else { "" };
         format!(
-            "storage_account_name = \"{ACCOUNT}\"\ncontainer_name = \"states\"\nkey = \"{key}\"\n\
+            "{cloud}storage_account_name = \"{ACCOUNT}\"\ncontainer_name = \"states\"\nkey = \"{key}\"\n\
              metadata_host = \"management.azure.test\"\n"
         )
     }
