@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::PLAN_AGAIN;
 use crate::plan::{Action, Mode, Plan, Schemas, Value};
 use crate::report::prose::{code, listed, shortened};
-use crate::report::{Drift, StaleKind, StaleReason};
+use crate::report::{Drift, SENSITIVE, StaleKind, StaleReason};
 use crate::review::{Differ, Redactor};
 
 const LONGEST_VALUE: usize = 200;
@@ -165,12 +165,14 @@ impl<'p> Drifted<'p> {
 
     fn tell(&self, path: &Path, redactor: &Redactor) -> String {
         let names: Vec<_> = path.iter().filter_map(Value::as_str).collect();
-        let sides = [&self.then, &self.now, &self.planned].map(|side| side.at(path));
-        let is_secret = names.iter().any(|name| redactor.is_secret_attribute(name))
-            || sides.iter().any(|side| side.is_sensitive());
-        let [then, now, planned] = sides.map(|side| match is_secret {
-            true => crate::report::SENSITIVE.to_owned(),
-            false => code(&shortened(&Differ::new(redactor).literal(side), LONGEST_VALUE)),
+        let objects = [&self.then, &self.now, &self.planned];
+        let literals = objects.map(|object| Differ::new(redactor).literal(object.at(path)));
+        // What a secret replaces, or is replaced by, is a secret too.
+        let is_secret = literals.iter().any(|literal| literal.contains(SENSITIVE))
+            || objects.iter().any(|object| redactor.is_secret_at(object, path));
+        let [then, now, planned] = literals.map(|literal| match is_secret {
+            true => SENSITIVE.to_owned(),
+            false => code(&shortened(&literal, LONGEST_VALUE)),
         });
         let fate = match self.action {
             Action::Delete => "destroy it".to_owned(),
@@ -189,5 +191,29 @@ impl<'p> Drifted<'p> {
             "{} was {then} at plan time and is {now} now, and the plan would {fate}",
             code(&redactor.key(&names.join(".")))
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::review::Secrets;
+
+    #[test]
+    fn the_reason_shows_no_side_of_a_change_to_a_secret() {
+        let secrets = Secrets { values: vec!["FAKE_DECLARED".to_owned()], ..Secrets::default() };
+        let redactor = Redactor::new(&secrets, &[]).unwrap();
+        for (object, now, is_shown) in [
+            (r#"{"setting": {"name": "DB_PASSWORD", "value": "winter"}}"#, "summer", false),
+            (r#"{"login": "winter"}"#, "FAKE_DECLARED", false),
+            (r#"{"season": "winter"}"#, "summer", true),
+        ] {
+            let changed = object.replace("winter", now);
+            let [then, now] = [object, &changed].map(|json| Value::from_json_string(json).unwrap());
+            let (action, planned) = (&Action::Delete, Value::Null);
+            let drifted = Drifted { address: "a.b", kind: "a", then, now, action, planned };
+            let reason = drifted.reason(Blocking::Conflicting, &redactor).unwrap().message;
+            assert_eq!(reason.contains("winter"), is_shown, "{reason}");
+        }
     }
 }

@@ -6,7 +6,6 @@ use anyhow::Result;
 use foldhash::HashSet;
 
 use super::diff::Differ;
-use super::redact::Claim;
 use super::{Circumstances, Redactor};
 use crate::address;
 use crate::plan::{self, Action, Block, Plan, Resource, Value};
@@ -177,19 +176,7 @@ impl<'p> Causes<'p> {
             );
         }
         let names: Vec<_> = path.iter().filter_map(Value::as_str).collect();
-        let is_credential = |side: &Value| {
-            let mut claim = None;
-            for (depth, name) in
-                path.iter().enumerate().filter_map(|(at, step)| Some((at, step.as_str()?)))
-            {
-                claim = Claim::of_entry(side.at(&path[..depth]), name, claim);
-            }
-            let is_map = !side.at(path).entries().is_empty();
-            self.redactor.is_credential(claim, side.at(path)) || (claim.is_some() && is_map)
-        };
-        let is_secret = names.iter().any(|name| self.redactor.is_secret_attribute(name))
-            || is_credential(before)
-            || is_credential(after);
+        let is_secret = [before, after].iter().any(|side| self.redactor.is_secret_at(side, path));
         let name = code(&self.redactor.key(&names.join(".")));
         let shown = |side: &Value| {
             let value = side.at(path);

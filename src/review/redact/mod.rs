@@ -148,6 +148,20 @@ impl<'s> Redactor<'s> {
         self.known.names(name) || Claim::of_name(name) >= Some(Claim::Certain)
     }
 
+    /// Whether the names on the way to a value in `object`, or beside it, make that value a secret.
+    pub fn is_secret_at(&self, object: &Value, path: &[Value]) -> bool {
+        let mut claim = None;
+        for (depth, step) in path.iter().enumerate() {
+            let Some(name) = step.as_str() else { continue };
+            if self.is_secret_attribute(name) {
+                return true;
+            }
+            claim = Claim::of_entry(object.at(&path[..depth]), name, claim);
+        }
+        let value = object.at(path);
+        self.is_credential(claim, value) || (claim.is_some() && !value.entries().is_empty())
+    }
+
     /// Whether the claim of its name makes this value a secret.
     pub fn is_credential(&self, claim: Option<Claim>, value: &Value) -> bool {
         let (Some(claim), Some(text), Some(declared)) =
