@@ -21,7 +21,7 @@ use crate::freshness::{self, Backend, Snapshot, Sources};
 use crate::github::Event;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity, Verdict};
-use crate::stack::{self, DEFAULT_WORKSPACE, Stack, produced, sources};
+use crate::stack::{self, DEFAULT_WORKSPACE, Stack, Uncommitted, produced, sources};
 use crate::{digest, files, paths, render};
 
 pub struct Options {
@@ -157,7 +157,7 @@ impl Run<'_> {
         stack: &Stack,
         bench @ Workbench { workdir, module, .. }: &Workbench,
         backend: Backend,
-        mut sources: Sources,
+        (mut sources, uncommitted): (Sources, Uncommitted),
         log: &Log,
         judge: &mut Judge<'_>,
     ) -> Result<Bundle> {
@@ -169,6 +169,7 @@ impl Run<'_> {
         sources.settings = self.project.settings_of(&stack.name);
         let made = planner::make(self.project, bench, log, judge).await?;
         let plan = planner::parse(&made.json)?;
+        uncommitted.add_those_read(plan.json, &mut sources);
         let produced = produced::collect(
             &self.project.root,
             workdir.code_dir(),

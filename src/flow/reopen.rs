@@ -202,7 +202,7 @@ fn files_then_and_now(project: &Project, bundle: &Bundle) -> Result<(Sources, So
     let mut planned = manifest.sources.clone();
     let mut now = Sources {
         settings: project.settings_of(&manifest.stack),
-        ..sources::again(&project.root, &manifest.dir, &planned)?
+        ..sources::again(project.survey()?, &manifest.dir, &planned)?
     };
     for path in
         bundle.produced.keys().flat_map(|path| [path.clone(), portable(&project.root.join(path))])

@@ -22,6 +22,10 @@ pub struct Sources {
     pub inputs: Digests,
     /// Any file that matches one of these is an input too.
     pub patterns: Vec<String>,
+    /// Those of `patterns` that stand for one file whose name is computed. A file that is not
+    /// committed and appears later cannot be the one that the plan has read.
+    #[serde(default)]
+    pub computed: Vec<String>,
     /// Of each downloaded module, by its address.
     pub modules: Digests,
     /// Of the lock file before `init`, and after it; null for none.

@@ -12,6 +12,7 @@ pub mod produced;
 mod references;
 pub mod sources;
 mod survey;
+mod uncommitted;
 mod unit;
 mod unit_paths;
 pub mod variables;
@@ -21,6 +22,7 @@ pub use discover::{is_code_path, is_source_path};
 pub use locate::Locator;
 pub use module::Module;
 pub use survey::{Folder, Survey};
+pub use uncommitted::Uncommitted;
 
 use crate::order::Order;
 use crate::paths::joined;

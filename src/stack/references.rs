@@ -18,6 +18,8 @@ pub struct Reference {
     pub literal: Option<String>,
     /// Something reads it for sure. Any other string only may be a path.
     pub is_read: bool,
+    /// Every file that matches is read, as by `fileset`, and not just one of them.
+    pub is_set: bool,
 }
 
 #[derive(Default)]
@@ -116,6 +118,7 @@ impl Visit for References {
             self.add_read(path.map(|path| Reference {
                 glob: format!("./{}/{pattern}", path.glob),
                 literal: None,
+                is_set: true,
                 ..path
             }));
         } else if name.starts_with("file") || name == "templatefile" {
@@ -163,7 +166,7 @@ fn of(expression: &Expression) -> Option<Reference> {
                 from_module,
                 glob: ".".to_owned(),
                 literal: Some(".".to_owned()),
-                is_read: false,
+                ..Reference::default()
             })
         }
         _ => None,

@@ -9,6 +9,7 @@ use super::affected::is_prose;
 use super::mentions::{self, read_by_template};
 use super::module::source_files;
 use super::references::Reference;
+use super::uncommitted::Uncommitted;
 use super::variables::automatic_files;
 use super::{Module, Stack, Survey, is_source_path};
 use crate::freshness::{Digests, Sources, block_key};
@@ -19,8 +20,8 @@ use crate::paths::{
 use crate::plan::MAX_BYTES;
 use crate::{digest, files};
 
-/// Before `init`.
-pub fn read(survey: &Survey, stack: &Stack) -> Result<Sources> {
+/// Before `init`. Returns also the files of which only the plan can tell whether they are inputs.
+pub fn read(survey: &Survey, stack: &Stack) -> Result<(Sources, Uncommitted)> {
     let (root, reach, given) = (&survey.disk.root, survey.reach(&stack.dir), stack.given_files());
     let mut search = Search {
         root,
@@ -31,6 +32,7 @@ pub fn read(survey: &Survey, stack: &Stack) -> Result<Sources> {
             .chain(reach.bases.iter().flat_map(|dir| automatic_files(root, dir)))
             .collect(),
         patterns: stack.watch.iter().cloned().collect(),
+        computed: BTreeSet::new(),
     };
     mentions::of(survey, &reach, &given)
         .iter()
@@ -45,17 +47,22 @@ pub fn read(survey: &Survey, stack: &Stack) -> Result<Sources> {
     let mut lock_files = vec![digest_of(&root.join(&lock_file))?];
     // One that an earlier `init` left here is in no other checkout.
     lock_files.extend((!search.tracked.contains(lock_file.as_str())).then_some(None));
-    of(
-        root,
-        &stack.dir,
-        reach.folders.keys().cloned().collect(),
-        search.named,
-        Sources {
-            patterns: search.patterns.into_iter().collect(),
-            lock_files,
-            ..Sources::default()
-        },
-    )
+    let sources = Sources {
+        patterns: search.patterns.union(&search.computed).cloned().collect(),
+        computed: search.computed.difference(&search.patterns).cloned().collect(),
+        lock_files,
+        ..Sources::default()
+    };
+    let dirs = reach.folders.keys().cloned().collect();
+    let sources = of(survey, &stack.dir, dirs, search.named, sources)?;
+    let mut uncommitted = BTreeSet::new();
+    for pattern in &sources.computed {
+        uncommitted.extend(matching(root, pattern)?);
+    }
+    uncommitted.retain(|path| {
+        may_be_input(path) && !sources.inputs.contains_key(path) && !sources.code.contains_key(path)
+    });
+    Ok((sources, Uncommitted::new(root, digests(root, uncommitted)?)))
 }
 
 /// Turns what the code names into files and patterns.
@@ -64,18 +71,20 @@ struct Search<'s> {
     tracked: &'s BTreeSet<String>,
     named: BTreeSet<String>,
     patterns: BTreeSet<String>,
+    /// The patterns that stand for one file whose name is computed.
+    computed: BTreeSet<String>,
 }
 
 impl Search<'_> {
     /// What is read for sure counts whether or not git has it, and even if it only appears later.
-    fn add(&mut self, base: &str, Reference { glob, literal, is_read, .. }: &Reference) {
+    fn add(&mut self, base: &str, Reference { glob, literal, is_read, is_set, .. }: &Reference) {
         let pattern = || {
             Some(joined(&globset::escape(base), glob))
                 .filter(|pattern| files::stays_inside(pattern))
         };
         let Some(literal) = literal else {
             if *is_read {
-                self.patterns.extend(pattern());
+                if *is_set { &mut self.patterns } else { &mut self.computed }.extend(pattern());
             }
             // It may be a folder's.
             if let Some(pattern) = pattern().and_then(|pattern| matcher(&pattern).ok()) {
@@ -111,7 +120,7 @@ impl Search<'_> {
     fn files(&self) -> Result<Vec<String>> {
         let matched = self
             .patterns
-            .iter()
+            .union(&self.computed)
             .map(|pattern| matching(self.root, pattern))
             .collect::<Result<Vec<_>>>()?;
         Ok(self.named.iter().cloned().chain(matched.into_iter().flatten()).collect())
@@ -119,11 +128,12 @@ impl Search<'_> {
 }
 
 /// The same places as they are now. Downloaded modules and the stack's settings stay as they were.
-pub fn again(root: &Path, dir: &str, planned: &Sources) -> Result<Sources> {
+pub fn again(survey: &Survey, dir: &str, planned: &Sources) -> Result<Sources> {
+    let root = &survey.disk.root;
     let dirs = planned.code.keys().map(|path| folder_of(path)).collect();
     let lock_files = vec![digest_of(&root.join(dir).join(LOCK_FILE))?];
     of(
-        root,
+        survey,
         dir,
         dirs,
         planned.inputs.keys().cloned().collect(),
@@ -132,13 +142,13 @@ pub fn again(root: &Path, dir: &str, planned: &Sources) -> Result<Sources> {
 }
 
 fn of(
-    root: &Path,
+    survey: &Survey,
     dir: &str,
     dirs: BTreeSet<String>,
     mut inputs: BTreeSet<String>,
     rest: Sources,
 ) -> Result<Sources> {
-    let mut code = Vec::new();
+    let (root, mut code) = (&survey.disk.root, Vec::new());
     for dir in &dirs {
         code.extend(source_files(&root.join(dir))?.iter().map(|name| joined(dir, name)));
     }
@@ -156,12 +166,16 @@ fn of(
     let blocks = dirs.iter().flat_map(texts).collect();
     inputs.extend(automatic_files(root, dir));
     for pattern in &rest.patterns {
-        inputs.extend(matching(root, pattern)?);
+        let counts =
+            |path: &String| !rest.computed.contains(pattern) || survey.tracked.contains(path);
+        inputs.extend(matching(root, pattern)?.into_iter().filter(counts));
     }
-    inputs.retain(|path| {
-        !code.contains_key(path) && !path.ends_with(LOCK_FILE) && !path.contains(".tfstate")
-    });
+    inputs.retain(|path| !code.contains_key(path) && may_be_input(path));
     Ok(Sources { code, blocks, inputs: digests(root, inputs)?, ..rest })
+}
+
+fn may_be_input(path: &str) -> bool {
+    !path.ends_with(LOCK_FILE) && !path.contains(".tfstate")
 }
 
 /// Files that git ignores are left out: no other checkout would have them.
