@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Flavor, Workdir, terragrunt};
 use crate::files;
 use crate::plan::MAX_BYTES;
-use crate::plan::events::outputs::{StateLocation, StateOutputs};
+use crate::plan::outputs::{StateLocation, StateOutputs};
 
 /// These backends leave a missing state of the default workspace missing. Most others create it as
 /// soon as it is opened, and nearly all create a missing named workspace.

@@ -11,7 +11,7 @@ use super::workbench::other_stacks::Evidence;
 use crate::address;
 use crate::console::Log;
 use crate::engine::{self, Arguments, PlanFile, Planning};
-use crate::plan::events::outputs::mentions_a_reading;
+use crate::plan::outputs::mentions_a_reading;
 use crate::plan::{Plan, Saved, StateVersion, events};
 use crate::report::Diagnostic;
 use crate::review::Circumstances;

@@ -14,7 +14,7 @@ use crate::github::{Client, Event, runner};
 use crate::policy::approval::recovery_fingerprint;
 use crate::policy::command::Command;
 use crate::render::markdown;
-use crate::report::{self, Next, Origin, Report, Verdict};
+use crate::report::{Next, Origin, Report, Verdict};
 use crate::stack::{self, Changed, Stack};
 
 pub const ARTIFACT: &str = "plangate-recovery";
@@ -96,7 +96,7 @@ impl Recovery {
     pub async fn publish(&self, mut report: Report) -> Report {
         report.origin = Some(self.origin.clone());
         let is_usable = report.verdict <= Verdict::NeedsApproval
-            && report.stacks.iter().any(report::Stack::has_changes);
+            && report.stacks.iter().any(|stack| stack.fingerprint.is_some());
         let fingerprint = is_usable.then(|| recovery_fingerprint(&self.origin, &report.stacks));
         report.next = Some(self.next(fingerprint.as_deref()));
         let told = async {

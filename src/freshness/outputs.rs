@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::PLAN_AGAIN;
-pub use crate::plan::events::outputs::REMOTE_STATE;
+pub use crate::plan::outputs::REMOTE_STATE;
 use crate::plan::{Mode, Plan, Value};
 use crate::report::prose::{code, listed};
 use crate::report::{StaleKind, StaleReason};

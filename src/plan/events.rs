@@ -4,8 +4,6 @@
 
 use serde::Deserialize;
 
-pub use super::state::outputs;
-
 /// How much is shown of a failure that the engine gave no heading.
 const MOST_BARE_LINES: usize = 20;
 

@@ -27,7 +27,7 @@ pub use action::{Action, Reason};
 pub use context::{Block, Configuration, PriorState};
 pub use saved::{Saved, SavedPlan};
 pub use schema::Schemas;
-pub use state::StateVersion;
+pub use state::{StateVersion, outputs};
 pub use value::Value;
 
 /// The largest plan, state or bundle that is read.

@@ -14,7 +14,7 @@ use tokio::process::Command;
 use super::json_in;
 use crate::files;
 use crate::plan::MAX_BYTES;
-use crate::plan::events::outputs::PrintedOutputs;
+use crate::plan::outputs::PrintedOutputs;
 
 /// Tells the unit's own command from those that Terragrunt runs for its dependencies.
 const MARKER: &str = "-plangate-unit";

@@ -42,7 +42,9 @@ impl Execution<'_> {
             self.reopened;
         report.hints.clear();
         report.diagnostics.extend(warnings.iter().cloned());
-        if !report.has_changes() {
+        let may_change_state =
+            self.state.exists() && self.applier.applies_without_changes(bundle)?;
+        if !report.has_changes() && !may_change_state {
             // Another run has done it all. Stacks that depend on this one look for the entry.
             if bundle.report.has_changes() {
                 self.applier.ledger.record(bundle, Entry::Applied).await?;
@@ -73,6 +75,16 @@ impl Execution<'_> {
             report
                 .diagnostics
                 .push(Diagnostic::from(&error.context("cannot tell what the apply did")));
+        }
+        // Encryption rewrites the state and keeps its serial.
+        let may_encrypt = module.may_encrypt() || workdir.encrypts_by_environment();
+        let kept_serial = |applied: &Applied| applied.serial == Some(self.state.serial);
+        if entry == Entry::Applied
+            && !report.has_changes()
+            && !may_encrypt
+            && report.applied.as_ref().is_some_and(kept_serial)
+        {
+            report.applied = Some(Applied::default());
         }
         report.applied.iter_mut().for_each(|applied| applied.state_unsaved = unsaved.is_some());
         report

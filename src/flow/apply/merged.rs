@@ -184,7 +184,15 @@ impl Merges<'_> {
         queued: Option<Queued>,
     ) -> Applier<'a> {
         let ledger = Ledger::on(self.client, commit, self.event.run_url.as_deref());
-        Applier { project, consent, ledger, queued, out: &self.options.out, cancel: self.cancel }
+        Applier {
+            project,
+            consent,
+            ledger,
+            queued,
+            was_asked_for_all: false,
+            out: &self.options.out,
+            cancel: self.cancel,
+        }
     }
 
     fn add_unplanned(

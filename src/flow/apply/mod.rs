@@ -61,6 +61,7 @@ async fn from_folder(
         consent: Consent::Codes(&options.approved),
         ledger: Ledger::Folder(folder),
         queued: None,
+        was_asked_for_all: true,
         out: &options.out,
         cancel,
     };

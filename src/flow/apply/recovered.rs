@@ -19,7 +19,7 @@ use crate::flow::{commands, job};
 use crate::github::{Client, Comment, Event, Run, Upload};
 use crate::policy::approval::recovery_fingerprint;
 use crate::policy::command::Command;
-use crate::report::{Approval, Origin, Report, Verdict};
+use crate::report::{self, Approval, Origin, Report, Verdict};
 
 /// Of the newest recovery plans, how many are searched for the fingerprint.
 const MOST_PLANS: usize = 10;
@@ -85,6 +85,9 @@ impl Request<'_> {
             consent: Consent::Fingerprint(approvals),
             ledger,
             queued: None,
+            // A recovery by hand plans every stack, and is meant for those that have changes, if any has.
+            was_asked_for_all: origin.pull_request.is_some()
+                || !planned.stacks.iter().any(report::Stack::has_changes),
             out: &options.out,
             cancel,
         }

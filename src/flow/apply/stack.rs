@@ -9,7 +9,7 @@ use super::execute::Execution;
 use super::ledger::{Entry, Ledger};
 use super::queued::Queued;
 use crate::bundle::{Bundle, Manifest};
-use crate::engine::Cancel;
+use crate::engine::{Arguments, Cancel};
 use crate::flow::judge::Judge;
 use crate::flow::parallel::Seat;
 use crate::flow::planner;
@@ -25,11 +25,25 @@ pub struct Applier<'a> {
     pub ledger: Ledger<'a>,
     /// For a merge from the queue.
     pub queued: Option<Queued>,
+    /// A person has chosen these plans, so those without changes are applied too.
+    pub was_asked_for_all: bool,
     pub out: &'a Path,
     pub cancel: &'a Cancel,
 }
 
 impl Applier<'_> {
+    /// Whether the engine gets this plan even if it changes no resource and no output. It may still
+    /// change the state, by encrypting it or renaming a provider's alias, and no plan shows that.
+    ///
+    /// A merge must not fail over a stack that it leaves alone, whatever has happened there.
+    pub fn applies_without_changes(&self, bundle: &Bundle) -> Result<bool> {
+        let Manifest { dir, sources, arguments, .. } = &bundle.manifest;
+        let merged = self.project.trust.base.as_ref();
+        Ok(self.was_asked_for_all
+            || merged.is_some_and(|merged| !merged.touched(dir, sources).is_empty())
+            || Arguments::parse(arguments.clone())?.has("refresh-only"))
+    }
+
     /// `outputs_may_differ` says that a stack which it depends on has been applied with new outputs.
     pub async fn one(
         &self,
@@ -38,18 +52,9 @@ impl Applier<'_> {
         seat: &Seat<'_>,
         judge: &mut Judge<'_>,
     ) -> Result<report::Stack> {
-        // A pull request must not fail over a stack that it leaves alone, whatever has happened there.
-        // One that edits it may be a revert, with no changes only for as long as the state stood still.
-        let Manifest { stack, dir, sources, mocked, .. } = &bundle.manifest;
-        let is_edited = self
-            .project
-            .trust
-            .base
-            .as_ref()
-            .is_some_and(|merged| !merged.touched(dir, sources).is_empty());
-        if !(bundle.report.has_changes() || is_edited || outputs_may_differ || *mocked)
-            && matches!(self.ledger, Ledger::Commit { .. })
-        {
+        let Manifest { stack, mocked, .. } = &bundle.manifest;
+        let is_wanted = bundle.report.has_changes() || self.applies_without_changes(bundle)?;
+        if !(is_wanted || outputs_may_differ || *mocked) {
             return Ok(untouched(bundle, Outcome::NothingToApply));
         }
         let earlier = self.ledger.last(bundle).await?;

@@ -12,7 +12,7 @@ use crate::files;
 use crate::flow::judge::Judge;
 use crate::flow::project::Project;
 use crate::plan::Plan;
-use crate::plan::events::outputs::{Reading, StateLocation, StateOutputs};
+use crate::plan::outputs::{Reading, StateLocation, StateOutputs};
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Severity};
 use crate::stack::{DEFAULT_WORKSPACE, variables};
