@@ -4,6 +4,8 @@
 
 use serde::Deserialize;
 
+use super::outputs;
+
 /// How much is shown of a failure that the engine gave no heading.
 const MOST_BARE_LINES: usize = 20;
 
