@@ -322,6 +322,6 @@ fn c11_reports_of_stacks_with_like_names_both_survive_and_a_quotation_is_left_al
     github.state().statuses.last_mut().unwrap().description =
         "Stale plan: it was applied".to_owned();
     for _ in 0..2 {
-        job.publish_reports().exits(1).says("Re-run all the jobs");
+        job.publish_reports().exits(1).says("update the branch or push a commit");
     }
 }

@@ -57,7 +57,8 @@ fn a_recovery_plan_without_changes_can_be_applied() {
     pipeline.sandbox.commit();
     pipeline.push_to_main();
     let planned = pipeline.plan("workflow_dispatch", &pipeline.dispatch("author", "")).exits(0);
-    let fingerprint = planned.stdout.split_whitespace().last().unwrap();
+    let advice = planned.stdout.lines().find(|line| line.starts_with("This is a recovery plan"));
+    let fingerprint = advice.unwrap().rsplit(' ').next().unwrap();
     let dispatch = pipeline.dispatch("author", fingerprint);
     pipeline.run("workflow_dispatch", &dispatch, "apply --pr").exits(0).says("plangate: applied");
     assert!(!pipeline.state().contains("FAKE_IN_CLEAR"));
