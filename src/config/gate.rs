@@ -64,7 +64,7 @@ fn selector<T: Clone>(written: &Selector<T>) -> Result<Vec<T>> {
 }
 
 fn pattern(written: &str) -> Pattern {
-    Pattern::new(written.trim_start_matches("./").trim_end_matches('/'))
+    Pattern::new(written.trim_end_matches('/').trim_start_matches("./"))
 }
 
 fn patterns(written: &Selector<String>) -> Result<Vec<Pattern>> {

@@ -67,6 +67,8 @@ pub fn in_type(pattern: &str) -> Option<&'static str> {
         Some("matches no type, since types are in lower case")
     } else if has('-') && !has('_') && !has('*') && !has(' ') {
         Some("matches no type, since the words of a type are joined by underscores")
+    } else if pattern.ends_with('_') {
+        Some("matches no type; to match every type that starts with it, add `*`")
     } else {
         in_name(pattern, "")
     }
@@ -93,6 +95,8 @@ pub fn in_address(pattern: &str) -> Option<&'static str> {
         )
     } else if let Some(slip) = in_name(&bare, ".[]") {
         Some(slip)
+    } else if starts_with_misspelt_module(&bare) {
+        Some("matches no address; the address of a resource in a module starts with `module.`")
     } else if bare.contains("_.*") {
         Some("seems to be a regular expression; a bare `*` is the wildcard")
     } else if bare.contains('*') {
@@ -115,6 +119,11 @@ fn may_be_part_of_a_key(text: &str) -> bool {
         || text.ends_with(is_separator)
         || (text.contains(is_separator) && text.contains('.'));
     !(joins_two || text.contains(CURLY_QUOTES) || text.contains(['|', '[', ']']))
+}
+
+fn starts_with_misspelt_module(pattern: &str) -> bool {
+    let first = pattern.split('.').next().unwrap_or_default();
+    !first.contains('*') && strsim::damerau_levenshtein(first, "module") == 1
 }
 
 fn is_whole_address(block: &str) -> bool {

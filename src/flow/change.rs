@@ -31,27 +31,30 @@ impl Change {
         old: &Config,
         new: &Config,
     ) -> Result<Self> {
-        let stacks = |config, survey: &Survey| {
+        let stacks = |config, survey: &Survey, before: &[StackConfig]| {
             anyhow::Ok(
-                selection::declared(config, survey)?.into_iter().map(|(stack, _)| stack).collect(),
+                selection::declared(config, survey, before)?
+                    .into_iter()
+                    .map(|(stack, _)| stack)
+                    .collect(),
             )
         };
         let code: Vec<_> = paths
             .iter()
             .filter(|path| stack::is_code_path(path) || path.ends_with(".hcl"))
             .collect();
-        let before = if old.discovers() && !code.is_empty() {
+        let before: Vec<_> = if old.discovers() && !code.is_empty() {
             // A stray byte in a comment must not hide that the file had a backend.
             let text = |bytes: Vec<u8>| files::decode_lossy(&bytes).into_owned();
             let texts = start.read_all(&code, MAX_BYTES)?.into_iter().map(|bytes| bytes.map(text));
-            stacks(old, &survey.before(code.into_iter().cloned().zip(texts).collect())?)?
+            stacks(old, &survey.before(code.into_iter().cloned().zip(texts).collect())?, &[])?
         } else {
-            stacks(old, survey)?
+            stacks(old, survey, &[])?
         };
         Ok(Self {
             start: start.id.clone(),
+            now: stacks(new, survey, &before)?,
             before,
-            now: stacks(new, survey)?,
             changes_engine: old.engine != new.engine,
             paths,
         })

@@ -65,7 +65,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
     };
     let checked = checked.await.unwrap_or_else(|error| judge.failure(&error));
     let origin = Event::current()?.as_ref().and_then(Event::origin);
-    Ok(Report { origin, ..Report::new(Question::Gate, vec![checked]) })
+    Ok(Report { origin, has_no_saved_plan: true, ..Report::new(Question::Gate, vec![checked]) })
 }
 
 fn freshness_of(saved: Option<&Saved>, state: Option<&Path>) -> Result<Freshness> {

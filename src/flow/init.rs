@@ -43,12 +43,10 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<String> {
         });
     }
     lines.extend(["", "What remains to do:"].map(str::to_owned));
-    lines.extend(
-        scaffold::remaining(&repository)
-            .iter()
-            .zip(1..)
-            .map(|(step, number)| format!("{number}. {step}")),
-    );
+    for (step, number) in scaffold::remaining(&repository).iter().zip(1..) {
+        let numbered = format!("{number}. {}", step.replace('\n', "\n   "));
+        lines.extend(numbered.lines().map(str::to_owned));
+    }
     Ok(lines.iter().map(|line| format!("{}\n", visible(line))).collect())
 }
 

@@ -36,8 +36,18 @@ impl Selection {
 }
 
 /// Those that the configuration lists, and then those that it leaves to discovery.
-pub fn declared(config: &Config, survey: &Survey) -> Result<Vec<(StackConfig, Ground)>> {
-    let mut found = if config.discovers() { survey.roots()? } else { BTreeMap::new() };
+/// `before` are the stacks from before the change at hand, if there is one.
+pub fn declared(
+    config: &Config,
+    survey: &Survey,
+    before: &[StackConfig],
+) -> Result<Vec<(StackConfig, Ground)>> {
+    let before: BTreeSet<_> = before.iter().map(|stack| stack.dir.as_str()).collect();
+    let mut found = if config.discovers() {
+        survey.roots_after_change(|dir| before.contains(dir))?
+    } else {
+        BTreeMap::new()
+    };
     found.retain(|dir, _| {
         !config.ignored_dirs.iter().any(|ignored| ignored.matches(&format!("{dir}/")))
     });
@@ -52,7 +62,8 @@ impl Project<'_> {
     /// Every stack, with the selection's settings.
     pub fn all_stacks(&self, selection: &Selection) -> Result<Vec<Stack>> {
         let survey = self.survey()?;
-        let declared = declared(&self.config, survey)?;
+        let declared =
+            declared(&self.config, survey, self.change().map_or(&[], |change| &change.before))?;
         let mut stacks: Vec<_> =
             declared.iter().map(|(stack, ground)| self.stack(stack, *ground, selection)).collect();
         let (mut known, mut by_dir) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());

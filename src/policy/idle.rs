@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Policy, Verb, Waiver};
-use crate::pattern::spells_out;
+use crate::address;
+use crate::pattern::{Pattern, spells_out};
 use crate::plan::Plan;
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Effect, Severity};
@@ -30,7 +31,17 @@ pub(super) fn waiver(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagno
 /// Warns of each type in a rule that the plan lacks, while it has a type that differs by one letter.
 pub(super) fn misspelt_types(policy: &Policy, plan: &Plan) -> Vec<Diagnostic> {
     let rules = policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
-    let named = rules.flat_map(|rule| rule.types.iter().map(move |kind| (rule, kind.pattern())));
+    let named = rules.flat_map(|rule| {
+        let in_addresses = rule.addresses.iter().filter_map(|address| {
+            address::block(&address.pattern()).rsplit('.').nth(1).map(str::to_owned)
+        });
+        let kinds = rule
+            .types
+            .iter()
+            .map(Pattern::pattern)
+            .chain(in_addresses.filter(|kind| kind.contains('_')));
+        kinds.map(move |kind| (rule, kind))
+    });
     // Real types that are short, or versions of one another, do differ by one character.
     let mut named = named.filter(|(_, kind)| kind.len() >= 10 && !kind.contains('*')).peekable();
     if named.peek().is_none() {

@@ -234,7 +234,7 @@ fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<
 
 fn partial(plan: &Plan, circumstances: Circumstances) -> Option<Found> {
     [
-        (circumstances.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code."),
+        (circumstances.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code. Applying it stores in the state what has changed outside the code."),
         (circumstances.targeted, "The plan was made with `-target`, so it may leave changes out."),
         (circumstances.excluded, "The plan was made with `-exclude`, so it may leave changes out."),
         (circumstances.unrefreshed, "The plan was made with `-refresh=false`, so it has not seen the real infrastructure."),

@@ -193,7 +193,11 @@ impl Page {
                 // A bare `apply` would also take the plans that earlier runs have left.
                 None => {
                     let name = shlex::try_quote(&stack.name).unwrap_or_default();
-                    ("  To accept: ", format!("plangate apply --approve {code} --stack={name}"))
+                    let how = match report.has_no_saved_plan {
+                        true => "  To accept, make the plan with `plangate plan`, and then run: ",
+                        false => "  To accept: ",
+                    };
+                    (how, format!("plangate apply --approve {code} --stack={name}"))
                 }
             };
             self.line(&[(PLAIN, "  "), (PLAIN, &wording::tally(stack))]);

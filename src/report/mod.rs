@@ -43,6 +43,9 @@ pub struct Report {
     pub history: Option<History>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<Next>,
+    /// From `check`, which keeps no plan that could be applied.
+    #[serde(skip)]
+    pub has_no_saved_plan: bool,
 }
 
 /// From mildest to worst: over several stacks the worst one wins.
@@ -127,6 +130,7 @@ impl Report {
             diagnostics: Vec::new(),
             history: None,
             next: None,
+            has_no_saved_plan: false,
         };
         report.decide();
         report

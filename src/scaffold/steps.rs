@@ -26,16 +26,16 @@ pub fn remaining(repository: &Repository) -> Vec<String> {
 fn subjects(Repository { name, default_branch, .. }: &Repository) -> String {
     let subject =
         |end: &str| code(&format!("repo:{}:{end}", name.as_deref().unwrap_or("OWNER/REPOSITORY")));
-    format!(
-        "Let the identity that plans trust three OIDC subjects: {} for pull requests, {} for drift and recovery plans, and {} for a merge queue. \
-         Let the identity that applies trust only {}. \
-         If the repository was made, renamed or transferred after 2026-07-15, its subjects start with `repo:OWNER@OWNER_ID/REPOSITORY@REPOSITORY_ID`; \
-         `gh api repos/{{owner}}/{{repo}} --jq '.owner.id, .id'` prints the two numbers.",
-        subject("pull_request"),
-        subject(&format!("ref:refs/heads/{default_branch}")),
-        subject(&format!("ref:refs/heads/gh-readonly-queue/{default_branch}/*")),
-        subject("environment:production"),
-    )
+    [
+        "Let the two identities trust these OIDC subjects:".to_owned(),
+        format!("- to plan pull requests: {}", subject("pull_request")),
+        format!("- to plan for drift and recovery: {}", subject(&format!("ref:refs/heads/{default_branch}"))),
+        format!("- to plan in a merge queue: {}", subject(&format!("ref:refs/heads/gh-readonly-queue/{default_branch}/*"))),
+        format!("- to apply, and no other: {}", subject("environment:production")),
+        "In a repository that was made, renamed or transferred after 2026-07-15, each starts with `repo:OWNER@OWNER_ID/REPOSITORY@REPOSITORY_ID`.".to_owned(),
+        "`gh api repos/{owner}/{repo} --jq '.owner.id, .id'` prints the two numbers.".to_owned(),
+    ]
+    .join("\n")
 }
 
 /// What would keep the workflows from working as they are.
@@ -46,9 +46,9 @@ fn obstacles(repository: &Repository) -> [Option<String>; 10] {
     };
     let kept = repository.kept_config.as_ref();
     [
-        (repository.action == SOME_ACTION).then(|| format!("In the workflows, put the address of your copy of plangate in place of `{SOME_ACTION}`.")),
+        (repository.action == SOME_ACTION).then(|| format!("In the workflows that were just written, put the address of your copy of plangate in place of `{SOME_ACTION}`.")),
         (repository.stacks == 0).then(|| "Add your code: there is no stack yet. `plangate stacks` shows those that plangate finds.".to_owned()),
-        names(&repository.with_local_state).map(|names| format!("Give {names} a backend that stores state, such as `s3`. A runner sees only a state that is committed, and keeps none that it writes.")),
+        names(&repository.with_local_state).map(|names| format!("Give {names} a backend that stores state, such as `s3`, `azurerm` or `gcs`. A runner sees only a state that is committed, and keeps none that it writes.")),
         names(&repository.with_remote_runs).map(|names| format!("Set the execution mode of the remote workspaces of {names} to Local: a plan that runs on the server leaves no file that plangate could check.")),
         names(&repository.rival_workflows).map(|names| format!("Keep either the new workflows or {names}, or plangate runs twice.")),
         kept.filter(|kept| !kept.applies).map(|kept| format!("Add `apply: {{}}` to {}, so that a plan that could not be applied is red before the merge.", kept.name)),

@@ -19,6 +19,14 @@ const SETTINGS: [&str; 6] = ["terraform", "provider", "variable", "locals", "loc
 impl Survey {
     /// Each stack's folder, with why it is one.
     pub fn roots(&self) -> Result<BTreeMap<String, Ground>> {
+        self.roots_after_change(|_| false)
+    }
+
+    /// `was_stack` says whether a directory was a stack before the change.
+    pub fn roots_after_change(
+        &self,
+        was_stack: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, Ground>> {
         let dirs = self.dirs_with_code()?;
         self.read_ahead(&dirs);
         let included: BTreeSet<_> = dirs
@@ -39,6 +47,8 @@ impl Survey {
                         included.contains(&unit.configs[0]) && !folder.module.has_code();
                     (is_deployed && !is_parent).then_some(Ground::Unit)
                 }
+                // The change may have removed its last resource, and that destroy must be planned.
+                _ if folder.module.backend.is_some() && was_stack(dir) => Some(Ground::Backend),
                 _ if self.only_lends_files(dir, &shared) => None,
                 _ if folder.module.backend.is_some() => Some(Ground::Backend),
                 _ => (is_deployed && folder.module.has_code()).then_some(Ground::NotCalled),

@@ -5,9 +5,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::files;
 use crate::freshness::{Digests, Sources};
 use crate::paths::name_of;
+use crate::{digest, files};
 
 pub struct Uncommitted {
     root: PathBuf,
@@ -24,7 +24,9 @@ impl Uncommitted {
                 && ["CRED", "TOKEN", "KEY", "CONFIG"].iter().any(|word| name.contains(word))
         });
         let logins: HashSet<_> = settings.map(|(_, value)| root.join(value)).collect();
-        files.retain(|path, _| !logins.contains(&root.join(path)));
+        // The shell makes an empty file for `> plan.json` before plangate starts.
+        let empty = digest::of_bytes(&[]);
+        files.retain(|path, digest| *digest != empty && !logins.contains(&root.join(path)));
         Self { root: root.to_owned(), files }
     }
 

@@ -480,3 +480,12 @@ fn a_link_never_takes_a_stack_out_of_sight() {
     let listed = sandbox.plangate("stacks --changed-since HEAD --format json").json();
     assert_eq!(listed["vanished"], json!(["plain"]));
 }
+
+#[test]
+fn a_linked_stack_that_loses_its_last_resource_is_still_planned() {
+    let sandbox = repository(&[
+        ("prod/main.tf", "terraform {\n backend \"s3\" {}\n}\nresource \"a_b\" \"c\" {}"),
+        ("staging/main.tf", "-> ../prod/main.tf"),
+    ]);
+    expect(&sandbox, &[("sed -i /resource/d prod/main.tf", "prod staging")]);
+}

@@ -172,6 +172,18 @@ fn an_edit_to_anything_that_the_plan_read_is_named(engine: &'static str) {
 }
 
 #[test]
+fn the_advice_of_check_leads_to_an_apply() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.apply(".", LANTERNS);
+    sandbox.write("main.tf", changed_lanterns());
+    sandbox.in_engine(".", "plan -out=../saved");
+    let said = sandbox.plangate("check ../saved").exits(3).stdout;
+    let advice = said.split_once("make the plan with `plangate plan`, and then run: plangate ");
+    sandbox.plangate("plan").exits(3);
+    sandbox.plangate(advice.unwrap().1.lines().next().unwrap()).exits(0).says("plangate: applied");
+}
+
+#[test]
 fn a_downloaded_module_that_has_moved_on_is_named() {
     let sandbox = Sandbox::new("tofu");
     let publish = |input: u8| {

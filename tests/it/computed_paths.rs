@@ -19,7 +19,8 @@ fn the_files_of_a_login_do_not_make_a_plan_stale() {
     let mut sandbox = reading("file(\"${path.module}/${var.n}.json\")");
     let to_plan = sandbox.write("gha-creds-5f3c9a0e1b7d2468.json", "to plan");
     sandbox.set("GOOGLE_APPLICATION_CREDENTIALS", sandbox.write("input.json", "to plan"));
-    sandbox.plangate("plan").exits(0);
+    sandbox.write("plan.json", "");
+    sandbox.write("plan.json", sandbox.plangate("plan --format json").exits(0).stdout);
     std::fs::remove_file(to_plan).unwrap();
     sandbox.write("gha-creds-0a1b2c3d4e5f6789.json", "to apply");
     sandbox.write("input.json", "to apply");

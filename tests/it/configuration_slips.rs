@@ -33,6 +33,8 @@ fn a_selector_that_could_never_match_is_an_error_at_its_line() {
         ("addresses: ['*.mai?[0]']", "the only wildcard"),
         ("addresses: [aws_db_instance.* aws_s3_bucket.*]", "a comma between"),
         ("addresses: [aws_db_.*]", "regular expression"),
+        ("addresses: ['modules.db.*']", "starts with `module.`"),
+        ("types: [aws_]", "add `*`"),
         ("stacks: [prod staging]", "a comma between"),
         ("stacks: [“prod”]", "curly quotes"),
     ] {
@@ -65,6 +67,7 @@ fn unusual_selectors_that_can_match_still_do() {
         "addresses: ['*a, b*', '*prod/db*', '*ada@example.com*', 'a.b[*10.0.0.0/8*]']",
         "actions: [destroy]\ndrift: {ignore: [{attributes: [tags_all.Last Modified, Cost Center]}]}",
         "stacks: [., my stack]",
+        "stacks: [./]",
         "message: “Ask the DBAs”",
     ] {
         check_with(&[(".plangate.yml", &deny(selector)), ("my stack/main.tf", "")])
@@ -78,6 +81,8 @@ fn a_type_that_is_one_letter_from_a_changed_type_is_pointed_out() {
     let judged =
         |kind| check_with(&[(".plangate.yml", &deny(&format!("types: [{kind}]")))]).exits(3);
     judged("aws_db_instanse").says("Did you mean `aws_db_instance`?");
+    check_with(&[(".plangate.yml", &deny("addresses: [aws_db_instanse.main]"))])
+        .says("Did you mean");
     judged("aws_instance").never_says("Did you mean");
 }
 
