@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 
+use super::commands;
 use crate::report::{Diff, Edit, SENSITIVE, UNKNOWN};
 use crate::review::Redactor;
 use crate::review::redact::stands_for_no_secret;
@@ -57,6 +58,10 @@ fn hide_in_run(
         for at in candidates {
             let is_key_line =
                 is_all_secret && theirs[at].len() >= KEY_LINE && !theirs[at].trim().contains(' ');
+            // Position alone is weak evidence.
+            if **text == SENSITIVE && commands::is_command_or_option(theirs[at]) {
+                continue;
+            }
             hide_opposite(text, theirs[at], at == position || is_key_line, redactor);
         }
     }
@@ -87,7 +92,13 @@ fn hide_opposite(text: &str, other: &mut CompactString, are_partners: bool, reda
         };
         let Some(start) = start else { continue };
         if let Some(length) = length_before(&other[start..], right, index + 2 == around.len()) {
-            from = hide(other, start..start + length, redactor);
+            let mut value = &other[start..start + length];
+            // Straight after `=` or a quote, a password may start with a dash.
+            if left.is_empty() || left.ends_with(' ') || !value.starts_with('-') {
+                value = commands::first_argument(value);
+            }
+            let end = start + value.len();
+            from = hide(other, start..end, redactor);
         }
     }
 }
@@ -127,7 +138,7 @@ fn hide(text: &mut CompactString, part: Range<usize>, redactor: &Redactor) -> us
     if stands_for_no_secret(value) || matches!(shown, "[]" | "{}") {
         return part.end;
     }
-    redactor.add_counterpart(value);
+    redactor.add_counterpart(value, part.len() == text.len());
     text.replace_range(part.clone(), SENSITIVE);
     part.start + SENSITIVE.len()
 }

@@ -2,6 +2,7 @@
 //! secret shows as changed.
 
 mod align;
+mod commands;
 mod counterparts;
 mod literal;
 mod pattern;
@@ -109,6 +110,7 @@ impl<'r> Differ<'r> {
     fn within(self, sides: &[(&Value, &Value)], name: &str) -> Self {
         let claim = |(map, entry): &(&Value, &Value)| match entry {
             Value::Null | Value::Unknown | Value::Bool(_) | Value::Sensitive(_) => None,
+            _ if self.in_json && self.redactor.is_copied_field(name, entry) => Some(Claim::Certain),
             Value::Number(_) | Value::String(_) => Claim::of_entry(map, name, self.claim),
             Value::List(_) | Value::Map(_) => Claim::of_entry(map, name, None),
         };

@@ -2,39 +2,65 @@
 //! command lines, YAML, XML, and JSON that is valid or not. No format is parsed, since a text often
 //! mixes several, and a diagnostic quotes only a part of one.
 
+mod ends;
+mod places;
+mod quotes;
 mod values;
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, Input, MatchKind};
 
-use self::values::{Place, Reader, after_quote, before_quote};
+use self::places::{Place, after_quote, before_quote};
+use self::values::Reader;
 use super::claims::{self, Claim, LONGEST_NAME};
 
 /// How far from its name the value of a `name` and `value` pair may start.
 const PAIR_REACH: usize = 200;
+
+/// No other name with its value fits between a name and a value that are closer than this.
+const SHORTEST_PAIR_GAP: usize = 5;
 
 static STEMS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(claims::stem_spellings()).ok()
 });
 
 /// In no order, and they may overlap.
-pub fn find(text: &str) -> Vec<Range<usize>> {
+pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
+    find_with_claims(text).into_iter().map(|(value, _)| value)
+}
+
+/// Only the values whose copies are secret too.
+pub fn find_with_secret_copies(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let found = find_with_claims(text).into_iter();
+    found.filter_map(|(value, claim)| claim.covers_copies(&text[value.clone()]).then_some(value))
+}
+
+fn find_with_claims(text: &str) -> Vec<(Range<usize>, Claim)> {
     let (mut reader, mut done) = (Reader::new(text), 0);
-    for stem in STEMS.iter().flat_map(|stems| stems.find_iter(text)) {
-        if stem.start() < done {
-            continue;
+    while let Some(stem) =
+        STEMS.as_ref().and_then(|stems| stems.find(Input::new(text).range(done..)))
+    {
+        let mut name = name_around(text, stem.start()..stem.start() + 1);
+        (done, reader.name_start) = (name.end, name.start);
+        // In .NET settings such as `Jwt:Key`, the section says what the key is for.
+        if text[name.clone()] == *"Key" && text[..name.start].ends_with(':') {
+            name.start = name_around(text, name.start - 1..name.start).start;
         }
-        let name = name_around(text, stem.start()..stem.start() + 1);
-        done = name.end;
         if text[name.clone()] == *"Secret" && field_before(text, name.start) == Some("kind") {
             read_kubernetes_secret(&mut reader, name.start);
         } else if let Some(claim) = claim_at(text, name.clone()) {
             read_named(&mut reader, name, claim);
         }
+        // Only near the end of a hidden value can a name have a value that is not hidden with it.
+        if let Some((value, _)) = reader.found.last()
+            && text.get(done..value.start).is_none_or(|gap| gap.len() < SHORTEST_PAIR_GAP)
+        {
+            done = done.max(value.end.saturating_sub(LONGEST_NAME));
+        }
         if reader.is_spent() {
-            return vec![Range { start: 0, end: text.len() }];
+            return vec![(0..text.len(), Claim::Certain)];
         }
     }
     reader.found
@@ -92,17 +118,31 @@ fn read_named(reader: &mut Reader, name: Range<usize>, claim: Claim) {
         }
     } else if head.ends_with('<') && rest.starts_with('>') {
         reader.read_element(name.end + 1, claim);
+    } else if let Some(value) = element_of_pair(rest) {
+        reader.read_element(text.len() - value.len(), claim);
     } else if text[name.clone()].starts_with('-') || head.ends_with("ENV ") {
         reader.read_argument(name.end, claim);
     } else if field_before(text, name.start).is_some_and(names_a_pair)
-        && let Some(place) = value_of_pair(text, name)
+        && let Some(place) = value_of_pair(text, name.clone())
     {
         reader.read(place, claim);
+    } else if claim >= Claim::Certain && !text[name.clone()].ends_with('.') {
+        reader.read_unassigned(
+            name.end,
+            before_quote(head).trim_end_matches(' ').ends_with('('),
+            claim,
+        );
     }
 }
 
 fn names_a_pair(field: &str) -> bool {
-    matches!(field, "name" | "Name" | "key" | "Key" | "ParameterKey")
+    matches!(field, "name" | "Name" | "key" | "Key" | "ParameterKey" | "parameter_key" | ".name")
+}
+
+/// The text after `<value>`, where `rest` follows the name in `<name>…</name><value>`.
+fn element_of_pair(rest: &str) -> Option<&str> {
+    let next = ["</name>", "</key>"].iter().find_map(|end| rest.strip_prefix(end))?.trim_start();
+    ["<value>", "<string>"].iter().find_map(|start| next.strip_prefix(start))
 }
 
 /// The `value` in the same object or list item as the name, after it or else before it.
@@ -115,7 +155,10 @@ fn value_of_pair(text: &str, name: Range<usize>) -> Option<Place> {
     [name.end..name.end + end, near.start + start..name.start].into_iter().find_map(|part| {
         text[part.clone()].match_indices("alue").find_map(|(at, tail)| {
             let field = name_around(text, part.start + at..part.start + at + tail.len());
-            let is_value = matches!(&text[field.clone()], "value" | "Value" | "ParameterValue");
+            let is_value = matches!(
+                &text[field.clone()],
+                "value" | "Value" | "ParameterValue" | "parameter_value" | ".value"
+            );
             Place::after_name(text, field).filter(|_| is_value)
         })
     })

@@ -9,30 +9,43 @@ use crate::plan::Value;
 pub enum Claim {
     /// As `routing_key` and `webhook_url` do. The value must also have a long random part.
     Faint,
+    /// As `connection_string` does. The value must also look random, and have no settings in it.
+    Opaque,
     /// As `secrets` and `API_TOKEN_CI` do. The value must also look like a secret.
     Possible,
-    /// As `DB_PASSWORD` does.
+    /// As `DB_PASSWORD_READONLY` does. The value must look like a secret or like a passphrase.
+    PossiblePassword,
+    /// As `DB_SECRET` does. A value made of words may yet be the name of the secret.
     Certain,
+    /// As `DB_PASSWORD` does.
+    Password,
     /// As the `data` of a Kubernetes Secret does, for every key in it.
     EveryEntry,
 }
 
-/// Every name that makes a claim has one of these in it, or the word `pw` or `pwd`.
-const STEMS: [&str; 8] = ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk"];
+/// In a text, only the names with one of these or one of [`OTHER_SPELLINGS`] in them are read.
+const STEMS: [&str; 9] = ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk", "salt"];
 
-/// A search for spellings of three bytes or more is several times faster than one for `pw`.
-const SPELLINGS_OF_PW: [&str; 8] = ["pwd", "Pwd", "PWD", "_pw", "_PW", "pw=", "pw:", "pw\""];
+/// Of `pw`, `pat` and `connection_string`. A search for these is several times faster than one for
+/// the words, which are too short or too common.
+const OTHER_SPELLINGS: [&str; 12] =
+    ["pwd", "Pwd", "PWD", "_pw", "_PW", "pw=", "pw:", "pw\"", "_PAT", "n_str", "nStr", "N_STR"];
 
 pub const LONGEST_NAME: usize = 100;
 const SHORTEST_POSSIBLE: usize = 8;
 const SHORTEST_RANDOM: usize = 16;
 
+/// How many elements of a list may stand between a name and its value.
+const SPLIT_PAIR_REACH: usize = 64;
+
 /// Of a name without its separators.
+const PASSWORD_ENDINGS: [&str; 6] =
+    ["password", "passwd", "passphrase", "passcode", "requirepass", "masterauth"];
 const CERTAIN_ENDINGS: [&str; 25] = [
-    "password",
-    "passwd",
-    "passphrase",
-    "passcode",
+    "authsalt",
+    "loggedinsalt",
+    "noncesalt",
+    "jwtkey",
     "secret",
     "token",
     "apikey",
@@ -55,7 +68,7 @@ const CERTAIN_ENDINGS: [&str; 25] = [
     "storagekey",
     "subscriptionkey",
 ];
-const CERTAIN_WORDS: [&str; 4] = ["pass", "pwd", "pw", "psk"];
+const PASSWORD_WORDS: [&str; 4] = ["pass", "pwd", "pw", "psk"];
 const POSSIBLE_PARTS: [&str; 7] =
     ["password", "secret", "token", "apikey", "privatekey", "credential", "creds"];
 
@@ -75,8 +88,8 @@ const DESCRIPTIVE: &str = "action address algorithm alias arn audience class cou
     variable vault version zone";
 
 /// Parts of a name that make its value the name of a secret, or a token that grants nothing.
-const DISCLAIMERS: &str =
-    "creationtoken existing idempotency locktoken maxtoken nexttoken pagetoken pullsecret";
+const DISCLAIMERS: &str = "cgipass creationtoken existing grpcpass idempotency locktoken maxtoken \
+    nexttoken pagetoken pullsecret wsgipass";
 
 /// Words before `key` that make it a public key, or the key of an object, a table or a cache.
 const PLAIN_KEYS: &str = "cache hash host kms object partition pub public range row s sort ssh tag";
@@ -97,8 +110,10 @@ impl Claim {
         if name.len() > LONGEST_NAME || !has_stem(name) {
             return None;
         }
-        // Before a colon stands a service, as in `secretsmanager:VersionStage`.
-        let mut words = split_words(name.rsplit(':').next()?);
+        // Before a colon stands a service, as in `secretsmanager:VersionStage`, or a section of
+        // .NET settings, as in `Jwt:Key`.
+        let has_sections = name.starts_with(char::is_uppercase);
+        let mut words = split_words(if has_sections { name } else { name.rsplit(':').next()? });
         while words.len() > 1 && words.last().is_some_and(|last| is_among(QUALIFIERS, last)) {
             words.pop();
         }
@@ -108,6 +123,12 @@ impl Claim {
         if joined.contains("webhook") && is_among("webhook url uri endpoint", last) {
             return Some(Self::Faint);
         }
+        // With its secret id, anyone can log in as a role of HashiCorp Vault.
+        let is_login = ["vaultsecretid", "rolesecretid"].iter().any(|end| joined.ends_with(end))
+            && !joined.contains("keyvault");
+        if is_login || joined.ends_with("passworduser") {
+            return Some(Self::Opaque);
+        }
         if is_descriptive_word(last)
             || is_plain_key
             || DISCLAIMERS.split(' ').any(|part| joined.contains(part))
@@ -116,15 +137,26 @@ impl Claim {
         }
         // An annotation such as `example.io/tls-secret` names a Kubernetes Secret.
         let is_annotation = last == "secret" && name.contains('/') && name.contains(".io/");
-        let is_certain = CERTAIN_WORDS.contains(&last.as_str())
-            || CERTAIN_ENDINGS.iter().any(|end| joined.ends_with(end));
+        let is_password = PASSWORD_WORDS.contains(&last.as_str())
+            || PASSWORD_ENDINGS.iter().any(|end| joined.ends_with(end));
+        let is_certain = CERTAIN_ENDINGS.iter().any(|end| joined.ends_with(end));
+        let has_password = earlier.iter().any(|word| PASSWORD_ENDINGS.contains(&word.as_str()));
+        let is_opaque = is_among("authorization pat salt", last)
+            || joined.ends_with("originverify")
+            || words.windows(2).any(|pair| {
+                pair[0].starts_with("conn") && is_among("str string strings", &pair[1])
+            })
+            || joined.ends_with("connection") && name.to_ascii_lowercase().ends_with("string");
         let is_possible = POSSIBLE_PARTS.iter().any(|part| joined.contains(part))
             || name.ends_with("_KEY")
             || last == "auth"
             || name == "Authorization";
         [
+            (is_password, Self::Password),
             (is_certain && !is_annotation, Self::Certain),
+            (has_password, Self::PossiblePassword),
             (is_possible, Self::Possible),
+            (is_opaque, Self::Opaque),
             (last == "key", Self::Faint),
         ]
         .into_iter()
@@ -138,12 +170,8 @@ impl Claim {
             "data" | "stringData" if map.get("kind").as_str() == Some("Secret") => {
                 Some(Self::EveryEntry)
             }
-            // Beside these, the value names a secret in a store.
-            "secret" | "secretKey"
-                if ["version", "items", "remoteRef"].iter().any(|key| !map.get(key).is_empty()) =>
-            {
-                Some(Self::Possible)
-            }
+            "secret_id" if !map.get("role_id").is_empty() => Some(Self::Opaque),
+            _ if names_a_stored_secret(map, name) => Some(Self::Possible),
             _ => Self::of_name(name).max(Self::of_prefixed_pair(map, name)),
         };
         own.max(outer.and_then(|outer| outer.on_entry(name)))
@@ -151,11 +179,24 @@ impl Claim {
 
     /// The claim on an element of a list: that on the list itself, or that of the option before it.
     pub fn of_item(list: &[Value], at: usize, outer: Option<Self>) -> Option<Self> {
-        let text = list.get(at)?.scalar_text()?;
+        let Some(text) = list.get(at)?.scalar_text() else {
+            return Self::of_split_pair(list, at);
+        };
         let option = at.checked_sub(1).and_then(|before| list[before].as_str());
         let option =
             option.filter(|option| option.starts_with("--") && !option.contains(['=', ' ']));
         outer.max(option.filter(|_| !text.starts_with('-')).and_then(Self::of_name))
+    }
+
+    /// The claim on Helm's setting `env[0].value` that the setting `env[0].name` makes.
+    fn of_split_pair(list: &[Value], at: usize) -> Option<Self> {
+        let path = list[at].get("name").as_str()?.strip_suffix(".value")?;
+        let mut near =
+            list.iter().skip(at.saturating_sub(SPLIT_PAIR_REACH)).take(2 * SPLIT_PAIR_REACH);
+        let names_it = |other: &&Value| {
+            other.get("name").as_str().and_then(|name| name.strip_suffix(".name")) == Some(path)
+        };
+        Self::of_name(near.find(names_it)?.get("value").as_str()?)
     }
 
     /// The claim on the value of a `name` and `value` pair.
@@ -170,11 +211,12 @@ impl Claim {
 
     /// The claim on `header_value` that `header_name` makes, and the like.
     fn of_prefixed_pair(pair: &Value, name: &str) -> Option<Self> {
-        let sibling = match name.strip_suffix("alue")? {
-            start if start.ends_with("_v") => format!("{}name", start.strip_suffix('v')?),
-            start => format!("{}Name", start.strip_suffix('V')?),
+        let (start, siblings) = match name.strip_suffix("alue")? {
+            start if start.ends_with("_v") => (start.strip_suffix('v')?, ["name", "key"]),
+            start => (start.strip_suffix('V')?, ["Name", "Key"]),
         };
-        Self::of_name(pair.get(&sibling).as_str()?)
+        let claim = |sibling| Self::of_name(pair.get(&format!("{start}{sibling}")).as_str()?);
+        siblings.into_iter().filter_map(claim).max()
     }
 
     /// What a claim on a map says about one of its entries.
@@ -182,17 +224,30 @@ impl Claim {
         match self {
             Self::Faint => None,
             Self::EveryEntry => Some(Self::Certain),
-            Self::Possible | Self::Certain if name == "value" => Some(self),
-            Self::Possible | Self::Certain => {
+            _ if name == "value" => Some(self),
+            Self::Opaque
+            | Self::Possible
+            | Self::PossiblePassword
+            | Self::Certain
+            | Self::Password => {
                 let is_plain = is_descriptive(name) || name.eq_ignore_ascii_case("key");
-                (!is_plain).then_some(Self::Possible)
+                (!is_plain).then_some(self.min(Self::Possible))
             }
         }
+    }
+
+    /// Whether the copies of a value that the claim holds for are secret too. Elsewhere, a name or
+    /// an address is what a reviewer has to see.
+    pub fn covers_copies(self, value: &str) -> bool {
+        matches!(self, Self::Password | Self::PossiblePassword) || !words::is_name(value.trim())
     }
 
     pub fn holds_for(self, value: &str) -> bool {
         if self >= Self::Certain {
             return !words::stands_for_no_secret(value);
+        }
+        if self == Self::PossiblePassword && words::is_passphrase(value) {
+            return true;
         }
         // An HTTP header has a scheme before its token.
         let is_scheme = |word: &str| word.starts_with(char::is_uppercase) && words::is_wordy(word);
@@ -201,15 +256,28 @@ impl Claim {
         if token.contains(char::is_whitespace) || token.starts_with(['{', '[']) {
             return false;
         }
-        if self == Self::Possible {
+        if self >= Self::Possible {
             return token.len() >= SHORTEST_POSSIBLE
-                && !words::is_wordy(token)
+                && !words::is_name(token)
+                && !words::stands_for_no_secret(token);
+        }
+        if self == Self::Opaque {
+            let setting = token.trim_end_matches('=').split_once('=');
+            return words::looks_random(token)
+                && !setting.is_some_and(|(name, _)| words::is_wordy(name))
+                && !words::is_address(token)
                 && !words::stands_for_no_secret(token);
         }
         let is_random = |word: &str| word.len() >= SHORTEST_RANDOM && !words::is_wordy(word);
         token.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
             && (token.starts_with("http") || !words::stands_for_no_secret(token))
     }
+}
+
+/// Whether the entries beside `name` show that its value names a secret in a store.
+pub fn names_a_stored_secret(map: &Value, name: &str) -> bool {
+    matches!(name, "secret" | "secretKey")
+        && ["version", "items", "remoteRef"].iter().any(|key| !map.get(key).is_empty())
 }
 
 fn is_among(list: &str, word: &str) -> bool {
@@ -228,7 +296,9 @@ fn is_descriptive_word(word: &str) -> bool {
 
 fn has_stem(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    name.contains("pw") || STEMS.iter().any(|stem| name.contains(stem))
+    name.ends_with("pat")
+        || ["pw", "conn", "verify"].iter().any(|part| name.contains(part))
+        || STEMS.iter().any(|stem| name.contains(stem))
 }
 
 /// What to search a text for, to find the names that may make a claim.
@@ -236,7 +306,7 @@ pub fn stem_spellings() -> impl Iterator<Item = String> {
     let cased = STEMS.iter().flat_map(|stem| {
         [(*stem).to_owned(), stem[..1].to_uppercase() + &stem[1..], stem.to_uppercase()]
     });
-    cased.chain(SPELLINGS_OF_PW.map(str::to_owned))
+    cased.chain(OTHER_SPELLINGS.map(str::to_owned))
 }
 
 /// The words of `snake_case`, `camelCase` and the like, in lower case and without digits.
@@ -261,14 +331,23 @@ mod tests {
 
     #[test]
     fn a_name_says_how_likely_its_value_is_a_secret() {
-        let certain =
-            "DB_PASSWORD PGPASSWORD clientSecret x-api-key private_key_pem smtp.pass token2";
-        let possible = "secrets API_TOKEN_CI STRIPE_KEY credentials";
         let none =
             "secret_name passwordLength kms_key_id existingSecret bypass key S3_KEY SSH_PUBLIC_KEY";
-        for (names, claim) in
-            [(certain, Some(Claim::Certain)), (possible, Some(Claim::Possible)), (none, None)]
-        {
+        for (names, claim) in [
+            ("DB_PASSWORD PGPASSWORD smtp.pass requirepass", Some(Claim::Password)),
+            (
+                "clientSecret x-api-key private_key_pem token2 Jwt:Key AUTH_SALT",
+                Some(Claim::Certain),
+            ),
+            ("DB_PASSWORD_READONLY", Some(Claim::PossiblePassword)),
+            ("secrets API_TOKEN_CI STRIPE_KEY credentials", Some(Claim::Possible)),
+            (
+                "SALT connection_string ConnectionStrings__Db AZDO_PAT VAULT_SECRET_ID",
+                Some(Claim::Opaque),
+            ),
+            ("secret_id key_vault_secret_id fastcgi_pass connection compat", None),
+            (none, None),
+        ] {
             names.split(' ').for_each(|name| assert_eq!(Claim::of_name(name), claim, "{name}"));
         }
     }

@@ -83,9 +83,8 @@ impl Collected {
     fn add_credentials(&mut self, plan: &Plan) {
         let mut seen = HashSet::default();
         for json in plan.value_texts() {
-            let mut found = assignments::find(json);
-            found.extend(spellings::url_passwords(json));
-            let new = found.into_iter().map(|span| &json[span]);
+            let found = assignments::find(json).chain(spellings::url_passwords(json));
+            let new = found.map(|span| &json[span]);
             let new = new.filter(|text| seen.insert(*text) && !self.declared.contains(*text));
             if new.count() > 0
                 && let Some(value) = Value::from_json_string(json)
@@ -101,7 +100,11 @@ impl Collected {
     fn add_named(&mut self, value: &Value, claim: Option<Claim>) {
         match value.scalar_text() {
             Some(text) if claim.is_some_and(|claim| claim.holds_for(text)) => {
-                self.guessed.insert(text.to_owned());
+                if claim.is_some_and(|claim| claim.covers_copies(text)) {
+                    self.guessed.insert(text.to_owned());
+                } else if spellings::is_distinctive(text) {
+                    self.holders.insert(text.to_owned());
+                }
             }
             Some(text) => match Value::from_json_string(text) {
                 Some(document) => self.add_named(&document, None),
@@ -124,7 +127,7 @@ impl Collected {
 }
 
 pub fn credentials_in(text: &str) -> Vec<String> {
-    let found = assignments::find(text).into_iter().chain(spellings::url_passwords(text));
+    let found = assignments::find_with_secret_copies(text).chain(spellings::url_passwords(text));
     found.map(|span| text[span].to_owned()).collect()
 }
 

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::derived::Derived;
 use super::escapes::Unescaped;
+use super::keyed::Keyed;
 use super::layers::{self, Layer};
 use super::outline::Outline;
 use super::scattered::Scattered;
@@ -38,6 +39,7 @@ pub struct Finder<'s> {
 
 struct Inference {
     derived: Derived,
+    keyed: Keyed,
     /// For the secrets that turn up only while a diff is made.
     late: RefCell<Option<Search>>,
 }
@@ -54,14 +56,23 @@ struct Descent<'r> {
 }
 
 impl<'s> Finder<'s> {
-    pub fn new(patterns: &'s [Regex], spellings: Spellings, derived: Option<Derived>) -> Self {
+    pub fn new(
+        patterns: &'s [Regex],
+        spellings: Spellings,
+        inferred: Option<(Derived, Keyed)>,
+    ) -> Self {
         let Spellings { plain, base64, whole } = spellings;
-        let inference = derived.map(|derived| Inference { derived, late: RefCell::default() });
+        let inference =
+            inferred.map(|(derived, keyed)| Inference { derived, keyed, late: RefCell::default() });
         Self { patterns, search: Search::new(plain, base64), whole, inference }
     }
 
     pub fn is_whole_secret(&self, text: &str) -> bool {
         self.whole.contains(text)
+    }
+
+    pub fn is_keyed_secret(&self, key: &str, value: &str) -> bool {
+        self.inference.as_ref().is_some_and(|inference| inference.keyed.has(key, value))
     }
 
     pub fn set_late_secrets(&self, Spellings { plain, base64, .. }: Spellings) {
@@ -148,6 +159,9 @@ impl<'s> Finder<'s> {
         }
         if outline.has_separator() {
             found.extend(assignments::find(text));
+            if !inference.keyed.is_empty() {
+                inference.keyed.find(text, found);
+            }
         }
         found.extend(tokens::find(text));
         if !inner.in_binary {

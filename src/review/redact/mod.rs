@@ -12,6 +12,7 @@ mod derived;
 mod documents;
 mod escapes;
 mod finder;
+mod keyed;
 mod layers;
 mod names;
 mod outline;
@@ -34,7 +35,7 @@ use wildmatch::WildMatch;
 
 pub use self::claims::Claim;
 pub use self::names::looks_secret;
-pub use self::words::stands_for_no_secret;
+pub use self::words::{is_wordy, stands_for_no_secret};
 
 use self::collect::Collected;
 use self::finder::Finder;
@@ -77,9 +78,9 @@ impl<'s> Redactor<'s> {
     /// `locals` are the texts in the code of the locals that are given to sensitive variables.
     pub fn with_locals(known: &'s Secrets, plans: &[&Plan], locals: Vec<String>) -> Result<Self> {
         let catalog = Catalog::from_collected(Collected::from_plans(known, plans, locals)?);
-        let redactor = |spellings, derived, declared| Self {
+        let redactor = |spellings, inferred, declared| Self {
             known,
-            finder: Finder::new(&known.patterns, spellings, derived),
+            finder: Finder::new(&known.patterns, spellings, inferred),
             declared,
             inferences: Cell::default(),
             counterparts: RefCell::default(),
@@ -88,7 +89,7 @@ impl<'s> Redactor<'s> {
             hides_all: plans.iter().any(|plan| plan.predates_marks),
         };
         let declared = redactor(catalog.declared, None, None);
-        Ok(redactor(catalog.all, Some(catalog.derived), Some(Box::new(declared))))
+        Ok(redactor(catalog.all, Some((catalog.derived, catalog.keyed)), Some(Box::new(declared))))
     }
 
     /// Hides only the declared secrets. What it leaves goes into digests, and must never be shown.
@@ -112,9 +113,11 @@ impl<'s> Redactor<'s> {
     }
 
     /// Notes a value that was hidden because a secret replaces it, or is replaced by it.
-    pub fn add_counterpart(&self, value: &str) {
+    /// Words may be a passphrase, but are more likely a name unless they were the whole value.
+    pub fn add_counterpart(&self, value: &str, is_whole: bool) {
         self.count_inference();
-        if spellings::is_distinctive(value) {
+        let is_name = words::is_address(value) || (!is_whole && words::is_wordy(value));
+        if spellings::is_distinctive(value) && !is_name {
             self.counterparts.borrow_mut().insert(value.to_owned());
         }
     }
@@ -174,6 +177,12 @@ impl<'s> Redactor<'s> {
             self.count_inference();
         }
         holds
+    }
+
+    /// Whether a marked document has this field too, or an item of it if it is a list.
+    pub fn is_copied_field(&self, key: &str, value: &Value) -> bool {
+        let mut texts = value.items().iter().chain([value]).filter_map(Value::scalar_text);
+        texts.any(|text| self.finder.is_keyed_secret(key, text))
     }
 
     /// Where the secrets in a value are: in order, and apart.

@@ -21,6 +21,8 @@ pub struct Parts {
     pub texts: Vec<String>,
     /// The fields of a document that are secret.
     pub fields: Vec<String>,
+    /// The fields that are secret only under their own keys, each after its key.
+    pub keyed: Vec<(String, String)>,
     /// The lines that hold those fields, with their keys.
     pub field_lines: Vec<String>,
 }
@@ -59,31 +61,62 @@ impl Parts {
 
     fn add_fields(&mut self, value: &Value, key: &str, claim: Option<Claim>, in_manifest: bool) {
         if let Some(text) = value.scalar_text() {
-            // A manifest keeps its secrets under names that say so, or in a `value`.
-            let is_setting = words::is_wordy(text)
-                && (claims::is_descriptive(key)
-                    || (in_manifest && key != "value")
-                    || (text.len() < SHORTEST_PART && text.parse::<u32>().is_err()));
-            let is_secret = claim.is_some_and(|claim| claim.holds_for(text))
-                || !(is_setting
-                    || text.len() < SHORTEST_FIELD
-                    || (in_manifest && is_public(key, text)));
-            self.fields.extend(is_secret.then(|| text.to_owned()));
+            self.add_field(key, text, claim, in_manifest);
         }
         value.items().iter().for_each(|item| self.add_fields(item, key, claim, in_manifest));
         for (name, entry) in value.entries() {
-            self.add_fields(entry, name, Claim::of_entry(value, name, claim), in_manifest);
+            let is_reference = claims::names_a_stored_secret(value, name);
+            let claim = Claim::of_entry(value, name, claim).filter(|_| !is_reference);
+            // What a manifest passes on to a program is no setting of Kubernetes.
+            let is_data = name == "data" && value.get("kind").as_str() == Some("ConfigMap");
+            self.add_fields(entry, name, claim, in_manifest && !is_data);
+        }
+    }
+
+    fn add_field(&mut self, key: &str, text: &str, claim: Option<Claim>, in_manifest: bool) {
+        if claim.is_some_and(|claim| {
+            claim.holds_for(text) && (claim >= Claim::Certain || claim.covers_copies(text))
+        }) {
+            return self.fields.push(text.to_owned());
+        }
+        // The document is marked, so the faintest claim is enough.
+        let is_claimed = claim.is_some() && !words::stands_for_no_secret(text);
+        // A manifest keeps its secrets under names that say so, or in a `value`.
+        let is_setting = words::is_wordy(text)
+            && (claims::is_descriptive(key)
+                || (in_manifest && key != "value")
+                || (text.len() < SHORTEST_PART && words::stands_for_no_secret(text)));
+        let is_plain =
+            is_setting || text.len() < SHORTEST_FIELD || (in_manifest && is_public(key, text));
+        if is_plain && !is_claimed {
+            return;
+        }
+        if words::is_name(text) {
+            self.keyed.push((key.to_owned(), text.to_owned()));
+        } else {
+            self.fields.push(text.to_owned());
         }
     }
 
     /// A line with no key is a comment or a part of a long text, and so is a secret as it stands.
     fn add_document_lines(&mut self, secret: &str) {
         let fields: HashSet<_> = self.fields.iter().map(String::as_str).collect();
+        let keyed: HashSet<_> = self.keyed.iter().map(|(key, value)| (&**key, &**value)).collect();
+        // In `a: {b: c}`, the key of a value is not that of its line.
+        let values: HashSet<_> = keyed.iter().map(|(_, value)| *value).collect();
+        let mut key = "";
         for line in secret.lines().map(str::trim) {
-            match field_in(line).map(|(_, value)| value).or(line.strip_prefix("- ")) {
+            let field = field_in(line);
+            key = field.map_or(key, |(key, _)| key);
+            match field.map(|(_, value)| value).or(line.strip_prefix("- ")) {
                 Some(value) => {
                     let mut pieces = value.split([',', '[', ']', '{', '}', ':']).chain([value]);
-                    let holds_field = pieces.any(|piece| fields.contains(unquoted(piece)));
+                    let holds_field = pieces.any(|piece| {
+                        let piece = unquoted(piece);
+                        fields.contains(piece)
+                            || keyed.contains(&(key, piece))
+                            || (value.contains('{') && values.contains(piece))
+                    });
                     self.field_lines.extend(holds_field.then(|| line.to_owned()));
                 }
                 None if is_boilerplate(line) => {}

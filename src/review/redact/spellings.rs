@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::collect::{Collected, credentials_in};
 use super::derived::Derived;
+use super::keyed::Keyed;
 use super::parts::{Parts, SHORTEST_PART};
 use super::words;
 
@@ -23,6 +24,9 @@ const SHORTEST_DISTINCTIVE_WORDS: usize = 20;
 
 /// A shorter guess, such as `postgres` or `production`, is hidden only under its own name.
 const SHORTEST_GUESSED_WORDS: usize = 11;
+
+/// No credential is longer. Such a guess is hidden only under its own name, which saves much time.
+const LONGEST_GUESS: usize = 1 << 16;
 
 /// How often a secret is taken apart, as in base64 of JSON that has base64 in it.
 const LAYERS: u8 = 3;
@@ -40,6 +44,7 @@ pub struct Catalog {
     pub declared: Spellings,
     pub all: Spellings,
     pub derived: Derived,
+    pub keyed: Keyed,
 }
 
 #[derive(Default)]
@@ -49,6 +54,7 @@ struct Builder {
     /// The secrets in `all`, each in its own spelling.
     searched: Vec<String>,
     hashed: Vec<String>,
+    keyed: Keyed,
 }
 
 impl Catalog {
@@ -72,16 +78,18 @@ impl Catalog {
         hashed.sort_unstable();
         hashed.dedup();
         let derived = Derived::new(hashed, &builder.searched);
-        Self { declared: builder.declared, all: builder.all, derived }
+        Self { declared: builder.declared, all: builder.all, derived, keyed: builder.keyed }
     }
 }
 
 impl Builder {
     fn add(&mut self, secret: &str, is_declared: bool, layers: u8) {
-        if is_declared {
-            self.declared.add(secret);
-        }
+        let (plain, base64) = (self.all.plain.len(), self.all.base64.len());
         self.all.add(secret);
+        if is_declared {
+            self.declared.plain.extend_from_slice(&self.all.plain[plain..]);
+            self.declared.base64.extend_from_slice(&self.all.base64[base64..]);
+        }
         for cased in [secret.to_uppercase(), secret.to_lowercase()] {
             match cased {
                 cased if cased == secret => {}
@@ -95,6 +103,9 @@ impl Builder {
         }
         // YAML and SQL double a quote to escape it.
         self.all.plain.extend(secret.contains('\'').then(|| secret.replace('\'', "''")));
+        if let Some(unescaped) = as_helm_reads(secret) {
+            self.all.add(&unescaped);
+        }
         self.searched.push(secret.to_owned());
         self.hashed.push(secret.to_owned());
         self.add_parts(secret, is_declared, layers);
@@ -102,7 +113,11 @@ impl Builder {
 
     fn add_parts(&mut self, secret: &str, is_declared: bool, layers: u8) {
         let Some(left) = layers.checked_sub(1) else { return };
-        let Parts { texts, fields, field_lines } = Parts::from_secret(secret);
+        let Parts { texts, fields, keyed, field_lines } = Parts::from_secret(secret);
+        for (key, value) in keyed {
+            self.hashed.extend((!words::is_address(&value)).then(|| value.clone()));
+            self.keyed.add(&key, value);
+        }
         let texts: BTreeSet<_> = texts.into_iter().collect();
         texts.iter().for_each(|text| self.add(text.trim(), is_declared, left));
         let fields: BTreeSet<_> = fields.into_iter().collect();
@@ -126,10 +141,19 @@ impl Builder {
 
     fn add_guess(&mut self, guess: &str, layers: u8) {
         let is_telling = is_distinctive(guess.trim()) || guess.len() >= SHORTEST_GUESSED_WORDS;
-        if is_telling && !words::stands_for_no_secret(guess) {
+        if is_telling && guess.len() <= LONGEST_GUESS && !words::stands_for_no_secret(guess) {
             self.add_inferred(guess, layers);
         }
     }
+}
+
+/// In the value of a `set` block, Helm drops the backslash before any character, such as a comma.
+fn as_helm_reads(secret: &str) -> Option<String> {
+    if !secret.contains('\\') || secret.contains('\n') {
+        return None;
+    }
+    let pieces: Vec<_> = secret.split("\\\\").map(|piece| piece.replace('\\', "")).collect();
+    Some(pieces.join("\\")).filter(|unescaped| unescaped.len() >= SHORTEST_SEARCHED)
 }
 
 /// Whether a text would hardly occur by chance in a value that is no copy of it.

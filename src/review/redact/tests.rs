@@ -40,6 +40,7 @@ fn what_functions_make_of_a_secret_is_hidden() {
         ("p@ss word", "p%40ss+word"),
         ("p@ss word", "p%40ss%20word"),
         ("token\n", "token"),
+        (r"ab\,FAKE!7", "ab,FAKE!7"),
         ("a&b-c", r"a\\u0026b-c"),
         ("first line\n  second line\n", "second line"),
         (r#"{"user": "a", "password": "inner-secret"}"#, "inner-secret"),
@@ -92,6 +93,40 @@ fn a_credential_in_text_is_hidden_up_to_where_its_syntax_ends_it() {
         ("passwords:\n- §\nb: 1", "FAKE0token"),
         ("- value: §\n  name: DB_PASSWORD\n- value: b\n  name: A", "FAKE"),
         ("data:\n  a: §\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  a: b", "FAKE"),
+        ("A_TOKEN=\"§\nrm -r /data\necho \"done\"", "FAKE"),
+        ("A_TOKEN={§\nrm -r /data\n", "FAKE"),
+        ("# don't\n# it's PASSWORD='§' x", "$ FAKE"),
+        ("A_TOKEN=\"§\"\nrun", "FAKE0one\nFAKE0two=="),
+        ("password: \"§\"\nb: 1", "FAKE\n  two"),
+        ("DB_PASSWORD=§\nrun", "`FAKE0"),
+        ("DB_PASSWORD=§\nrun", "#{FAKE0"),
+        ("DB_PASSWORD=§\nrun", "{{FAKE0"),
+        ("DB_PASSWORD=§\nrun", r"FAKE\ntwo"),
+        (r"printf 'DB_PASSWORD=§\nMODE=fast\n'", "FAKE"),
+        ("SALT=§", "FAKE0token"),
+        ("connection_string: §", "FAKE0token"),
+        ("Jwt:Key=§", "FAKE"),
+        ("aws configure set aws_secret_access_key § --profile a", "FAKE0token"),
+        ("port 6379\nrequirepass §\n", "FAKE0token"),
+        ("  HTTP_Passwd   §\n", "FAKE0token"),
+        ("proxy_set_header X-Api-Key \"§\";", "FAKE0token"),
+        ("define('AUTH_SALT', '§');", "FAKE ;two"),
+        ("os.environ[\"DB_PASSWORD\"] = \"§\"", "FAKE"),
+        ("SetEnvironmentVariable(\"DB_PASSWORD\", \"§\", \"Machine\")", "FAKE"),
+        ("echo § | docker login -u me --password-stdin", "FAKE"),
+        ("echo '§' | passwd --stdin root", "FAKE two"),
+        ("net user Administrator § /add", "FAKE"),
+        ("sshpass -p § ssh -p 22 h", "FAKE"),
+        ("redis-cli -h h -a § ping", "FAKE"),
+        ("sqlcmd -U sa -P '§' -S h", "FAKE"),
+        ("curl -H \"PRIVATE-TOKEN:§\" h", "FAKE"),
+        ("helm --set env[0].name=DB_PASSWORD --set env[0].value=§ x", "FAKE"),
+        ("<name>a.ConnectionPassword</name>\n<value>§</value>", "FAKE"),
+        ("<password><![CDATA[§]]></password>", "FAKE<two"),
+        ("[db]\npassword = \"\"\"§\"\"\"\nx = 1", "FAKE\ntwo"),
+        ("secrets:\n  db:\n    main: §\n    mode: a,b,c,d,e\n", "FAKE0token"),
+        ("[db]\npassword = §\n", "blue.horse.staple"),
+        ("jdbc:oracle:thin:scott/§@db:1521/x", "FAKE"),
     ] {
         assert_eq!(hidden(&[], &text.replace('§', credential)), text.replace('§', SENSITIVE));
     }
@@ -109,6 +144,18 @@ fn text_that_only_speaks_of_secrets_is_shown() {
         "token = read()\nconnect(user, password=password)",
         "password: {{ .Values.password }}",
         "Error: invalid token: expired. Use Basic authentication.",
+        "grep -q \"DB_PASSWORD=\" f\nrm -r /data\necho \"done\"",
+        "echo \"Fetching token:\"\nrm -r /data\necho \"done\"",
+        "read -p \"Enter password: \" PW && rm -r \"/data\"",
+        "grep 'token=' f\nrm -r /data\necho 'done'",
+        r#"["grep \"token=\" f\nrm -r /data\necho \"done\""]"#,
+        "# Usage: login <password>\nrm -r /data\n",
+        "TOKEN=`cat /run/a` PASSWORD=\"$(cat \"$f\")\" mysql -p`cat f` A_SECRET={{ a }}",
+        "TOKEN=$(curl \\\n  example.com)",
+        "The password isn't base64-encoded, the token EXPIRED and secret \"oauth2-proxy\" is gone.",
+        "password = var.login\npassword = event.body.password\nrow[\"token\"] = token",
+        "[\"DB_PASSWORD\", \"OTHER_VARIABLE1\"]",
+        "net user guest /active:no",
     ] {
         assert_eq!(hidden(&[], text), text);
     }
@@ -216,6 +263,14 @@ fn a_long_secret_is_hidden_whole() {
     for secret in [varied, "A".repeat(100_000)] {
         assert_eq!(hidden(&[&secret], &format!("<{secret}>")), "<(sensitive)>");
     }
+}
+
+#[test]
+fn a_long_run_of_names_is_read_once() {
+    let text = "token=".repeat(50_000);
+    let read: usize = assignments::find(&text).map(|value| value.len()).sum();
+    assert!(read < text.len() + 2000);
+    assert_eq!(hidden(&[], &format!("run {text} now")), "run token=(sensitive) now");
 }
 
 const SYNTAXES: &str = r#"(password|--token|name|value|kind: Secret|data|FAKEé-known-1|aGVsbG8gV29ybGQh|H4sIAAAA|é|7|x|[:=] ?|[ \n]|\n  |- |["'\\]|\\n|\\u00e9|%C3|&#|[\[\]{}<>|,;$@]|://){0,24}"#;

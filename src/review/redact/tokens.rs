@@ -55,16 +55,25 @@ const FORMS: &[(&[&str], &str)] = &[
     (&["pagerduty.com/"], r"events\.(?:eu\.)?pagerduty\.com/(?:integration|x-ere)/(\w{16,})"),
     (&["/hooks/", "/webhook/", "/webhooks/"], r"://[\w.:/-]+/(?:web)?hooks?/([A-Za-z0-9]{24,})"),
     (&["chat.googleapis.com", "azurewebsites.net", "maps.googleapis.com"], r"[?&](?:key|code)=([\w%=/+-]{16,})"),
+    (&["?key=", "&key="], r"[?&]key=([A-Za-z0-9]{24,})"),
+    (&["x-honeycomb-team"], r"x-honeycomb-team[=:] ?(\w{16,})"),
     (&["&sig=", "?sig="], r"[?&]sig=([\w%=/+-]+)"),
     // JSON web tokens, and the credentials of HTTP.
     (&["eyJ"], r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
     (&["Bearer ", "bearer "], r"[Bb]earer +([\w.~+/=-]{8,})"),
     (&["Basic "], r"Basic +([A-Za-z0-9+/]{8,}=*)"),
     (&["uthorization"], r#"uthorization[\\"']*\s*[:=][\s\\"']*\w+ +([\w.~+/=-]{8,})"#),
-    // Passwords that have no `:` or `=` after their name: in curl, MySQL, Docker, netrc, PowerShell and SQL.
+    // Passwords that have no `:` or `=` after their name: in commands, netrc and SQL.
     (&["curl "], r#"\s(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']+)"#),
     (&["mysql"], r#"\bmysql\w* (?:[^\n|;&]* )?-p["']?([^\s"']+)"#),
     (&[" login "], r#" login (?:[^\n|;&]* )?(?:-p|password) +["']?([^\s"']+)"#),
+    (&["--password-stdin", "passwd --stdin"], r#"\b(?:echo|printf) +(?:-n +|["']?%s(?:\\n)?["']? +)?["']?([^\n|"']+?)["']? *\|[^\n|]*?(?:--password-stdin|passwd --stdin)"#),
+    (&["net user ", "NET USER "], r#"(?i:\bnet user) +(?:"[^"\n]+"|\S+) +["']?([^\s"'/|>&][^\s"']*)"#),
+    (&["sshpass "], r#"\bsshpass +-p *["']?([^\s"']+)"#),
+    (&["redis-cli "], r#"\bredis-cli (?:[^\n|;&]*? )??-a +["']?([^\s"']+)"#),
+    (&["sqlcmd "], r#"\bsqlcmd (?:[^\n|;&]*? )??-P *["']?([^\s"']+)"#),
+    (&["jdbc:oracle:", "sqlplus ", "expdp ", "impdp "], r#"(?:jdbc:oracle:\w+:|\b(?:sqlplus|expdp|impdp) +(?:-\w+ +)*["']?)\w+/([^\s"'@]+)"#),
+    (&[".pgpass"], r#":(?:\d+|\*):[\w*-]+:[\w*-]+:([^\s"']+)"#),
     (&["ConvertTo-SecureString"], r#"ConvertTo-SecureString (?:-String )?["']([^"'\n]+)"#),
     (&["chpasswd"], r#"echo +["']?[\w.-]+:([^\s"']+)["']? *\| *(?:sudo )?chpasswd"#),
     (&["@tcp(", "@unix("], r#"\w:([^\s"']+)@(?:tcp|unix)\("#),
@@ -106,7 +115,11 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
             // "Basic authentication" is prose.
             let is_prose = matches!(FORMS[form].0[0], "Bearer " | "Basic ")
                 && words::is_wordy(&text[secret.clone()]);
-            if !is_prose && !words::stands_for_no_secret(&text[secret.clone()]) {
+            // A pattern stops at the first space, which may be inside an expression.
+            let is_reference = words::stands_for_no_secret(&text[secret.clone()])
+                || words::expression_length(&text[secret.start..])
+                    .is_some_and(|length| length > secret.len());
+            if !is_prose && !is_reference {
                 found.push(secret);
             }
         }

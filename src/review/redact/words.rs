@@ -1,10 +1,27 @@
 //! Tells from a value's form whether a person chose it as a name, or whether it may be a secret.
 
+use std::net::IpAddr;
 use std::ops::Range;
 
 const LONGEST_WORD: usize = 14;
 const LONGEST_NUMBER: usize = 12;
 const LONGEST_ACRONYM: usize = 3;
+
+/// A shorter mix of letters and digits is mostly a term, such as `base64` or `OAuth2`.
+const SHORTEST_RANDOM_WORD: usize = 7;
+
+/// A longer mix of letters and digits in a host's name may be what grants access to it.
+const LONGEST_LABEL: usize = 15;
+
+const TOP_LEVEL_DOMAINS: [&str; 12] =
+    ["com", "net", "org", "io", "dev", "cloud", "internal", "local", "eu", "uk", "de", "aws"];
+
+/// How far ahead the end of an expression is looked for.
+const LONGEST_EXPRESSION: usize = 400;
+
+/// The delimiters of the expressions that shells and templates replace.
+const EXPRESSIONS: [(&str, &str); 6] =
+    [("${", "}"), ("$(", ")"), ("{{", "}}"), ("%{", "}"), ("#{", "}"), ("`", "`")];
 
 /// Values that switch something on or off, stand in for a value, or are the unit of a lifetime.
 const SWITCHES: [&str; 20] = [
@@ -12,15 +29,9 @@ const SWITCHES: [&str; 20] = [
     "required", "optional", "0", "1", "~", "seconds", "minutes", "hours", "days",
 ];
 
-/// How a value starts that says where a secret is kept, or how it is computed.
-const REFERENCE_STARTS: [&str; 19] = [
+/// How a value starts that says where a secret is kept.
+const REFERENCE_STARTS: [&str; 13] = [
     "arn:",
-    "${",
-    "$(",
-    "{{",
-    "%{",
-    "#{",
-    "`",
     "!Ref ",
     "!Sub ",
     "(sensitive",
@@ -67,6 +78,76 @@ fn is_camel_case(word: &str) -> bool {
     longest <= LONGEST_ACRONYM && (humps == 1 || humps * 7 <= word.len() * 2)
 }
 
+/// Whether the text names something: with words, or as a network, a host or a principal does.
+pub fn is_name(text: &str) -> bool {
+    is_wordy(text) || is_address(text)
+}
+
+/// Whether the text is an IP address or range, a host, an email address or an ARN.
+pub fn is_address(text: &str) -> bool {
+    let is_ip = || text.split('/').next().is_some_and(|ip| ip.parse::<IpAddr>().is_ok());
+    let is_host = || {
+        let host = text.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(':');
+        let is_label = |label: &str| {
+            is_word(label) || (label.len() <= LONGEST_LABEL && !label.contains(char::is_uppercase))
+        };
+        // In `user:password@host`, the colon does not follow a kind of principal.
+        let has_password = host.split_once(':').is_some_and(|(kind, _)| {
+            !matches!(kind, "user" | "group" | "serviceAccount" | "domain" | "mailto")
+        });
+        host.rsplit_once('.').is_some_and(|(_, last)| TOP_LEVEL_DOMAINS.contains(&last))
+            && !has_password
+            && host.split(|c: char| !c.is_ascii_alphanumeric()).all(is_label)
+    };
+    text.bytes().all(is_in_address) && (text.starts_with("arn:") || is_ip() || is_host())
+}
+
+pub fn is_in_address(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'@')
+}
+
+/// Whether the text has a part that no sentence, name or constant would have.
+pub fn looks_random(text: &str) -> bool {
+    let is_random = |word: &str| {
+        word.len() >= SHORTEST_RANDOM_WORD
+            && !is_word(word)
+            && !word.bytes().all(|byte| byte.is_ascii_uppercase())
+    };
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+        || (text.contains(['!', '@', '#', '%', '^', '&', '+'])
+            && text.contains(|c: char| c.is_ascii_digit())
+            && text.contains(char::is_alphabetic))
+}
+
+/// Such as `correct-horse-battery`.
+pub fn is_passphrase(text: &str) -> bool {
+    let words = || text.split(['-', '_', '.', ' ']);
+    words().count() >= 3
+        && words().all(|word| word.len() >= 3 && word.bytes().all(|b| b.is_ascii_lowercase()))
+}
+
+/// The length of the expression that starts the text, if it is closed on the same line.
+pub fn expression_length(text: &str) -> Option<usize> {
+    let (open, close) = EXPRESSIONS.iter().find(|(open, _)| starts_with(text, open))?;
+    let near = &text[open.len()..text.floor_char_boundary(LONGEST_EXPRESSION)];
+    let inside = &near[..near.find(close)?];
+    let is_one_line = inside.matches('\n').count() == inside.matches("\\\n").count();
+    is_one_line.then(|| open.len() + inside.len() + close.len())
+}
+
+/// A password may start like an expression, so the opening delimiter alone is not enough.
+fn is_expression(value: &str) -> bool {
+    EXPRESSIONS.iter().filter(|(open, _)| starts_with(value, open)).any(|(open, close)| {
+        let inside = &value[open.len()..];
+        // A quote or a line break inside a command cuts the value short, as in `"$(cat "$file")"`.
+        let is_cut_command = || match inside.split_once(' ') {
+            Some((command, _)) => is_wordy(command),
+            None => inside.is_empty() || (*open == "$(" && is_wordy(inside)),
+        };
+        inside.contains(close) || is_cut_command()
+    })
+}
+
 /// Whether the value is a switch, a placeholder or a reference, and so no secret whatever its name.
 pub fn stands_for_no_secret(value: &str) -> bool {
     let value = value.trim();
@@ -78,6 +159,7 @@ pub fn stands_for_no_secret(value: &str) -> bool {
     is_switch(value)
         || REFERENCE_STARTS.iter().any(|start| starts_with(value, start))
         || (value.starts_with('<') && value.ends_with('>') && is_wordy(&value[1..value.len() - 1]))
+        || is_expression(value)
         || is_shell_variable(value)
         || is_path(value)
         || is_url(value)

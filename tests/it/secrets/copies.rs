@@ -41,6 +41,59 @@ fn the_fields_of_sensitive_yaml_are_hidden_in_a_json_copy() {
     }
 }
 
+#[test]
+fn names_and_words_in_sensitive_yaml_are_hidden_only_in_a_document_under_their_own_keys() {
+    let yaml = "pin: Dragon\ncluster: shop-production\nallow:\n- 0.0.0.0/0\n";
+    let copy = json!({"pin": "Dragon", "cluster": "shop-production", "allow": ["0.0.0.0/0"]});
+    let release =
+        json!({"values": [yaml], "json": copy.to_string(), "text": format!("got {copy}")});
+    let mut release = entry("helm_release.db", &["delete"], release, Value::Null);
+    release["change"]["before_sensitive"] = json!({"values": [true]});
+    let sandbox = Sandbox::without_engine();
+    let alone = sandbox.check(&plans::with([release.clone()]), "text");
+    alone.never_says("Dragon").never_says("shop-production").never_says("0.0.0.0/0");
+    let other = update(
+        json!({"allow": "10.0.0.0/8"}),
+        json!({"allow": "0.0.0.0/0", "cluster": "shop-production"}),
+    );
+    sandbox
+        .check(&plans::with([release, other]), "text")
+        .says("allow = \"10.0.0.0/8\" -> \"0.0.0.0/0\"")
+        .says("cluster = \"shop-production\"");
+}
+
+#[test]
+fn a_sensitive_manifest_hides_its_data_and_every_value_that_a_name_claims() {
+    for rest in [
+        "kind: ConfigMap\ndata:\n  SEED: fake-horse-staple\n",
+        "kind: App\nspec:\n  DB_PASSWORD_RO: fake-horse\n",
+        "kind: App\nspec:\n  routingKey: horse\n",
+    ] {
+        let yaml = format!("apiVersion: v1\n{rest}");
+        let manifest = json!({"yaml_body": yaml, "yaml_body_parsed": yaml});
+        let mut created = entry("kubectl_manifest.app", &["create"], Value::Null, manifest);
+        created["change"]["after_sensitive"] = json!({"yaml_body": true});
+        let run = Sandbox::without_engine().check(&plans::with([created]), "text");
+        run.says("apiVersion: v1").never_says("horse");
+    }
+}
+
+#[test]
+fn a_command_or_an_option_in_the_place_of_a_secret_is_shown() {
+    for (secret, other, shown) in [
+        (json!(["a", "FAKE_KNOWN"]), json!(["a", "--allow-all"]), "--allow-all"),
+        (json!(["a", "FAKE_KNOWN"]), json!(["a", "rm -rf /data"]), "rm -rf /data"),
+        (json!("a\nFAKE_KNOWN\nb\n"), json!("a\nufw disable\nb\n"), "ufw disable"),
+        (json!("a\necho FAKE_KNOWN\n"), json!("a\necho FAKE_NEW; reboot now\n"), "; reboot now"),
+    ] {
+        for (before, after) in [(&secret, &other), (&other, &secret)] {
+            let plan = plans::with([update(json!({"v": before}), json!({"v": after}))]);
+            let plan = with_secret_variables(plan, &["FAKE_KNOWN"]);
+            Sandbox::without_engine().check(&plan, "text").says(shown).never_says("FAKE");
+        }
+    }
+}
+
 fn manifest_change(policy: &str) -> Value {
     let yaml = |policy: &str| {
         format!(

@@ -27,6 +27,8 @@ fn credentials() -> Value {
         "script": "#!/bin/sh\nexport CLIENT_SECRET='FAKE g'\nlogin --password FAKEh --verbose\n",
         "yaml": "db:\n  password: FAKE i\n  port: 5432\nenv:\n- name: API_KEY\n  value: FAKEj\n",
         "args": ["--password", "FAKEk", "--verbose"],
+        "redis": ["redis-server", "--requirepass", "FAKEm"],
+        "parameter": [{"parameter_key": "DB_PASSWORD", "parameter_value": "FAKEn"}],
         "manifest": {"kind": "Secret", "stringData": {"anything": "FAKEl"}},
     })
 }
@@ -66,6 +68,49 @@ fn credentials_are_hidden_inside_json_base64_and_a_failed_check() {
 }
 
 #[test]
+fn less_certain_names_hide_values_that_look_the_part() {
+    let plan = created(json!({
+        "authorization": "Token FAKE0token1",
+        "Jwt:Key": "FAKE0token2",
+        "AZDO_PAT": "FAKE0token3",
+        "VAULT_SECRET_ID": "FAKE0000-0000-0000-0000-000000000000",
+        "DB_PASSWORD_READONLY": "fake-horse-battery",
+        "connection_string": "FAKE0token4",
+        "header": [{"name": "X-Origin-Verify", "value": "FAKE0token5"}],
+        "set": [
+            {"name": "env[0].name", "value": "DB_PASSWORD"},
+            {"name": "env[0].value", "value": "FAKE"},
+        ],
+    }));
+    Sandbox::without_engine().check(&plan, "text").exits(0).never_says("FAKE").never_says("horse");
+}
+
+#[test]
+fn a_name_under_a_secret_name_is_shown_elsewhere_but_a_passphrase_is_not() {
+    let named = json!({
+        "DB_SECRET": "orders-db-prod",
+        "DB_PASSWORD": "fake-horse-battery-staple",
+        "script": "API_SECRET=orders-api-production-eu",
+        "secret_accessors": ["user:eve@example.org"],
+    });
+    let other = json!({
+        "member": "user:eve@example.org",
+        "api": "orders-api-production-eu",
+        "command": "connect fake-horse-battery-staple",
+    });
+    let plan = plans::with([
+        plans::entry("app.named", &["create"], Value::Null, named),
+        plans::entry("app.db[\"orders-db-prod\"]", &["create"], Value::Null, other),
+    ]);
+    Sandbox::without_engine()
+        .check(&plan, "text")
+        .says("app.db[\"orders-db-prod\"]")
+        .says("member = \"user:eve@example.org\"")
+        .says("api = \"orders-api-production-eu\"")
+        .never_says("horse");
+}
+
+#[test]
 fn a_copy_of_a_credential_is_hidden_even_if_only_an_unchanged_resource_names_it() {
     let named = json!({"env": {"DB_PASSWORD": "FAKE_COPIED"}});
     let plan = plans::with([
@@ -80,6 +125,9 @@ fn names_settings_and_references_to_secrets_stay_readable() {
     let plan = created(json!({
         "secret_name": "prod/Database1",
         "password_length": 32,
+        "authorization": "COGNITO_USER_POOLS",
+        "password_encryption": "scram-sha-256",
+        "connection_string": "Server=db0main1;Database=app",
         "http_tokens": "required",
         "manage_master_user_password": true,
         "kms_key_id": "1234abcd-12ab-34cd-56ef-1234567890ab",

@@ -1,8 +1,11 @@
-//! Finds where the value after a name ends. The text around the name tells which syntax it is in.
+//! Reads the value after a name: one text, or the entries of a list or a map.
 
 use std::ops::Range;
 
+use super::ends::{bare_length, quoted_length};
 use super::is_in_name;
+use super::places::{Place, Syntax, after_quote};
+use super::quotes::Quotes;
 use crate::review::redact::claims::Claim;
 use crate::review::redact::words;
 
@@ -10,109 +13,33 @@ use crate::review::redact::words;
 /// many readings is hidden, to keep the time linear.
 const MOST_READINGS: usize = 16;
 
-/// How far ahead the name of a connection string's next setting is looked for.
-const LONGEST_SETTING: usize = 40;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Syntax {
-    /// `name: value` at the start of a line, with the name in this column.
-    Yaml(usize),
-    /// `name = value` at the start of a line.
-    Ini,
-    /// Between brackets and commas, as in JSON.
-    Flow,
-    Query,
-    /// A value that may have spaces in it, up to a semicolon or a quote.
-    ConnectionString,
-    Shell,
-    /// `name=value` among the arguments of a function.
-    Call,
-    /// `name: value` in a sentence.
-    Prose,
-}
-
-/// Where a value starts.
-pub struct Place {
-    start: usize,
-    pub separator: u8,
-    syntax: Syntax,
-}
+/// What code starts with when it reads a value from elsewhere, as in `var.login`.
+const OBJECTS: [&str; 12] = [
+    "args", "cfg", "config", "data", "each", "env", "local", "module", "self", "settings", "this",
+    "var",
+];
 
 pub struct Reader<'t> {
     pub text: &'t str,
-    pub found: Vec<Range<usize>>,
+    pub found: Vec<(Range<usize>, Claim)>,
+    /// Where the name at hand starts. It only grows.
+    pub name_start: usize,
     /// The end of the last Kubernetes Secret that was read.
     pub secret_document_end: usize,
     bytes_read: usize,
-}
-
-/// The text after its opening quote, which may be escaped; all of it if it has none.
-pub fn after_quote(text: &str) -> &str {
-    text.trim_start_matches('\\').strip_prefix(['"', '\'']).unwrap_or(text)
-}
-
-pub fn before_quote(text: &str) -> &str {
-    text.strip_suffix(['"', '\'']).map_or(text, |head| head.trim_end_matches('\\'))
-}
-
-impl Place {
-    /// `None` unless `:` or `=` follows the name.
-    pub fn after_name(text: &str, name: Range<usize>) -> Option<Self> {
-        let closed = after_quote(&text[name.end..]);
-        let is_quoted = closed.len() < text.len() - name.end;
-        let assigned = closed.trim_start_matches([' ', '\t']);
-        // Go and Make assign with `:=`, and a shell gives a default with `:-`.
-        let is_default = assigned.starts_with(":-") && text[..name.start].ends_with("${");
-        if is_default || assigned.starts_with(":=") {
-            let start = text.len() - assigned[2..].trim_start_matches(' ').len();
-            return Some(Self { start, separator: b'=', syntax: Syntax::Flow });
-        }
-        let separator = *assigned.as_bytes().first().filter(|byte| b":=".contains(byte))?;
-        let rest = assigned[1..].strip_prefix('>').unwrap_or(&assigned[1..]);
-        let is_spaced = assigned.len() < closed.len();
-        // `NAME= command` sets the variable to nothing.
-        let skips_blanks = separator == b':' || is_spaced;
-        let value = if skips_blanks { rest.trim_start_matches([' ', '\t']) } else { rest };
-        let is_joined =
-            value.len() == rest.len() && !rest.starts_with(['\n', '\r', '\\', '"', '\'']);
-        if rest.starts_with('=') {
-            return None;
-        }
-        if separator == b':' && !is_quoted && is_joined {
-            // With no space after it, a colon mostly joins two names, as in an image and its tag.
-            let is_password = text[name.clone()].eq_ignore_ascii_case("password")
-                && !text[..name.start].ends_with('/');
-            return is_password.then(|| Self {
-                start: text.len() - value.len(),
-                separator,
-                syntax: Syntax::Prose,
-            });
-        }
-        let head = if is_quoted { before_quote(&text[..name.start]) } else { &text[..name.start] };
-        let lead = head.trim_end_matches([' ', '\t', '-']);
-        let starts_line = lead.is_empty() || lead.ends_with('\n') || lead.ends_with("\\n");
-        let syntax = match separator {
-            b':' if starts_line => Syntax::Yaml(head.len() - lead.len()),
-            b':' if is_quoted || lead.ends_with(['{', ',']) => Syntax::Flow,
-            b':' => Syntax::Prose,
-            _ if head.ends_with(['?', '&']) => Syntax::Query,
-            _ if head.ends_with(';') => Syntax::ConnectionString,
-            _ if head.ends_with("; ") && text[name.clone()].contains(char::is_lowercase) => {
-                Syntax::ConnectionString
-            }
-            _ if head.ends_with("-e \"") || head.ends_with("-e '") => Syntax::ConnectionString,
-            _ if head.ends_with('(') || head.ends_with(", ") => Syntax::Call,
-            _ if starts_line && is_spaced => Syntax::Ini,
-            _ if text[name].starts_with("Password") => Syntax::ConnectionString,
-            _ => Syntax::Shell,
-        };
-        Some(Self { start: text.len() - value.len(), separator, syntax })
-    }
+    quotes: Quotes,
 }
 
 impl<'t> Reader<'t> {
     pub fn new(text: &'t str) -> Self {
-        Self { text, found: Vec::new(), secret_document_end: 0, bytes_read: 0 }
+        Self {
+            text,
+            found: Vec::new(),
+            name_start: 0,
+            secret_document_end: 0,
+            bytes_read: 0,
+            quotes: Quotes::default(),
+        }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -123,19 +50,19 @@ impl<'t> Reader<'t> {
         let rest = &self.text[start..];
         match (rest.as_bytes().first(), syntax) {
             (Some(b'{'), Syntax::ConnectionString) => {
-                self.add(start + 1..start + rest.find('}').unwrap_or(rest.len()), claim);
+                self.add(start + 1..start + rest.find(['}', '\n']).unwrap_or(rest.len()), claim);
             }
             (Some(b'[' | b'{'), _) if !rest.starts_with("{{") => self.read_flow(start, claim),
             (None | Some(b'\n' | b'\r' | b'|' | b'>'), Syntax::Yaml(column)) => {
                 self.read_block(start, column, claim);
             }
             _ => {
-                let (value, end) = self.scalar(start, syntax);
+                let (value, end) = self.named_scalar(start, syntax);
                 let (shown, is_bare) = (&self.text[value.clone()], value.start == start);
                 let is_spaced = separator == b'=' && self.text[..start].ends_with(' ');
                 let is_harmless = is_bare
                     && ((matches!(syntax, Syntax::Prose | Syntax::Call) && words::is_wordy(shown))
-                        || (is_spaced && is_code(shown)));
+                        || (is_spaced && is_code(shown, claim)));
                 match syntax {
                     _ if is_harmless => self.bytes_read += value.len(),
                     Syntax::Yaml(column) if is_bare => {
@@ -150,8 +77,44 @@ impl<'t> Reader<'t> {
 
     /// The text of an XML element.
     pub fn read_element(&mut self, start: usize, claim: Claim) {
-        let length = self.text[start..].find('<').unwrap_or(self.text.len() - start);
-        self.add(start..start + length, claim);
+        const CDATA: &str = "<![CDATA[";
+        let rest = &self.text[start..];
+        let (start, end_mark) = match rest.trim_start().strip_prefix(CDATA) {
+            Some(data) => (self.text.len() - data.len(), "]]>"),
+            None => (start, "<"),
+        };
+        let rest = &self.text[start..];
+        let length = rest.find(end_mark).unwrap_or(rest.len());
+        // With no end tag it may be a placeholder, such as `<password>` in a script's comment.
+        let is_closed = ["</", "<\\/", "]]>"].iter().any(|end| rest[length..].starts_with(end));
+        let shown = if is_closed { length } else { rest[..length].find('\n').unwrap_or(length) };
+        self.bytes_read += length - shown;
+        self.add(start..start + shown, claim);
+    }
+
+    /// The value after a name that has no `:` or `=`: the next word, or a call's next argument.
+    /// Sentences have that form too, so the value must look random.
+    pub fn read_unassigned(&mut self, name_end: usize, is_argument: bool, claim: Claim) {
+        let rest = after_quote(&self.text[name_end..]);
+        let listed = rest.strip_prefix(',').filter(|_| is_argument);
+        let Some(rest) = listed.or_else(|| rest.strip_prefix([' ', '\t'])) else { return };
+        let rest = rest.trim_start_matches([' ', '\t']);
+        let is_quoted = after_quote(rest).len() < rest.len();
+        if !is_quoted && (listed.is_some() || rest.starts_with(['-', '(', '[', '<', '>', '|', '&']))
+        {
+            return;
+        }
+        let (value, _) = self.named_scalar(self.text.len() - rest.len(), Syntax::Shell);
+        let shown = &self.text[value.clone()];
+        let is_secret = match listed {
+            Some(_) => !shown.split(' ').all(words::is_wordy),
+            None => Claim::Opaque.holds_for(shown) && (is_quoted || !is_code(shown, claim)),
+        };
+        if is_secret {
+            self.add(value, claim);
+        } else {
+            self.bytes_read += value.len();
+        }
     }
 
     /// The word after an option such as `--password`, on a command line or in a list of arguments.
@@ -163,39 +126,85 @@ impl<'t> Reader<'t> {
         if let Some(argument) = listed.or_else(in_yaml).or_else(spaced)
             && !after_quote(argument).starts_with(['-', '|', '<', '>', '&', '\\'])
         {
-            let (value, _) = self.scalar(self.text.len() - argument.len(), Syntax::Shell);
+            let (value, _) = self.named_scalar(self.text.len() - argument.len(), Syntax::Shell);
             self.add(value, claim);
         }
     }
 
     fn add(&mut self, value: Range<usize>, claim: Claim) {
         self.bytes_read += value.len();
-        if claim.holds_for(&self.text[value.clone()]) {
-            self.found.push(value);
+        let is_new = self
+            .found
+            .last()
+            .is_none_or(|(last, _)| value.start < last.start || last.end < value.end);
+        if is_new && claim.holds_for(&self.text[value.clone()]) {
+            self.found.push((value, claim));
         }
     }
 
+    /// The quotes that are open at `at`, which is near the name at hand.
+    fn quotes_at(&mut self, at: usize) -> Quotes {
+        self.quotes.advance(self.text, self.name_start);
+        let mut ahead = self.quotes;
+        ahead.advance(self.text, at);
+        ahead
+    }
+
+    /// The scalar of the name at hand, which may itself be inside quotes.
+    fn named_scalar(&mut self, start: usize, syntax: Syntax) -> (Range<usize>, usize) {
+        let rest = &self.text[start..];
+        let (quote, inside) = rest.split_at(rest.len() - after_quote(rest).len());
+        // A shell joins a word to the closing quote before it, so that word is still the value.
+        let may_close = !quote.is_empty()
+            && syntax != Syntax::Flow
+            && start > self.name_start
+            && inside.bytes().next().is_none_or(|next| b" \t\r\n\\)]};,.|&<>+$\"'".contains(&next));
+        if may_close && self.quotes_at(start).is_open(quote) {
+            return (start..start, start);
+        }
+        let (value, end) = self.scalar(start, syntax, true);
+        let stops_at_escape = quote.is_empty() && self.text[end..].starts_with('\\');
+        if stops_at_escape && !self.quotes_at(start).has_escapes() {
+            return self.scalar(start, syntax, false);
+        }
+        (value, end)
+    }
+
     /// A value without its quotes, and where the text goes on after it.
-    fn scalar(&self, start: usize, syntax: Syntax) -> (Range<usize>, usize) {
+    fn scalar(&self, start: usize, syntax: Syntax, has_escapes: bool) -> (Range<usize>, usize) {
         let rest = &self.text[start..];
         let quote = &rest[..rest.len() - after_quote(rest).len()];
         if quote.is_empty() {
-            let end = start + rest[..bare_length(rest, syntax)].trim_end().len();
+            let end = start + rest[..bare_length(rest, syntax, has_escapes)].trim_end().len();
             return (start..end, end);
         }
         let inside = start + quote.len();
-        let end = inside + quoted_length(&self.text[inside..], quote);
-        (inside..end, self.text.len().min(end + quote.len()))
+        // TOML and Python have strings in three quotes.
+        if let Some(long) =
+            self.text[inside..].strip_prefix(quote).and_then(|rest| rest.strip_prefix(quote))
+            && let Some(length) = long.find(&quote.repeat(3))
+            && (syntax == Syntax::Ini || !long[..length].contains('\n'))
+        {
+            let inside = self.text.len() - long.len();
+            return (inside..inside + length, inside + length + 3 * quote.len());
+        }
+        let end = inside + quoted_length(&self.text[inside..], quote, syntax);
+        let is_closed = self.text[end..].starts_with(quote);
+        (inside..end, if is_closed { end + quote.len() } else { end })
     }
 
     /// The scalars of a list or a map in brackets, up to the first nested one.
     fn read_flow(&mut self, open: usize, claim: Claim) {
         let (mut at, mut key) = (open + 1, None);
+        let is_block = self.text[at..].trim_start_matches(' ').starts_with(['\r', '\n']);
         loop {
             let rest = self.text[at..].trim_start_matches([' ', '\t', '\r', '\n', ',']);
             let start = self.text.len() - rest.len();
-            let (value, end) = self.scalar(start, Syntax::Flow);
-            if end == start || rest.starts_with(['[', '{']) {
+            let (value, end) = self.scalar(start, Syntax::Flow, true);
+            // A bracket that is never closed may be the first character of a password.
+            let gap = &self.text[at..start];
+            let runs_on = !is_block && gap.contains('\n') && !gap.contains(',');
+            if end == start || runs_on || rest.starts_with(['[', '{']) {
                 return;
             }
             let after = self.text[end..].trim_start_matches(' ');
@@ -228,7 +237,14 @@ impl<'t> Reader<'t> {
             let entry = text[line.clone()].trim_start_matches("- ");
             let (claim, value) = match entry.split_once(": ") {
                 Some((key, value)) => (claim.on_entry(key), value.trim_start()),
-                None if entry.ends_with(':') || entry.starts_with('#') => continue,
+                None if entry.starts_with('#') => continue,
+                None if entry.ends_with(':') => {
+                    // The further from the name, the more of the values are settings.
+                    if let Some(claim) = claim.on_entry(entry.trim_end_matches(':')) {
+                        self.read_block(line.end, entry_column, claim.min(Claim::Opaque));
+                    }
+                    continue;
+                }
                 None => (Some(claim), entry),
             };
             let (start, syntax) = (line.end - value.len(), Syntax::Yaml(entry_column));
@@ -236,7 +252,7 @@ impl<'t> Reader<'t> {
                 Some(claim) if value.starts_with(['|', '>']) => {
                     self.read_block(start, entry_column, claim);
                 }
-                Some(claim) => self.add(self.scalar(start, syntax).0, claim),
+                Some(claim) => self.add(self.scalar(start, syntax, false).0, claim),
                 None => {}
             }
         }
@@ -274,54 +290,11 @@ impl<'t> Reader<'t> {
     }
 }
 
-/// Such as `read_token(path)` or `event.password`.
-fn is_code(value: &str) -> bool {
+/// Such as `read_token(path)` or `event.password`. A passphrase may have dots too.
+fn is_code(value: &str, claim: Claim) -> bool {
     let (name, rest) = value.split_at(value.bytes().take_while(is_in_name).count());
-    words::is_wordy(name) && (rest.starts_with(['(', '[']) || name.contains('.'))
-}
-
-/// Up to the closing quote, or else to the end of the first line.
-fn quoted_length(text: &str, quote: &str) -> usize {
-    let (escapes, mark) = quote.split_at(quote.len() - 1);
-    let mut marks = text.match_indices(mark).map(|(at, _)| at);
-    while let Some(at) = marks.next() {
-        let backslashes = at - text[..at].trim_end_matches('\\').len();
-        if mark == "'" && text[at + 1..].starts_with('\'') {
-            // YAML and SQL double a quote to escape it.
-            marks.next();
-        } else if backslashes % (2 * escapes.len() + 2) == escapes.len() {
-            return at - escapes.len();
-        }
-    }
-    text.find('\n').unwrap_or(text.len())
-}
-
-fn bare_length(text: &str, syntax: Syntax) -> usize {
-    let bytes = text.as_bytes();
-    let ends_here = |at: &usize| {
-        let rest = &bytes[at + 1..];
-        let is_last = || rest.first().is_none_or(|next| b" \r\n,}]\"'".contains(next));
-        match (bytes[*at], syntax) {
-            (b'\n' | b'\r', _) => true,
-            (b'\\', _) => {
-                matches!(rest, [b'n' | b'r' | b'"', ..] | [b'\\', b'n' | b'"' | b'\\', ..])
-            }
-            (b'"', _) => is_last(),
-            (b' ', Syntax::Yaml(_) | Syntax::Ini) => rest.starts_with(b"#"),
-            (_, Syntax::Yaml(_) | Syntax::Ini) => false,
-            (b'\'', _) => is_last(),
-            (b',' | b'}' | b']', Syntax::Flow) | (b',' | b')', Syntax::Call) => true,
-            (b':' | b'=', Syntax::Flow) => rest.starts_with(b" "),
-            (b' ' | b'\t', Syntax::Flow | Syntax::ConnectionString) => false,
-            (b' ' | b'\t', _) | (b'&', Syntax::Query) => true,
-            (b';' | b',' | b'&', _) => is_last() || starts_setting(rest),
-            _ => false,
-        }
-    };
-    (0..bytes.len()).find(ends_here).unwrap_or(bytes.len())
-}
-
-fn starts_setting(text: &[u8]) -> bool {
-    let mut start = text.iter().take(LONGEST_SETTING);
-    start.find(|byte| !is_in_name(byte) && **byte != b' ') == Some(&b'=')
+    let is_field = name.split_once('.').is_some_and(|(object, fields)| {
+        claim != Claim::Password || OBJECTS.contains(&object) || Claim::of_name(fields).is_some()
+    });
+    words::is_wordy(name) && (rest.starts_with(['(', '[']) || is_field)
 }
