@@ -126,13 +126,18 @@ fn read_named(reader: &mut Reader, name: Range<usize>, claim: Claim) {
         && let Some(place) = value_of_pair(text, name.clone())
     {
         reader.read(place, claim);
-    } else if claim >= Claim::Certain && !text[name.clone()].ends_with('.') {
+    } else if claim >= Claim::Certain && may_precede_its_value(&text[name.clone()]) {
         reader.read_unassigned(
             name.end,
             before_quote(head).trim_end_matches(' ').ends_with('('),
             claim,
         );
     }
+}
+
+/// A full stop ends a sentence, and `passwd` is a command or a file.
+fn may_precede_its_value(name: &str) -> bool {
+    !name.ends_with('.') && name != "passwd"
 }
 
 fn names_a_pair(field: &str) -> bool {

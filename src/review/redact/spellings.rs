@@ -55,6 +55,8 @@ struct Builder {
     searched: Vec<String>,
     hashed: Vec<String>,
     keyed: Keyed,
+    /// Of declared documents. The two sides of a change share most of them.
+    field_lines: HashSet<String>,
 }
 
 impl Catalog {
@@ -72,6 +74,7 @@ impl Catalog {
         manifests.iter().for_each(|manifest| builder.add_parts(manifest.trim(), true, LAYERS));
         arguments.iter().for_each(|argument| builder.add_inferred(argument, LAYERS));
         guessed.difference(&declared).for_each(|guess| builder.add_guess(guess, LAYERS));
+        builder.field_lines.iter().for_each(|line| builder.declared.add(line));
         let mut hashed: Vec<_> = [declared, manifests, holders].into_iter().flatten().collect();
         hashed.append(&mut builder.hashed);
         hashed.retain(|secret| !secret.trim().is_empty());
@@ -122,7 +125,7 @@ impl Builder {
         texts.iter().for_each(|text| self.add(text.trim(), is_declared, left));
         let fields: BTreeSet<_> = fields.into_iter().collect();
         fields.difference(&texts).for_each(|field| self.add_inferred(field, left));
-        field_lines.iter().filter(|_| is_declared).for_each(|line| self.declared.add(line));
+        self.field_lines.extend(field_lines.into_iter().filter(|_| is_declared));
         for credential in credentials_in(secret) {
             if !texts.contains(&credential) && !fields.contains(&credential) {
                 self.add_guess(&credential, left);

@@ -156,6 +156,8 @@ fn text_that_only_speaks_of_secrets_is_shown() {
         "password = var.login\npassword = event.body.password\nrow[\"token\"] = token",
         "[\"DB_PASSWORD\", \"OTHER_VARIABLE1\"]",
         "net user guest /active:no",
+        "grep 'password=\"' f && rm -r \"/data\"",
+        "kubectl get secret shop1db -o json && passwd deploy2024",
     ] {
         assert_eq!(hidden(&[], text), text);
     }

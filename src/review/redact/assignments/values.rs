@@ -13,6 +13,9 @@ use crate::review::redact::words;
 /// many readings is hidden, to keep the time linear.
 const MOST_READINGS: usize = 16;
 
+/// A shorter run of small letters and digits may be a name, where nothing else says what it is.
+const SHORTEST_KEY: usize = 12;
+
 /// What code starts with when it reads a value from elsewhere, as in `var.login`.
 const OBJECTS: [&str; 12] = [
     "args", "cfg", "config", "data", "each", "env", "local", "module", "self", "settings", "this",
@@ -106,8 +109,13 @@ impl<'t> Reader<'t> {
         }
         let (value, _) = self.named_scalar(self.text.len() - rest.len(), Syntax::Shell);
         let shown = &self.text[value.clone()];
+        // As in `kubectl get secret shop1db`.
+        let may_be_name = claim != Claim::Password
+            && !shown.contains(char::is_uppercase)
+            && shown.split(['-', '_', '/']).all(|word| word.len() < SHORTEST_KEY);
         let is_secret = match listed {
             Some(_) => !shown.split(' ').all(words::is_wordy),
+            None if may_be_name => false,
             None => Claim::Opaque.holds_for(shown) && (is_quoted || !is_code(shown, claim)),
         };
         if is_secret {
@@ -159,8 +167,17 @@ impl<'t> Reader<'t> {
             && syntax != Syntax::Flow
             && start > self.name_start
             && inside.bytes().next().is_none_or(|next| b" \t\r\n\\)]};,.|&<>+$\"'".contains(&next));
-        if may_close && self.quotes_at(start).is_open(quote) {
-            return (start..start, start);
+        if may_close {
+            let (quotes, next) =
+                (self.quotes_at(start), &inside[..inside.len() - after_quote(inside).len()]);
+            // In `grep 'password="'`, it is the next quote that closes.
+            if quotes.is_open(quote)
+                || (!next.is_empty()
+                    && quotes.is_open(next)
+                    && after_quote(inside).starts_with([' ', '\n']))
+            {
+                return (start..start, start);
+            }
         }
         let (value, end) = self.scalar(start, syntax, true);
         let stops_at_escape = quote.is_empty() && self.text[end..].starts_with('\\');
