@@ -6,7 +6,7 @@ use super::judge::Judge;
 use super::parallel::Seat;
 use super::planner;
 use super::project::Project;
-use super::workbench::other_stacks::{Evidence, judge_like};
+use super::workbench::other_stacks::Evidence;
 use super::workbench::{MissingWorkspace, Setup, Workbench};
 use crate::bundle::{Bundle, Manifest};
 use crate::console::Log;
@@ -104,7 +104,7 @@ impl<'b> Reopened<'b> {
         saved: Option<&Plan<'_>>,
         blocking: Blocking,
         log: &Log,
-        judge: &Judge<'_>,
+        judge: &mut Judge<'_>,
         report: &mut report::Stack,
     ) -> Result<()> {
         let Manifest { snapshot, sources: Sources { outputs, .. }, .. } = &self.bundle.manifest;
@@ -113,8 +113,7 @@ impl<'b> Reopened<'b> {
             return Ok(());
         }
         log.say("looking for drift since the plan");
-        let mut judge = judge_like(judge, self.project, &self.bundle.manifest);
-        let (fresh, read_now) = self.refreshed(&mut judge).await?;
+        let (fresh, read_now) = self.refreshed(judge).await?;
         let resources = |bytes: &[u8]| {
             Saved::read(bytes).ok()??.readable().map(|plan| plan.resources_digest.clone())
         };
@@ -140,7 +139,7 @@ impl<'b> Reopened<'b> {
             stored_state: None,
             known: Some(saved),
         };
-        self.bench.learn_outputs(self.project, evidence, &mut judge).await?;
+        self.bench.learn_outputs(self.project, evidence, judge).await?;
         let redactor = judge.redactor(&[saved, &fresh])?;
         if let Some(outputs) = outputs {
             report.freshness.add(outputs.changed(saved, &fresh, &redactor)?);
@@ -186,13 +185,6 @@ impl<'b> Reopened<'b> {
         let (file, Planning { result, outputs_read }) = planned;
         let Err(mut error) = result else { return Ok((file, outputs_read)) };
         self.bench.learn_from_failure(self.project, &mut error, &outputs_read, judge).await?;
-        // The judge that reports this failure does not know the secrets that were learnt here.
-        let redactor = judge.redactor(&[])?;
-        let said = error
-            .downcast_mut::<Failure>()
-            .into_iter()
-            .flat_map(|failure| &mut failure.diagnostics);
-        said.for_each(|diagnostic| diagnostic.rewrite(|text| redactor.message(text)));
         Err(error)
     }
 }

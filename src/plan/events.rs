@@ -145,14 +145,6 @@ impl Diagnostic {
         self.severity != "warning"
     }
 
-    /// Changes every text that may quote a value.
-    pub fn rewrite(&mut self, safe: impl Fn(&str) -> String) {
-        let values = self.snippet.iter_mut().flat_map(|snippet| &mut snippet.values);
-        let statements = values.map(|value| &mut value.statement);
-        let texts = [&mut self.summary, &mut self.detail].into_iter().chain(&mut self.address);
-        texts.chain(statements).for_each(|text| *text = safe(text));
-    }
-
     /// Keeps only the place in the code.
     pub fn withhold(&mut self) {
         let summary = "The engine's message is not shown, since it may quote a sensitive output of \

@@ -15,7 +15,7 @@ use crate::flow::patience;
 use crate::flow::planner;
 use crate::flow::reopen::Reopened;
 use crate::flow::workbench::Workbench;
-use crate::flow::workbench::other_stacks::{Evidence, judge_like};
+use crate::flow::workbench::other_stacks::Evidence;
 use crate::paths::portable;
 use crate::plan::{MAX_BYTES, Plan, StateVersion, events};
 use crate::report::prose::code;
@@ -36,7 +36,7 @@ impl Execution<'_> {
         &self,
         mut report: report::Stack,
         log: &Log,
-        judge: &Judge<'_>,
+        judge: &mut Judge<'_>,
     ) -> Result<report::Stack> {
         let Reopened { bundle, bench: Workbench { workdir, module, warnings, .. }, .. } =
             self.reopened;
@@ -98,7 +98,7 @@ impl Execution<'_> {
         attempt: &mut Attempt,
         entry: Entry,
         report: &mut report::Stack,
-        judge: &Judge<'_>,
+        judge: &mut Judge<'_>,
     ) -> Result<()> {
         let workdir = &self.reopened.bench.workdir;
         let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
@@ -113,15 +113,14 @@ impl Execution<'_> {
         let shown =
             if entry == Entry::Unsaved { None } else { shown.and_then(files::into_text).ok() };
         let state = shown.as_deref().and_then(Plan::of_state);
-        let Reopened { bundle, bench, .. } = self.reopened;
-        let mut judge = judge_like(judge, self.applier.project, &bundle.manifest);
         let evidence = Evidence {
             result: state.as_ref(),
             read_now: &attempt.outputs_read,
             stored_state: None,
             known: Some(self.plan),
         };
-        let learnt = bench.learn_outputs(self.applier.project, evidence, &mut judge).await?;
+        let learnt =
+            self.reopened.bench.learn_outputs(self.applier.project, evidence, judge).await?;
         report.diagnostics.extend(learnt.warnings);
         if learnt.has_gaps {
             let said = match &mut attempt.result {

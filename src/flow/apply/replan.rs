@@ -9,7 +9,6 @@ use crate::console::Log;
 use crate::flow::judge::Judge;
 use crate::flow::planner::{self, Made};
 use crate::flow::reopen::Reopened;
-use crate::flow::workbench::other_stacks::judge_like;
 use crate::freshness::{self, drift::Blocking, replanned::Replanned, reviewed::Comparison};
 use crate::plan::Plan;
 use crate::report::prose::{code, listed};
@@ -27,20 +26,6 @@ impl Applier<'_> {
 
     /// `reviewed` has passed, and `report` is its report.
     pub(super) async fn replan(
-        &self,
-        reopened: &Reopened<'_>,
-        reviewed: &Plan<'_>,
-        report: report::Stack,
-        log: &Log,
-        judge: &Judge<'_>,
-    ) -> Result<report::Stack> {
-        // The new plan may read new secrets from other stacks, and a failure may quote them.
-        let mut judge = judge_like(judge, self.project, &reopened.bundle.manifest);
-        let applied = self.plan_and_apply(reopened, reviewed, report, log, &mut judge).await;
-        Ok(applied.unwrap_or_else(|error| judge.failure(&error)))
-    }
-
-    async fn plan_and_apply(
         &self,
         reopened: &Reopened<'_>,
         reviewed: &Plan<'_>,

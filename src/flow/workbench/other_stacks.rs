@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::Workbench;
 use crate::address;
-use crate::bundle::Manifest;
 use crate::engine::{self, Decryption, Failure};
 use crate::files;
 use crate::flow::judge::Judge;
@@ -173,18 +172,6 @@ pub fn learn_without_engine(
         judge.remember(&plan.texts_of_variables(|name| unit.may_fill_input(name, &sensitive))?);
     }
     Ok(unflagged.iter().map(|block| hidden(block)).collect())
-}
-
-/// A judge that knows the same secrets, for a step that finds more and has only borrowed its judge.
-pub fn judge_like<'p>(
-    judge: &Judge<'_>,
-    project: &'p Project<'p>,
-    manifest: &Manifest,
-) -> Judge<'p> {
-    let mut copy = Judge::new(project, &manifest.stack, &manifest.dir);
-    copy.remember(&manifest.secrets);
-    copy.remember(&judge.secrets_in(&Plan::default()));
-    copy
 }
 
 fn hidden(data_source: &str) -> Diagnostic {
