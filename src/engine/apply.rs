@@ -32,6 +32,8 @@ impl Attempt {
 }
 
 impl Workdir {
+    pub(super) const APPLY_FLAGS: [&str; 4] = ["-input=false", "-no-color", "-json", "-lock=true"];
+
     /// Applies the saved plan in `file`. With `needs_variables`, the engine is given the plan's
     /// variables again, as ephemeral variables and encryption require.
     pub async fn apply(
@@ -44,8 +46,7 @@ impl Workdir {
     ) -> Attempt {
         let by_environment = self.engine.flavor == Flavor::Tofu
             && plan.engine_version.as_deref().is_some_and(refuses_variable_flags);
-        let mut flags =
-            ["-input=false", "-no-color", "-json", "-lock=true"].map(str::to_owned).to_vec();
+        let mut flags = Self::APPLY_FLAGS.map(str::to_owned).to_vec();
         flags.push(format!("-lock-timeout={}s", lock_wait.as_secs()));
         flags.extend(self.arguments.variables().filter(|_| needs_variables && !by_environment));
         let mut command = self.apply_command(arguments::parallelism_in_environment(), flags, file);

@@ -1,5 +1,6 @@
 //! Runs the engine through Terragrunt, which works in a copy of the code under its cache.
 
+mod by_command;
 mod extra_arguments;
 mod inspect;
 mod mocks;
@@ -184,6 +185,11 @@ impl Workdir {
         self.unit.as_ref().is_some_and(|unit| unit.has_mocked.get())
     }
 
+    /// Whether plangate can learn which outputs of the unit's dependencies are sensitive.
+    pub fn learns_flags(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.shim.is_some())
+    }
+
     /// The `TF_VAR_*` that the unit's `extra_arguments` sets for `plan`, by the variables' names.
     pub fn variables_of_unit(&self) -> Vec<(String, String)> {
         let extra = self.unit.as_ref().and_then(|unit| unit.extra_arguments.get());
@@ -211,6 +217,12 @@ pub(super) fn json_in(printed: &[u8]) -> &[u8] {
     let mut values =
         serde_json::Deserializer::from_slice(json).into_iter::<serde::de::IgnoredAny>();
     if let Some(Ok(_)) = values.next() { &json[..values.byte_offset()] } else { json }
+}
+
+/// As a string in Terragrunt's language.
+fn quoted(path: &Path) -> String {
+    let json = serde_json::Value::from(path.to_string_lossy()).to_string();
+    json.replace("${", "$${").replace("%{", "%%{")
 }
 
 /// As a word of its own, and not in a path such as `webhooks/main.tf`.

@@ -40,6 +40,10 @@ pub fn variables(wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
 }
 
 impl Workdir {
+    /// They come last, before the name of the plan's file.
+    pub(super) const PLAN_FLAGS: [&str; 5] =
+        ["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"];
+
     /// Where the engine itself runs.
     pub fn code_dir(&self) -> &Path {
         self.unit.as_ref().and_then(|unit| unit.code_dir.get()).unwrap_or(&self.dir)
@@ -67,9 +71,7 @@ impl Workdir {
         let guard = remote_runs::guard(&backend, &self.arguments);
         let mut command = self.command(&["plan", "-lock=false"], Some(&self.workspace));
         command.args(self.arguments.all()).args(&guard);
-        command
-            .args(["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"])
-            .arg(out);
+        command.args(Self::PLAN_FLAGS).arg(out);
         match self.follow("plan", command, on_event).await {
             Err(error) if guard.is_some() => Err(remote_runs::explain(error, &backend)),
             planned => planned,

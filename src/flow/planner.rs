@@ -86,10 +86,11 @@ pub async fn make(
     if learnt.has_gaps {
         said.iter_mut().for_each(events::Diagnostic::withhold);
     }
+    let earlier = Vec::from_iter(bench.hide_earlier_secrets(&json, judge)?);
     Ok(Made {
         json,
         state_now,
-        warnings: [bench.warnings.clone(), learnt.warnings].concat(),
+        warnings: [bench.warnings.clone(), learnt.warnings, earlier].concat(),
         file,
         bytes,
         state,

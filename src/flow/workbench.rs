@@ -1,5 +1,6 @@
 //! Gets a stack's folder ready for the engine.
 
+mod dependencies;
 mod init;
 pub mod other_stacks;
 mod unit;
@@ -12,6 +13,7 @@ use tokio::sync::MutexGuard;
 
 pub use self::init::MissingWorkspace;
 
+use self::dependencies::DependencySecrets;
 use super::judge::Judge;
 use super::parallel::Seat;
 use super::project::Project;
@@ -33,6 +35,7 @@ pub struct Workbench {
     root: PathBuf,
     folder: Rc<Folder>,
     unit_inputs: Digests,
+    dependency_secrets: DependencySecrets,
 }
 
 /// How the engine is to be run in a folder.
@@ -118,6 +121,7 @@ impl Workbench {
             root: project.root.clone(),
             folder,
             unit_inputs: Digests::new(),
+            dependency_secrets: DependencySecrets::default(),
         })
     }
 
@@ -147,7 +151,7 @@ impl Workbench {
         let backend = bench.prepare(&stack.backend_config, true, seat, judge).await?;
         let Some(backend) = backend else { return Ok(None) };
         let _turn = bench.turn(seat).await;
-        bench.workdir.fetch_outputs(&unit::indirect_dependencies(project, &stack.dir)?).await;
+        bench.learn_indirect_secrets(project, &stack.dir, judge).await?;
         Ok(Some((bench, backend)))
     }
 
@@ -171,7 +175,8 @@ impl Workbench {
     ) -> Result<Option<Backend>> {
         self.workdir.plugin_cache = seat.plugin_cache.clone();
         let _turn = self.turn(seat).await;
-        let rendered = self.workdir.render_unit().await;
+        let varies = self.folder.unit.as_ref().is_some_and(|unit| unit.may_vary_by_command());
+        let rendered = self.workdir.render_unit(varies).await;
         judge.remember(&self.workdir.secrets_of_dependencies()?);
         let rendered = rendered?;
         if may_skip && rendered.is_excluded() {
@@ -189,6 +194,8 @@ impl Workbench {
         }
         if self.workdir.unit.is_some() {
             self.read_unit_code(judge);
+            self.workdir.inspect_generated_files(&rendered);
+            self.note_unmarked_texts(&rendered);
             for (name, value) in rendered.inputs().filter(|(name, _)| self.module.may_declare(name))
             {
                 if self.module.is_sensitive(name) {

@@ -1,5 +1,6 @@
 //! The two fields of a state that tell one version of it from another.
 
+mod earlier;
 pub mod outputs;
 mod variables;
 

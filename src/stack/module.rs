@@ -122,6 +122,17 @@ impl Module {
             || self.files.iter().any(|name| name.ends_with(".json"))
     }
 
+    /// Whether a value of this variable can reach the state with no `sensitive` mark.
+    pub fn may_store_unmarked(&self, variable: &str) -> bool {
+        let reference = format!("var.{variable}");
+        let users = self.texts.iter().filter(|(_, text)| text.contains(&reference));
+        let users: Vec<_> = users.map(|(block, _)| block).collect();
+        let is_for_providers =
+            !users.is_empty() && users.iter().all(|block| block.starts_with("provider "));
+        self.may_declare(variable)
+            && !(self.is_sensitive(variable) || self.is_ephemeral(variable) || is_for_providers)
+    }
+
     /// The names of its backend and of the providers that it configures or has resources of.
     pub fn services(&self) -> impl Iterator<Item = &str> {
         let configured = self.texts.keys().filter_map(|block| block.strip_prefix("provider "));

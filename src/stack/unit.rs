@@ -42,6 +42,8 @@ pub struct Unit {
     dependency_files: Vec<String>,
     /// It includes a file without merging it, so `render` leaves that file's dependencies out.
     has_unmerged_include: bool,
+    /// It calls a function that tells which command is run, or reads a file that may do so.
+    asks_for_command: bool,
     /// The outputs that each key of an object is made from. Such a key may be an input.
     outputs_by_key: BTreeMap<String, OutputsRead>,
     /// It has code whose place cannot be told.
@@ -91,6 +93,15 @@ impl Unit {
         self.incomplete || self.has_unmerged_include
     }
 
+    pub fn may_vary_by_command(&self) -> bool {
+        self.incomplete || self.asks_for_command
+    }
+
+    pub fn reads_all_outputs_of(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.references.outputs, &other.references.outputs);
+        ours.all || (!theirs.all && ours.named.is_superset(&theirs.named))
+    }
+
     pub fn is_generated_stack(&self) -> bool {
         self.configs[0].ends_with(STACK_FILE)
     }
@@ -105,6 +116,7 @@ impl Unit {
         let body = disk.text(file).and_then(|text| hcl_edit::parser::parse_body(&text).ok());
         let Some(body) = body.filter(|_| !file.ends_with(STACK_FILE)) else {
             self.incomplete |= disk.is_file(file);
+            self.asks_for_command |= file.starts_with("../") || file.starts_with('/');
             return;
         };
         self.dependency_files.extend(body.has_blocks("dependency").then(|| file.to_owned()));
@@ -261,6 +273,7 @@ impl Visit for Reader<'_> {
         let path = call.args.iter().next().map(|path| self.scope.text(path)).unwrap_or_default();
         match call.name.name.as_str() {
             "read_terragrunt_config" => self.config(&path, None),
+            "get_terraform_command" | "get_terraform_cli_args" => self.unit.asks_for_command = true,
             "run_cmd" => self.unit.references.reads_unseen = true,
             "fileset" => self.mention(&format!("{path}/{UNKNOWN}"), true),
             // A nearer file that is added or removed changes which one is found.

@@ -1,7 +1,11 @@
 //! Units, with the real Terragrunt.
 
+mod by_command;
 mod dependencies;
+mod earlier_secrets;
 mod extra_arguments;
+mod mixed_chains;
+mod without_bash;
 
 use crate::affected::names;
 use crate::apply::stale;
@@ -38,6 +42,23 @@ fn units(engine: &'static str) -> Sandbox {
     sandbox.write("live/vpc/terragrunt.hcl", unit("vpc", "inputs = { name = \"first\" }"));
     sandbox.write("live/app/terragrunt.hcl", app("mock_outputs = { id = \"made-up\" }", "id"));
     sandbox.write(".gitignore", ".terragrunt-cache");
+    sandbox
+}
+
+#[track_caller]
+fn deploy(sandbox: &Sandbox, dir: &str) {
+    sandbox.plangate(&format!("plan {dir}")).exits(0);
+    sandbox.plangate(&format!("apply {dir}")).exits(0);
+}
+
+/// `vpc` is applied, and has the sensitive outputs `key` and `pin`.
+fn with_secrets(engine: &'static str) -> Sandbox {
+    let sandbox = units(engine);
+    let outputs = ["key", "pin"].map(|name| {
+        format!("output \"{name}\" {{\n value = \"FAKE_{name}\"\n sensitive = true\n}}\n")
+    });
+    sandbox.write("modules/vpc/secrets.tf", outputs.concat());
+    deploy(&sandbox, "live/vpc");
     sandbox
 }
 

@@ -10,9 +10,11 @@ use serde_json::Value;
 
 use super::extra_arguments::{Block, ExtraArguments};
 use super::mocks::{Dependency, Outputs};
-use super::{NAME, Terragrunt, json_in};
+use super::{NAME, Terragrunt, json_in, quoted};
 use crate::engine::Workdir;
 use crate::files;
+use crate::plan::MAX_BYTES;
+use crate::plan::outputs::PrintedOutputs;
 
 #[derive(Default, Deserialize)]
 pub struct Rendered {
@@ -20,6 +22,14 @@ pub struct Rendered {
     dependency: Option<BTreeMap<String, Dependency>>,
     exclude: Option<Exclude>,
     terraform: Option<Terraform>,
+    generate: Option<BTreeMap<String, Generate>>,
+}
+
+#[derive(Deserialize)]
+struct Generate {
+    path: PathBuf,
+    if_exists: Option<String>,
+    contents: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +52,8 @@ pub struct DependenciesInCode<'a> {
     pub other_files: Vec<PathBuf>,
     /// The unit may have `dependency` blocks in yet other files.
     pub may_have_more: bool,
+    /// The blocks may be different for each command.
+    pub may_vary_by_command: bool,
 }
 
 #[derive(Default)]
@@ -57,11 +69,20 @@ impl Rendered {
         self.inputs.iter().flatten()
     }
 
+    pub fn generated_code(&self) -> impl Iterator<Item = &str> {
+        self.generate.iter().flat_map(BTreeMap::values).filter_map(|file| file.contents.as_deref())
+    }
+
     /// Terragrunt's `run --all` would leave the unit out of a plan or an apply.
     pub fn is_excluded(&self) -> bool {
         let holding = self.exclude.iter().filter(|exclude| exclude.holds);
         let mut actions = holding.flat_map(|exclude| exclude.actions.iter().flatten());
         actions.any(|action| action.starts_with("all") || action == "plan" || action == "apply")
+    }
+
+    fn extra_arguments(&self, order: &[String]) -> ExtraArguments {
+        let blocks = self.terraform.as_ref().and_then(|block| block.extra_arguments.as_ref());
+        blocks.map(|blocks| ExtraArguments::new(blocks, order)).unwrap_or_default()
     }
 
     /// Each with the directory that its `config_path` counts from.
@@ -72,8 +93,17 @@ impl Rendered {
 }
 
 impl Workdir {
-    pub async fn render_unit(&self) -> Result<Rendered> {
+    /// The unit's configuration as the plan gets it.
+    pub async fn render_unit(&self, may_vary_by_command: bool) -> Result<Rendered> {
         let Some(unit) = &self.unit else { return Ok(Rendered::default()) };
+        let for_plan = match may_vary_by_command {
+            true => Some(self.render_for_plan(&self.dir).await),
+            false => None,
+        };
+        if let Some(Ok(rendered)) = for_plan {
+            return Ok(rendered);
+        }
+        // A fault that every command has is explained better without the stand-in.
         let rendered = self.ask_terragrunt(unit, &["render", "--json"], None).await;
         if rendered.is_err() {
             // `render` goes on past a dependency that it cannot read, and fails on what follows from
@@ -81,7 +111,7 @@ impl Workdir {
             let command = self.command(&["version"], Some(&self.workspace));
             self.succeeded("render", self.run(command, |_| true).await?)?;
         }
-        rendered
+        rendered.and_then(|rendered| for_plan.unwrap_or(Ok(rendered)))
     }
 
     /// Takes on the unit's working directory and its `extra_arguments`, whose names are in `order`.
@@ -93,10 +123,7 @@ impl Workdir {
         let Some(unit) = self.unit.clone() else { return Ok(()) };
         let Info { working_dir } = self.ask_terragrunt(&unit, &["info", "print"], None).await?;
         unit.code_dir.get_or_init(|| working_dir);
-        let blocks = rendered.terraform.as_ref().and_then(|block| block.extra_arguments.as_ref());
-        let extra = unit.extra_arguments.get_or_init(|| {
-            blocks.map(|blocks| ExtraArguments::new(blocks, order)).unwrap_or_default()
-        });
+        let extra = unit.extra_arguments.get_or_init(|| rendered.extra_arguments(order));
         self.arguments.add_those_of_unit(extra.arguments("plan", &self.dir)?);
         unit.apply_flags
             .replace(extra.arguments("apply", &self.dir)?.without_variables().collect());
@@ -118,6 +145,32 @@ impl Workdir {
         Ok(())
     }
 
+    /// For a unit whose `extra_arguments` may be different for each command.
+    pub async fn adopt_apply_flags(&self, order: &[String]) -> Result<()> {
+        let Some(unit) = &self.unit else { return Ok(()) };
+        let extra = self.render_for_apply(&self.dir).await?.extra_arguments(order);
+        unit.apply_flags
+            .replace(extra.arguments("apply", &self.dir)?.without_variables().collect());
+        Ok(())
+    }
+
+    /// With `if_exists = "skip"`, a generated file keeps the mocks of the command that first wrote it.
+    pub fn inspect_generated_files(&self, rendered: &Rendered) {
+        let Some(unit) = &self.unit else { return };
+        let dependencies = rendered.dependency.iter().flat_map(BTreeMap::values);
+        let mocks: Vec<_> = dependencies.flat_map(Dependency::mock_strings).collect();
+        let all = rendered.generate.iter().flat_map(BTreeMap::values);
+        for file in all.filter(|file| file.if_exists.as_deref() == Some("skip")) {
+            let is_own = self.code_dir() != self.dir && self.dir.join(&file.path).exists();
+            let kept = files::read_text(&self.code_dir().join(&file.path), MAX_BYTES);
+            let (kept, due) =
+                (kept.unwrap_or_default(), file.contents.as_deref().unwrap_or_default());
+            if !is_own && mocks.iter().any(|mock| kept.contains(mock) && !due.contains(mock)) {
+                unit.has_mocked.set(true);
+            }
+        }
+    }
+
     /// Afterwards, [`Self::has_mocked`] knows the answer.
     pub async fn inspect_dependencies(
         &self,
@@ -132,7 +185,11 @@ impl Workdir {
         };
         let mut dependencies = rendered.dependencies(&self.dir);
         for file in &code.other_files {
-            match self.ask_terragrunt::<Rendered>(unit, &["render", "--json"], Some(file)).await {
+            let other = match code.may_vary_by_command {
+                true => Ok(self.render_for_plan(file).await?),
+                false => self.ask_terragrunt(unit, &["render", "--json"], Some(file)).await,
+            };
+            match other {
                 Ok(other) => dependencies.extend(other.dependencies(file.parent().unwrap_or(file))),
                 Err(_) => code.may_have_more = true,
             }
@@ -145,7 +202,14 @@ impl Workdir {
         for (dependency, dir) in &dependencies {
             let may_use_mocks = uses_mocks(dependency, &Outputs::new());
             if !dependency.is_enabled() {
-                facts.disabled.extend(may_use_mocks.then(|| dependency.name.clone()));
+                if may_use_mocks
+                    && code.may_vary_by_command
+                    && !self.is_same_for_apply(dependency, &code).await
+                {
+                    is_mocked = true;
+                } else if may_use_mocks {
+                    facts.disabled.push(dependency.name.clone());
+                }
             } else if !dependency.fetches_outputs() {
                 is_mocked |= may_use_mocks;
             } else if may_use_mocks || unit.shim.is_none() {
@@ -162,13 +226,36 @@ impl Workdir {
         Ok(facts)
     }
 
-    /// Adds the sensitive outputs of these units to [`Self::secrets_of_dependencies`]. The plan does
-    /// not need those units, so one that cannot be read is no failure.
-    pub async fn fetch_outputs(&self, units: &[PathBuf]) {
-        if let Some(unit) = &self.unit {
-            let _ =
-                self.real_outputs(unit, &Vec::from_iter(units.iter().map(PathBuf::as_path))).await;
+    /// The mocks of a disabled dependency are its intended values only if the apply would get them too.
+    async fn is_same_for_apply(
+        &self,
+        dependency: &Dependency,
+        code: &DependenciesInCode<'_>,
+    ) -> bool {
+        for config in [&self.dir].into_iter().chain(&code.other_files) {
+            let rendered = self.render_for_apply(config).await.unwrap_or_default();
+            if rendered.dependency.iter().flat_map(BTreeMap::values).any(|one| one == dependency) {
+                return true;
+            }
         }
+        false
+    }
+
+    /// Also adds the sensitive outputs of these units to [`Self::secrets_of_dependencies`]. The plan
+    /// does not need those units, so one that cannot be read is no failure, and has no outputs.
+    pub async fn fetch_outputs(&self, units: &[PathBuf]) -> Vec<Outputs> {
+        let Some(unit) = &self.unit else { return Vec::new() };
+        let paths = Vec::from_iter(units.iter().map(PathBuf::as_path));
+        self.real_outputs(unit, &paths).await.unwrap_or_default()
+    }
+
+    /// The outputs and the whole state of each of these units that has outputs.
+    pub async fn fetch_states(&self, units: &[PathBuf]) -> Result<Vec<(PrintedOutputs, String)>> {
+        let shim = self.unit.as_ref().and_then(|unit| unit.shim.as_ref());
+        let Some(shim) = shim.filter(|_| !units.is_empty()) else { return Ok(Vec::new()) };
+        shim.record_states()?;
+        self.fetch_outputs(units).await;
+        shim.take_states()
     }
 
     /// Has Terragrunt fetch the outputs of these units in its usual way, but with no mocks to fall
@@ -179,8 +266,7 @@ impl Workdir {
         }
         let (mut code, mut inputs) = (String::new(), String::new());
         for (index, path) in paths.iter().enumerate() {
-            let path = Value::from(path.to_string_lossy()).to_string();
-            let path = path.replace("${", "$${").replace("%{", "%%{");
+            let path = quoted(path);
             code += &format!("dependency \"d{index}\" {{ config_path = {path} }}\n");
             inputs += &format!("d{index} = try(dependency.d{index}.outputs, null)\n");
         }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 pub type Outputs = BTreeMap<String, Value>;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Dependency {
     pub name: String,
     pub config_path: Option<String>,
@@ -28,6 +28,10 @@ impl Dependency {
         self.is_enabled() && self.skip != Some(true)
     }
 
+    pub fn mock_strings(&self) -> Vec<&str> {
+        self.mock_outputs.iter().flat_map(BTreeMap::values).flat_map(strings).collect()
+    }
+
     /// The names of the outputs that mocks stand in for, given those that Terragrunt has fetched.
     pub fn mocked(&self, real: &Outputs) -> Vec<&str> {
         let by_old_setting =
@@ -41,6 +45,12 @@ impl Dependency {
         let mocks = self.mock_outputs.iter().flatten();
         mocks.filter(|(name, mock)| stands_in(name, mock)).map(|(name, _)| name.as_str()).collect()
     }
+}
+
+fn strings(value: &Value) -> Vec<&str> {
+    let entries = value.as_object().into_iter().flat_map(|entries| entries.values());
+    let children = entries.chain(value.as_array().into_iter().flatten());
+    children.flat_map(strings).chain(value.as_str()).collect()
 }
 
 fn fills_a_gap(mock: &Value, real: &Value) -> bool {

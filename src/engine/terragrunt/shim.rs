@@ -1,6 +1,7 @@
 //! A script between Terragrunt and the engine. It does what Terragrunt has no setting for:
 //!
 //! - It keeps what `output -json` prints for each dependency, since only that has the sensitive flags.
+//! - On request it keeps each dependency's state too, which shows what that unit has read from others.
 //! - It gives the unit's engine a workspace and an environment that its dependencies do not get.
 //! - It sets the arguments of `apply`. Terragrunt 1.0 drops the `-var` of `["-var", "a=b"]` there,
 //!   and passes the value on as if it were a second plan.
@@ -45,6 +46,28 @@ impl Shim {
 
     fn records(&self) -> PathBuf {
         self.directory.path().join("outputs")
+    }
+
+    fn states(&self) -> PathBuf {
+        self.directory.path().join("states")
+    }
+
+    pub fn record_states(&self) -> Result<()> {
+        files::create_private_folder(&self.states())
+    }
+
+    /// Ends the recording. A state that could not be read is empty.
+    pub fn take_states(&self) -> Result<Vec<(PrintedOutputs, String)>> {
+        let mut states = Vec::new();
+        for name in files::names_in(&self.states())? {
+            let printed = files::read(&self.records().join(&name), MAX_BYTES)?;
+            let state = files::read_text(&self.states().join(&name), MAX_BYTES)?;
+            let outputs =
+                PrintedOutputs::parse(json_in(&printed)).filter(|outputs| !outputs.is_empty);
+            states.extend(outputs.map(|outputs| (outputs, state)));
+        }
+        std::fs::remove_dir_all(self.states())?;
+        Ok(states)
     }
 
     pub fn put_before(&self, engine: &Path, terragrunt: &mut Command) {

@@ -16,6 +16,9 @@ if [ -n "$is_for_the_unit" ]; then
 elif [ "$1" = output ]; then
   record=$(mktemp "${0%/*}/outputs/XXXXXXXX") || exit
   "$engine" "$@" >"$record" || exit
+  if [ -d "${0%/*}/states" ]; then
+    "$engine" state pull >"${0%/*}/states/${record##*/}" 2>/dev/null
+  fi
   exec cat "$record"
 else
   exec "$engine" "$@"

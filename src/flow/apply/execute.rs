@@ -52,6 +52,7 @@ impl Execution<'_> {
             return Ok(report::Stack { applied: Some(Applied::default()), ..report });
         }
         let lock_wait = patience()?;
+        self.reopened.bench.prepare_apply().await?;
         self.applier.ledger.record(bundle, Entry::Started).await?;
         log.say(&format!("{} apply", workdir.program_name()));
         let progress = |address: &str, doing: &str| planner::progress(log, address, doing);

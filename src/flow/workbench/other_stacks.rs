@@ -11,7 +11,7 @@ use crate::files;
 use crate::flow::judge::Judge;
 use crate::flow::project::Project;
 use crate::plan::Plan;
-use crate::plan::outputs::{Reading, StateLocation, StateOutputs};
+use crate::plan::outputs::{Reading, StateLocation, StateOutputs, unknown_parts};
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Severity};
 use crate::stack::{DEFAULT_WORKSPACE, variables};
@@ -56,14 +56,25 @@ impl Workbench {
         let stored = evidence.stored_state.and_then(StateOutputs::parse);
         readings.extend(stored.into_iter().flat_map(|state| state.readings));
         readings.retain(|reading| !known.contains(reading));
+        let (secrets, warnings) = self.secrets_among(project, readings, &opened).await?;
+        judge.remember(&secrets);
+        Ok(Learnt { warnings, has_gaps })
+    }
 
+    /// Returns the secrets and warnings. `opened` are the states that the engine has just read.
+    pub(super) async fn secrets_among(
+        &self,
+        project: &Project<'_>,
+        readings: Vec<Reading>,
+        opened: &[StateLocation],
+    ) -> Result<(Vec<String>, Vec<Diagnostic>)> {
         let mut states: Vec<(StateLocation, Option<StateOutputs>)> = Vec::new();
-        let mut unflagged = BTreeSet::new();
+        let (mut secrets, mut warnings, mut changed) = (Vec::new(), BTreeSet::new(), Vec::new());
         let mut open: Vec<_> = readings.into_iter().map(|reading| (reading, 0)).collect();
         while let Some((reading, depth)) = open.pop() {
             let Some(location) = reading.location.as_ref().filter(|_| !reading.outputs.is_empty())
             else {
-                judge.remember(&reading.secrets(&BTreeSet::new()));
+                secrets.extend(reading.secrets(&BTreeSet::new()));
                 continue;
             };
             let was_opened = opened.contains(location);
@@ -72,22 +83,34 @@ impl Workbench {
             }
             let state = states.iter().find(|(other, _)| other == location);
             let state = state.and_then(|(_, state)| state.as_ref());
-            let plain = match state {
+            let mut plain = match state {
                 Some(state) => state.plain.clone(),
                 None if was_opened => BTreeSet::new(),
                 None => project.survey()?.declared_outputs()?.plain,
             };
-            let secrets = reading.secrets(&plain);
-            judge.remember(&secrets);
-            if state.is_none() && !secrets.is_empty() {
-                unflagged.insert(address::block(&reading.address));
+            if state.is_none() && !reading.secrets(&plain).is_empty() {
+                warnings.insert(hidden(&reading));
             }
+            warnings.extend(doubt_outputs_of_units(project, &reading, &mut plain)?);
+            secrets.extend(reading.secrets(&plain));
+            let Some(state) = state.filter(|_| depth < LONGEST_CHAIN) else { continue };
             // That stack may have passed a third stack's secret on, in an output that is not marked.
-            let earlier = state.filter(|_| depth < LONGEST_CHAIN).into_iter();
-            let earlier = earlier.flat_map(|state| state.readings.iter().cloned());
-            open.extend(earlier.map(|earlier| (earlier.passed_on_to(&reading), depth + 1)));
+            let mut outputs = Vec::new();
+            for (name, then) in &reading.outputs {
+                let now = state.texts.get(name).filter(|now| *now != then);
+                outputs.extend(then.iter().chain(now.into_iter().flatten()).cloned());
+                changed.extend(now.map(|now| (then.clone(), now.clone())));
+            }
+            let earlier = state.readings.iter().cloned();
+            open.extend(earlier.map(|earlier| (earlier.passed_on_in(&outputs), depth + 1)));
         }
-        Ok(Learnt { warnings: unflagged.iter().map(|block| hidden(block)).collect(), has_gaps })
+        // An output that passes on a secret today has passed on its earlier value before.
+        for (then, now) in changed {
+            if now.iter().any(|text| secrets.iter().any(|secret| text.contains(secret))) {
+                secrets.extend(unknown_parts(&then, &now, &secrets));
+            }
+        }
+        Ok((secrets, warnings.into_iter().map(warning).collect()))
     }
 
     /// Makes a failure of the engine safe to show, by learning the secrets that it may quote.
@@ -148,21 +171,22 @@ pub fn learn_without_engine(
     plan: &Plan<'_>,
     judge: &mut Judge<'_>,
 ) -> Result<Vec<Diagnostic>> {
-    let (path, mut unflagged) = (project.root.join(dir), BTreeSet::new());
+    let (path, mut warnings) = (project.root.join(dir), BTreeSet::new());
     for reading in plan.readings()? {
-        let Reading { address, location, .. } = &reading;
+        let Reading { location, .. } = &reading;
         let local = location.as_ref().and_then(|location| engine::local_state(&path, location));
-        let plain = match local.as_deref().and_then(StateOutputs::parse) {
+        let mut plain = match local.as_deref().and_then(StateOutputs::parse) {
             Some(state) => state.plain,
             None if location.is_none() => BTreeSet::new(),
             None => {
                 let declared = project.survey()?.declared_outputs()?;
                 if !reading.secrets(&(&declared.plain | &declared.sensitive)).is_empty() {
-                    unflagged.insert(address::block(address));
+                    warnings.insert(hidden(&reading));
                 }
                 declared.plain
             }
         };
+        warnings.extend(doubt_outputs_of_units(project, &reading, &mut plain)?);
         judge.remember(&reading.secrets(&plain));
     }
     if path.join("terragrunt.hcl").exists()
@@ -171,14 +195,42 @@ pub fn learn_without_engine(
         let sensitive = project.survey()?.declared_outputs()?.sensitive;
         judge.remember(&plan.texts_of_variables(|name| unit.may_fill_input(name, &sensitive))?);
     }
-    Ok(unflagged.iter().map(|block| hidden(block)).collect())
+    Ok(warnings.into_iter().map(warning).collect())
 }
 
-fn hidden(data_source: &str) -> Diagnostic {
-    let summary = format!(
+/// A unit's state does not record what its dependencies gave it, so any of its outputs may hold their
+/// secrets. Takes such outputs out of `plain`, and returns warnings.
+fn doubt_outputs_of_units(
+    project: &Project<'_>,
+    reading: &Reading,
+    plain: &mut BTreeSet<String>,
+) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    if plain.is_empty() {
+        return Ok(warnings);
+    }
+    for (unit, outputs) in
+        project.survey()?.units_passing_on(&Vec::from_iter(reading.outputs.keys()))?
+    {
+        plain.retain(|name| !outputs.contains(name));
+        warnings.push(format!(
+            "The outputs behind {} are hidden. They have the names of the outputs of the unit {}, which \
+             may pass on a secret of its dependencies without a mark.",
+            code(&address::block(&reading.address)),
+            code(&unit)
+        ));
+    }
+    Ok(warnings)
+}
+
+fn hidden(reading: &Reading) -> String {
+    format!(
         "plangate could not read the state behind {} to learn which of its outputs are sensitive, so \
          it hides every one that may be.",
-        code(data_source)
-    );
+        code(&address::block(&reading.address))
+    )
+}
+
+fn warning(summary: String) -> Diagnostic {
     Diagnostic::new(Severity::Warning, summary)
 }

@@ -1,17 +1,10 @@
 //! The steps that only a Terragrunt unit needs.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
 use anyhow::Result;
 
 use super::Workbench;
 use crate::engine::{DependenciesInCode, Rendered};
-use crate::files;
 use crate::flow::judge::Judge;
-use crate::flow::project::Project;
-use crate::git::Commit;
-use crate::plan::MAX_BYTES;
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Severity};
 use crate::stack::{Module, variables};
@@ -31,9 +24,12 @@ impl Workbench {
             is_read: &|output| unit.may_read_output(output),
             other_files: unit.other_dependency_files().map(|file| self.root.join(file)).collect(),
             may_have_more: unit.may_hide_dependencies(),
+            may_vary_by_command: unit.may_vary_by_command(),
         };
         let facts = self.workdir.inspect_dependencies(rendered, in_code).await?;
-        facts.unflagged.iter().for_each(|value| judge.remember(&variables::json_texts(value)));
+        self.dependency_secrets.inferred =
+            facts.unflagged.iter().flat_map(variables::json_texts).collect();
+        judge.remember(&self.dependency_secrets.inferred);
         let disabled = facts.disabled.iter().map(|name| {
             format!(
                 "The dependency {} has `enabled = false`, so its `mock_outputs` are applied as if they were real.",
@@ -50,6 +46,16 @@ impl Workbench {
         Ok(())
     }
 
+    /// Only an apply does this: what Terragrunt evaluates for `apply` may need that job's login.
+    pub async fn prepare_apply(&self) -> Result<()> {
+        match &self.folder.unit {
+            Some(unit) if unit.may_vary_by_command() && !unit.extra_arguments.is_empty() => {
+                self.workdir.adopt_apply_flags(&unit.extra_arguments).await
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// A unit's code is in Terragrunt's cache, and has its generated files only after `init`.
     pub(super) fn read_unit_code(&mut self, judge: &mut Judge<'_>) {
         self.module = Module::read(self.workdir.code_dir());
@@ -63,34 +69,4 @@ impl Workbench {
             given,
         ));
     }
-}
-
-/// The units whose secrets can be in this unit's plan although Terragrunt does not read them for it.
-/// A dependency may pass on the secret of its own dependency unmarked, and the state still has the
-/// secrets of a dependency that the pull request removes.
-pub fn indirect_dependencies(project: &Project, dir: &str) -> Result<Vec<PathBuf>> {
-    let survey = project.survey()?;
-    let folder = survey.folder(dir);
-    let Some(unit) = &folder.unit else { return Ok(Vec::new()) };
-    let mut found = BTreeSet::from_iter(former_dependencies(project, dir, &unit.configs)?);
-    let mut open: Vec<_> = found.iter().chain(&unit.dependencies).cloned().collect();
-    while let Some(reader) = open.pop() {
-        for source in survey.sources_of_secrets(&reader) {
-            open.extend(found.insert(source.clone()).then_some(source));
-        }
-    }
-    found.retain(|other| !unit.dependencies.contains(other) && survey.folder(other).unit.is_some());
-    Ok(found.iter().map(|other| project.root.join(other)).collect())
-}
-
-fn former_dependencies(project: &Project, dir: &str, configs: &[String]) -> Result<Vec<String>> {
-    let edits_unit = |paths: &[String]| paths.iter().any(|path| configs.contains(path));
-    let Some(change) = project.change().filter(|change| edits_unit(&change.paths)) else {
-        return Ok(Vec::new());
-    };
-    let edited: Vec<_> = change.paths.iter().filter(|path| path.ends_with(".hcl")).collect();
-    let texts = Commit::open(&project.root, &change.start)?.read_all(&edited, MAX_BYTES)?;
-    let texts = texts.into_iter().map(|bytes| Some(files::decode_lossy(&bytes?).into_owned()));
-    let before = project.survey()?.before(edited.into_iter().cloned().zip(texts).collect())?;
-    Ok(before.sources_of_secrets(dir))
 }

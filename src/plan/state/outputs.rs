@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+pub use super::earlier::{Received, unknown_parts};
 use crate::plan::raw::Raw;
 use crate::plan::{Mode, Plan, Value};
 
@@ -38,6 +39,8 @@ pub struct Reading {
 pub struct StateOutputs {
     /// The names of its own outputs that are not sensitive.
     pub plain: BTreeSet<String>,
+    /// The strings and numbers in each of those outputs.
+    pub texts: BTreeMap<String, Vec<String>>,
     /// What its stack read from others when it was last applied.
     pub readings: Vec<Reading>,
 }
@@ -105,7 +108,10 @@ impl StateOutputs {
             }
         }
         let plain = outputs.into_iter().filter(|(_, output)| !output.sensitive);
-        Some(Self { plain: plain.map(|(name, _)| name).collect(), readings })
+        let texts =
+            plain.map(|(name, output)| Some((name, texts(&Value::read(output.value).ok()?))));
+        let texts: BTreeMap<_, _> = texts.collect::<Option<_>>()?;
+        Some(Self { plain: texts.keys().cloned().collect(), texts, readings })
     }
 }
 
@@ -126,16 +132,19 @@ fn without_types(mut attributes: Value) -> Value {
 pub struct PrintedOutputs {
     pub is_empty: bool,
     pub secrets: Vec<String>,
+    /// The strings and numbers in the outputs that are not sensitive.
+    pub texts: Vec<String>,
 }
 
 impl PrintedOutputs {
     pub fn parse(json: &[u8]) -> Option<Self> {
         let outputs: BTreeMap<String, Output> = serde_json::from_slice(json).ok()?;
-        let mut secrets = Vec::new();
-        for output in outputs.values().filter(|output| output.sensitive) {
-            secrets.extend(texts(&Value::read(output.value).ok()?));
+        let (mut secrets, mut plain) = (Vec::new(), Vec::new());
+        for output in outputs.values() {
+            let list = if output.sensitive { &mut secrets } else { &mut plain };
+            list.extend(texts(&Value::read(output.value).ok()?));
         }
-        Some(Self { is_empty: outputs.is_empty(), secrets })
+        Some(Self { is_empty: outputs.is_empty(), secrets, texts: plain })
     }
 }
 
@@ -181,10 +190,9 @@ impl Reading {
         secret.flat_map(|(_, texts)| texts.clone()).collect()
     }
 
-    /// The part of this reading that turns up again in a later one, which read this one's stack.
-    pub fn passed_on_to(mut self, later: &Self) -> Self {
-        let is_passed_on =
-            |text: &String| later.outputs.values().flatten().any(|output| output.contains(text));
+    /// The part of this reading that turns up again in the outputs of its own stack.
+    pub fn passed_on_in(mut self, outputs: &[String]) -> Self {
+        let is_passed_on = |text: &String| outputs.iter().any(|output| output.contains(text));
         self.outputs.retain(|_, texts| {
             texts.retain(is_passed_on);
             !texts.is_empty()

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use crate::plan::outputs::mentions_a_reading;
 use crate::stack::Survey;
 
 #[derive(Default)]
@@ -35,18 +36,83 @@ impl Survey {
         Ok(all)
     }
 
+    pub fn sensitive_outputs(&self, dir: &str) -> BTreeSet<String> {
+        let bases = self.reach(dir).bases;
+        bases.iter().flat_map(|dir| self.folder(dir).module.outputs.sensitive.clone()).collect()
+    }
+
+    fn has_code_here(&self, dir: &str) -> bool {
+        self.reach(dir).bases.iter().any(|dir| self.folder(dir).module.has_code())
+    }
+
     /// The dependencies of the unit in `dir` from which it may read a sensitive output. That is any
     /// whose code is not in the repository.
     pub fn sources_of_secrets(&self, dir: &str) -> Vec<String> {
         let folder = self.folder(dir);
         let Some(unit) = &folder.unit else { return Vec::new() };
         let may_give_a_secret = |dependency: &&String| {
-            let code: Vec<_> =
-                self.reach(dependency).bases.iter().map(|dir| self.folder(dir)).collect();
-            let mut sensitive = code.iter().flat_map(|folder| &folder.module.outputs.sensitive);
-            sensitive.any(|name| unit.may_read_output(name))
-                || !code.iter().any(|folder| folder.module.has_code())
+            self.sensitive_outputs(dependency).iter().any(|name| unit.may_read_output(name))
+                || !self.has_code_here(dependency)
         };
         unit.dependencies.iter().filter(may_give_a_secret).cloned().collect()
+    }
+
+    /// The dependencies of the unit in `dir`, and theirs at any depth.
+    pub fn units_upstream(&self, dir: &str) -> BTreeSet<String> {
+        let (mut found, mut open) = (BTreeSet::new(), vec![dir.to_owned()]);
+        while let Some(reader) = open.pop() {
+            let folder = self.folder(&reader);
+            let dependencies = folder.unit.iter().flat_map(|unit| &unit.dependencies);
+            open.extend(dependencies.filter(|other| found.insert((*other).clone())).cloned());
+        }
+        found
+    }
+
+    /// Whether the stack in `dir` may have a data source that reads another stack's outputs.
+    pub fn may_read_states(&self, dir: &str) -> bool {
+        let reach = self.reach(dir);
+        !self.has_code_here(dir)
+            || reach.modules().any(|(_, module)| {
+                module.hides_calls()
+                    || module.calls().count() > module.local_sources().count()
+                    || module.texts.values().any(|text| mentions_a_reading(text))
+            })
+    }
+
+    /// Whether a secret can reach the unit in `dir` through its `dependency` blocks.
+    pub fn may_pass_on_secrets(&self, dir: &str) -> bool {
+        let upstream = self.units_upstream(dir);
+        let reads_a_state = |other: &String| {
+            let reach = self.reach(other);
+            reach
+                .modules()
+                .any(|(_, module)| module.texts.values().any(|text| mentions_a_reading(text)))
+        };
+        !self.sources_of_secrets(dir).is_empty()
+            || upstream
+                .iter()
+                .any(|other| !self.sources_of_secrets(other).is_empty() || reads_a_state(other))
+    }
+
+    /// The units that may pass on a dependency's secret and may own a state with these outputs, each
+    /// with its own outputs. A state does not name its unit, and may lag behind the unit's code.
+    pub fn units_passing_on(&self, names: &[&String]) -> Result<Vec<(String, BTreeSet<String>)>> {
+        let mut found = Vec::new();
+        for dir in self.roots()?.into_keys().filter(|dir| self.folder(dir).unit.is_some()) {
+            let bases = self.reach(&dir).bases;
+            let plain: BTreeSet<_> = bases
+                .iter()
+                .flat_map(|dir| self.folder(dir).module.outputs.plain.clone())
+                .collect();
+            let declared = &plain | &self.sensitive_outputs(&dir);
+            let shared = names.iter().filter(|name| declared.contains(**name)).count();
+            if shared * 2 >= names.len()
+                && names.iter().any(|name| plain.contains(*name))
+                && self.may_pass_on_secrets(&dir)
+            {
+                found.push((dir, plain));
+            }
+        }
+        Ok(found)
     }
 }

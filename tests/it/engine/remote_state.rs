@@ -117,6 +117,13 @@ fn a_sensitive_output_stays_hidden_when_a_stack_passes_it_on_unmarked() {
     sandbox.apply("middle", &(reader(&sandbox, "db.state", "") + outputs));
     sandbox.write("app/main.tf", reader(&sandbox, "middle.state", "") + COPY);
     shows_only_the_host(&sandbox, "plan app", 0);
+
+    // From here on, only the state of `app` has the first password.
+    sandbox.plangate("apply app").exits(0);
+    sandbox.apply("db", &producer("FAKE_SECOND"));
+    sandbox.in_engine("middle", "apply -input=false -auto-approve");
+    sandbox.write("app/main.tf", "");
+    shows_only_the_host(&sandbox, "plan app", 3);
 }
 
 #[test]

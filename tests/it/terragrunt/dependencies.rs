@@ -1,20 +1,7 @@
 //! What a unit gets from its dependencies: secrets, and mocks in place of outputs.
 
-use super::{app, unit, units};
-use crate::support::Sandbox;
+use super::{app, unit, units, with_secrets};
 use crate::support::moto::Moto;
-
-/// `vpc` is applied, and has the sensitive outputs `key` and `pin`.
-fn with_secrets(engine: &'static str) -> Sandbox {
-    let sandbox = units(engine);
-    let outputs = ["key", "pin"].map(|name| {
-        format!("output \"{name}\" {{\n value = \"FAKE_{name}\"\n sensitive = true\n}}\n")
-    });
-    sandbox.write("modules/vpc/secrets.tf", outputs.concat());
-    sandbox.plangate("plan live/vpc").exits(0);
-    sandbox.plangate("apply live/vpc").exits(0);
-    sandbox
-}
 
 #[test]
 fn a_dependencys_sensitive_output_is_hidden() {

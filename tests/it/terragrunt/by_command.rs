@@ -1,0 +1,110 @@
+//! Units whose configuration depends on the command that Terragrunt runs.
+
+use super::{app, deploy, unit, units};
+
+const MOCKS: &str = "mock_outputs = { id = \"made-up\" }";
+
+#[test]
+fn a_mock_that_only_the_plan_gets_is_never_applied() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    let generated = r#"
+        locals { is_plan = get_terraform_command() == "plan" }
+        generate "more" {
+          path = "more.tf"
+          if_exists = "overwrite"
+          contents = "output \"o\" { value = \"${dependency.vpc.outputs.id}\" }"
+        }"#;
+    for settings in [
+        format!("{MOCKS}\n enabled = !local.is_plan"),
+        format!("{MOCKS}\n enabled = get_terraform_command() == \"apply\""),
+        format!("{MOCKS}\n skip_outputs = contains(get_terraform_cli_args(), \"-out\")"),
+        format!("{MOCKS}\n skip_outputs = local.is_plan"),
+    ] {
+        let code = app(&settings, "id").replace("= dependency.vpc.outputs.id", "= \"own\"");
+        sandbox.write("live/app/terragrunt.hcl", code + generated);
+        sandbox.plangate("plan live/app").exits(0).says("[mock-outputs]");
+    }
+    sandbox.plangate("apply live/app").exits(4).says("built on `mock_outputs`");
+    assert!(!sandbox.outside("app.state").exists());
+    assert!(!sandbox.git(&["status", "--short", "--untracked-files", "live"]).contains("plangate"));
+}
+
+#[test]
+fn a_mock_that_only_the_plan_gets_is_noticed_in_other_files() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    sandbox.write(
+        "live/app/shared.hcl",
+        format!(
+            "dependency \"vpc\" {{\n config_path = \"../vpc\"\n {MOCKS}
+            skip_outputs = get_terraform_command() == \"plan\"\n}}
+            inputs = {{ vpc = dependency.vpc.outputs.id }}"
+        ),
+    );
+    for (block, value) in [
+        ("include \"s\" { path = \"shared.hcl\" }", "dependency.vpc.outputs.id"),
+        ("locals { s = read_terragrunt_config(\"shared.hcl\") }", "local.s.inputs.vpc"),
+    ] {
+        let inputs = format!("vpc = {value}, password = \"FAKE_PW\"");
+        sandbox.write(
+            "live/app/terragrunt.hcl",
+            unit("app", &format!("{block}\ninputs = {{ {inputs} }}")),
+        );
+        sandbox.plangate("plan live/app").exits(0).says("[mock-outputs]");
+    }
+}
+
+#[test]
+fn a_mock_for_other_commands_is_harmless_and_each_command_gets_its_own_arguments() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    let settings = format!(
+        "{MOCKS}\n skip_outputs = !contains([\"plan\", \"apply\"], get_terraform_command())"
+    );
+    let arguments = r#"//app"
+        extra_arguments "some" {
+          commands = ["plan", "apply"]
+          arguments = lookup({
+            plan = ["-refresh=false"], apply = ["-backup=${get_terragrunt_dir()}/backup"]
+          }, get_terraform_command(), [])
+        }
+    }"#;
+    let code =
+        app(&settings, "id").replace("{ source", "{\nsource").replace("//app\" }", arguments);
+    sandbox.write("live/app/terragrunt.hcl", code);
+    sandbox.write("../app.state", r#"{"version": 4, "serial": 1, "lineage": "ours"}"#);
+    let planned = sandbox.plangate("plan live/app").exits(0);
+    planned.says("made with `-refresh=false`").never_says("mock");
+    sandbox.plangate("apply live/app").exits(0);
+    assert!(sandbox.read("../app.state").contains("first"));
+    assert!(sandbox.read("live/app/backup").contains("ours"));
+}
+
+#[test]
+fn a_mock_that_stays_in_a_generated_file_is_never_applied() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    let generated = r#"
+        generate "more" {
+          path = "more.tf"
+          if_exists = "skip"
+          contents = "output \"o\" { value = \"${dependency.vpc.outputs.id}\" }"
+        }"#;
+    let settings = format!("{MOCKS}\n skip_outputs = get_terraform_command() != \"plan\"");
+    sandbox.write("live/app/terragrunt.hcl", app(&settings, "id") + generated);
+    sandbox.plangate("plan live/app --format json").exits(0).says("made-up").says("mock-outputs");
+}
+
+#[test]
+fn a_configuration_that_fails_only_for_the_plan_is_explained() {
+    let sandbox = units("tofu");
+    let failing = "\nlocals { n = get_terraform_command() == \"plan\" ? tonumber(\"x\") : 1 }";
+    sandbox.write("live/app/terragrunt.hcl", app(MOCKS, "id") + failing);
+    sandbox
+        .plangate("plan live/app")
+        .exits(1)
+        .says("evaluate")
+        .says("for `plan`")
+        .says("terragrunt.hcl:8");
+}

@@ -1,0 +1,50 @@
+//! A secret that is passed on unmarked, through `dependency` and `terraform_remote_state` in turn.
+
+use super::{app, deploy, unit, units, with_secrets};
+use crate::support::Sandbox;
+
+fn reader(sandbox: &Sandbox, state: &str) -> String {
+    format!(
+        "data \"terraform_remote_state\" \"s\" {{\nbackend = \"local\"\nconfig = {{ path = {:?} }}\n}}
+        locals {{ read = data.terraform_remote_state.s.outputs }}\n",
+        sandbox.outside(state)
+    )
+}
+
+#[test]
+fn a_secret_from_a_remote_state_stays_hidden_behind_a_dependency() {
+    let sandbox = units("tofu");
+    sandbox.keep_state_in("db", "db.state");
+    let outputs = "output \"host\" { value = \"db.internal\" }
+        output \"login\" {\n value = \"FAKE_LOGIN\"\n sensitive = true\n}";
+    sandbox.apply("db", outputs);
+    let passed_on = "output \"id\" { value = \"${local.read.login} at ${local.read.host}\" }";
+    sandbox.write("modules/vpc/main.tf", reader(&sandbox, "db.state") + passed_on);
+    deploy(&sandbox, "live/vpc");
+    sandbox.write("modules/app/more.tf", "output \"o\" { value = var.vpc }");
+    for command in ["plan", "apply"] {
+        let run = sandbox.plangate(&format!("{command} live/app --format json"));
+        run.exits(0).says("db.internal").never_says("FAKE_");
+    }
+}
+
+#[test]
+fn a_secret_from_a_dependency_stays_hidden_behind_a_remote_state_or_two_units() {
+    let sandbox = with_secrets("tofu");
+    sandbox.write("modules/app/outputs.tf", "output \"login\" { value = \"as ${var.vpc}\" }");
+    sandbox.write("live/app/terragrunt.hcl", app("", "key"));
+    deploy(&sandbox, "live/app");
+    let copy = "output \"copy\" { value = local.read }";
+    sandbox.write("plain/main.tf", reader(&sandbox, "app.state") + copy);
+    let planned = sandbox.plangate("plan plain --format json").exits(0);
+    planned.says("`live/app`").says("may pass on").never_says("FAKE_");
+    sandbox.write("plain/main.tf", reader(&sandbox, "vpc.state") + copy);
+    sandbox.plangate("plan plain --format json").exits(0).says("first").never_says("may pass on");
+
+    sandbox.write("live/web/terragrunt.hcl", app("", "login").replace("../vpc", "../app"));
+    deploy(&sandbox, "live/web");
+    let last = "dependency \"web\" { config_path = \"../web\" }
+        inputs = { name = dependency.web.outputs.login }";
+    sandbox.write("live/last/terragrunt.hcl", unit("vpc", last));
+    sandbox.plangate("plan live/last --format json").exits(0).says("as as").never_says("FAKE_");
+}
