@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
@@ -24,6 +25,7 @@ use super::{Workdir, locate};
 pub const NAME: &str = "terragrunt";
 
 const ENGINE: &str = "TG_TF_PATH";
+const FEATURES: &str = "TG_FEATURE";
 
 /// With these it would run other units too, or keep quiet about the cause of a failure.
 const UNWANTED: [&str; 6] = [
@@ -61,6 +63,8 @@ pub struct Terragrunt {
     /// What `extra_arguments` has for `apply`, apart from variables.
     pub(super) apply_flags: RefCell<Vec<String>>,
     has_mocked: Cell<bool>,
+    /// The defaults of its `feature` blocks.
+    features: RefCell<Vec<(String, Value)>>,
     /// Each run writes the generated files anew, under any other that reads them.
     pub(super) turn: Mutex<()>,
 }
@@ -91,6 +95,7 @@ impl Terragrunt {
             extra_arguments: OnceCell::new(),
             apply_flags: RefCell::default(),
             has_mocked: Cell::new(false),
+            features: RefCell::default(),
             turn: Mutex::new(()),
         })
     }
@@ -137,6 +142,21 @@ impl Terragrunt {
             Some(_) => Shim::adjust(command, &all, exact_words),
             None => _ = command.env_remove("TF_WORKSPACE").envs(all),
         }
+    }
+
+    /// The job's own feature flags, and the defaults of the others as far as the variable can hold them.
+    fn features_as_variable(&self) -> Option<(&'static str, String)> {
+        let own = std::env::var(FEATURES).unwrap_or_default();
+        let mut pairs: Vec<_> = own.split_terminator(',').map(str::to_owned).collect();
+        for (name, default) in self.features.borrow().iter() {
+            let text = default.as_str().map_or_else(|| default.to_string(), str::to_owned);
+            let start = format!("{name}=");
+            let fits = !(default.is_null() || text.contains([',', '=', '[', '{']));
+            if fits && !pairs.iter().any(|pair| pair.trim().starts_with(&start)) {
+                pairs.push(start + &text);
+            }
+        }
+        (!pairs.is_empty()).then(|| (FEATURES, pairs.join(",")))
     }
 
     /// A variable that `extra_arguments` sets for `plan`.
@@ -221,8 +241,11 @@ pub(super) fn json_in(printed: &[u8]) -> &[u8] {
 
 /// As a string in Terragrunt's language.
 fn quoted(path: &Path) -> String {
-    let json = serde_json::Value::from(path.to_string_lossy()).to_string();
-    json.replace("${", "$${").replace("%{", "%%{")
+    literal(&Value::from(path.to_string_lossy()))
+}
+
+fn literal(value: &Value) -> String {
+    value.to_string().replace("${", "$${").replace("%{", "%%{")
 }
 
 /// As a word of its own, and not in a path such as `webhooks/main.tf`.

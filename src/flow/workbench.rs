@@ -175,8 +175,9 @@ impl Workbench {
     ) -> Result<Option<Backend>> {
         self.workdir.plugin_cache = seat.plugin_cache.clone();
         let _turn = self.turn(seat).await;
-        let varies = self.folder.unit.as_ref().is_some_and(|unit| unit.may_vary_by_command());
-        let rendered = self.workdir.render_unit(varies).await;
+        let needs_stand_in = (self.folder.unit.as_ref())
+            .is_some_and(|unit| unit.may_vary_by_command() || unit.inherits_features);
+        let rendered = self.workdir.render_unit(needs_stand_in).await;
         judge.remember(&self.workdir.secrets_of_dependencies()?);
         let rendered = rendered?;
         if may_skip && rendered.is_excluded() {

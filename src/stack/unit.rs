@@ -44,6 +44,8 @@ pub struct Unit {
     has_unmerged_include: bool,
     /// It calls a function that tells which command is run, or reads a file that may do so.
     asks_for_command: bool,
+    /// A file other than its own has a `feature` block. `render` leaves what uses that block empty.
+    pub inherits_features: bool,
     /// The outputs that each key of an object is made from. Such a key may be an input.
     outputs_by_key: BTreeMap<String, OutputsRead>,
     /// It has code whose place cannot be told.
@@ -120,6 +122,7 @@ impl Unit {
             return;
         };
         self.dependency_files.extend(body.has_blocks("dependency").then(|| file.to_owned()));
+        self.inherits_features |= self.configs.len() > 1 && body.has_blocks("feature");
         let scope = Scope { disk, dir, home, parent: folder_of(file), body: &body, budget };
         let mut reader = Reader { unit: self, scope, beside: relative(dir, &folder_of(file)) };
         reader.settings(&body);

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{Rendered, quoted};
+use super::{Rendered, literal, quoted};
 use crate::engine::Workdir;
 use crate::files;
 use crate::plan::MAX_BYTES;
@@ -39,8 +39,12 @@ impl Workdir {
             tempfile::Builder::new().prefix(".plangate-").suffix(".hcl").tempfile_in(&self.dir);
         let mut stand_in = stand_in
             .context("cannot write a temporary file in the unit's directory; make it writable")?;
-        stand_in
-            .write_all(stand_in_code(&std::path::absolute(config)?, scratch.path()).as_bytes())?;
+        let mut code = stand_in_code(&std::path::absolute(config)?, scratch.path());
+        // `read_terragrunt_config` misses the features of included files, but passes on its caller's.
+        for (name, default) in unit.features.borrow().iter() {
+            code += &format!("feature {name:?} {{\n  default = {}\n}}\n", literal(default));
+        }
+        stand_in.write_all(code.as_bytes())?;
 
         let mut command = self.prepared(unit.command(&self.engine.program));
         command.env("TG_CONFIG", stand_in.path()).args(["run", "--no-auto-init", "--"]);

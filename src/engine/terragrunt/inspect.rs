@@ -22,6 +22,7 @@ pub struct Rendered {
     dependency: Option<BTreeMap<String, Dependency>>,
     exclude: Option<Exclude>,
     terraform: Option<Terraform>,
+    feature: Option<BTreeMap<String, Value>>,
     generate: Option<BTreeMap<String, Generate>>,
 }
 
@@ -94,24 +95,27 @@ impl Rendered {
 
 impl Workdir {
     /// The unit's configuration as the plan gets it.
-    pub async fn render_unit(&self, may_vary_by_command: bool) -> Result<Rendered> {
+    pub async fn render_unit(&self, needs_stand_in: bool) -> Result<Rendered> {
         let Some(unit) = &self.unit else { return Ok(Rendered::default()) };
-        let for_plan = match may_vary_by_command {
-            true => Some(self.render_for_plan(&self.dir).await),
-            false => None,
-        };
-        if let Some(Ok(rendered)) = for_plan {
-            return Ok(rendered);
+        let rendered = self.ask_terragrunt::<Rendered>(unit, &["render", "--json"], None).await;
+        if needs_stand_in {
+            let features = rendered.iter().flat_map(|rendered| rendered.feature.iter().flatten());
+            unit.features.replace(
+                features.map(|(name, one)| (name.clone(), one["default"].clone())).collect(),
+            );
+            let for_plan = self.render_for_plan(&self.dir).await;
+            // A fault that every command has is explained better without the stand-in.
+            if for_plan.is_ok() || rendered.is_ok() {
+                return for_plan;
+            }
         }
-        // A fault that every command has is explained better without the stand-in.
-        let rendered = self.ask_terragrunt(unit, &["render", "--json"], None).await;
         if rendered.is_err() {
             // `render` goes on past a dependency that it cannot read, and fails on what follows from
             // that. Any other command stops at the cause.
             let command = self.command(&["version"], Some(&self.workspace));
             self.succeeded("render", self.run(command, |_| true).await?)?;
         }
-        rendered.and_then(|rendered| for_plan.unwrap_or(Ok(rendered)))
+        rendered
     }
 
     /// Takes on the unit's working directory and its `extra_arguments`, whose names are in `order`.
@@ -287,6 +291,8 @@ impl Workdir {
         config: Option<&Path>,
     ) -> Result<T> {
         let mut command = self.prepared(unit.command(&self.engine.program));
+        // `info print` misses the features of included files, and then names the wrong directory.
+        command.envs(unit.features_as_variable().filter(|_| words[0] == "info"));
         command.args(words).envs(config.map(|file| ("TG_CONFIG", file)));
         let printed = self.succeeded(words[0], self.run(command, |_| true).await?)?;
         // serde's own message could quote a secret.

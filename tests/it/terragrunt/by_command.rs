@@ -97,6 +97,22 @@ fn a_mock_that_stays_in_a_generated_file_is_never_applied() {
 }
 
 #[test]
+fn an_input_with_a_feature_flag_of_an_included_file_is_compared_at_apply() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    let feature = "\nfeature \"shade\" { default = \"teal\" }";
+    sandbox.write("live/root.hcl", sandbox.read("live/root.hcl") + feature);
+    let input = "\"${dependency.vpc.outputs.id}-${feature.shade.value}\"";
+    sandbox.write(
+        "live/app/terragrunt.hcl",
+        app("", "id").replace("dependency.vpc.outputs.id", input),
+    );
+    sandbox.plangate("plan live/app").exits(0).says("first-teal");
+    sandbox.write("../vpc.state", sandbox.read("../vpc.state").replace("first", "second"));
+    sandbox.plangate("apply live/app").exits(4).says("the unit's input `vpc` has changed");
+}
+
+#[test]
 fn a_configuration_that_fails_only_for_the_plan_is_explained() {
     let sandbox = units("tofu");
     let failing = "\nlocals { n = get_terraform_command() == \"plan\" ? tonumber(\"x\") : 1 }";
