@@ -34,7 +34,7 @@ impl Applier<'_> {
         judge: &mut Judge<'_>,
     ) -> Result<report::Stack> {
         log.say("the plan is stale, so it is made again");
-        let Made { file, json, state, state_now, circumstances, said, .. } =
+        let Made { file, json, state, state_now, circumstances, said, warnings, .. } =
             planner::make(self.project, &reopened.bench, log, judge).await?;
         let plan = planner::parse(&json)?;
         // Its changes are among the approved ones, but a rule may still deny what is now known of them.
@@ -43,6 +43,9 @@ impl Applier<'_> {
             freshness: freshness::compare_states(&state, &state_now),
             ..judge.plan(&plan, circumstances, &said).await?
         };
+        // The apply adds the workbench's own warnings.
+        new.diagnostics
+            .extend(warnings.into_iter().filter(|one| !reopened.bench.warnings.contains(one)));
         let replanned = Replanned {
             comparison: Comparison(&reopened.edits),
             reviewed,
