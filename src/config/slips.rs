@@ -67,6 +67,8 @@ pub fn in_type(pattern: &str) -> Option<&'static str> {
         Some("matches no type, since types are in lower case")
     } else if has('-') && !has('_') && !has('*') && !has(' ') {
         Some("matches no type, since the words of a type are joined by underscores")
+    } else if !pattern.is_ascii() {
+        Some("has a character that only looks like one of a type's; type it again")
     } else if pattern.ends_with('_') {
         Some("matches no type; to match every type that starts with it, add `*`")
     } else {

@@ -35,6 +35,7 @@ fn a_selector_that_could_never_match_is_an_error_at_its_line() {
         ("addresses: [aws_db_.*]", "regular expression"),
         ("addresses: ['modules.db.*']", "starts with `module.`"),
         ("types: [aws_]", "add `*`"),
+        ("types: [\u{430}ws_db_instance]", "only looks like"),
         ("stacks: [prod staging]", "a comma between"),
         ("stacks: [“prod”]", "curly quotes"),
     ] {
