@@ -82,8 +82,6 @@ impl<'a> TestMerge<'a> {
     /// the old test merge has that too, together with the commits that were dropped.
     fn lacks_head(&self) -> bool {
         let head = &self.pull.head.sha;
-        // Where `origin` cannot show the head, only a merge of other commits is known to be wrong.
-        let is_known = || self.parents.len() > 1 || self.upstream.commit(head).is_ok();
-        !(self.id == *head || self.parents.contains(head)) && is_known()
+        self.id != *head && !self.parents.contains(head)
     }
 }

@@ -68,6 +68,16 @@ fn the_test_merge_of_a_commit_that_a_force_push_has_dropped_is_never_green() {
 }
 
 #[test]
+fn a_wrong_checkout_is_red_also_when_the_latest_commit_cannot_be_fetched() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    let default_branch = Some(pipeline.github.state().main.clone());
+    pipeline.github.push(1, &"e".repeat(40));
+    pipeline.change_pull(1, |pull| pull.test_merge = default_branch);
+    pipeline.plan_again(1).exits(1).says("is neither the pull request's latest commit");
+    assert!(pipeline.status_of(1).starts_with("error"));
+}
+
+#[test]
 fn a_workflow_may_commit_on_top_of_the_test_merge() {
     let pipeline = Pipeline::new("tofu", "", DATABASE);
     pipeline.commit(1, &[("app/new.tf", ADDS)]);
