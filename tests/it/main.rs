@@ -1,5 +1,5 @@
 //! Tests of the built binary, as a user runs it: real engines, providers, moto and act.
-//! Only GitHub is a fake. `scripts/test` installs the tools.
+//! Only GitHub and HCP Terraform's API are fakes. `scripts/test` installs the tools.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 

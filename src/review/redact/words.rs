@@ -1,6 +1,6 @@
 //! Tells from a value's form whether a person chose it as a name, or whether it may be a secret.
 
-use std::net::IpAddr;
+use core::net::IpAddr;
 use std::ops::Range;
 
 const LONGEST_WORD: usize = 14;
