@@ -46,9 +46,12 @@ fn a_version_1_sealed_bundle_is_applied() {
 #[test]
 fn a_version_1_report_is_published_whole() {
     let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
-    sandbox.write(".plangate/report.json", stored("v1/report.json"));
-    github.push(1, &"c".repeat(40));
-    let job = Job::new(&sandbox, &github, "pull_request", &github.pull_request_event(1));
+    let job = Job::for_push(&sandbox, &github);
+    // The sample names a made-up commit, and a report is published only from a checkout of its commit.
+    let head = github.pull_request_event(1)["pull_request"]["head"]["sha"].to_string();
+    let sample = String::from_utf8(stored("v1/report.json")).unwrap();
+    let made_up = format!("\"{}\"", "c".repeat(40));
+    sandbox.write(".plangate/report.json", sample.replace(&made_up, &head));
     let published = job.plangate("publish --format json").exits(3).json();
     let original: serde_json::Value = serde_json::from_slice(&stored("v1/report.json")).unwrap();
     for (field, value) in original["stacks"][0].as_object().unwrap() {
