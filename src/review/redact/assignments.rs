@@ -126,13 +126,40 @@ fn read_named(reader: &mut Reader, name: Range<usize>, claim: Claim) {
         && let Some(place) = value_of_pair(text, name.clone())
     {
         reader.read(place, claim);
-    } else if claim >= Claim::Certain && may_precede_its_value(&text[name.clone()]) {
+    } else if claim == Claim::Password
+        && let Some(value) = value_of_directive(text, name.clone())
+    {
+        reader.read_directive(value, claim);
+    } else if claim >= Claim::Certain
+        && may_precede_its_value(&text[name.clone()])
+        && !head.ends_with('$')
+    {
         reader.read_unassigned(
             name.end,
             before_quote(head).trim_end_matches(' ').ends_with('('),
             claim,
         );
     }
+}
+
+/// Where the value starts, if a line has only the name and one word, as `requirepass letmein` does.
+fn value_of_directive(text: &str, name: Range<usize>) -> Option<usize> {
+    let lead = text[..name.start].trim_end_matches([' ', '\t']);
+    let follows_break = lead.ends_with('\n') || lead.ends_with("\\n");
+    let starts_line = follows_break || lead.is_empty() || lead.ends_with(['"', '\'']);
+    let value = text[name.end..].strip_prefix([' ', '\t'])?.trim_start_matches([' ', '\t']);
+    let word = after_quote(value);
+    let length = word.bytes().take(LONGEST_NAME).take_while(is_in_name).count();
+    let rest = word[length..].trim_start_matches(';').trim_start_matches(' ');
+    let ends_line = rest.is_empty() || rest.starts_with(['\r', '\n', '\\', '"', '\'', '#']);
+    // "Password reset" and "password policy" are phrases, unless they are among a file's lines.
+    let name = &text[name];
+    let is_english = ["password", "passphrase", "passcode", "pass"]
+        .iter()
+        .any(|word| name.eq_ignore_ascii_case(word));
+    let is_phrase = is_english && !(follows_break && name == "password");
+    let is_directive = starts_line && ends_line && length > 0 && !word.starts_with('-');
+    (is_directive && !is_phrase && may_precede_its_value(name)).then_some(text.len() - value.len())
 }
 
 /// A full stop ends a sentence, and `passwd` is a command or a file.

@@ -175,10 +175,15 @@ fn starts_with(value: &str, start: &str) -> bool {
     value.as_bytes().first() == start.as_bytes().first() && value.starts_with(start)
 }
 
+/// A password may start with a dollar too, as `$UPERMAN99` and `$3CR3T` do. A variable's words
+/// have at most one digit each, unless they are short.
 fn is_shell_variable(value: &str) -> bool {
     value.strip_prefix('$').is_some_and(|name| {
         let name = name.strip_prefix("env:").unwrap_or(name);
-        name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+        let is_plain =
+            |word: &str| word.len() <= 4 || word.bytes().filter(u8::is_ascii_digit).count() <= 1;
+        let is_constant = name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+        (is_constant && name.split('_').all(is_plain))
             || name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_'))
     })
 }

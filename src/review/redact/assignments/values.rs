@@ -125,6 +125,12 @@ impl<'t> Reader<'t> {
         }
     }
 
+    /// The one word after a name on a line of a configuration file.
+    pub fn read_directive(&mut self, start: usize, claim: Claim) {
+        let (value, _) = self.named_scalar(start, Syntax::Shell);
+        self.add(value, claim);
+    }
+
     /// The word after an option such as `--password`, on a command line or in a list of arguments.
     pub fn read_argument(&mut self, option_end: usize, claim: Claim) {
         let rest = &self.text[option_end..];
