@@ -162,9 +162,9 @@ fn value_of_directive(text: &str, name: Range<usize>) -> Option<usize> {
     (is_directive && !is_phrase && may_precede_its_value(name)).then_some(text.len() - value.len())
 }
 
-/// A full stop ends a sentence, and `passwd` is a command or a file.
+/// A full stop ends a sentence, `passwd` is a command or a file, and nginx passes requests on.
 fn may_precede_its_value(name: &str) -> bool {
-    !name.ends_with('.') && name != "passwd"
+    !name.ends_with('.') && !matches!(name, "passwd" | "proxy_pass" | "memcached_pass")
 }
 
 fn names_a_pair(field: &str) -> bool {
