@@ -12,6 +12,8 @@ pub struct Init {
 }
 
 impl Workdir {
+    pub(super) const INIT_FLAGS: [&str; 2] = ["-input=false", "-no-color"];
+
     /// Asks for the workspace as `workspace select` would. The engine then checks that it exists,
     /// whereas it may create the one that `TF_WORKSPACE` names. The user's own selection is put back.
     pub async fn init_selected(
@@ -40,7 +42,7 @@ impl Workdir {
         backend_config: &[String],
         mut progress: impl FnMut(&str),
     ) -> Result<()> {
-        let mut command = self.command(&["init", "-input=false", "-no-color"], workspace);
+        let mut command = self.command(&[&["init"], &Self::INIT_FLAGS[..]].concat(), workspace);
         command.args(self.arguments.variables_in(self.code_dir()));
         // Without settings of our own, those of an earlier `init` by hand must stay.
         if !backend_config.is_empty() {

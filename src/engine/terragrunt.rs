@@ -17,6 +17,7 @@ use tokio::sync::Mutex;
 
 pub use self::inspect::{DependenciesInCode, Rendered};
 
+use self::by_command::Features;
 use self::extra_arguments::ExtraArguments;
 use self::shim::Shim;
 use super::process::{self, Output};
@@ -25,7 +26,6 @@ use super::{Workdir, locate};
 pub const NAME: &str = "terragrunt";
 
 const ENGINE: &str = "TG_TF_PATH";
-const FEATURES: &str = "TG_FEATURE";
 
 /// With these it would run other units too, or keep quiet about the cause of a failure.
 const UNWANTED: [&str; 6] = [
@@ -63,8 +63,8 @@ pub struct Terragrunt {
     /// What `extra_arguments` has for `apply`, apart from variables.
     pub(super) apply_flags: RefCell<Vec<String>>,
     has_mocked: Cell<bool>,
-    /// The defaults of its `feature` blocks.
-    features: RefCell<Vec<(String, Value)>>,
+    /// For the stand-in.
+    features: RefCell<Features>,
     /// Each run writes the generated files anew, under any other that reads them.
     pub(super) turn: Mutex<()>,
 }
@@ -142,21 +142,6 @@ impl Terragrunt {
             Some(_) => Shim::adjust(command, &all, exact_words),
             None => _ = command.env_remove("TF_WORKSPACE").envs(all),
         }
-    }
-
-    /// The job's own feature flags, and the defaults of the others as far as the variable can hold them.
-    fn features_as_variable(&self) -> Option<(&'static str, String)> {
-        let own = std::env::var(FEATURES).unwrap_or_default();
-        let mut pairs: Vec<_> = own.split_terminator(',').map(str::to_owned).collect();
-        for (name, default) in self.features.borrow().iter() {
-            let text = default.as_str().map_or_else(|| default.to_string(), str::to_owned);
-            let start = format!("{name}=");
-            let fits = !(default.is_null() || text.contains([',', '=', '[', '{']));
-            if fits && !pairs.iter().any(|pair| pair.trim().starts_with(&start)) {
-                pairs.push(start + &text);
-            }
-        }
-        (!pairs.is_empty()).then(|| (FEATURES, pairs.join(",")))
     }
 
     /// A variable that `extra_arguments` sets for `plan`.

@@ -175,9 +175,9 @@ impl Workbench {
     ) -> Result<Option<Backend>> {
         self.workdir.plugin_cache = seat.plugin_cache.clone();
         let _turn = self.turn(seat).await;
-        let needs_stand_in = (self.folder.unit.as_ref())
-            .is_some_and(|unit| unit.may_vary_by_command() || unit.inherits_features);
-        let rendered = self.workdir.render_unit(needs_stand_in).await;
+        let misread = (self.folder.unit.as_ref())
+            .filter(|unit| unit.may_vary_by_command() || unit.has_features);
+        let rendered = self.workdir.render_unit(misread.map(|unit| &unit.features)).await;
         judge.remember(&self.workdir.secrets_of_dependencies()?);
         let rendered = rendered?;
         if may_skip && rendered.is_excluded() {

@@ -44,8 +44,10 @@ pub struct Unit {
     has_unmerged_include: bool,
     /// It calls a function that tells which command is run, or reads a file that may do so.
     asks_for_command: bool,
-    /// A file other than its own has a `feature` block. `render` leaves what uses that block empty.
-    pub inherits_features: bool,
+    /// One of its `configs` has a `feature` block, which `render` misreads.
+    pub has_features: bool,
+    /// The code of the default of each feature that it declares or includes.
+    pub features: BTreeMap<String, String>,
     /// The outputs that each key of an object is made from. Such a key may be an input.
     outputs_by_key: BTreeMap<String, OutputsRead>,
     /// It has code whose place cannot be told.
@@ -87,8 +89,11 @@ impl Unit {
 
     /// The files with `dependency` blocks that it takes in through `read_terragrunt_config`.
     pub fn other_dependency_files(&self) -> impl Iterator<Item = &String> {
-        let is_merged = |file: &String| *file == self.configs[0] || self.includes.contains(file);
-        self.dependency_files.iter().filter(move |file| !is_merged(file))
+        self.dependency_files.iter().filter(|file| !self.is_merged(file))
+    }
+
+    fn is_merged(&self, file: &str) -> bool {
+        file == self.configs[0] || self.includes.iter().any(|included| included == file)
     }
 
     pub fn may_hide_dependencies(&self) -> bool {
@@ -122,7 +127,15 @@ impl Unit {
             return;
         };
         self.dependency_files.extend(body.has_blocks("dependency").then(|| file.to_owned()));
-        self.inherits_features |= self.configs.len() > 1 && body.has_blocks("feature");
+        self.has_features |= body.has_blocks("feature");
+        let is_merged = self.is_merged(file);
+        for block in body.get_blocks("feature").filter(|_| is_merged) {
+            if let Some((name, default)) =
+                block.labels.first().zip(block.body.get_attribute("default"))
+            {
+                self.features.entry(name.as_str().to_owned()).or_insert(default.value.to_string());
+            }
+        }
         let scope = Scope { disk, dir, home, parent: folder_of(file), body: &body, budget };
         let mut reader = Reader { unit: self, scope, beside: relative(dir, &folder_of(file)) };
         reader.settings(&body);

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::engine::Arguments;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Block {
     commands: Vec<String>,
     arguments: Option<Vec<String>>,
@@ -29,7 +29,7 @@ impl ExtraArguments {
         Self(blocks.into_iter().map(|(_, block)| block.clone()).collect())
     }
 
-    fn of_command(&self, command: &str) -> impl Iterator<Item = &Block> {
+    pub fn of_command(&self, command: &str) -> impl Iterator<Item = &Block> {
         self.0.iter().filter(move |block| block.commands.iter().any(|name| name == command))
     }
 

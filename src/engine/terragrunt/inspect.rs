@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::by_command::Features;
 use super::extra_arguments::{Block, ExtraArguments};
 use super::mocks::{Dependency, Outputs};
-use super::{NAME, Terragrunt, json_in, quoted};
+use super::{NAME, Terragrunt, json_in, literal, quoted};
 use crate::engine::Workdir;
 use crate::files;
 use crate::plan::MAX_BYTES;
@@ -22,8 +23,12 @@ pub struct Rendered {
     dependency: Option<BTreeMap<String, Dependency>>,
     exclude: Option<Exclude>,
     terraform: Option<Terraform>,
-    feature: Option<BTreeMap<String, Value>>,
+    remote_state: Option<Value>,
+    download_dir: Option<String>,
+    pub(super) feature: Option<BTreeMap<String, Value>>,
     generate: Option<BTreeMap<String, Generate>>,
+    #[serde(skip)]
+    is_from_stand_in: bool,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +47,7 @@ struct Exclude {
 
 #[derive(Deserialize)]
 struct Terraform {
+    source: Option<String>,
     extra_arguments: Option<BTreeMap<String, Block>>,
 }
 
@@ -86,6 +92,16 @@ impl Rendered {
         blocks.map(|blocks| ExtraArguments::new(blocks, order)).unwrap_or_default()
     }
 
+    fn source(&self) -> Option<&str> {
+        self.terraform.as_ref()?.source.as_deref()
+    }
+
+    /// What `init` fixes for the later commands: the code, and the state.
+    fn settings_of_init(&self) -> impl PartialEq {
+        let blocks = Vec::from_iter(self.extra_arguments(&[]).of_command("init").cloned());
+        (self.source(), &self.remote_state, blocks)
+    }
+
     /// Each with the directory that its `config_path` counts from.
     fn dependencies(&self, dir: &Path) -> Vec<(Dependency, PathBuf)> {
         let all = self.dependency.iter().flat_map(BTreeMap::values);
@@ -94,19 +110,17 @@ impl Rendered {
 }
 
 impl Workdir {
-    /// The unit's configuration as the plan gets it.
-    pub async fn render_unit(&self, needs_stand_in: bool) -> Result<Rendered> {
+    /// The unit's configuration as the plan gets it. A unit that `render` misreads gives its `features`.
+    pub async fn render_unit(&self, features: Option<&Features>) -> Result<Rendered> {
         let Some(unit) = &self.unit else { return Ok(Rendered::default()) };
         let rendered = self.ask_terragrunt::<Rendered>(unit, &["render", "--json"], None).await;
-        if needs_stand_in {
-            let features = rendered.iter().flat_map(|rendered| rendered.feature.iter().flatten());
-            unit.features.replace(
-                features.map(|(name, one)| (name.clone(), one["default"].clone())).collect(),
-            );
-            let for_plan = self.render_for_plan(&self.dir).await;
+        if let Some(features) = features {
+            unit.features.replace(features.clone());
+            rendered.iter().for_each(|rendered| _ = unit.adopt_features(rendered));
+            let for_plan = self.render_for("plan", &self.dir).await;
             // A fault that every command has is explained better without the stand-in.
             if for_plan.is_ok() || rendered.is_ok() {
-                return for_plan;
+                return Ok(Rendered { is_from_stand_in: true, ..for_plan? });
             }
         }
         if rendered.is_err() {
@@ -125,7 +139,14 @@ impl Workdir {
             working_dir: PathBuf,
         }
         let Some(unit) = self.unit.clone() else { return Ok(()) };
-        let Info { working_dir } = self.ask_terragrunt(&unit, &["info", "print"], None).await?;
+        // Where `info print` cannot evaluate the unit, it silently names the wrong directory.
+        let [source, cache] =
+            [rendered.source(), rendered.download_dir.as_deref()].map(|text| literal(&text.into()));
+        let code = format!("terraform {{ source = {source} }}\ndownload_dir = {cache}\n");
+        let stand_in =
+            rendered.is_from_stand_in.then(|| self.temporary_config(&code)).transpose()?;
+        let config = stand_in.as_ref().map(|file| file.path());
+        let Info { working_dir } = self.ask_terragrunt(&unit, &["info", "print"], config).await?;
         unit.code_dir.get_or_init(|| working_dir);
         let extra = unit.extra_arguments.get_or_init(|| rendered.extra_arguments(order));
         self.arguments.add_those_of_unit(extra.arguments("plan", &self.dir)?);
@@ -152,7 +173,7 @@ impl Workdir {
     /// For a unit whose `extra_arguments` may be different for each command.
     pub async fn adopt_apply_flags(&self, order: &[String]) -> Result<()> {
         let Some(unit) = &self.unit else { return Ok(()) };
-        let extra = self.render_for_apply(&self.dir).await?.extra_arguments(order);
+        let extra = self.render_for("apply", &self.dir).await?.extra_arguments(order);
         unit.apply_flags
             .replace(extra.arguments("apply", &self.dir)?.without_variables().collect());
         Ok(())
@@ -190,7 +211,7 @@ impl Workdir {
         let mut dependencies = rendered.dependencies(&self.dir);
         for file in &code.other_files {
             let other = match code.may_vary_by_command {
-                true => Ok(self.render_for_plan(file).await?),
+                true => Ok(self.render_for("plan", file).await?),
                 false => self.ask_terragrunt(unit, &["render", "--json"], Some(file)).await,
             };
             match other {
@@ -206,9 +227,10 @@ impl Workdir {
         for (dependency, dir) in &dependencies {
             let may_use_mocks = uses_mocks(dependency, &Outputs::new());
             if !dependency.is_enabled() {
+                // These mocks are the intended values only if the apply would get them too.
                 if may_use_mocks
                     && code.may_vary_by_command
-                    && !self.is_same_for_apply(dependency, &code).await
+                    && !self.is_same_for("apply", dependency, &code).await
                 {
                     is_mocked = true;
                 } else if may_use_mocks {
@@ -226,18 +248,30 @@ impl Workdir {
             is_mocked |= uses_mocks(dependency, &real);
             facts.unflagged.extend(real.into_values().filter(|_| unit.shim.is_none()));
         }
+        let mut mockable =
+            dependencies.iter().map(|(dependency, _)| dependency).collect::<Vec<_>>();
+        mockable.retain(|dependency| uses_mocks(dependency, &Outputs::new()));
+        if code.may_vary_by_command && !is_mocked && !mockable.is_empty() {
+            // A mock that only `init` gets can pick the state that the plan is made against.
+            let for_init = self.render_for("init", &self.dir).await.unwrap_or_default();
+            if for_init.settings_of_init() != rendered.settings_of_init() {
+                for dependency in mockable {
+                    is_mocked |= !self.is_same_for("init", dependency, &code).await;
+                }
+            }
+        }
         unit.has_mocked.set(is_mocked);
         Ok(facts)
     }
 
-    /// The mocks of a disabled dependency are its intended values only if the apply would get them too.
-    async fn is_same_for_apply(
+    async fn is_same_for(
         &self,
+        command: &str,
         dependency: &Dependency,
         code: &DependenciesInCode<'_>,
     ) -> bool {
         for config in [&self.dir].into_iter().chain(&code.other_files) {
-            let rendered = self.render_for_apply(config).await.unwrap_or_default();
+            let rendered = self.render_for(command, config).await.unwrap_or_default();
             if rendered.dependency.iter().flat_map(BTreeMap::values).any(|one| one == dependency) {
                 return true;
             }
@@ -291,8 +325,6 @@ impl Workdir {
         config: Option<&Path>,
     ) -> Result<T> {
         let mut command = self.prepared(unit.command(&self.engine.program));
-        // `info print` misses the features of included files, and then names the wrong directory.
-        command.envs(unit.features_as_variable().filter(|_| words[0] == "info"));
         command.args(words).envs(config.map(|file| ("TG_CONFIG", file)));
         let printed = self.succeeded(words[0], self.run(command, |_| true).await?)?;
         // serde's own message could quote a secret.

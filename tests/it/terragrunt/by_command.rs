@@ -124,3 +124,67 @@ fn a_configuration_that_fails_only_for_the_plan_is_explained() {
         .says("for `plan`")
         .says("terragrunt.hcl:8");
 }
+
+#[test]
+fn a_mock_that_only_init_gets_counts_where_it_picks_the_state() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    sandbox.write(
+        "live/own/main.tf",
+        "terraform {\nbackend \"local\" {}\n}\noutput \"o\" { value = 1 }",
+    );
+    let folder = sandbox.outside("");
+    for (skipped, name, is_mocked) in [
+        ("init", "${upper(dependency.vpc.outputs.id)}", true),
+        ("init", "own", false),
+        ("validate", "${dependency.vpc.outputs.id}", false),
+    ] {
+        let code = format!(
+            "dependency \"vpc\" {{\nconfig_path = \"../vpc\"\n{MOCKS}
+            skip_outputs = get_terraform_command() == {skipped:?}\n}}
+            inputs = {{ vpc = dependency.vpc.outputs.id }}
+            remote_state {{\nbackend = \"local\"\nconfig = {{ path = \"{}/{name}.state\" }}\n}}",
+            folder.display()
+        );
+        sandbox.write("live/own/terragrunt.hcl", code);
+        let planned = sandbox.plangate("plan live/own").exits(0);
+        assert_eq!(planned.stdout.contains("[mock-outputs]"), is_mocked, "{name}");
+        std::fs::remove_dir_all(sandbox.outside("repo/live/own/.terragrunt-cache")).unwrap();
+    }
+}
+
+#[test]
+fn a_mock_that_an_included_feature_gives_only_to_the_plan_is_noticed() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    let feature = "\nfeature \"mock\" { default = get_terraform_command() == \"plan\" }";
+    sandbox.write("live/root.hcl", sandbox.read("live/root.hcl") + feature);
+    for flag in ["try(feature.mock.value, false)", "feature.mock.value"] {
+        let settings = format!("{MOCKS}\n skip_outputs = {flag}");
+        sandbox.write("live/app/terragrunt.hcl", app(&settings, "id"));
+        sandbox.plangate("plan live/app").exits(0).says("[mock-outputs]");
+    }
+}
+
+#[test]
+fn a_feature_that_is_a_map_is_read_as_the_string_that_the_plan_gets() {
+    let sandbox = units("tofu");
+    deploy(&sandbox, "live/vpc");
+    let settings = format!("{MOCKS}\n skip_outputs = !can(feature.own.value.size)");
+    let feature = "\nfeature \"own\" { default = { size = 7 } }";
+    sandbox.write("live/app/terragrunt.hcl", app(&settings, "id") + feature);
+    sandbox.plangate("plan live/app").exits(0).says("made-up").says("[mock-outputs]");
+}
+
+#[test]
+fn the_backend_of_a_unit_with_an_included_list_feature_is_compared_at_apply() {
+    let mut sandbox = units("tofu");
+    let root = sandbox.read("live/root.hcl").replace(".state", "${get_env(\"END\", \"\")}.state");
+    sandbox.write("live/root.hcl", root + "\nfeature \"names\" { default = [\"teal\", \"plum\"] }");
+    let inputs = "inputs = { name = jsondecode(feature.names.value)[1] }";
+    sandbox.write("live/vpc/terragrunt.hcl", unit("vpc", inputs));
+    sandbox.plangate("plan live/vpc").exits(0).says("plum");
+    std::fs::remove_dir_all(sandbox.outside("repo/live/vpc/.terragrunt-cache")).unwrap();
+    sandbox.set("END", "-other");
+    sandbox.plangate("apply live/vpc").exits(4).says("now has another `path`");
+}
