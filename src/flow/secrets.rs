@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::config::Config;
 use crate::engine::{self, Arguments};
-use crate::review::{Secrets, looks_secret};
+use crate::review::{Redactor, Secrets, looks_secret};
 use crate::stack::{Module, variables};
 
 fn environment() -> impl Iterator<Item = (String, String)> {
@@ -55,4 +55,12 @@ pub fn of_stack(
         }
     }
     values
+}
+
+/// Whether one of `texts` has one of `secrets` in any form that redaction finds, such as a digest.
+pub fn occur_in(secrets: &[String], texts: &[String]) -> bool {
+    let known = Secrets { values: secrets.to_vec(), ..Secrets::default() };
+    texts.iter().any(|text| secrets.iter().any(|secret| text.contains(secret)))
+        || Redactor::with_locals(&known, &[], Vec::new())
+            .map_or(true, |redactor| texts.iter().any(|text| redactor.holds_secret(text)))
 }

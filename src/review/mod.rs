@@ -18,7 +18,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 
 pub use diff::Differ;
-pub use redact::{Redactor, Secrets, looks_secret};
+pub use redact::{Redactor, Secrets, looks_generated, looks_secret};
 
 use self::cause::Causes;
 use crate::digest;

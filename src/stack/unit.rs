@@ -30,6 +30,7 @@ pub struct Unit {
     pub is_runnable: bool,
     /// The module that it wraps, when that is in the repository.
     pub source: Option<String>,
+    pub(super) has_remote_source: bool,
     /// The folders of other units.
     pub dependencies: Vec<String>,
     /// Its `terraform_binary`.
@@ -195,6 +196,7 @@ impl Reader<'_> {
             .any(|mark| source.contains(mark))
             || source.split('/').next().is_some_and(|host| host.trim_matches('.').contains('.'));
         self.unit.is_runnable = true;
+        self.unit.has_remote_source = is_remote;
         self.unit.incomplete |= !is_remote && source.contains(UNKNOWN);
         self.unit.source =
             (!is_remote && !source.contains(UNKNOWN)).then(|| joined(self.scope.dir, source));

@@ -62,6 +62,20 @@ fn with_secrets(engine: &'static str) -> Sandbox {
     sandbox
 }
 
+fn remove_dependency(sandbox: &Sandbox) {
+    let alone = unit("app", "inputs = { vpc = \"none\", password = \"FAKE_PASSWORD\" }");
+    sandbox.write("live/app/terragrunt.hcl", alone);
+}
+
+/// `app` is applied with a secret of `vpc`.
+#[track_caller]
+fn hides_the_secret_of_a_removed_dependency(sandbox: &Sandbox) {
+    sandbox.commit();
+    remove_dependency(sandbox);
+    let planned = sandbox.plangate("plan --stack live/app --changed-since HEAD");
+    planned.exits(0).says("1 to change").never_says("FAKE_");
+}
+
 fn c25_two_units_plan_and_apply_in_order_and_never_on_mocks(engine: &'static str) {
     let sandbox = units(engine);
     sandbox.plangate("plan").exits(0).says("warning [mock-outputs]").never_says("FAKE_");

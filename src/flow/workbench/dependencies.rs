@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Workbench;
+use super::other_stacks::passed_on;
 use crate::engine::Rendered;
 use crate::files;
 use crate::flow::judge::Judge;
@@ -15,6 +16,7 @@ use crate::git::Commit;
 use crate::plan::MAX_BYTES;
 use crate::plan::outputs::{Received, StateOutputs};
 use crate::report::{Diagnostic, Severity};
+use crate::review::looks_generated;
 use crate::stack::{Survey, variables};
 
 #[derive(Default)]
@@ -27,6 +29,8 @@ pub struct DependencySecrets {
     dropped: Vec<String>,
     /// It also read some that can no longer be fetched.
     has_lost_some: bool,
+    /// Another unit may have a secret, and may once have been a dependency.
+    may_have_had_some: bool,
 }
 
 impl Workbench {
@@ -48,6 +52,7 @@ impl Workbench {
     ) -> Result<()> {
         let (survey, folder) = (project.survey()?, self.folder.clone());
         let Some(unit) = &folder.unit else { return Ok(()) };
+        self.dependency_secrets.may_have_had_some = survey.other_units_may_have_secrets(dir)?;
         let before = survey_before_edit(project, &unit.configs)?;
         let (mut wanted, mut readers) = (BTreeSet::new(), BTreeSet::new());
         for survey in before.iter().chain([survey]) {
@@ -75,8 +80,8 @@ impl Workbench {
                 );
                 continue;
             };
-            let passed_on = state.readings.into_iter().map(|one| one.passed_on_in(&printed.texts));
-            let (secrets, warnings) = self.secrets_among(project, passed_on.collect(), &[]).await?;
+            let readings = state.readings.into_iter().map(|one| passed_on(one, &printed.texts));
+            let (secrets, warnings) = self.secrets_among(project, readings.collect(), &[]).await?;
             self.dependency_secrets.inferred.extend(secrets);
             warnings.iter().for_each(|warning| self.warn(&warning.summary));
         }
@@ -132,10 +137,15 @@ impl Workbench {
         plan_json: &str,
         judge: &mut Judge<'_>,
     ) -> Result<Option<Diagnostic>> {
-        let DependencySecrets { inferred, unmarked_texts, dropped, has_lost_some } =
-            &self.dependency_secrets;
+        let DependencySecrets {
+            inferred,
+            unmarked_texts,
+            dropped,
+            has_lost_some,
+            may_have_had_some,
+        } = &self.dependency_secrets;
         let secrets = [self.workdir.secrets_of_dependencies()?, inferred.clone()].concat();
-        if secrets.is_empty() && !has_lost_some {
+        if secrets.is_empty() && !has_lost_some && !may_have_had_some {
             return Ok(None);
         }
         let is_given = |secret: &&String| unmarked_texts.iter().any(|text| text.contains(*secret));
@@ -144,6 +154,7 @@ impl Workbench {
             unmarked: secrets.iter().filter(is_given).collect(),
             dropped,
             has_lost_some: *has_lost_some,
+            looks_generated,
         })?;
         judge.remember(&earlier);
         let summary = "Some values that this plan removes are hidden. Each may be an earlier value of a \

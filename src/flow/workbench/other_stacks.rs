@@ -10,6 +10,7 @@ use crate::engine::{self, Decryption, Failure};
 use crate::files;
 use crate::flow::judge::Judge;
 use crate::flow::project::Project;
+use crate::flow::secrets::occur_in;
 use crate::plan::Plan;
 use crate::plan::outputs::{Reading, StateLocation, StateOutputs, unknown_parts};
 use crate::report::prose::code;
@@ -102,12 +103,12 @@ impl Workbench {
                 changed.extend(now.map(|now| (then.clone(), now.clone())));
             }
             let earlier = state.readings.iter().cloned();
-            open.extend(earlier.map(|earlier| (earlier.passed_on_in(&outputs), depth + 1)));
+            open.extend(earlier.map(|earlier| (passed_on(earlier, &outputs), depth + 1)));
         }
         // An output that passes on a secret today has passed on its earlier value before.
         for (then, now) in changed {
-            if now.iter().any(|text| secrets.iter().any(|secret| text.contains(secret))) {
-                secrets.extend(unknown_parts(&then, &now, &secrets));
+            if occur_in(&secrets, &now) {
+                secrets.extend(unknown_parts(then.iter().map(String::as_str), &now, &secrets));
             }
         }
         Ok((secrets, warnings.into_iter().map(warning).collect()))
@@ -163,6 +164,15 @@ impl Workbench {
     }
 }
 
+/// The part of a reading that turns up again in the `outputs` of its own stack.
+pub(super) fn passed_on(mut reading: Reading, outputs: &[String]) -> Reading {
+    reading.outputs.retain(|_, texts| {
+        texts.retain(|text| occur_in(std::slice::from_ref(text), outputs));
+        !texts.is_empty()
+    });
+    reading
+}
+
 /// For `check`, which asks no backend: the flags come from a local state, or else from the code of
 /// the repository's stacks. Returns warnings.
 pub fn learn_without_engine(
@@ -209,12 +219,10 @@ fn doubt_outputs_of_units(
     if plain.is_empty() {
         return Ok(warnings);
     }
-    for (unit, outputs) in
-        project.survey()?.units_passing_on(&Vec::from_iter(reading.outputs.keys()))?
-    {
+    for (unit, outputs) in project.survey()?.units_passing_on(reading)? {
         plain.retain(|name| !outputs.contains(name));
         warnings.push(format!(
-            "The outputs behind {} are hidden. They have the names of the outputs of the unit {}, which \
+            "The outputs behind {} are hidden. They seem to be those of the unit {}, which \
              may pass on a secret of its dependencies without a mark.",
             code(&address::block(&reading.address)),
             code(&unit)

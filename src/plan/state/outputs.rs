@@ -88,6 +88,16 @@ pub fn mentions_a_reading(text: &str) -> bool {
     text.contains(REMOTE_STATE) || text.contains(TFE_OUTPUTS)
 }
 
+impl StateLocation {
+    /// Whether a setting has `name` as a word, as the key `prod/app/terraform.tfstate` has `app`.
+    pub fn mentions(&self, name: &str) -> bool {
+        let spaced =
+            |text: &str| format!(" {} ", text.replace(|c: char| !c.is_alphanumeric(), " "));
+        let mut texts = self.settings.values().filter_map(Json::as_str);
+        texts.any(|text| spaced(text).contains(&spaced(name)))
+    }
+}
+
 impl StateOutputs {
     /// `None` for a text that is no state, or that is encrypted.
     pub fn parse(text: &str) -> Option<Self> {
@@ -189,16 +199,6 @@ impl Reading {
         let secret = self.outputs.iter().filter(|(name, _)| !plain.contains(*name));
         secret.flat_map(|(_, texts)| texts.clone()).collect()
     }
-
-    /// The part of this reading that turns up again in the outputs of its own stack.
-    pub fn passed_on_in(mut self, outputs: &[String]) -> Self {
-        let is_passed_on = |text: &String| outputs.iter().any(|output| output.contains(text));
-        self.outputs.retain(|_, texts| {
-            texts.retain(is_passed_on);
-            !texts.is_empty()
-        });
-        self
-    }
 }
 
 fn settings(config: &Value) -> serde_json::Map<String, Json> {
@@ -218,14 +218,15 @@ fn json(value: &Value) -> Json {
     }
 }
 
+/// Whether the key of a map is unlike the name of a field.
+pub(super) fn is_data(key: &str) -> bool {
+    key.len() >= SHORTEST_SECRET_KEY && key.contains(|c: char| !c.is_ascii_lowercase() && c != '_')
+}
+
 /// The keys of a map count too, unless they look like the names of fields.
 pub(super) fn texts(value: &Value) -> Vec<String> {
     let value = value.unmarked();
-    let is_data = |key: &&str| {
-        key.len() >= SHORTEST_SECRET_KEY
-            && key.contains(|c: char| !c.is_ascii_lowercase() && c != '_')
-    };
-    let keys = value.entries().iter().map(|(key, _)| key.as_ref()).filter(is_data);
+    let keys = value.entries().iter().map(|(key, _)| key.as_ref()).filter(|key| is_data(key));
     let own = keys.chain(value.scalar_text()).filter(|text| !text.is_empty()).map(str::to_owned);
     own.chain(value.children().flat_map(texts)).collect()
 }

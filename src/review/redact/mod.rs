@@ -35,7 +35,7 @@ use wildmatch::WildMatch;
 
 pub use self::claims::Claim;
 pub use self::names::looks_secret;
-pub use self::words::{is_wordy, stands_for_no_secret};
+pub use self::words::{is_wordy, looks_generated, stands_for_no_secret};
 
 use self::collect::Collected;
 use self::finder::Finder;

@@ -119,6 +119,11 @@ pub fn looks_random(text: &str) -> bool {
             && text.contains(char::is_alphabetic))
 }
 
+/// Whether the text looks random, and is neither a name nor a reference.
+pub fn looks_generated(text: &str) -> bool {
+    looks_random(text) && !is_name(text) && !stands_for_no_secret(text)
+}
+
 /// Such as `correct-horse-battery`.
 pub fn is_passphrase(text: &str) -> bool {
     let words = || text.split(['-', '_', '.', ' ']);

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::plan::outputs::mentions_a_reading;
+use crate::paths::name_of;
+use crate::plan::outputs::{Reading, mentions_a_reading};
 use crate::stack::Survey;
 
 #[derive(Default)]
@@ -42,7 +43,16 @@ impl Survey {
     }
 
     fn has_code_here(&self, dir: &str) -> bool {
-        self.reach(dir).bases.iter().any(|dir| self.folder(dir).module.has_code())
+        !self.folder(dir).unit.as_ref().is_some_and(|unit| unit.has_remote_source)
+            && self.reach(dir).bases.iter().any(|dir| self.folder(dir).module.has_code())
+    }
+
+    /// Whether any unit but the one in `dir` may have a sensitive output.
+    pub fn other_units_may_have_secrets(&self, dir: &str) -> Result<bool> {
+        let roots = self.roots()?.into_keys();
+        let mut units = roots.filter(|other| other != dir && self.folder(other).unit.is_some());
+        Ok(units
+            .any(|unit| !self.has_code_here(&unit) || !self.sensitive_outputs(&unit).is_empty()))
     }
 
     /// The dependencies of the unit in `dir` from which it may read a sensitive output. That is any
@@ -94,10 +104,10 @@ impl Survey {
                 .any(|other| !self.sources_of_secrets(other).is_empty() || reads_a_state(other))
     }
 
-    /// The units that may pass on a dependency's secret and may own a state with these outputs, each
-    /// with its own outputs. A state does not name its unit, and may lag behind the unit's code.
-    pub fn units_passing_on(&self, names: &[&String]) -> Result<Vec<(String, BTreeSet<String>)>> {
-        let mut found = Vec::new();
+    /// The units that may pass on a dependency's secret and may own the state that was read, each with
+    /// its own outputs. A state does not name its unit, and may lag behind the unit's code.
+    pub fn units_passing_on(&self, reading: &Reading) -> Result<Vec<(String, BTreeSet<String>)>> {
+        let (names, mut found) = (Vec::from_iter(reading.outputs.keys()), Vec::new());
         for dir in self.roots()?.into_keys().filter(|dir| self.folder(dir).unit.is_some()) {
             let bases = self.reach(&dir).bases;
             let plain: BTreeSet<_> = bases
@@ -106,10 +116,13 @@ impl Survey {
                 .collect();
             let declared = &plain | &self.sensitive_outputs(&dir);
             let shared = names.iter().filter(|name| declared.contains(**name)).count();
-            if shared * 2 >= names.len()
-                && names.iter().any(|name| plain.contains(*name))
-                && self.may_pass_on_secrets(&dir)
-            {
+            let has_its_outputs =
+                shared * 2 >= names.len() && names.iter().any(|name| plain.contains(*name));
+            // The outputs of a remote module are unknown, but a state is mostly named after its unit.
+            let is_named = reading.location.as_ref().is_some_and(|at| at.mentions(name_of(&dir)));
+            if is_named && !self.has_code_here(&dir) && self.may_pass_on_secrets(&dir) {
+                found.push((dir, reading.outputs.keys().cloned().collect()));
+            } else if has_its_outputs && self.may_pass_on_secrets(&dir) {
                 found.push((dir, plain));
             }
         }

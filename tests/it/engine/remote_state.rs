@@ -127,6 +127,32 @@ fn a_sensitive_output_stays_hidden_when_a_stack_passes_it_on_unmarked() {
 }
 
 #[test]
+fn a_sensitive_output_stays_hidden_when_a_stack_encodes_or_hashes_it() {
+    let sandbox = with_database("tofu");
+    sandbox.keep_state_in("middle", "middle.state");
+    let outputs = "output \"login\" { value = base64encode(\"as:${local.db.login}\") }
+        output \"digest\" { value = md5(local.db.login) }
+        output \"host\" { value = local.db.host }";
+    sandbox.apply("middle", &(reader(&sandbox, "db.state", "") + outputs));
+    let copy = "resource \"terraform_data\" \"copy\" { input = values(local.db) }";
+    sandbox.write("app/main.tf", reader(&sandbox, "middle.state", "") + copy);
+    let first = sandbox.in_engine("middle", "output -json").json();
+    let is_hidden = |code| {
+        let planned = sandbox.plangate("plan app --format json").exits(code).says("db.internal");
+        let [login, digest] =
+            ["login", "digest"].map(|name| first[name]["value"].as_str().unwrap());
+        planned.never_says(&login[4..16]).never_says(digest);
+    };
+    is_hidden(0);
+
+    sandbox.plangate("apply app").exits(0);
+    sandbox.apply("db", &producer("FAKE_SECOND"));
+    sandbox.in_engine("middle", "apply -input=false -auto-approve");
+    sandbox.write("app/main.tf", "");
+    is_hidden(3);
+}
+
+#[test]
 fn a_password_that_was_rotated_after_the_plan_is_hidden_when_verify_fails() {
     let sandbox = with_database("tofu");
     let file = "resource \"local_file\" \"note\" {\nfilename = \"note\"\ncontent = \"a\"\n}\n";

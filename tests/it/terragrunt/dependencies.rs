@@ -1,6 +1,6 @@
 //! What a unit gets from its dependencies: secrets, and mocks in place of outputs.
 
-use super::{app, unit, units, with_secrets};
+use super::{app, hides_the_secret_of_a_removed_dependency, unit, units, with_secrets};
 use crate::support::moto::Moto;
 
 #[test]
@@ -30,12 +30,7 @@ fn a_secret_stays_hidden_when_it_is_passed_on_unmarked_or_its_dependency_is_remo
     sandbox.plangate("plan live/app").exits(0);
     sandbox.plangate("apply live/app").exits(0);
     sandbox.plangate("plan live/web").exits(0).says("1 to add").never_says("FAKE_");
-
-    sandbox.commit();
-    let alone = unit("app", "inputs = { vpc = \"none\", password = \"FAKE_PASSWORD\" }");
-    sandbox.write("live/app/terragrunt.hcl", alone);
-    let planned = sandbox.plangate("plan --stack live/app --changed-since HEAD");
-    planned.exits(0).says("1 to change").never_says("FAKE_");
+    hides_the_secret_of_a_removed_dependency(&sandbox);
 }
 
 #[test]

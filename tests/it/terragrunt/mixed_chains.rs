@@ -48,3 +48,30 @@ fn a_secret_from_a_dependency_stays_hidden_behind_a_remote_state_or_two_units() 
     sandbox.write("live/last/terragrunt.hcl", unit("vpc", last));
     sandbox.plangate("plan live/last --format json").exits(0).says("as as").never_says("FAKE_");
 }
+
+#[test]
+fn a_secret_stays_hidden_when_a_unit_encodes_it() {
+    let sandbox = with_secrets("tofu");
+    let encoded = "output \"id\" { value = base64encode(local.read.key) }";
+    sandbox.write("modules/middle/main.tf", reader(&sandbox, "vpc.state") + encoded);
+    sandbox.write("live/middle/terragrunt.hcl", unit("middle", ""));
+    deploy(&sandbox, "live/middle");
+    sandbox.write("modules/app/more.tf", "output \"o\" { value = \"is ${var.vpc}\" }");
+    sandbox.write("live/app/terragrunt.hcl", app("", "id").replace("../vpc", "../middle"));
+    sandbox.plangate("plan live/app --format json").exits(0).never_says("RkFLRV9rZXk");
+}
+
+#[test]
+fn a_secret_stays_hidden_behind_the_state_of_a_unit_whose_module_is_elsewhere() {
+    let sandbox = with_secrets("tofu");
+    let module = "variable \"vpc\" {}\noutput \"login\" { value = \"as ${var.vpc}\" }";
+    sandbox.write("../elsewhere/main.tf", module);
+    let source = format!("file::{}", sandbox.outside("elsewhere").display());
+    sandbox.write("live/app/terragrunt.hcl", app("", "key").replace("../../modules//app", &source));
+    deploy(&sandbox, "live/app");
+    let copy = "output \"copy\" { value = local.read }";
+    sandbox.write("plain/main.tf", reader(&sandbox, "app.state") + copy);
+    sandbox.plangate("plan plain --format json").exits(0).never_says("FAKE_").says("`live/app`");
+    sandbox.write("plain/main.tf", reader(&sandbox, "vpc.state") + copy);
+    sandbox.plangate("plan plain --format json").exits(0).says("first");
+}

@@ -1,6 +1,6 @@
 //! Where Bash is missing, Terragrunt runs the engine directly.
 
-use super::{app, deploy, unit, units};
+use super::{app, deploy, hides_the_secret_of_a_removed_dependency, units};
 use crate::support::Sandbox;
 
 fn without_bash() -> Sandbox {
@@ -28,12 +28,7 @@ fn mocks_are_refused_and_every_output_is_hidden_even_of_a_removed_dependency() {
         run.exits(0).says("must be able to run a Bash script").never_says("FAKE_");
     }
     assert!(sandbox.read("../app.state").contains("FAKE_key"));
-
-    sandbox.commit();
-    let alone = unit("app", "inputs = { vpc = \"none\", password = \"FAKE_PASSWORD\" }");
-    sandbox.write("live/app/terragrunt.hcl", alone);
-    let planned = sandbox.plangate("plan --stack live/app --changed-since HEAD");
-    planned.exits(0).says("1 to change").never_says("FAKE_");
+    hides_the_secret_of_a_removed_dependency(&sandbox);
 }
 
 #[test]
