@@ -58,10 +58,7 @@ fn execute(cli: Cli) -> Result<u8> {
             .iter()
             .for_each(|line| console::workflow_command(line));
     }
-    let code = if report.apply_failed() { APPLY_FAILED } else { exit_code(report.verdict) };
-    // The process ends now, and freeing a large report piece by piece takes a tenth of its time.
-    std::mem::forget(report);
-    Ok(code)
+    Ok(if report.apply_failed() { APPLY_FAILED } else { exit_code(report.verdict) })
 }
 
 fn print(report: &Report, text: &str, format: Format) -> Result<()> {

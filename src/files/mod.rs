@@ -1,7 +1,5 @@
 //! Reading and writing files: bounded reads, text as people save it, and private atomic writes.
 
-pub mod large;
-
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};

@@ -9,7 +9,6 @@ use super::project::Project;
 use super::selection::Selection;
 use super::workbench::{Setup, Workbench, other_stacks};
 use crate::engine::{self, Arguments, Cancel, PlanFile};
-use crate::files::large;
 use crate::github::Event;
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion};
 use crate::report::{self, Freshness, Question, Report};
@@ -26,11 +25,8 @@ pub struct Options {
 pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
     let dir = options.dir.as_deref().unwrap_or(Path::new("."));
     let (source, bytes) = match options.plan == Path::new("-") {
-        true => (
-            "standard input".to_owned(),
-            files::read_stdin(MAX_BYTES).map(|bytes| Box::new(bytes) as large::Bytes),
-        ),
-        false => (options.plan.display().to_string(), large::read(&options.plan, MAX_BYTES)),
+        true => ("standard input".to_owned(), files::read_stdin(MAX_BYTES)),
+        false => (options.plan.display().to_string(), files::read(&options.plan, MAX_BYTES)),
     };
     let cannot_use = || format!("cannot use {source} as a plan");
     let read = bytes.and_then(|bytes| Ok((Saved::read(&bytes).with_context(cannot_use)?, bytes)));
@@ -48,7 +44,7 @@ pub async fn run(options: &Options, project: &Project<'_>) -> Result<Report> {
         let json = match saved {
             Some(Saved::RemotePointer) => return Err(engine::saves_no_plan("cloud")),
             Some(Saved::Readable(_) | Saved::Encrypted) => {
-                Box::new(show(project, &stack, &bytes, &mut judge).await?)
+                show(project, &stack, &bytes, &mut judge).await?
             }
             None => bytes,
         };
