@@ -1,10 +1,14 @@
 //! The engine says what is unknown and what is secret in trees beside a value, with `true` at each
 //! such place. Here they become part of the value.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use foldhash::HashMap;
+use memchr::memmem::Finder;
 
 use super::raw::Raw;
+use super::value::compare_keys;
 use super::{Change, Plan, Value};
 
 pub(super) fn read<'a>(
@@ -19,7 +23,8 @@ pub(super) fn read<'a>(
 }
 
 fn marks_anything(tree: Option<Raw>) -> bool {
-    tree.is_some_and(|tree| tree.text().contains("true"))
+    static TRUE: LazyLock<Finder> = LazyLock::new(|| Finder::new("true"));
+    tree.is_some_and(|tree| TRUE.find(tree.text().as_bytes()).is_some())
 }
 
 fn tree(raw: Option<Raw<'_>>) -> Result<Value<'_>> {
@@ -27,7 +32,11 @@ fn tree(raw: Option<Raw<'_>>) -> Result<Value<'_>> {
 }
 
 fn has_mark(tree: &Value) -> bool {
-    *tree == Value::Bool(true) || tree.children().any(has_mark)
+    match tree {
+        Value::List(items) => items.iter().any(has_mark),
+        Value::Map(entries) => entries.iter().any(|(_, entry)| has_mark(entry)),
+        leaf => matches!(leaf, Value::Bool(true)),
+    }
 }
 
 /// An unknown entry is missing from its map, and null in its list.
@@ -38,7 +47,9 @@ fn add_unknown<'a>(value: &mut Value<'a>, tree: Value<'a>) {
             let room = Vec::with_capacity(entries.len() + marks.len());
             let mut known = std::mem::replace(entries, room).into_iter().peekable();
             for (key, mark) in marks.into_iter().filter(|(_, mark)| has_mark(mark)) {
-                entries.extend(std::iter::from_fn(|| known.next_if(|(name, _)| *name < key)));
+                entries.extend(std::iter::from_fn(|| {
+                    known.next_if(|(name, _)| compare_keys(name, &key).is_lt())
+                }));
                 let mut entry =
                     known.next_if(|(name, _)| *name == key).map_or(Value::Null, |(_, entry)| entry);
                 add_unknown(&mut entry, mark);
@@ -61,7 +72,7 @@ fn add_sensitive(value: &mut Value, tree: &Value) {
         (_, tree) if !has_mark(tree) => {}
         (Value::Map(entries), Value::Map(_)) => {
             for (key, mark) in tree.entries().iter().filter(|(_, mark)| has_mark(mark)) {
-                if let Ok(index) = entries.binary_search_by(|(name, _)| name.cmp(key)) {
+                if let Ok(index) = entries.binary_search_by(|(name, _)| compare_keys(name, key)) {
                     add_sensitive(&mut entries[index].1, mark);
                 }
             }
@@ -111,6 +122,12 @@ impl<'a> Plan<'a> {
         let others = others.chain(self.outputs.iter().map(|(_, change)| change));
         for (address, change) in resources.chain(others.map(|change| (None, change))) {
             let Change { before, after, before_sensitive, after_sensitive, .. } = *change;
+            if !(unmarked_too
+                || marks_anything(before_sensitive)
+                || marks_anything(after_sensitive))
+            {
+                continue;
+            }
             // A place that is secret on one side held a secret on the other side too.
             if visit_marked(
                 distinct(&[before, after]),
@@ -124,7 +141,9 @@ impl<'a> Plan<'a> {
         }
         for resource in self.prior_state.resources() {
             let state = [resource.values, resource.sensitive_values];
-            if visited.get(&*resource.address) != Some(&state) {
+            if (unmarked_too || marks_anything(resource.sensitive_values))
+                && visited.get(&*resource.address) != Some(&state)
+            {
                 visit_marked(&[resource.values], &[resource.sensitive_values])?;
             }
         }

@@ -6,6 +6,7 @@ mod action;
 mod arguments;
 mod clock;
 mod context;
+mod deserializer;
 pub mod events;
 mod json;
 mod marks;
@@ -15,10 +16,10 @@ mod saved;
 mod schema;
 mod sniff;
 mod state;
+mod syntax;
 mod value;
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use raw::Raw;

@@ -2,27 +2,43 @@
 
 use std::fmt;
 
-use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::Visitor;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-/// Valid JSON. serde_json's `RawValue` is the same, but scans each value a second time, which takes a
-/// tenth of a large plan's time.
-#[derive(Clone, Copy, PartialEq, Eq)]
+use super::syntax;
+
+/// Valid JSON.
+#[derive(Clone, Copy, Eq)]
 pub struct Raw<'a>(&'a str);
 
-/// The name by which `RawValue` asks serde_json for the text.
-const ASK_FOR_TEXT: &str = "$serde_json::private::RawValue";
+impl PartialEq for Raw<'_> {
+    /// The two sides of an entry that does not change are one slice.
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0) || self.0 == other.0
+    }
+}
 
 impl<'a> Raw<'a> {
+    /// `None` unless all of `text` is one valid value.
+    pub fn from_text(text: &'a str) -> Option<Self> {
+        let json = text.as_bytes();
+        let start = syntax::skip_whitespace(json, 0);
+        let end = syntax::skip_value(json, start)?;
+        (syntax::skip_whitespace(json, end) == json.len()).then(|| Self(&text[start..end]))
+    }
+
     pub fn text(self) -> &'a str {
         self.0
     }
 }
 
+/// The name of the newtype by which [`Raw`] asks our own deserializer for a value's text.
+pub const NAME: &str = "Raw";
+
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_newtype_struct(ASK_FOR_TEXT, Text).map(Self)
+        json.deserialize_newtype_struct(NAME, Text).map(Self)
     }
 }
 
@@ -35,33 +51,13 @@ impl<'de> Visitor<'de> for Text {
         formatter.write_str("any JSON value")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut answer: A) -> Result<&'de str, A::Error> {
-        let entry = answer.next_entry::<IgnoredAny, _>()?;
-        entry.map(|(_, text)| text).ok_or_else(|| Error::invalid_length(0, &self))
+    /// Our own deserializer answers this way.
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<&'de str, E> {
+        Ok(text)
     }
 
-    /// The name is not public. A serde_json that does not know it comes here, and is only slower.
+    /// serde_json answers this way.
     fn visit_newtype_struct<D: Deserializer<'de>>(self, json: D) -> Result<&'de str, D::Error> {
         <&RawValue>::deserialize(json).map(RawValue::get)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn it_is_the_values_own_text_whether_or_not_serde_json_knows_the_name() {
-        for name in [ASK_FOR_TEXT, "another"] {
-            let read = |text| {
-                serde_json::Deserializer::from_str(text).deserialize_newtype_struct(name, Text).ok()
-            };
-            for valid in [r#"{"a": [1.50, "\n"]}"#, r#""text""#, "null", "{}"] {
-                assert_eq!(read(valid), Some(valid));
-            }
-            for broken in [r#"{"a": [1}"#, r#"{"a" 1}"#, r#""\x""#, "nul", ""] {
-                assert_eq!(read(broken), None);
-            }
-        }
     }
 }

@@ -1,10 +1,11 @@
-//! Turns JSON that serde has already found valid into values, in one pass. serde itself would round
+//! Turns JSON that is known to be valid into values, in one pass. serde_json would round
 //! numbers, or read each level again to keep their text.
 
 use std::borrow::Cow;
 
-use super::Value;
 use super::raw::Raw;
+use super::value::compare_keys;
+use super::{Value, syntax};
 
 const MAX_DEPTH: usize = 100;
 const USUAL_ENTRY_BYTES: usize = 20;
@@ -34,6 +35,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The first byte of the next value or closing bracket. In valid JSON the separators tell nothing.
+    #[inline(always)]
     fn peek(&mut self) -> Result<u8, Fault> {
         loop {
             match *self.text.as_bytes().get(self.at).ok_or(Fault::Invalid)? {
@@ -80,7 +82,7 @@ impl<'a> Reader<'a> {
             self.items.push(item);
         }
         self.at += 1;
-        Ok(self.items.drain(start..).collect())
+        Ok(self.items.split_off(start))
     }
 
     fn map(&mut self, depth: usize) -> Result<Vec<(Cow<'a, str>, Value<'a>)>, Fault> {
@@ -94,10 +96,10 @@ impl<'a> Reader<'a> {
         self.at += 1;
         let mut entries = match depth {
             0 => std::mem::take(&mut self.entries),
-            _ => self.entries.drain(start..).collect(),
+            _ => self.entries.split_off(start),
         };
         // The engines write them sorted. Of a key that comes twice, the last counts.
-        if !entries.is_sorted_by(|one, next| one.0.bytes().lt(next.0.bytes())) {
+        if !entries.is_sorted_by(|one, next| compare_keys(&one.0, &next.0).is_lt()) {
             entries.reverse();
             entries.sort_by(|one, other| one.0.cmp(&other.0));
             entries.dedup_by(|one, other| one.0 == other.0);
@@ -107,25 +109,9 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
-        let (start, end) = (self.at, self.quote_or_escape(self.at + 1)?);
-        if self.text.as_bytes()[end] == b'\\' {
-            return self.escaped_string();
-        }
-        self.at = end + 1;
-        self.text.get(start + 1..end).map(Cow::Borrowed).ok_or(Fault::Invalid)
-    }
-
-    fn quote_or_escape(&self, from: usize) -> Result<usize, Fault> {
-        let rest = self.text.as_bytes().get(from..).ok_or(Fault::Invalid)?;
-        Ok(from + memchr::memchr2(b'"', b'\\', rest).ok_or(Fault::Invalid)?)
-    }
-
-    fn escaped_string(&mut self) -> Result<Cow<'a, str>, Fault> {
-        let rest = self.text.get(self.at..).ok_or(Fault::Invalid)?;
-        let mut strings = serde_json::Deserializer::from_str(rest).into_iter();
-        let string = strings.next().and_then(Result::ok).ok_or(Fault::Invalid)?;
-        self.at += strings.byte_offset();
-        Ok(Cow::Owned(string))
+        let (string, end) = syntax::read_string(self.text, self.at).ok_or(Fault::Invalid)?;
+        self.at = end;
+        Ok(string)
     }
 }
 

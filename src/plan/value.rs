@@ -1,6 +1,7 @@
 //! Attribute values. Numbers keep their text, so they are compared and shown exactly.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use anyhow::Result;
 
@@ -24,6 +25,12 @@ pub enum Value<'a> {
     Map(Vec<(Cow<'a, str>, Value<'a>)>),
 }
 
+/// The order of `str`. Most keys differ in their first byte, which saves a call of `memcmp`.
+#[inline]
+pub(super) fn compare_keys(one: &str, other: &str) -> Ordering {
+    one.bytes().next().cmp(&other.bytes().next()).then_with(|| one.cmp(other))
+}
+
 impl<'a> Value<'a> {
     pub(super) fn read(raw: Option<Raw<'a>>) -> Result<Self> {
         Ok(raw.map_or(Ok(Self::Null), reader::read)?)
@@ -31,10 +38,19 @@ impl<'a> Value<'a> {
 
     /// The object or list that a string holds as JSON, as an IAM policy does.
     pub fn from_json_string(text: &'a str) -> Option<Self> {
-        if !text.trim_start().starts_with(['{', '[']) {
+        if !Self::may_be_json(text) {
             return None;
         }
-        reader::read(serde_json::from_str(text).ok()?).ok()
+        reader::read(Raw::from_text(text)?).ok()
+    }
+
+    /// Whether a text starts as an object or a list does.
+    pub fn may_be_json(text: &str) -> bool {
+        matches!(text.trim_ascii_start().as_bytes(), [b'{' | b'[', ..])
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
     }
 
     pub fn unmarked(&self) -> &Self {
@@ -48,8 +64,26 @@ impl<'a> Value<'a> {
     /// The entry of a map; null when there is none.
     pub fn get(&self, key: &str) -> &Self {
         let entries = self.entries();
-        let found = entries.binary_search_by(|(name, _)| name.as_ref().cmp(key));
+        let found = entries.binary_search_by(|(name, _)| compare_keys(name, key));
         found.map_or(&Value::Null, |index| &entries[index].1)
+    }
+
+    /// The entries that a map has for `keys`, which must be sorted. It is faster than a search for each.
+    pub fn get_sorted(&self, keys: &[&str]) -> impl Iterator<Item = &Self> {
+        let mut entries = self.entries();
+        keys.iter().filter_map(move |key| {
+            loop {
+                let ((name, entry), rest) = entries.split_first()?;
+                match compare_keys(name, key) {
+                    Ordering::Less => entries = rest,
+                    Ordering::Equal => {
+                        entries = rest;
+                        return Some(entry);
+                    }
+                    Ordering::Greater => return None,
+                }
+            }
+        })
     }
 
     /// What is at `path`, or else the secret or the unknown value that `path` leads into.
@@ -96,7 +130,11 @@ impl<'a> Value<'a> {
     }
 
     pub fn has_unknown(&self) -> bool {
-        *self.unmarked() == Self::Unknown || self.unmarked().children().any(Self::has_unknown)
+        match self.unmarked() {
+            Self::List(items) => items.iter().any(Self::has_unknown),
+            Self::Map(entries) => entries.iter().any(|(_, entry)| entry.has_unknown()),
+            leaf => matches!(leaf, Self::Unknown),
+        }
     }
 
     /// Providers turn these into each other when nothing has changed.
@@ -131,7 +169,7 @@ impl<'a> Value<'a> {
         let (mut left, mut right) = (self.entries(), other.entries());
         std::iter::from_fn(move || {
             let order = match (left.first(), right.first()) {
-                (Some((one, _)), Some((other, _))) => one.cmp(other),
+                (Some((one, _)), Some((other, _))) => compare_keys(one, other),
                 (one, other) => other.is_some().cmp(&one.is_some()),
             };
             let one = order.is_le().then(|| left.split_off_first()).flatten();

@@ -2,9 +2,10 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use anyhow::Result;
+use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::{can_be_pasted, moved_blocks};
@@ -134,7 +135,7 @@ fn stands_out(new: &Value, siblings: Option<&Vec<&Resource>>) -> bool {
 /// What a move into a module leaves as it was.
 fn name_and_keys(address: &str) -> Option<String> {
     let parts = address::split(address);
-    Some(format!("{}{:?}", parts.names.concat().rsplit('.').next()?, parts.keys))
+    Some([parts.names.concat().rsplit('.').next()?, ".", &parts.keys.join("][")].concat())
 }
 
 fn hints(entries: &mut [Entry], matches: &[Match]) -> Vec<Hint> {
@@ -250,7 +251,7 @@ fn is_named(value: &Value) -> bool {
 
 /// Equal for values that agree. Only text counts, since unset flags and numbers get defaults.
 fn signature(value: &Value, attributes: &[&str]) -> u64 {
-    fn add(value: &Value, hasher: &mut DefaultHasher) {
+    fn add(value: &Value, hasher: &mut impl Hasher) {
         match value.unmarked() {
             // A provider fills in a block's unset attributes.
             Value::List(items) => items
@@ -262,8 +263,8 @@ fn signature(value: &Value, attributes: &[&str]) -> u64 {
             _ => {}
         }
     }
-    let mut hasher = DefaultHasher::new();
-    attributes.iter().for_each(|name| add(value.get(name), &mut hasher));
+    let mut hasher = FixedState::default().build_hasher();
+    value.get_sorted(attributes).for_each(|attribute| add(attribute, &mut hasher));
     hasher.finish()
 }
 
