@@ -1,8 +1,7 @@
 //! Which rules apply to one change.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::condition::{Reads, Scope};
 use super::rules::{Policy, Rule};
@@ -22,7 +21,7 @@ pub struct Matcher<'p> {
 
 impl<'p> Matcher<'p> {
     pub fn new(policy: &'p Policy, stack: &'p [String]) -> Self {
-        Self { policy, stack, by_type: HashMap::new() }
+        Self { policy, stack, by_type: HashMap::default() }
     }
 
     /// The order of the rules changes only the order of the findings.

@@ -15,6 +15,8 @@ pub struct Group<'a> {
     pub members: Vec<&'a Change>,
     /// A comment asks for the label at every level of detail that it tries.
     instances: OnceCell<Instances<'a>>,
+    /// The lines of its diff, which are the same at every level that shortens long diffs.
+    pub short_diff: OnceCell<String>,
 }
 
 /// Changes to one block for which `shared` is equal, in order of first appearance.
@@ -32,7 +34,7 @@ pub fn by_block<'a, K: Hash + Eq>(
     };
     gather(changes, key)
         .into_iter()
-        .map(|members| Group { members, instances: OnceCell::new() })
+        .map(|members| Group { members, instances: OnceCell::new(), short_diff: OnceCell::new() })
         .collect()
 }
 

@@ -217,7 +217,7 @@ pub fn facts(change: &Change) -> String {
         change.previous_address.as_ref().map(|previous| format!("moved from {}", code(previous))),
         change.imported.then(|| "imported".to_owned()),
     ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    facts.into_iter().flatten().reduce(|all, fact| all + "; " + &fact).unwrap_or_default()
 }
 
 pub fn approve_command<'c>(codes: impl IntoIterator<Item = &'c String>) -> String {

@@ -1,5 +1,6 @@
 //! Why a resource is destroyed, replaced or forgotten.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use anyhow::Result;
@@ -23,9 +24,10 @@ pub struct Cause {
 }
 
 pub struct Causes<'p> {
+    plan: &'p Plan<'p>,
     blocks: HashMap<String, &'p Block<'p>>,
     /// The start of each address that stays, up to each of its keys.
-    surviving: HashSet<&'p str>,
+    surviving: OnceCell<HashSet<&'p str>>,
     circumstances: Circumstances,
     redactor: &'p Redactor<'p>,
 }
@@ -36,15 +38,19 @@ fn cause(reason: impl Into<Option<Reason>>, words: impl Into<String>) -> Cause {
 
 impl<'p> Causes<'p> {
     pub fn new(plan: &'p Plan, circumstances: Circumstances, redactor: &'p Redactor<'p>) -> Self {
-        let staying = plan
-            .resources
-            .iter()
-            .filter(|one| !matches!(one.change.action, Action::Delete | Action::Forget));
-        let surviving = staying
-            .flat_map(|one| address::keyed_starts(&one.address))
-            .map(|(start, _)| start)
-            .collect();
-        Self { blocks: plan.configuration.blocks(), surviving, circumstances, redactor }
+        let blocks = plan.configuration.blocks();
+        Self { plan, blocks, surviving: OnceCell::new(), circumstances, redactor }
+    }
+
+    fn survives(&self, start: &str) -> bool {
+        let surviving = self.surviving.get_or_init(|| {
+            let stays =
+                |one: &&Resource| !matches!(one.change.action, Action::Delete | Action::Forget);
+            let staying = self.plan.resources.iter().filter(stays);
+            let starts = staying.flat_map(|one| address::keyed_starts(&one.address));
+            starts.map(|(start, _)| start).collect()
+        });
+        surviving.contains(start)
     }
 
     /// `None` for a change that is not destructive.
@@ -117,7 +123,7 @@ impl<'p> Causes<'p> {
         }
         let mut of_modules =
             address::keyed_starts(address).filter(|(start, _)| start.len() < address.len());
-        match of_modules.find(|(start, _)| !self.surviving.contains(start)) {
+        match of_modules.find(|(start, _)| !self.survives(start)) {
             Some((_, key)) if key.starts_with('"') => {
                 cause(Reason::KeyRemoved, "key removed from its module's `for_each`")
             }

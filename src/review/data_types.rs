@@ -34,9 +34,8 @@ const HOLD_DATA: [&str; 4] = [
 ];
 
 pub fn holds_data(kind: &str) -> bool {
-    static TYPES: std::sync::LazyLock<std::collections::HashSet<&str>> =
-        std::sync::LazyLock::new(|| {
-            HOLD_DATA.iter().flat_map(|types| types.split_whitespace()).collect()
-        });
+    static TYPES: std::sync::LazyLock<foldhash::HashSet<&str>> = std::sync::LazyLock::new(|| {
+        HOLD_DATA.iter().flat_map(|types| types.split_whitespace()).collect()
+    });
     TYPES.contains(kind)
 }

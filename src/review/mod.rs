@@ -85,14 +85,20 @@ fn review_once<'p, 'a>(
 ) -> Result<Review<'p, 'a>> {
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
     let causes = Causes::new(plan, circumstances, redactor);
-    let (mut entries, mut places) = (Vec::new(), Places::default());
+    let mut entries = Vec::with_capacity(managed().filter_map(reported_action).count());
+    let mut places = Places::default();
     for resource in managed() {
+        let Some(action) = reported_action(resource) else {
+            // It is not shown, but it still takes a place.
+            places.next(&resource.address, &redactor.for_digests().address(&resource.address));
+            continue;
+        };
         let (address, declared) = redactor.shown_and_declared(|one| one.address(&resource.address));
         let in_digest = declared.as_ref().unwrap_or(&address);
         let identity = (in_digest.as_str(), places.next(&resource.address, in_digest));
-        let change = change(resource, &address, identity, &causes, redactor)
+        let change = change(resource, action, &address, identity, &causes, redactor)
             .with_context(|| format!("cannot read {address}"))?;
-        entries.extend(change.map(|change| Entry { resource, change }));
+        entries.push(Entry { resource, change });
     }
     cascade::trace(&mut entries, plan)?;
     entries.sort_by_cached_key(|Entry { change, .. }| {
@@ -158,20 +164,20 @@ fn main_action(action: &plan::Action) -> Option<Action> {
     }
 }
 
+fn reported_action(resource: &Resource) -> Option<Action> {
+    main_action(&resource.change.action)
+        .or(resource.change.imports().then_some(Action::Import))
+        .or(resource.moved_from().map(|_| Action::Move))
+}
+
 fn change(
     resource: &Resource,
+    action: Action,
     address: &str,
     (address_in_digest, place): (&str, Option<u32>),
     causes: &Causes,
     redactor: &Redactor,
-) -> Result<Option<Change>> {
-    let imported = resource.change.imports();
-    let Some(action) = main_action(&resource.change.action)
-        .or(imported.then_some(Action::Import))
-        .or(resource.moved_from().map(|_| Action::Move))
-    else {
-        return Ok(None);
-    };
+) -> Result<Change> {
     let (before, after) = (resource.change.before()?, resource.change.after()?);
     let forcing = resource.change.replace_paths()?;
     let compare = |redactor: &Redactor| match resource.change.action {
@@ -193,7 +199,7 @@ fn change(
     let id = before.at(&[plan::Value::String("id".into())]);
     let id = Differ::new(redactor.for_digests()).literal(id);
     let deposed = resource.deposed.as_deref().unwrap_or_default();
-    Ok(Some(Change {
+    Ok(Change {
         digest: digest::of_parts([
             address_in_digest,
             &format!("{place:?}"),
@@ -207,7 +213,7 @@ fn change(
         kind: resource.kind.clone(),
         previous_address,
         deposed: resource.deposed.clone(),
-        imported,
+        imported: resource.change.imports(),
         create_before_destroy: resource.change.action
             == plan::Action::Replace { create_first: true },
         reason: cause.as_ref().and_then(|cause| cause.reason),
@@ -219,7 +225,7 @@ fn change(
         location: None,
         pattern: diff::pattern_with_notes(&pattern, &diff),
         diff,
-    }))
+    })
 }
 
 fn output(name: &str, change: &plan::Change, redactor: &Redactor) -> Result<Option<Output>> {

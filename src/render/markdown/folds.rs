@@ -119,16 +119,13 @@ fn diff_lines(diff: &[Diff], style: Style, indent: usize) -> String {
     lines::of(diff, style).into_iter().map(line).collect()
 }
 
-fn entry(
-    sign: &str,
-    label: &str,
-    note: &str,
-    diff: Option<(&[Diff], Style)>,
-    budget: &Budget,
-) -> Option<String> {
+fn attribute_lines(diff: &[Diff], style: Option<Style>) -> String {
+    style.map(|style| diff_lines(diff, style, 6)).unwrap_or_default()
+}
+
+fn entry(sign: &str, label: &str, note: &str, lines: &str, budget: &Budget) -> Option<String> {
     let note =
         if note.is_empty() { String::new() } else { format!("  # {}", note.replace('`', "")) };
-    let lines = diff.map(|(diff, style)| diff_lines(diff, style, 6)).unwrap_or_default();
     budget.spend(format!(
         "{sign} {}{}\n{lines}",
         visible(label),
@@ -146,11 +143,11 @@ fn changes(section: &Section, budget: &Budget) -> Attempt {
     let (is_destructive, has_attributes) =
         (section.attributes_go == Cut::DestructiveAttributes, detail.keeps(section.attributes_go));
     if !is_destructive && !detail.keeps(Cut::HarmlessLists) {
-        budget.leave_out("", section.count, section.noun);
+        budget.leave_out("", section.count(), section.noun);
         return Some(None);
     }
     if !has_attributes {
-        budget.leave_out("the attributes of ", section.count, section.noun);
+        budget.leave_out("the attributes of ", section.count(), section.noun);
     }
     let shown = |group: &Group| {
         let change = group.first();
@@ -159,19 +156,16 @@ fn changes(section: &Section, budget: &Budget) -> Attempt {
             if is_destructive { usize::MAX } else { most_keys(Cut::HarmlessKeys, budget) };
         // The table has the cause of a destructive change.
         let note = if is_destructive { String::new() } else { wording::facts(change) };
-        entry(
-            group.sign(),
-            &(group.label(most_keys) + &group.count()),
-            &note,
-            style.map(|style| (&change.diff[..], style)),
-            budget,
-        )
+        let render = || attribute_lines(&change.diff, style);
+        let is_short = style.is_some() && !detail.keeps(Cut::LongDiffs);
+        let lines = if is_short { group.short_diff.get_or_init(render) } else { &render() };
+        entry(group.sign(), &(group.label(most_keys) + &group.count()), &note, lines, budget)
     };
     let title =
-        plural(section.count, section.noun) + if is_destructive { " in detail" } else { "" };
+        plural(section.count(), section.noun) + if is_destructive { " in detail" } else { "" };
     match (has_attributes, is_destructive) {
-        (true, _) => diff_fold(section.kind, title, section.alike.iter().map(shown)),
-        (false, false) => diff_fold(section.kind, title, section.by_block.iter().map(shown)),
+        (true, _) => diff_fold(section.kind, title, section.alike().iter().map(shown)),
+        (false, false) => diff_fold(section.kind, title, section.by_block().iter().map(shown)),
         (false, true) => Some(None),
     }
 }
@@ -186,7 +180,7 @@ fn invocations(stack: &Stack, budget: &Budget) -> Attempt {
             wording::INVOKE_SIGN,
             &one.address,
             "",
-            Some((&one.diff, budget.detail.style())),
+            &attribute_lines(&one.diff, Some(budget.detail.style())),
             budget,
         )
     });
@@ -210,7 +204,7 @@ fn outputs(stack: &Stack, budget: &Budget) -> Attempt {
     };
     let entries = stack.outputs.iter().map(|output| match style {
         Some(style) => budget.spend(diff_lines(&output.diff, style, 3)),
-        None => entry(wording::sign(output.action, false), &output.name, "", None, budget),
+        None => entry(wording::sign(output.action, false), &output.name, "", "", budget),
     });
     diff_fold("outputs", plural(stack.outputs.len(), "changed output"), entries)
 }
@@ -226,7 +220,7 @@ fn unapplied(stack: &Stack, budget: &Budget) -> Attempt {
         .outputs
         .iter()
         .map(|output| (wording::sign(output.action, false), format!("output.{}", output.name)));
-    let entries = changes.chain(outputs).map(|(sign, label)| entry(sign, &label, "", None, budget));
+    let entries = changes.chain(outputs).map(|(sign, label)| entry(sign, &label, "", "", budget));
     diff_fold("unapplied", format!("{} not applied yet", plural(count, "change")), entries)
 }
 
@@ -236,7 +230,7 @@ pub fn drifted(stack: &Stack, budget: &Budget) -> Option<String> {
     if !budget.detail.keeps(Cut::HarmlessLists) {
         let entries = budget.rows(found, "outside change", |_| 1).iter();
         let entries =
-            entries.map(|one| entry(wording::drift_sign(one), &one.address, "", None, budget));
+            entries.map(|one| entry(wording::drift_sign(one), &one.address, "", "", budget));
         return Some(
             diff_fold("drift", String::new(), entries)?.map(|fold| fold.body).unwrap_or_default(),
         );
@@ -280,8 +274,9 @@ fn differences<'r>(
             (alike[0], alike.iter().map(|drift| drift.address.as_str()).collect::<Vec<_>>());
         let label = groups::Instances::at(addresses).label(most_keys(Cut::HarmlessKeys, budget))
             + &groups::count(alike.len());
-        let diff = style.map(|style| (&drift.diff[..], Style { shared: alike.len() > 1, ..style }));
-        entry(wording::drift_sign(drift), &label, &drift.message, diff, budget)
+        let style = style.map(|style| Style { shared: alike.len() > 1, ..style });
+        let lines = attribute_lines(&drift.diff, style);
+        entry(wording::drift_sign(drift), &label, &drift.message, &lines, budget)
     });
     diff_fold(kind, title, entries)
 }

@@ -1,11 +1,13 @@
 //! A stack's changes, grouped once for every level of detail.
 
+use std::cell::OnceCell;
+
 use super::detail::Cut;
 use super::graph;
 use crate::render::findings::{self, Said};
 use crate::render::groups::{self, Group};
 use crate::render::wording;
-use crate::report::{Action, Stack, Verdict};
+use crate::report::{Action, Change, Stack, Verdict};
 
 pub struct Outline<'r> {
     pub stack: &'r Stack,
@@ -21,10 +23,25 @@ pub struct Outline<'r> {
 pub struct Section<'r> {
     pub kind: &'static str,
     pub noun: &'static str,
-    pub count: usize,
     pub attributes_go: Cut,
-    pub alike: Vec<Group<'r>>,
-    pub by_block: Vec<Group<'r>>,
+    changes: Vec<&'r Change>,
+    /// Grouped only when asked for, since a large plan has no room for most of its folds.
+    alike: OnceCell<Vec<Group<'r>>>,
+    by_block: OnceCell<Vec<Group<'r>>>,
+}
+
+impl<'r> Section<'r> {
+    pub fn count(&self) -> usize {
+        self.changes.len()
+    }
+
+    pub fn alike(&self) -> &[Group<'r>] {
+        self.alike.get_or_init(|| groups::alike(self.changes.iter().copied()))
+    }
+
+    pub fn by_block(&self) -> &[Group<'r>] {
+        self.by_block.get_or_init(|| groups::by_block(self.changes.iter().copied(), wording::facts))
+    }
 }
 
 impl<'r> Outline<'r> {
@@ -44,10 +61,10 @@ impl<'r> Outline<'r> {
         let section = |kind, noun, attributes_go, is_in: fn(Action) -> bool| Section {
             kind,
             noun,
-            count: changes(is_in).count(),
             attributes_go,
-            alike: groups::alike(changes(is_in)),
-            by_block: groups::by_block(changes(is_in), wording::facts),
+            changes: changes(is_in).collect(),
+            alike: OnceCell::new(),
+            by_block: OnceCell::new(),
         };
         let mut sections = vec![
             section(
@@ -63,7 +80,7 @@ impl<'r> Outline<'r> {
             section("imports", "import", Cut::CreateAttributes, |action| action == Action::Import),
             section("moves", "move", Cut::CreateAttributes, |action| action == Action::Move),
         ];
-        sections.retain(|section| section.count > 0);
+        sections.retain(|section| section.count() > 0);
         Self {
             stack,
             findings: findings::of(stack),

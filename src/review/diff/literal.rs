@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use compact_str::CompactString;
-use serde_json::Value as Json;
 
 use super::Differ;
 use crate::plan::Value;
@@ -28,14 +27,18 @@ impl Differ<'_> {
             Value::String(text) => match self.redactor.value(text) {
                 shown if shown == SENSITIVE => SENSITIVE.into(),
                 shown if shown.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') => {
-                    Json::from(shown).to_string().into()
+                    serde_json::to_string(&shown).unwrap_or_default().into()
                 }
                 shown => {
                     let mut quoted = CompactString::with_capacity(shown.len() + 2);
-                    quoted.extend(["\"", &shown, "\""]);
+                    quoted.push('"');
+                    quoted.push_str(&shown);
+                    quoted.push('"');
                     quoted
                 }
             },
+            Value::List(items) if items.is_empty() => "[]".into(),
+            Value::Map(entries) if entries.is_empty() => "{}".into(),
             Value::List(items) => {
                 let item = |(at, item)| {
                     Self { claim: self.claim_on_item(items, at), ..self }.literal(item)

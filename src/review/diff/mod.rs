@@ -118,9 +118,13 @@ impl<'r> Differ<'r> {
     }
 
     fn entries<'v>(self, before: &Value<'v>, after: &Value<'v>, forcing: &Forcing) -> Vec<Diff> {
-        let set = |side: &Value| side.children().filter_map(present).count();
+        let set =
+            |side: &Value| side.entries().iter().filter(|(_, entry)| !entry.is_null()).count();
         let (mut nodes, mut unchanged) = (Vec::with_capacity(set(before).abs_diff(set(after))), 0);
         for (name, old, new) in before.paired_entries(after) {
+            if old.is_null() && new.is_null() {
+                continue;
+            }
             if !self.same(old, new) {
                 let differ = self.within(&[(before, old), (after, new)], name);
                 let mut node = differ.entry(name, present(old), present(new), forcing);
@@ -166,6 +170,10 @@ impl<'r> Differ<'r> {
             let differ = Self { claim: claims.into_iter().flatten().flatten().max(), ..self };
             differ.node(old.map(|old| &before[old]), new.map(|new| &after[new]), &forcing)
         };
+        if before.is_empty() || after.is_empty() {
+            let removed = (0..before.len()).map(|old| node(Some(old), None));
+            return removed.chain((0..after.len()).map(|new| node(None, Some(new)))).collect();
+        }
         let pairs = align::values(before, after).into_iter().map(|pair| match pair {
             Pair::Same(old, new) if !self.same(&before[old], &after[new]) => {
                 Pair::Differs(Some(old), Some(new))
@@ -188,7 +196,7 @@ impl<'r> Differ<'r> {
             diff
         };
         let mut nodes = align::with_context(&pairs, 1, differing, context);
-        if self.redactor.infers() && !before.is_empty() && !after.is_empty() {
+        if self.redactor.infers() {
             counterparts::hide_in_sequence(&mut nodes, self.redactor);
         }
         nodes
@@ -200,6 +208,12 @@ impl<'r> Differ<'r> {
 
     /// The test for a secret comes before any other.
     fn node(self, before: Option<&Value>, after: Option<&Value>, forcing: &Forcing) -> Diff {
+        // Most nodes are a single value that only one side has, and none of the cases below apply.
+        if let (Some(only), None) | (None, Some(only)) = (before, after)
+            && is_one_line(only)
+        {
+            return Diff { forces_replacement: !forcing.is_empty(), ..self.leaf(before, after) };
+        }
         let sides = || before.into_iter().chain(after);
         let (old, new) = (before.unwrap_or(&Value::Null), after.unwrap_or(&Value::Null));
         let opens = sides().any(|side| side.children().next().is_some());
@@ -271,7 +285,17 @@ impl<'r> Differ<'r> {
 }
 
 fn present<'v, 'a>(value: &'v Value<'a>) -> Option<&'v Value<'a>> {
-    (*value != Value::Null).then_some(value)
+    (!value.is_null()).then_some(value)
+}
+
+/// It is not marked, and has no parts that a diff would show one by one.
+fn is_one_line(value: &Value) -> bool {
+    match value {
+        Value::Sensitive(_) => false,
+        Value::String(text) => !Value::may_be_json(text) && !text.as_bytes().contains(&b'\n'),
+        Value::List(_) | Value::Map(_) => value.is_empty(),
+        Value::Null | Value::Unknown | Value::Bool(_) | Value::Number(_) => true,
+    }
 }
 
 fn edit<T>(before: Option<T>, after: Option<T>) -> Edit {
@@ -299,6 +323,9 @@ fn kept(mut diff: Diff) -> Diff {
 }
 
 fn below<'f>(forcing: &Forcing<'f>, is_step: impl Fn(&Value) -> bool) -> Vec<&'f [Value<'f>]> {
+    if forcing.is_empty() {
+        return Vec::new();
+    }
     let paths = forcing.iter().filter_map(|path| path.split_first());
     paths.filter(|(step, _)| is_step(step)).map(|(_, rest)| rest).collect()
 }

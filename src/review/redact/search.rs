@@ -32,7 +32,7 @@ impl Search {
         let mut with_head = HashMap::<_, [Range<usize>; 2]>::default();
         for (kind, sorted) in [&plain, &base64].into_iter().enumerate() {
             for (at, head) in
-                sorted.iter().flat_map(|one| heads(one, head_bytes).next()).enumerate()
+                sorted.iter().map(|one| head_of(one.as_bytes(), head_bytes)).enumerate()
             {
                 let alike = &mut with_head.entry(head).or_default()[kind];
                 *alike = at - alike.len()..at + 1;
@@ -49,7 +49,11 @@ impl Search {
     /// In no order, and they may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let (mut found, mut encoded_until) = (Vec::new(), 0);
-        for (start, head) in heads(text, self.head_bytes).enumerate() {
+        if self.with_head.is_empty() {
+            return found;
+        }
+        for start in 0..(text.len() + 1).saturating_sub(self.head_bytes) {
+            let head = head_of(&text.as_bytes()[start..], self.head_bytes);
             let (word, bit) = bit_of(head, self.head_bits.len());
             if self.head_bits[word] & bit == 0 {
                 continue;
@@ -77,13 +81,13 @@ fn bit_of(head: u64, words: usize) -> (usize, u64) {
     ((mixed >> 38) as usize & (words - 1), 1 << (mixed >> 58))
 }
 
-/// The next `bytes` bytes at each place, as a number.
-fn heads(text: &str, bytes: usize) -> impl Iterator<Item = u64> {
-    let slide = move |head: &mut u64, byte| {
-        *head = *head >> 8 | u64::from(byte) << (8 * (bytes - 1));
-        Some(*head)
-    };
-    text.bytes().scan(0, slide).skip(bytes - 1)
+/// The first `length` bytes, as a number.
+#[inline]
+fn head_of(bytes: &[u8], length: usize) -> u64 {
+    match bytes.first_chunk() {
+        Some(eight) => u64::from_be_bytes(*eight) >> (8 * (LONGEST_HEAD - length)),
+        None => bytes[..length].iter().fold(0, |head, byte| head << 8 | u64::from(*byte)),
+    }
 }
 
 /// The last piece overlaps the one before it, so that none is short enough to occur by chance.
