@@ -35,6 +35,7 @@ mod publish;
 mod queue;
 mod replan;
 mod secrets;
+mod snapshots;
 mod split_applies;
 mod stacks;
 mod stale_pull_requests;
