@@ -58,56 +58,47 @@ inputs:
 outputs:
   verdict:
     description: pass, needs-approval, denied, stale, drifted or error.
-    value: ${{ steps.publish.outputs.verdict || steps.approve.outputs.verdict || steps.apply.outputs.verdict || steps.drift.outputs.verdict }}
+    value: ${{ steps.finish.outputs.verdict || steps.run.outputs.verdict }}
   has-changes:
     description: true when apply would do anything, even if only to an output.
-    value: ${{ steps.publish.outputs.has-changes || steps.approve.outputs.has-changes || steps.apply.outputs.has-changes }}
+    value: ${{ steps.finish.outputs.has-changes || steps.run.outputs.has-changes }}
   add:
     description: Resources to add, replacements included.
-    value: ${{ steps.publish.outputs.add || steps.approve.outputs.add || steps.apply.outputs.add }}
+    value: ${{ steps.finish.outputs.add || steps.run.outputs.add }}
   change:
     description: Resources to update in place.
-    value: ${{ steps.publish.outputs.change || steps.approve.outputs.change || steps.apply.outputs.change }}
+    value: ${{ steps.finish.outputs.change || steps.run.outputs.change }}
   destroy:
     description: Resources to destroy, replacements included.
-    value: ${{ steps.publish.outputs.destroy || steps.approve.outputs.destroy || steps.apply.outputs.destroy }}
+    value: ${{ steps.finish.outputs.destroy || steps.run.outputs.destroy }}
   replace:
     description: Resources to replace.
-    value: ${{ steps.publish.outputs.replace || steps.approve.outputs.replace || steps.apply.outputs.replace }}
+    value: ${{ steps.finish.outputs.replace || steps.run.outputs.replace }}
   import:
     description: Resources to import.
-    value: ${{ steps.publish.outputs.import || steps.approve.outputs.import || steps.apply.outputs.import }}
+    value: ${{ steps.finish.outputs.import || steps.run.outputs.import }}
   move:
     description: Resources to move.
-    value: ${{ steps.publish.outputs.move || steps.approve.outputs.move || steps.apply.outputs.move }}
+    value: ${{ steps.finish.outputs.move || steps.run.outputs.move }}
   forget:
     description: Resources to remove from the state.
-    value: ${{ steps.publish.outputs.forget || steps.approve.outputs.forget || steps.apply.outputs.forget }}
+    value: ${{ steps.finish.outputs.forget || steps.run.outputs.forget }}
   fingerprint:
     description: Of a recovery plan that can be applied.
-    value: ${{ steps.publish.outputs.fingerprint }}
+    value: ${{ steps.finish.outputs.fingerprint }}
   report:
     description: The path of the JSON report.
-    value: ${{ steps.plan.outputs.report }}
+    value: ${{ steps.run.outputs.report }}
   matrix:
     description: From the command stacks, the matrix of shards.
-    value: ${{ steps.stacks.outputs.matrix }}
+    value: ${{ steps.run.outputs.matrix }}
   shards:
     description: From the command stacks, how many shards there are. GitHub refuses a matrix with none.
-    value: ${{ steps.stacks.outputs.shards }}
+    value: ${{ steps.run.outputs.shards }}
 
 runs:
   using: composite
   steps:
-    - name: Choose what to do
-      id: choose
-      shell: bash
-      env:
-        ACTION_PATH: ${{ github.action_path }}
-        INPUT_COMMAND: ${{ inputs.command }}
-        INPUT_SHARD: ${{ inputs.shard }}
-      run: exec "$ACTION_PATH/scripts/action/choose"
-
     - name: Get plangate
       id: get
       shell: bash
@@ -141,161 +132,86 @@ runs:
         path: ${{ steps.get.outputs.binary }}
         key: ${{ steps.get.outputs.build-key }}
 
-    - name: Count the approvals
-      id: approve
-      if: steps.choose.outputs.command == 'approve'
-      shell: bash
-      env:
-        ACTION_PATH: ${{ github.action_path }}
-        BINARY: ${{ steps.get.outputs.binary }}
-        PLANGATE_TOKEN: ${{ inputs.token }}
-        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
-      run: exec "$ACTION_PATH/scripts/action/approve"
-
-    # A run for a closed pull request must not replace the plan that was reviewed, or its artifact.
-    - name: See whether the pull request is closed
-      id: state
-      if: github.event_name == 'pull_request' && contains('plan stacks publish', steps.choose.outputs.command)
-      shell: bash
-      env:
-        BINARY: ${{ steps.get.outputs.binary }}
-        PLANGATE_TOKEN: ${{ inputs.token }}
-      run: exec "$BINARY" pull-request-state
-
-    - name: Set the status to pending
-      id: pending
-      if: (steps.choose.outputs.command == 'plan' || steps.choose.outputs.command == 'stacks') && steps.state.outputs.closed != 'true'
+    # The steps `start`, `run` and `finish` are in src/commands/action. For a closed pull request,
+    # `start` sets no output, and nothing after it runs.
+    - name: Start
+      id: start
       shell: bash
       env:
         BINARY: ${{ steps.get.outputs.binary }}
         PLANGATE_TOKEN: ${{ inputs.token }}
         PLANGATE_KEY: ${{ inputs.key || env.PLANGATE_KEY }}
-      run: exec "$BINARY" publish --pending
+        PLANGATE_INPUT_COMMAND: ${{ inputs.command }}
+        PLANGATE_INPUT_SHARD: ${{ inputs.shard }}
+      run: exec "$BINARY" action start
 
-    - name: Find the affected stacks
-      id: stacks
-      if: steps.choose.outputs.command == 'stacks' && steps.pending.outcome == 'success'
-      shell: bash
-      env:
-        ACTION_PATH: ${{ github.action_path }}
-        BINARY: ${{ steps.get.outputs.binary }}
-        PLANGATE_TOKEN: ${{ inputs.token }}
-        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
-        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
-        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
-        PLANGATE_INPUT_ALL: ${{ inputs.all }}
-        PLANGATE_INPUT_SHARD_SIZE: ${{ inputs.shard-size }}
-      run: exec "$ACTION_PATH/scripts/action/stacks"
-
-    - name: Gather the shards
-      id: gather
-      if: steps.choose.outputs.command == 'publish' && steps.state.outputs.closed != 'true'
+    - name: Download the reports of the shards
+      if: steps.start.outputs.download != ''
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
-        pattern: plangate-shard-*
-        path: ${{ steps.get.outputs.out }}
+        pattern: ${{ steps.start.outputs.download }}
+        path: ${{ steps.start.outputs.out }}
 
-    - name: Plan
-      id: plan
-      if: (steps.choose.outputs.command == 'plan' && steps.pending.outcome == 'success') || steps.choose.outputs.command == 'shard'
+    - name: Run plangate
+      id: run
+      if: steps.start.outputs.out != ''
       shell: bash
       env:
-        ACTION_PATH: ${{ github.action_path }}
         BINARY: ${{ steps.get.outputs.binary }}
         PLANGATE_TOKEN: ${{ inputs.token }}
         PLANGATE_KEY: ${{ inputs.key || env.PLANGATE_KEY }}
-        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
+        PLANGATE_STEP_OUT: ${{ steps.start.outputs.out }}
+        PLANGATE_INPUT_COMMAND: ${{ inputs.command }}
+        PLANGATE_INPUT_SHARD: ${{ inputs.shard }}
+        PLANGATE_INPUT_SHARD_SIZE: ${{ inputs.shard-size }}
         PLANGATE_INPUT_DIR: ${{ inputs.dir }}
-        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
-        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
         PLANGATE_INPUT_STACKS: ${{ inputs.stacks }}
         PLANGATE_INPUT_ENVIRONMENT: ${{ inputs.environment }}
         PLANGATE_INPUT_ALL: ${{ inputs.all }}
         PLANGATE_INPUT_JOBS: ${{ inputs.jobs }}
-        PLANGATE_INPUT_SHARD: ${{ inputs.shard }}
+        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
         PLANGATE_INPUT_WORKSPACE: ${{ inputs.workspace }}
         PLANGATE_INPUT_VAR_FILES: ${{ inputs.var-files }}
         PLANGATE_INPUT_BACKEND_CONFIG: ${{ inputs.backend-config }}
         PLANGATE_INPUT_ENGINE_ARGS: ${{ inputs.engine-args }}
-      run: exec "$ACTION_PATH/scripts/action/plan"
+        PLANGATE_INPUT_REFRESH_ONLY: ${{ inputs.refresh-only }}
+        PLANGATE_INPUT_FAIL_ON_DRIFT: ${{ inputs.fail-on-drift }}
+      run: exec "$BINARY" action run
 
     - name: Upload the report and the sealed plans
       id: upload
-      if: ${{ !cancelled() && (steps.plan.outputs.upload != '' || steps.stacks.outputs.upload != '' || steps.gather.outcome == 'success') }}
+      if: ${{ !cancelled() && steps.run.outputs.upload != '' }}
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
-        name: ${{ steps.choose.outputs.artifact }}
-        path: ${{ steps.plan.outputs.upload || steps.get.outputs.out }}
+        name: ${{ steps.run.outputs.artifact }}
+        path: ${{ steps.run.outputs.upload }}
         if-no-files-found: error
         overwrite: true
         retention-days: ${{ inputs.retention-days }}
 
-    - name: Publish
-      id: publish
-      if: always() && ((steps.choose.outputs.command == 'plan' && steps.pending.outcome == 'success') || (steps.choose.outputs.command == 'publish' && steps.get.outcome == 'success'))
-      shell: bash
-      env:
-        ACTION_PATH: ${{ github.action_path }}
-        BINARY: ${{ steps.get.outputs.binary }}
-        PLANGATE_TOKEN: ${{ inputs.token }}
-        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
-        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
-        PLANGATE_INPUT_FAIL_ON_BLOCK: ${{ inputs.fail-on-block }}
-        PLANGATE_INPUT_RESULTS: ${{ inputs.results }}
-        PLAN_OUTCOME: ${{ steps.choose.outputs.command == 'plan' && steps.plan.outcome || steps.gather.outcome }}
-        UPLOAD_OUTCOME: ${{ steps.upload.outcome }}
-      run: exec "$ACTION_PATH/scripts/action/publish"
-
-    - name: Apply
-      id: apply
-      if: steps.choose.outputs.command == 'apply'
-      shell: bash
-      env:
-        ACTION_PATH: ${{ github.action_path }}
-        BINARY: ${{ steps.get.outputs.binary }}
-        PLANGATE_TOKEN: ${{ inputs.token }}
-        PLANGATE_KEY: ${{ inputs.key || env.PLANGATE_KEY }}
-        PLANGATE_INPUT_OUT: ${{ steps.get.outputs.out }}
-        PLANGATE_INPUT_DIR: ${{ inputs.dir }}
-        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
-        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
-        PLANGATE_INPUT_STACKS: ${{ inputs.stacks }}
-        PLANGATE_INPUT_ENVIRONMENT: ${{ inputs.environment }}
-      run: exec "$ACTION_PATH/scripts/action/apply"
-
-    - name: Look for drift
-      id: drift
-      if: steps.choose.outputs.command == 'drift'
-      shell: bash
-      env:
-        ACTION_PATH: ${{ github.action_path }}
-        BINARY: ${{ steps.get.outputs.binary }}
-        PLANGATE_TOKEN: ${{ inputs.token }}
-        PLANGATE_INPUT_DIR: ${{ inputs.dir }}
-        PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}
-        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
-        PLANGATE_INPUT_STACKS: ${{ inputs.stacks }}
-        PLANGATE_INPUT_ENVIRONMENT: ${{ inputs.environment }}
-        PLANGATE_INPUT_JOBS: ${{ inputs.jobs }}
-        PLANGATE_INPUT_WORKSPACE: ${{ inputs.workspace }}
-        PLANGATE_INPUT_VAR_FILES: ${{ inputs.var-files }}
-        PLANGATE_INPUT_BACKEND_CONFIG: ${{ inputs.backend-config }}
-        PLANGATE_INPUT_REFRESH_ONLY: ${{ inputs.refresh-only }}
-        PLANGATE_INPUT_FAIL_ON_DRIFT: ${{ inputs.fail-on-drift }}
-      run: exec "$ACTION_PATH/scripts/action/drift"
-
-    # Apply writes nothing there but sealed states.
+    # An apply writes nothing into that directory but sealed states.
     - name: Upload a state that the engine could not store
-      if: always() && steps.choose.outputs.command == 'apply' && steps.get.outputs.out != ''
+      if: always() && steps.start.outputs.unsaved-state != ''
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
-        name: plangate-unsaved-state-${{ steps.choose.outputs.unique }}
-        path: ${{ steps.get.outputs.out }}
+        name: ${{ steps.start.outputs.unsaved-state }}
+        path: ${{ steps.start.outputs.out }}
         if-no-files-found: ignore
 
-    - name: Remove the saved plans
-      if: always() && steps.get.outputs.out != ''
+    - name: Publish the result
+      id: finish
+      if: always() && steps.start.outputs.out != ''
       shell: bash
       env:
-        OUT: ${{ steps.get.outputs.out }}
-      run: rm -f -- "$OUT"/*.bundle
+        BINARY: ${{ steps.get.outputs.binary }}
+        PLANGATE_TOKEN: ${{ inputs.token }}
+        PLANGATE_STEP_OUT: ${{ steps.start.outputs.out }}
+        PLANGATE_STEP_RUN: ${{ steps.run.outcome }}
+        PLANGATE_STEP_UPLOAD: ${{ steps.upload.outcome }}
+        PLANGATE_INPUT_COMMAND: ${{ inputs.command }}
+        PLANGATE_INPUT_SHARD: ${{ inputs.shard }}
+        PLANGATE_INPUT_CONFIG: ${{ inputs.config }}
+        PLANGATE_INPUT_RESULTS: ${{ inputs.results }}
+        PLANGATE_INPUT_FAIL_ON_BLOCK: ${{ inputs.fail-on-block }}
+      run: exec "$BINARY" action finish

@@ -6,12 +6,12 @@ use std::io::{Cursor, Write};
 use anyhow::Result;
 
 use crate::bundle::{Artifact, Bundle, Keys};
+use crate::diff::{self, PlanMode, Redactor, Secrets};
 use crate::plan::{self, Mode, Plan, Saved};
 use crate::policy::command::Command;
 use crate::policy::{self, Policy, Setting};
 use crate::render::{self, markdown};
 use crate::report::{Question, Report, Verdict};
-use crate::review::{self, Circumstances, Redactor, Secrets};
 
 const GITHUB_COMMENT_BYTES: usize = 65_536;
 
@@ -61,20 +61,23 @@ pub fn comment(input: &[u8]) {
         );
     }
     drop(markdown::history_in(&comment));
-    markdown::with_stale_note(Some(&comment), &comment);
+    markdown::stale_comment(Some(&comment), &comment);
     markdown::reply(1, Some(&comment), &comment);
 }
 
 fn judged(plan: &Plan) -> Result<Report> {
-    let (secrets, circumstances) = (Secrets::default(), Circumstances::default());
-    let review = review::review("stack", plan, circumstances, &Redactor::new(&secrets, &[plan])?)?;
+    let (secrets, plan_mode) = (Secrets::default(), PlanMode::default());
+    let review = diff::review("stack", plan, plan_mode, &Redactor::new(&secrets, &[plan])?)?;
     let setting = Setting {
         policy: &Policy::default(),
         other_names: Vec::new(),
         outside: Vec::new(),
         today: jiff::civil::date(2026, 1, 1),
     };
-    Ok(Report::new(Question::Gate, vec![policy::judge(review, plan, circumstances, setting)?]))
+    Ok(Report::new(
+        Question::Gate,
+        vec![policy::evaluate_policy(review, plan, plan_mode, setting)?],
+    ))
 }
 
 fn render_all(report: &Report) {

@@ -1,11 +1,19 @@
 //! A pull request gate for Terraform and OpenTofu. The command line is the only interface;
 //! `docs/architecture.md` describes the layers.
 
+// From the command line down to one stack's engine.
+mod apply;
 mod cli;
-mod flow;
+mod commands;
+mod context;
+mod poll;
+mod pull_request;
+mod repo;
+mod stack_run;
 
 // Core: values in, values out.
 mod address;
+mod diff;
 mod digest;
 mod freshness;
 mod order;
@@ -15,7 +23,6 @@ mod plan;
 mod policy;
 mod render;
 mod report;
-mod review;
 mod scaffold;
 mod unzip;
 

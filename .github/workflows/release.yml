@@ -56,7 +56,7 @@ jobs:
         run: |
           git config --global core.autocrlf false
           echo AWS_LC_SYS_PREBUILT_NASM=1 >>"$GITHUB_ENV"
-      - name: Install musl's C compiler, for aws-lc
+      - name: Install musl's C compiler, for ring
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update

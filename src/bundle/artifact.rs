@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::folder::{REPORT, SEALED};
+use super::plan_dir::{REPORT, SEALED};
 use super::{Bundle, Keys, OF_ANOTHER, archive, file_stem};
 use crate::files;
 use crate::report::{Origin, Report};

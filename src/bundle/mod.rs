@@ -3,7 +3,7 @@
 
 mod archive;
 mod artifact;
-mod folder;
+mod plan_dir;
 mod seal;
 
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use self::artifact::Artifact;
-pub use self::folder::{Folder, unseal};
+pub use self::plan_dir::{PlanDir, unseal};
 pub use self::seal::Keys;
 
 use crate::digest;

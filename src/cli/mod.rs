@@ -1,88 +1,58 @@
-//! Arguments in; the result on stdout and an exit code out.
+//! Parses the arguments, runs the command, prints its result and picks the exit code.
 
 mod args;
-mod convert;
+mod print;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use clap::Parser;
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
 
-use self::args::{Cli, Format};
-use crate::flow::{self, Outcome};
-use crate::report::{Report, Verdict};
-use crate::{console, render};
-
-const APPLY_FAILED: u8 = 6;
-const CANNOT_PRINT: &str = "cannot write the result to standard output";
+use self::args::{Cli, Command};
+use crate::commands::output::{Exit, Output};
+use crate::commands::{action, apply, check, drift, init, keys, plan, publish, stacks, verify};
+use crate::github::runner;
+use crate::{config, console};
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    ExitCode::from(execute(Cli::parse()).unwrap_or_else(|error| {
+    let cli = Cli::parse();
+    // GitHub sets this variable when a job is re-run with debug logging.
+    if cli.verbose || runner::variable("RUNNER_DEBUG").is_some_and(|value| value == "1") {
+        console::log_verbosely();
+    }
+    let exit = run_and_print(&cli).unwrap_or_else(|error| {
         console::note(&format!("error: {error:#}"));
-        exit_code(Verdict::Error)
-    }))
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
 }
 
-fn execute(cli: Cli) -> Result<u8> {
+fn run_and_print(cli: &Cli) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let common = flow::Common {
-        config: cli.config,
-        engine: cli.engine,
-        wants_comment: cli.format == Format::Markdown,
-    };
-    let (report, comment) = match runtime.block_on(flow::run(cli.command.into(), &common))? {
-        Outcome::Text(text) => return console::result(&text).map(|()| 0).context(CANNOT_PRINT),
-        Outcome::Listed(listing) => {
-            let text = match cli.format {
-                Format::Text => render::listing::text(&listing),
-                Format::Markdown => render::listing::markdown(&listing),
-                Format::Json => render::json(&listing)?,
-                Format::Sarif => {
-                    bail!("a list of stacks has no findings for SARIF; use `--format json`")
-                }
-            };
-            return console::result(&text).map(|()| 0).context(CANNOT_PRINT);
-        }
-        Outcome::Judged(report, comment) => (report, comment),
-    };
-    let text = match cli.format {
-        Format::Text => render::text::render(&report, console::wants_colour()),
-        Format::Markdown => comment.unwrap_or_default(),
-        Format::Json => render::json(&report)?,
-        Format::Sarif => render::sarif(&report)?,
-    };
-    print(&report, &text, cli.format)?;
-    if console::is_on_runner() && !cli.no_annotations {
-        render::annotations::render(&report)
-            .iter()
-            .for_each(|line| console::workflow_command(line));
-    }
-    Ok(if report.apply_failed() { APPLY_FAILED } else { exit_code(report.verdict) })
+    print::output(runtime.block_on(run_command(cli))?, cli)
 }
 
-fn print(report: &Report, text: &str, format: Format) -> Result<()> {
-    // On a terminal the text report is about to show them.
-    if format != Format::Text || !console::result_is_on_screen() {
-        let of_stacks = report.stacks.iter().flat_map(|stack| {
-            let name =
-                if report.stacks.len() > 1 { format!("{}: ", stack.name) } else { String::new() };
-            stack.diagnostics.iter().map(move |one| (name.clone(), one))
-        });
-        let all = report.diagnostics.iter().map(|one| (String::new(), one)).chain(of_stacks);
-        for (name, error) in all.filter(|(_, one)| one.is_error()) {
-            console::note(&format!("error: {name}{}", render::wording::one_line(error)));
-        }
-    }
-    console::result(text).context(CANNOT_PRINT)
+async fn run_command(Cli { command, options, .. }: &Cli) -> Result<Output> {
+    Ok(match command {
+        Command::Plan(args) => plan::run(args, options).await,
+        Command::Check(args) => check::run(args, options).await,
+        Command::Verify(args) => verify::run(args, options).await,
+        Command::Apply(args) => apply::run(args, options).await,
+        Command::Publish(args) => publish::run(args, options).await?,
+        Command::Drift(args) => drift::run(args, options).await,
+        Command::Stacks(args) => stacks::run(args, options)?,
+        Command::Init(args) => init::run(args, options).await?,
+        Command::Completions { shell } => Output::Text(completions(*shell)),
+        Command::Schema => Output::Text(config::schema()?),
+        Command::Keygen => keys::keygen()?,
+        Command::Action { step } => action::run(*step).await?,
+        Command::Unseal(args) => keys::unseal(args)?,
+    })
 }
 
-fn exit_code(verdict: Verdict) -> u8 {
-    match verdict {
-        Verdict::Pass => 0,
-        Verdict::Error => 1,
-        Verdict::NeedsApproval | Verdict::Denied => 3,
-        Verdict::Stale => 4,
-        Verdict::Drifted => 5,
-    }
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "plangate", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }

@@ -9,12 +9,12 @@ use serde_saphyr::Spanned;
 use super::file::{self, Selector};
 use super::slips::{self, Slip};
 use super::yaml::place;
+use crate::diff::sorting::Ignore;
 use crate::pattern::Pattern;
 use crate::policy::approval::{Approver, Approvers};
 use crate::policy::{self, Condition, Limit, Policy, Rule, Waiver};
 use crate::report::Effect;
 use crate::report::prose::{code, suggestion};
-use crate::review::sorting::Ignore;
 
 pub fn policy(written: &file::Policy) -> Result<Policy> {
     let mut ids: BTreeMap<&str, &Spanned<String>> = BTreeMap::new();

@@ -21,12 +21,12 @@ pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
 use self::yaml::place;
+use crate::diff::sorting::Ignore;
 use crate::pattern::Pattern;
 use crate::policy::approval::Approvers;
 use crate::policy::guarded::Guarded;
 use crate::policy::{Policy, Rego};
 use crate::render::markdown::Template;
-use crate::review::sorting::Ignore;
 use crate::{digest, paths};
 
 #[derive(Default)]

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::{is_on_runner, note, workflow_command};
-use crate::render::escape::visible;
+use super::streams::{is_on_runner, note, workflow_command};
+use crate::render::escape::{visible, without_workflow_commands};
 
 /// The progress of a run over several stacks.
 pub struct Board {
@@ -66,7 +66,7 @@ impl Board {
                 self.bars.iter().for_each(|bars| bars.suspend(|| note(&title)));
             }
             Sink::Held(lines) if is_on_runner() => {
-                let title = super::without_workflow_commands(&visible(&title)).replace('%', "%25");
+                let title = without_workflow_commands(&visible(&title)).replace('%', "%25");
                 workflow_command(&format!("::group::{title}"));
                 lines.borrow().iter().for_each(|line| note(line));
                 workflow_command("::endgroup::");

@@ -42,24 +42,27 @@ impl Flavor {
 impl Engine {
     /// The engine that the repository uses, else one that a setup action installed, else one on PATH.
     pub fn detect(dir: &Path, root: &Path, has_tofu_files: bool) -> Result<Self> {
-        if let Some(Pin { flavor, .. }) = Pin::of(dir, root, has_tofu_files.then_some(Flavor::Tofu))
+        if let Some(Pin { flavor, .. }) =
+            Pin::for_dir(dir, root, has_tofu_files.then_some(Flavor::Tofu))
         {
-            return Self::of(flavor)
+            return Self::from_flavor(flavor)
                 .with_context(|| format!("the stack's files are for `{}`", flavor.name()));
         }
         let set_up = Flavor::ALL.into_iter().filter(|flavor| flavor.set_up_binary().is_some());
-        set_up.chain(Flavor::ALL).find_map(|flavor| Self::of(flavor).ok()).ok_or_else(|| {
-            anyhow!(
-                "neither `tofu` nor `terraform` is on PATH. Install one (in a workflow, with \
+        set_up.chain(Flavor::ALL).find_map(|flavor| Self::from_flavor(flavor).ok()).ok_or_else(
+            || {
+                anyhow!(
+                    "neither `tofu` nor `terraform` is on PATH. Install one (in a workflow, with \
                  opentofu/setup-opentofu or hashicorp/setup-terraform), or pass `--engine PATH`"
-            )
-        })
+                )
+            },
+        )
     }
 
     /// `choice` is `tofu`, `terraform`, another program's name, or a path from `base`.
     pub async fn chosen(choice: &str, base: &Path, cancel: &Cancel) -> Result<Self> {
         if let Some(flavor) = Flavor::named(choice) {
-            return Self::of(flavor);
+            return Self::from_flavor(flavor);
         }
         let program = behind_wrapper(find(choice, base)?);
         let name = program.file_stem().unwrap_or_default().to_string_lossy();
@@ -85,7 +88,7 @@ impl Engine {
         })
     }
 
-    pub fn of(flavor: Flavor) -> Result<Self> {
+    pub fn from_flavor(flavor: Flavor) -> Result<Self> {
         let on_path = || find(flavor.name(), Path::new(".")).map(behind_wrapper);
         Ok(Self { program: flavor.set_up_binary().map_or_else(on_path, Ok)?, flavor })
     }

@@ -24,7 +24,7 @@ pub use init::Init;
 pub use locate::{Engine, Flavor};
 pub use other_state::{Decryption, local_state, opens_without_creating};
 pub use pin::{Pin, is_version};
-pub use plan_file::{PlanFile, Planning};
+pub use plan_file::{PlanFile, Planning, parse_shown_plan};
 pub use remote_runs::saves_no_plan;
 pub use terragrunt::{DependenciesInCode, Rendered, Terragrunt};
 pub use workdir::{Workdir, variables};

@@ -12,7 +12,7 @@ pub struct Pin {
 
 impl Pin {
     /// What the files in `dir` say, or else those in a folder above it, up to `root`.
-    pub fn of(dir: &Path, root: &Path, wanted: Option<Flavor>) -> Option<Self> {
+    pub fn for_dir(dir: &Path, root: &Path, wanted: Option<Flavor>) -> Option<Self> {
         let folders = || dir.ancestors().take_while(|dir| dir.starts_with(root));
         let flavor = wanted.or_else(|| {
             folders().find_map(|dir| {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Failure, Workdir};
 use crate::files;
-use crate::plan::MAX_BYTES;
 use crate::plan::events::{Diagnostic, Event};
+use crate::plan::{MAX_BYTES, Plan};
 
 pub struct PlanFile {
     folder: tempfile::TempDir,
@@ -64,4 +64,8 @@ impl PlanFile {
         }
         Planning { result: planned, outputs_read }
     }
+}
+
+pub fn parse_shown_plan(json: &str) -> Result<Plan<'_>> {
+    Plan::parse(json).context("cannot read what the engine's `show -json` printed")
 }

@@ -27,6 +27,9 @@ const RUNNER_CHANNELS: [&str; 6] = [
 /// How long a process that the engine left behind may keep its pipes open.
 const LINGER: Duration = Duration::from_secs(5);
 
+const SUBCOMMANDS: &str =
+    "apply init list output plan providers pull render run schema show state version workspace";
+
 const CANCELLED: &str = "the run was cancelled; the engine has stopped cleanly. Run it again";
 
 pub struct Output {
@@ -72,6 +75,7 @@ pub async fn run(
 ) -> Result<Output> {
     ensure!(!cancel.is_requested(), CANCELLED);
     let program = Path::new(command.as_std().get_program()).display().to_string();
+    tracing::debug!(dir = ?command.as_std().get_current_dir(), "running {program} {}", loggable_arguments(&command));
     let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
     let (out, err) = (child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
@@ -95,11 +99,26 @@ pub async fn run(
         "{program} printed more than the limit of {} MiB",
         MAX_BYTES >> 20
     );
-    Ok(Output {
-        status: status.with_context(|| format!("lost track of {program}"))?,
-        stdout,
-        stderr,
-    })
+    let status = status.with_context(|| format!("lost track of {program}"))?;
+    tracing::debug!("{program} ended with {status}");
+    Ok(Output { status, stdout, stderr })
+}
+
+/// Only subcommands and the names of flags are logged, since any value may be a secret.
+fn loggable_arguments(command: &Command) -> String {
+    let is_flag = |word: &str| {
+        word.starts_with('-') && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
+    };
+    let loggable = |word: &str| match word.split_once('=') {
+        Some((flag, "true" | "false")) if is_flag(flag) => word.to_owned(),
+        Some((flag, _)) if is_flag(flag) => format!("{flag}=…"),
+        None if is_flag(word) || SUBCOMMANDS.split(' ').any(|known| known == word) => {
+            word.to_owned()
+        }
+        _ => "…".to_owned(),
+    };
+    let words = command.as_std().get_args().map(|word| loggable(&word.to_string_lossy()));
+    words.collect::<Vec<_>>().join(" ")
 }
 
 async fn drain(

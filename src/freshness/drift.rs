@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::PLAN_AGAIN;
+use crate::diff::{Differ, Redactor};
 use crate::plan::{Action, Mode, Plan, Schemas, Value};
 use crate::report::prose::{code, listed, shortened};
 use crate::report::{Drift, SENSITIVE, StaleKind, StaleReason};
-use crate::review::{Differ, Redactor};
 
 const LONGEST_VALUE: usize = 200;
 
@@ -197,7 +197,7 @@ impl<'p> Drifted<'p> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::review::Secrets;
+    use crate::diff::Secrets;
 
     #[test]
     fn the_reason_shows_no_side_of_a_change_to_a_secret() {

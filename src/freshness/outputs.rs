@@ -7,11 +7,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::PLAN_AGAIN;
+use crate::diff::Redactor;
 pub use crate::plan::outputs::REMOTE_STATE;
 use crate::plan::{Mode, Plan, Value};
 use crate::report::prose::{code, listed};
 use crate::report::{StaleKind, StaleReason};
-use crate::review::Redactor;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct OutputsRead {

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::drift::{Blocking, Drifted};
 use super::reviewed::Comparison;
+use crate::diff::Redactor;
 use crate::plan::{Action, Plan};
 use crate::report::{Effect, Stack};
-use crate::review::Redactor;
 
 pub struct Replanned<'a> {
     pub comparison: Comparison<'a>,

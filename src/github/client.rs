@@ -1,30 +1,28 @@
 //! Requests to GitHub, one at a time: time-outs, paging, rate limits, and retries that never create
-//! anything twice. octocrab is the transport only, since its own retries repeat a POST.
+//! anything twice. A general-purpose client's retries would repeat a POST.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::*;
-use http::{Method, StatusCode};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use octocrab::Octocrab;
+use http::{HeaderValue, Method, StatusCode};
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use super::exchange::{Reply, Request, Setback, TooLarge, judge};
-use super::{retry, variable};
+use super::exchange::{Reply, Request, Setback, TooLarge, classify};
+use super::retry;
+use super::runner::variable;
 use crate::plan::MAX_BYTES;
 
-const MAX_REPLY_BYTES: usize = 64 << 20;
+const MAX_REPLY_BYTES: u64 = 64 << 20;
 pub(super) const MAX_PAGES: usize = 200;
 
 #[derive(Clone)]
 pub struct Client {
-    octocrab: Octocrab,
-    /// The same connection pool, with no token.
-    anonymous: reqwest::Client,
+    http: reqwest::Client,
+    authorization: HeaderValue,
     api: Url,
     graphql: Url,
     pub(super) repository: String,
@@ -53,18 +51,20 @@ impl Client {
         let timeout = Duration::from_secs(
             seconds.context("PLANGATE_HTTP_TIMEOUT is not a number of seconds")?.into(),
         );
+        // It fails only if an earlier client has installed the provider already.
+        #[expect(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        // Of silence, and not of the whole request: a large artifact takes longer.
-        let http = http.connect_timeout(timeout).read_timeout(timeout);
-        let anonymous = http.build().context("cannot set up HTTPS")?;
-        // octocrab would put a base path such as /api/v3 before every path, GraphQL's too.
-        let octocrab = Octocrab::builder()
-            .base_uri(api.origin().ascii_serialization())?
-            .personal_token(token)
-            .build_with_reqwest(anonymous.clone())?;
+        // These limit a silence, and not the whole request: a large artifact takes longer.
+        let http = http.connect_timeout(timeout).read_timeout(timeout).user_agent("plangate");
+        let mut authorization = HeaderValue::try_from(format!("Bearer {token}"))?;
+        authorization.set_sensitive(true);
         Ok(Self {
-            octocrab,
-            anonymous,
+            http: http.build().context("cannot set up HTTPS")?,
+            authorization,
             api,
             graphql,
             repository: repository.to_owned(),
@@ -108,7 +108,7 @@ impl Client {
             );
             if attempt < retry::ATTEMPTS {
                 (self.notify)(&format!("{request}: {what}; trying again in {seconds} s"));
-                tokio::time::sleep(wait).await;
+                retry::pause(wait).await;
             }
             if setback.may_have_happened && has_happened().await? {
                 return Ok(None);
@@ -179,46 +179,33 @@ impl Client {
                     return Ok(Err(Setback { what, wait: None, may_have_happened: true }));
                 }
             };
+            tracing::debug!("{request}: {}", reply.status);
             match reply
                 .header("location")
                 .filter(|_| matches!(reply.status.as_u16(), 301 | 307 | 308))
             {
                 Some(location) => path = self.on_api_origin(location)?,
-                None => return judge(request, reply),
+                None => return classify(request, reply),
             }
         }
         bail!("{request} is redirected too often; check GITHUB_API_URL")
     }
 
     async fn exchange(&self, request: &Request, path: &str) -> Result<Reply> {
-        let builder = http::Request::builder().method(&request.method).uri(path);
-        let builder = builder.header("accept", "application/vnd.github+json");
-        let built = self.octocrab.build_request(builder, request.body.as_ref())?;
-        let (head, body) = self.octocrab.execute(built).await?.into_parts();
-        if request.is_download && head.status == StatusCode::FOUND {
-            return self
-                .signed(head.headers.get("location").context("no location")?.to_str()?)
-                .await;
+        let url = format!("{}{path}", self.api.origin().ascii_serialization());
+        let mut builder = (self.http.request(request.method.clone(), url))
+            .header("accept", "application/vnd.github+json")
+            .header("x-github-api-version", "2022-11-28")
+            .header("authorization", self.authorization.clone());
+        if let Some(body) = &request.body {
+            builder = builder.header("content-type", "application/json").body(body.to_string());
         }
-        let body = Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| {
-            match error.is::<LengthLimitError>() {
-                true => TooLarge(MAX_REPLY_BYTES as u64).into(),
-                false => anyhow!(error),
-            }
-        })?;
-        Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes().into() })
-    }
-
-    /// The URL is a secret while it lasts, so no error names it.
-    async fn signed(&self, url: &str) -> Result<Reply> {
-        let mut response =
-            self.anonymous.get(url).send().await.map_err(reqwest::Error::without_url)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-            body.extend(chunk);
-            ensure!(body.len() as u64 <= MAX_BYTES, TooLarge(MAX_BYTES));
+        let reply = receive(builder, MAX_REPLY_BYTES).await?;
+        if !(request.is_download && reply.status == StatusCode::FOUND) {
+            return Ok(reply);
         }
-        Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
+        // The download is from another host, which does not get the token.
+        receive(self.http.get(reply.header("location").context("no location")?), MAX_BYTES).await
     }
 
     /// The token goes nowhere else.
@@ -233,6 +220,17 @@ impl Client {
             url.query().map(|query| format!("?{query}")).unwrap_or_default()
         ))
     }
+}
+
+/// A download's URL is a secret while it lasts, so no error names the URL.
+async fn receive(request: reqwest::RequestBuilder, limit: u64) -> Result<Reply> {
+    let mut response = request.send().await.map_err(reqwest::Error::without_url)?;
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+        body.extend(chunk);
+        ensure!(body.len() as u64 <= limit, TooLarge(limit));
+    }
+    Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
 }
 
 fn token() -> Option<String> {

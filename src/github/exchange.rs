@@ -103,7 +103,7 @@ impl Reply {
 #[error("the reply is larger than the limit of {} MiB", .0 >> 20)]
 pub struct TooLarge(pub u64);
 
-pub fn judge(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {
+pub fn classify(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {
     let status = match reply.status {
         StatusCode::OK if request.is_query => status_of_query(&reply.json()?),
         status => status,

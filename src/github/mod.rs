@@ -18,16 +18,13 @@ mod status;
 
 pub use client::{Client, git_header};
 pub use comments::Comment;
-pub use event::{Event, Push};
+pub use event::{Event, PullComment, Push};
 pub use exchange::is_forbidden;
 pub use issues::Issue;
 pub use open_pulls::OpenPull;
+pub use people::User;
 pub use pulls::PullRequest;
 pub use queue::MergeGroup;
+pub use retry::pause;
 pub use runs::{Run, Upload};
 pub use status::{State, Status, apply_context, stack_context};
-
-/// A non-empty environment variable. Actions sets an input that was not given to "".
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}

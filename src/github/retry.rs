@@ -4,10 +4,19 @@ use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
 
+use super::runner::variable;
+
 pub const ATTEMPTS: u32 = 4;
 
 /// A longer wait is a failure: a runner is not kept idle for the hourly limit to reset.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(180);
+
+/// A pause between requests. In a debug build the tests can shorten it, so that none has to wait.
+pub async fn pause(length: Duration) {
+    let divisor = variable("PLANGATE_TEST_PAUSE_DIVISOR").filter(|_| cfg!(debug_assertions));
+    let divisor = divisor.and_then(|text| text.parse().ok());
+    tokio::time::sleep(length.checked_div(divisor.unwrap_or(1)).unwrap_or(length)).await;
+}
 
 pub fn backoff(attempt: u32) -> Duration {
     Duration::from_millis(250) * 2_u32.pow(attempt)

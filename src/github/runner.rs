@@ -1,11 +1,15 @@
-//! The files through which a step talks to the runner. Outside a workflow these do nothing.
+//! The variables and files through which a step talks to the runner. Outside a workflow these do nothing.
 
 use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use super::variable;
 use crate::digest;
+
+/// An environment variable, unless it is empty. Actions sets an input that was not given to "".
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
 
 pub fn add_summary(markdown: &str) -> Result<()> {
     append("GITHUB_STEP_SUMMARY", markdown)

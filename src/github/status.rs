@@ -16,7 +16,7 @@ const APPLY_CONTEXT: &str = "plangate/apply";
 const PERMISSION: &str = "statuses: write";
 const MAX_DESCRIPTION: usize = 140;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Pending,
@@ -90,10 +90,6 @@ impl Status {
         self.target_url.as_deref() == url
     }
 
-    pub fn starts_with(&self, words: &str) -> bool {
-        self.description().starts_with(words)
-    }
-
     pub fn description(&self) -> &str {
         self.description.as_deref().unwrap_or_default()
     }
@@ -109,13 +105,6 @@ impl Status {
     /// The workflow run that it links to.
     pub fn run(&self) -> Option<u64> {
         self.target_url.as_deref()?.rsplit_once("/actions/runs/")?.1.parse().ok()
-    }
-
-    /// It is still the verdict of the run at `url`, and its description does not start with `unless`.
-    pub fn is_settled_by(&self, url: Option<&str>, unless: &str) -> bool {
-        matches!(self.state, State::Success | State::Failure)
-            && self.links_to(url)
-            && !self.starts_with(unless)
     }
 }
 

@@ -36,7 +36,7 @@ impl<'a> Plan<'a> {
         let (mut found, root) = (SensitiveArguments::default(), &self.configuration.root_module);
         let variables = found.follow_up(root, &[])?;
         if !variables.is_empty() {
-            let given = Value::read(self.variables)?;
+            let given = Value::read(self.variables.as_ref())?;
             found.values.extend(variables.iter().map(|name| given.get(name).get("value").clone()));
         }
         Ok(found)
@@ -73,7 +73,7 @@ impl<'a> SensitiveArguments<'a> {
             let mut secret = self.follow_up(&call.module, &with(calls, name))?;
             let sensitive = call.module.variables.iter().filter(|(_, variable)| variable.sensitive);
             secret.extend(sensitive.map(|(name, _)| name.clone()));
-            let given = Value::read(call.expressions.filter(|_| !secret.is_empty()))?;
+            let given = Value::read(call.expressions.as_ref().filter(|_| !secret.is_empty()))?;
             for argument in secret.iter().map(|variable| given.get(variable)) {
                 self.values.push(argument.get("constant_value").clone());
                 let named = references_in(argument);
@@ -119,15 +119,17 @@ impl<'a> SensitiveArguments<'a> {
         for block in &module.resources {
             let address = format!("{}{}", prefix(calls), block.address);
             for (name, expression) in &block.expressions {
-                let expression = Value::read(Some(*expression))?;
+                let expression = Value::read(Some(expression))?;
                 self.add_uses(&address, vec![name.clone()], &expression, secrets);
             }
         }
-        for (name, output) in Value::read(module.outputs.filter(|_| calls.is_empty()))?.entries() {
+        for (name, output) in
+            Value::read(module.outputs.as_ref().filter(|_| calls.is_empty()))?.entries()
+        {
             self.add_uses(&format!("output.{name}"), Vec::new(), output.get("expression"), secrets);
         }
         for (name, call) in &module.module_calls {
-            let given = Value::read(call.expressions)?;
+            let given = Value::read(call.expressions.as_ref())?;
             let inner = given.entries().iter().filter_map(|(variable, argument)| {
                 Some((format!("var.{variable}"), use_in(argument, secrets)?))
             });

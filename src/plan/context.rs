@@ -72,23 +72,28 @@ impl<'a> PriorState<'a> {
 
     pub fn plain_outputs(&self) -> Result<Vec<(&str, Value<'a>)>> {
         let plain = self.values.outputs.iter().filter(|(_, output)| !output.sensitive);
-        plain.map(|(name, output)| Ok((name.as_str(), Value::read(output.value)?))).collect()
+        plain
+            .map(|(name, output)| Ok((name.as_str(), Value::read(output.value.as_ref())?)))
+            .collect()
     }
 
     pub(super) fn sensitive_outputs(&self) -> Result<Vec<Value<'a>>> {
         let sensitive = self.values.outputs.values().filter(|output| output.sensitive);
-        sensitive.map(|output| Value::read(output.value)).collect()
+        sensitive.map(|output| Value::read(output.value.as_ref())).collect()
     }
 }
 
 impl<'a> StateResource<'a> {
     pub fn value(&self) -> Result<Value<'a>> {
-        marks::read(self.values, None, self.sensitive_values)
+        marks::read(self.values.as_ref(), None, self.sensitive_values.as_ref())
     }
 
     /// The blocks that it depends on, directly or not. It sees through locals and modules.
     pub fn dependencies(&self) -> Vec<String> {
-        self.depends_on.and_then(|raw| serde_json::from_str(raw.text()).ok()).unwrap_or_default()
+        self.depends_on
+            .as_ref()
+            .and_then(|raw| serde_json::from_str(raw.text()).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -171,11 +176,14 @@ impl<'a> Module<'a> {
         found: &mut Vec<Value<'a>>,
     ) -> Result<()> {
         for (name, variable) in self.variables.iter().filter(|(_, variable)| variable.sensitive) {
-            found.extend([Value::read(variable.value)?, given.get(name).get(field).clone()]);
+            found.extend([
+                Value::read(variable.value.as_ref())?,
+                given.get(name).get(field).clone(),
+            ]);
         }
         self.module_calls.values().try_for_each(|call| {
             call.module.add_sensitive_values(
-                &Value::read(call.expressions)?,
+                &Value::read(call.expressions.as_ref())?,
                 "constant_value",
                 found,
             )

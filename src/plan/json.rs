@@ -8,8 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::raw::Raw;
 use super::{
-    Change, Configuration, FailedCheck, Invocation, Plan, PriorState, Refreshed, Resource,
-    deserializer, sniff,
+    Change, Configuration, FailedCheck, Invocation, Plan, PriorState, Refreshed, Resource, sniff,
 };
 
 #[derive(Deserialize)]
@@ -62,13 +61,13 @@ struct CheckAddress {
 impl<'a> Plan<'a> {
     /// What `show -json` prints of a state, as a plan that changes nothing.
     pub fn of_state(text: &'a str) -> Option<Self> {
-        Some(Self { prior_state: deserializer::from_str(text).ok()?, ..Self::default() })
+        Some(Self { prior_state: sonic_rs::from_str(text).ok()?, ..Self::default() })
     }
 
     /// Anything but a whole plan is an error that says what the text seems to be.
     pub fn parse(text: &'a str) -> Result<Self> {
         let not_a_plan = |error| anyhow!(sniff::explain(text, error));
-        let document: Document = deserializer::from_str(text).map_err(|e| not_a_plan(Some(e)))?;
+        let document: Document = sonic_rs::from_str(text).map_err(|e| not_a_plan(Some(e)))?;
         // serde would also read a struct from a list.
         let has_a_plan = text.trim_start().starts_with('{')
             && (document.planned_values.is_some() || document.resource_changes.is_some());

@@ -12,9 +12,9 @@ use super::value::compare_keys;
 use super::{Change, Plan, Value};
 
 pub(super) fn read<'a>(
-    value: Option<Raw<'a>>,
-    unknown: Option<Raw<'a>>,
-    sensitive: Option<Raw<'a>>,
+    value: Option<&Raw<'a>>,
+    unknown: Option<&Raw<'a>>,
+    sensitive: Option<&Raw<'a>>,
 ) -> Result<Value<'a>> {
     let mut value = Value::read(value)?;
     add_unknown(&mut value, tree(unknown)?);
@@ -22,12 +22,12 @@ pub(super) fn read<'a>(
     Ok(value)
 }
 
-fn marks_anything(tree: Option<Raw>) -> bool {
+fn marks_anything(tree: Option<&Raw>) -> bool {
     static TRUE: LazyLock<Finder> = LazyLock::new(|| Finder::new("true"));
     tree.is_some_and(|tree| TRUE.find(tree.text().as_bytes()).is_some())
 }
 
-fn tree(raw: Option<Raw<'_>>) -> Result<Value<'_>> {
+fn tree<'a>(raw: Option<&Raw<'a>>) -> Result<Value<'a>> {
     Value::read(raw.filter(|_| marks_anything(raw)))
 }
 
@@ -91,7 +91,7 @@ fn distinct<T: PartialEq>(pair: &[T; 2]) -> &[T] {
 impl Change<'_> {
     /// Whether an attribute that forces the replacement has something unknown in it.
     pub fn is_forced_by_unknown(&self) -> Result<bool> {
-        let unknown = tree(self.after_unknown)?;
+        let unknown = tree(self.after_unknown.as_ref())?;
         let attributes = self.replace_paths()?;
         let mut names = attributes.iter().filter_map(|path| path.first()?.as_str());
         Ok(names.any(|name| has_mark(unknown.get(name))))
@@ -106,7 +106,7 @@ impl<'a> Plan<'a> {
         unmarked_too: bool,
         mut visit: impl FnMut(&Value<'a>),
     ) -> Result<()> {
-        let mut visit_marked = |values: &[Option<Raw<'a>>], trees: &[Option<Raw<'a>>]| {
+        let mut visit_marked = |values: &[Option<&Raw<'a>>], trees: &[Option<&Raw<'a>>]| {
             let trees = trees.iter().copied().filter(|tree| marks_anything(*tree));
             let trees = trees.map(Value::read).collect::<Result<Vec<_>>>()?;
             for raw in values.iter().filter(|_| unmarked_too || !trees.is_empty()) {
@@ -121,7 +121,9 @@ impl<'a> Plan<'a> {
         let others = self.drift.iter().map(|one| &one.change);
         let others = others.chain(self.outputs.iter().map(|(_, change)| change));
         for (address, change) in resources.chain(others.map(|change| (None, change))) {
-            let Change { before, after, before_sensitive, after_sensitive, .. } = *change;
+            let [before, after] = [&change.before, &change.after].map(Option::as_ref);
+            let [before_sensitive, after_sensitive] =
+                [&change.before_sensitive, &change.after_sensitive].map(Option::as_ref);
             if !(unmarked_too
                 || marks_anything(before_sensitive)
                 || marks_anything(after_sensitive))
@@ -137,17 +139,21 @@ impl<'a> Plan<'a> {
             }
         }
         for invocation in &self.invocations {
-            visit_marked(&[invocation.config_values], &[invocation.config_sensitive])?;
+            visit_marked(
+                &[invocation.config_values.as_ref()],
+                &[invocation.config_sensitive.as_ref()],
+            )?;
         }
         for resource in self.prior_state.resources() {
-            let state = [resource.values, resource.sensitive_values];
-            if (unmarked_too || marks_anything(resource.sensitive_values))
+            let state = [resource.values.as_ref(), resource.sensitive_values.as_ref()];
+            if (unmarked_too || marks_anything(resource.sensitive_values.as_ref()))
                 && visited.get(&*resource.address) != Some(&state)
             {
-                visit_marked(&[resource.values], &[resource.sensitive_values])?;
+                visit_marked(&[resource.values.as_ref()], &[resource.sensitive_values.as_ref()])?;
             }
         }
-        let mut declared = self.configuration.sensitive_values(&Value::read(self.variables)?)?;
+        let mut declared =
+            self.configuration.sensitive_values(&Value::read(self.variables.as_ref())?)?;
         declared.extend(self.prior_state.sensitive_outputs()?);
         declared.into_iter().for_each(|value| visit(&Value::Sensitive(Box::new(value))));
         Ok(())

@@ -4,9 +4,7 @@
 
 mod action;
 mod arguments;
-mod clock;
 mod context;
-mod deserializer;
 pub mod events;
 mod json;
 mod marks;
@@ -16,8 +14,8 @@ mod saved;
 mod schema;
 mod sniff;
 mod state;
-mod syntax;
 mod value;
+mod volatile_attributes;
 
 use foldhash::HashMap;
 use serde::Deserialize;
@@ -162,21 +160,22 @@ impl<'a> Plan<'a> {
     pub fn value_texts(&self) -> impl Iterator<Item = &'a str> {
         let changes = self.resources.iter().map(|one| &one.change);
         let changes = changes.chain(self.drift.iter().map(|one| &one.change));
-        let sides =
-            changes.flat_map(|one| [one.before, one.after.filter(|_| one.after != one.before)]);
+        let sides = changes.flat_map(|one| {
+            [one.before.as_ref(), one.after.as_ref().filter(|_| one.after != one.before)]
+        });
         // The changes have every managed resource of the state.
         let stored = self.prior_state.resources();
         let stored = stored.filter(|one| one.mode != Mode::Managed || self.resources.is_empty());
-        sides.chain(stored.map(|one| one.values)).flatten().map(Raw::text)
+        sides.chain(stored.map(|one| one.values.as_ref())).flatten().filter_map(Raw::borrowed_text)
     }
 
     /// The root variables and both sides of each output, but for those that cannot be read.
     pub fn named_values(&self) -> Vec<(String, Value<'a>)> {
-        let variables = Value::read(self.variables).unwrap_or_default();
+        let variables = Value::read(self.variables.as_ref()).unwrap_or_default();
         let variables = variables.entries().iter();
         let variables = variables.map(|(name, one)| (name.to_string(), one.get("value").clone()));
         let outputs = self.outputs.iter().flat_map(|(name, change)| {
-            [change.before, change.after]
+            [change.before.as_ref(), change.after.as_ref()]
                 .map(|side| (name.clone(), Value::read(side).unwrap_or_default()))
         });
         variables.chain(outputs).collect()
@@ -192,7 +191,7 @@ impl<'a> Plan<'a> {
                 .map(|item| item.as_str().map(str::to_owned))
                 .collect()
         };
-        Ok(Value::read(self.variables)?.children().filter_map(texts).collect())
+        Ok(Value::read(self.variables.as_ref())?.children().filter_map(texts).collect())
     }
 }
 
@@ -216,22 +215,26 @@ impl<'a> Change<'a> {
     }
 
     pub fn before(&self) -> anyhow::Result<Value<'a>> {
-        marks::read(self.before, None, self.before_sensitive)
+        marks::read(self.before.as_ref(), None, self.before_sensitive.as_ref())
     }
 
     pub fn after(&self) -> anyhow::Result<Value<'a>> {
-        marks::read(self.after, self.after_unknown, self.after_sensitive)
+        marks::read(self.after.as_ref(), self.after_unknown.as_ref(), self.after_sensitive.as_ref())
     }
 
     /// The attributes that force a replacement, each a list of names and indexes.
     pub fn replace_paths(&self) -> anyhow::Result<Vec<Vec<Value<'a>>>> {
-        let paths = Value::read(self.replace_paths)?.into_items();
+        let paths = Value::read(self.replace_paths.as_ref())?.into_items();
         Ok(paths.into_iter().map(Value::into_items).collect())
     }
 }
 
 impl<'a> Invocation<'a> {
     pub fn settings(&self) -> anyhow::Result<Value<'a>> {
-        marks::read(self.config_values, self.config_unknown, self.config_sensitive)
+        marks::read(
+            self.config_values.as_ref(),
+            self.config_unknown.as_ref(),
+            self.config_sensitive.as_ref(),
+        )
     }
 }

@@ -1,63 +1,31 @@
-//! A value's JSON text, left unread until it is asked for.
+//! A value's JSON text, left unread until it is asked for. Most of a plan is never read.
 
-use std::fmt;
+use std::borrow::Cow;
 
-use serde::de::Visitor;
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use sonic_rs::LazyValue;
 
-use super::syntax;
-
-/// Valid JSON.
-#[derive(Clone, Copy, Eq)]
-pub struct Raw<'a>(&'a str);
-
-impl PartialEq for Raw<'_> {
-    /// The two sides of an entry that does not change are one slice.
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0) || self.0 == other.0
-    }
-}
+/// Valid JSON. It borrows from the plan's text, except for a string with escapes, which sonic-rs
+/// copies. serde_json cannot deserialize it.
+#[derive(PartialEq, Eq)]
+pub struct Raw<'a>(Cow<'a, str>);
 
 impl<'a> Raw<'a> {
-    /// `None` unless all of `text` is one valid value.
-    pub fn from_text(text: &'a str) -> Option<Self> {
-        let json = text.as_bytes();
-        let start = syntax::skip_whitespace(json, 0);
-        let end = syntax::skip_value(json, start)?;
-        (syntax::skip_whitespace(json, end) == json.len()).then(|| Self(&text[start..end]))
+    pub fn text(&self) -> &str {
+        &self.0
     }
 
-    pub fn text(self) -> &'a str {
-        self.0
+    /// The text of an object or a list is always borrowed.
+    pub fn borrowed_text(&self) -> Option<&'a str> {
+        match self.0 {
+            Cow::Borrowed(text) => Some(text),
+            Cow::Owned(_) => None,
+        }
     }
 }
-
-/// The name of the newtype by which [`Raw`] asks our own deserializer for a value's text.
-pub const NAME: &str = "Raw";
 
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_newtype_struct(NAME, Text).map(Self)
-    }
-}
-
-struct Text;
-
-impl<'de> Visitor<'de> for Text {
-    type Value = &'de str;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("any JSON value")
-    }
-
-    /// Our own deserializer answers this way.
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<&'de str, E> {
-        Ok(text)
-    }
-
-    /// serde_json answers this way.
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, json: D) -> Result<&'de str, D::Error> {
-        <&RawValue>::deserialize(json).map(RawValue::get)
+        LazyValue::deserialize(json).map(|value| Self(value.as_raw_cow()))
     }
 }

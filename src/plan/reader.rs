@@ -4,8 +4,7 @@
 use std::borrow::Cow;
 
 use super::raw::Raw;
-use super::value::compare_keys;
-use super::{Value, syntax};
+use super::value::{Value, compare_keys};
 
 const MAX_DEPTH: usize = 100;
 const USUAL_ENTRY_BYTES: usize = 20;
@@ -19,10 +18,28 @@ pub enum Fault {
     TooDeep,
 }
 
-pub fn read(json: Raw<'_>) -> Result<Value<'_>, Fault> {
-    let entries = Vec::with_capacity((json.text().len() / USUAL_ENTRY_BYTES).min(64));
-    let mut reader = Reader { text: json.text(), at: 0, items: Vec::new(), entries };
+fn read<'a>(json: &Raw<'a>) -> Result<Value<'a>, Fault> {
+    let Some(text) = json.borrowed_text() else {
+        let string: String = serde_json::from_str(json.text()).map_err(|_| Fault::Invalid)?;
+        return Ok(Value::String(string.into()));
+    };
+    let entries = Vec::with_capacity((text.len() / USUAL_ENTRY_BYTES).min(64));
+    let mut reader = Reader { text, at: 0, items: Vec::new(), entries };
     reader.peek().and_then(|first| reader.value(first, 0))
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn read(raw: Option<&Raw<'a>>) -> anyhow::Result<Self> {
+        Ok(raw.map_or(Ok(Self::Null), read)?)
+    }
+
+    /// The object or list that a string holds as JSON, as an IAM policy does.
+    pub fn from_json_string(text: &'a str) -> Option<Self> {
+        if !Self::may_be_json(text) {
+            return None;
+        }
+        read(&sonic_rs::from_str(text).ok()?).ok()
+    }
 }
 
 struct Reader<'a> {
@@ -109,9 +126,25 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
-        let (string, end) = syntax::read_string(self.text, self.at).ok_or(Fault::Invalid)?;
-        self.at = end;
-        Ok(string)
+        let (start, end) = (self.at, self.quote_or_escape(self.at + 1)?);
+        if self.text.as_bytes()[end] == b'\\' {
+            return self.escaped_string();
+        }
+        self.at = end + 1;
+        self.text.get(start + 1..end).map(Cow::Borrowed).ok_or(Fault::Invalid)
+    }
+
+    fn quote_or_escape(&self, from: usize) -> Result<usize, Fault> {
+        let rest = self.text.as_bytes().get(from..).ok_or(Fault::Invalid)?;
+        Ok(from + memchr::memchr2(b'"', b'\\', rest).ok_or(Fault::Invalid)?)
+    }
+
+    fn escaped_string(&mut self) -> Result<Cow<'a, str>, Fault> {
+        let rest = self.text.get(self.at..).ok_or(Fault::Invalid)?;
+        let mut strings = serde_json::Deserializer::from_str(rest).into_iter();
+        let string = strings.next().and_then(Result::ok).ok_or(Fault::Invalid)?;
+        self.at += strings.byte_offset();
+        Ok(Cow::Owned(string))
     }
 }
 
@@ -155,14 +188,14 @@ mod tests {
         #[test]
         fn it_reads_what_serde_wrote(written in json(), pretty: bool) {
             let text = if pretty { format!("{written:#}") } else { written.to_string() };
-            prop_assert_eq!(back(&read(serde_json::from_str(&text).unwrap()).unwrap()), written);
+            prop_assert_eq!(back(&read(&sonic_rs::from_str(&text).unwrap()).unwrap()), written);
         }
     }
 
     #[test]
     fn keys_may_come_in_any_order_and_twice() {
         let value =
-            read(serde_json::from_str(r#"{"b": 1, "a": -2.50e3, "b": 3}"#).unwrap()).unwrap();
+            read(&sonic_rs::from_str(r#"{"b": 1, "a": -2.50e3, "b": 3}"#).unwrap()).unwrap();
         assert_eq!(
             [value.get("a").scalar_text(), value.get("b").scalar_text()],
             [Some("-2.50e3"), Some("3")]

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{MAX_BYTES, Mode, StateVersion, clock};
+use super::{MAX_BYTES, Mode, StateVersion, volatile_attributes};
 use crate::{digest, unzip};
 
 pub enum Saved {
@@ -124,7 +124,7 @@ impl StoredResource<'_> {
     /// The text of each instance's, without a clock.
     fn attributes(&self) -> impl Iterator<Item = Cow<'_, str>> {
         let without_clock = |text| {
-            let clock = clock::attribute_of(&self.kind)?;
+            let clock = volatile_attributes::attribute_of(&self.kind)?;
             let mut all: BTreeMap<&str, &RawValue> = serde_json::from_str(text).ok()?;
             all.remove(clock);
             serde_json::to_string(&all).ok()

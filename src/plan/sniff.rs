@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
-use serde_json::error::Category;
 
 const MAKE_A_PLAN: &str = "Make the right file with `tofu plan -out=tfplan` and then \
     `tofu show -json tfplan > plan.json` (or the same with `terraform`)";
 
-pub fn explain(text: &str, error: Option<serde_json::Error>) -> String {
+pub fn explain(text: &str, error: Option<sonic_rs::Error>) -> String {
     if has_wrapper_lines(text) {
         return "it has lines such as `[command]` or `::debug::` around the JSON, which the wrapper \
             script of setup-terraform or setup-opentofu prints. Set `terraform_wrapper: false` \
@@ -30,7 +29,7 @@ fn has_wrapper_lines(text: &str) -> bool {
     text.lines().any(|line| marks.iter().any(|mark| line.starts_with(mark)))
 }
 
-fn seems_to_be(text: &str, error: Option<serde_json::Error>) -> String {
+fn seems_to_be(text: &str, error: Option<sonic_rs::Error>) -> String {
     let first_object = serde_json::Deserializer::from_str(text).into_iter().next();
     let keys: BTreeMap<String, IgnoredAny> = first_object.and_then(Result::ok).unwrap_or_default();
     let has = |key| keys.contains_key(key);
@@ -68,11 +67,14 @@ fn is_plan_text(text: &str) -> bool {
     .any(|phrase| text.contains(phrase))
 }
 
-fn broken_json(error: &serde_json::Error) -> String {
+/// The error's own message quotes the text around it.
+fn broken_json(error: &sonic_rs::Error) -> String {
     let place = format!("line {}, column {}", error.line(), error.column());
-    match error.classify() {
-        Category::Eof => format!("it is truncated: the JSON stops short at {place}"),
-        Category::Syntax | Category::Io => format!("it is not valid JSON at {place}"),
-        Category::Data => format!("it is JSON, but does not have the shape of a plan at {place}"),
+    if error.is_eof() {
+        format!("it is truncated: the JSON stops short at {place}")
+    } else if error.is_unmatched_type() {
+        format!("it is JSON, but does not have the shape of a plan at {place}")
+    } else {
+        format!("it is not valid JSON at {place}")
     }
 }

@@ -3,11 +3,6 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use anyhow::Result;
-
-use super::raw::Raw;
-use super::reader;
-
 /// A step of a path is a `String` for a key, or a `Number` for an index.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub enum Value<'a> {
@@ -32,18 +27,6 @@ pub(super) fn compare_keys(one: &str, other: &str) -> Ordering {
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn read(raw: Option<Raw<'a>>) -> Result<Self> {
-        Ok(raw.map_or(Ok(Self::Null), reader::read)?)
-    }
-
-    /// The object or list that a string holds as JSON, as an IAM policy does.
-    pub fn from_json_string(text: &'a str) -> Option<Self> {
-        if !Self::may_be_json(text) {
-            return None;
-        }
-        reader::read(Raw::from_text(text)?).ok()
-    }
-
     /// Whether a text starts as an object or a list does.
     pub fn may_be_json(text: &str) -> bool {
         matches!(text.trim_ascii_start().as_bytes(), [b'{' | b'[', ..])

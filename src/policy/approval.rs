@@ -102,12 +102,13 @@ impl Vote {
     }
 }
 
-/// Sets each stack's approvals to exactly these votes, all of which count. One person counts once.
+/// Sets each stack's approvals anew, from the votes of people who have the right to approve. One
+/// person counts once.
 pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
     for stack in &mut report.stacks {
         stack.approvals.clear();
         stack.approvals_needed = stack.approval_code.as_ref().map(|_| approvers.count);
-        for vote in votes {
+        for vote in votes.iter().filter(|vote| vote.objection(approvers).is_none()) {
             let has_voted = |earlier: &Approval| earlier.by.eq_ignore_ascii_case(&vote.login);
             if vote.approves(stack) && !stack.approvals.iter().any(has_voted) {
                 stack.approvals.push(Approval { by: vote.login.clone(), url: vote.url.clone() });
@@ -127,4 +128,66 @@ pub fn recovery_fingerprint<'s>(
     let mut all: Vec<_> = changed.filter_map(|stack| stack.fingerprint.as_ref()).collect();
     all.sort();
     digest::of_parts([&origin.commit].into_iter().chain(&origin.run_url).chain(all))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::{Effect, Finding, Question};
+
+    /// A stack whose approval code is its name.
+    fn stack(name: &str, effect: Effect) -> Stack {
+        let finding = serde_json::json!({"rule": "destroy", "effect": effect, "message": ""});
+        let findings = vec![serde_json::from_value::<Finding>(finding).unwrap()];
+        Stack { name: name.into(), approval_code: Some(name.into()), findings, ..Stack::default() }
+    }
+
+    /// From `login:code,code`.
+    fn vote(text: &str) -> Vote {
+        let (login, codes) = text.split_once(':').unwrap();
+        Vote {
+            login: login.to_owned(),
+            url: None,
+            codes: codes.split(',').map(str::to_owned).collect(),
+            by_bot: login == "bot",
+            by_author: login == "author",
+        }
+    }
+
+    #[test]
+    fn a_stack_passes_once_enough_different_people_have_given_its_code() {
+        use Verdict::{NeedsApproval as Waits, Pass};
+        for (needed, allow_author, votes, verdicts) in [
+            (1, false, "", [Waits, Waits]),
+            (1, false, "admin:app", [Pass, Waits]),
+            (1, false, "admin:app,db", [Pass, Pass]),
+            (1, false, "admin:app maintainer:db", [Pass, Pass]),
+            (1, false, "admin:outdated", [Waits, Waits]),
+            (1, false, "author:app,db", [Waits, Waits]),
+            (1, true, "author:app,db", [Pass, Pass]),
+            (1, true, "bot:app,db", [Waits, Waits]),
+            (2, false, "admin:app,db", [Waits, Waits]),
+            (2, false, "admin:app Admin:app", [Waits, Waits]),
+            (2, false, "admin:app author:app bot:app", [Waits, Waits]),
+            (2, false, "admin:app,db maintainer:app", [Pass, Waits]),
+        ] {
+            let stacks = ["app", "db"].map(|name| stack(name, Effect::Approve));
+            let mut report = Report::new(Question::Gate, stacks.into());
+            let approvers = Approvers { count: needed, allow_author, from: Vec::new() };
+            count(&mut report, &Vec::from_iter(votes.split_whitespace().map(vote)), &approvers);
+            assert_eq!([0, 1].map(|at| report.stacks[at].verdict), verdicts, "{needed} of {votes}");
+        }
+    }
+
+    #[test]
+    fn each_count_starts_anew_and_none_lifts_a_denial() {
+        let stacks = vec![stack("app", Effect::Approve), stack("db", Effect::Deny)];
+        let mut report = Report::new(Question::Gate, stacks);
+        for (votes, verdict) in
+            [(vec![vote("admin:app,db")], Verdict::Pass), (vec![], Verdict::NeedsApproval)]
+        {
+            count(&mut report, &votes, &Approvers::default());
+            assert_eq!([0, 1].map(|at| report.stacks[at].verdict), [verdict, Verdict::Denied]);
+        }
+    }
 }

@@ -5,11 +5,11 @@ pub mod carry;
 pub mod command;
 mod condition;
 pub mod guarded;
-pub mod idle;
 mod matching;
 mod rego;
 mod rules;
 mod subject;
+pub mod unused_rules;
 
 use anyhow::{Context, Result};
 use jiff::civil::Date;
@@ -21,11 +21,11 @@ pub use self::subject::Verb;
 
 use self::matching::Matcher;
 use self::subject::Subject;
+use crate::diff::{PlanMode, Review};
 use crate::digest;
 use crate::pattern::selects;
 use crate::plan::Plan;
 use crate::report::{Covered, Diagnostic, Effect, Finding, REPOSITORY, Stack, Waived, rule};
-use crate::review::{Circumstances, Review};
 
 pub const CONFTEST: &str = "conftest";
 pub const POLICY_CHANGE: &str = "policy-change";
@@ -94,10 +94,10 @@ impl Found {
 }
 
 /// Adds the findings and the approval code to a reviewed stack.
-pub fn judge(
+pub fn evaluate_policy(
     review: Review,
     plan: &Plan,
-    circumstances: Circumstances,
+    plan_mode: PlanMode,
     setting: Setting,
 ) -> Result<Stack> {
     let Setting { policy, other_names, outside, today } = setting;
@@ -139,8 +139,8 @@ pub fn judge(
     }
     for found in exceeded(&policy.limits, &stack, &names)
         .chain(outside)
-        .chain(partial(plan, circumstances))
-        .chain(mocked(circumstances))
+        .chain(partial(plan, plan_mode))
+        .chain(mocked(plan_mode))
     {
         record(found, None);
     }
@@ -151,13 +151,12 @@ pub fn judge(
         Finding { address: Some(check.address.clone()), ..found }
     }));
     stack.changes.iter_mut().zip(effects).for_each(|(change, effect)| change.effect = effect);
-    if partial(plan, circumstances).is_none() && !stack.diagnostics.iter().any(Diagnostic::is_error)
-    {
-        stack
-            .diagnostics
-            .extend(waivers.iter().filter_map(|waiver| idle::waiver(waiver, &names[0], plan)));
+    if partial(plan, plan_mode).is_none() && !stack.diagnostics.iter().any(Diagnostic::is_error) {
+        stack.diagnostics.extend(
+            waivers.iter().filter_map(|waiver| unused_rules::waiver(waiver, &names[0], plan)),
+        );
     }
-    stack.diagnostics.extend(idle::misspelt_types(policy, plan));
+    stack.diagnostics.extend(unused_rules::misspelt_types(policy, plan));
     Ok(awaiting(Stack { findings, ..stack }, to_approve))
 }
 
@@ -183,10 +182,10 @@ fn approval_code(stack: &str, covered: &Covered) -> Option<String> {
     digests.peek().is_some().then(|| digest::of_parts([stack].into_iter().chain(digests)))
 }
 
-fn mocked(circumstances: Circumstances) -> Option<Found> {
+fn mocked(plan_mode: PlanMode) -> Option<Found> {
     let message = "The plan was built on `mock_outputs`, so its values are not the real ones, and it is never applied. \
         Once the units that it depends on are applied, plan it again.";
-    circumstances.mocked.then(|| Found::new(MOCK_OUTPUTS, Effect::Warn, message))
+    plan_mode.mocked.then(|| Found::new(MOCK_OUTPUTS, Effect::Warn, message))
 }
 
 fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: Date) -> Finding {
@@ -232,12 +231,12 @@ fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<
     )
 }
 
-fn partial(plan: &Plan, circumstances: Circumstances) -> Option<Found> {
+fn partial(plan: &Plan, plan_mode: PlanMode) -> Option<Found> {
     [
-        (circumstances.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code. Applying it stores in the state what has changed outside the code."),
-        (circumstances.targeted, "The plan was made with `-target`, so it may leave changes out."),
-        (circumstances.excluded, "The plan was made with `-exclude`, so it may leave changes out."),
-        (circumstances.unrefreshed, "The plan was made with `-refresh=false`, so it has not seen the real infrastructure."),
+        (plan_mode.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code. Applying it stores in the state what has changed outside the code."),
+        (plan_mode.targeted, "The plan was made with `-target`, so it may leave changes out."),
+        (plan_mode.excluded, "The plan was made with `-exclude`, so it may leave changes out."),
+        (plan_mode.unrefreshed, "The plan was made with `-refresh=false`, so it has not seen the real infrastructure."),
         (plan.incomplete, "The engine says that the plan leaves changes out (targeted or deferred)."),
     ]
     .into_iter()

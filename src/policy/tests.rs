@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
 use super::*;
+use crate::diff::{self, Redactor, Secrets};
 use crate::pattern::Pattern;
 use crate::report::{Reason, Verdict};
-use crate::review::{self, Redactor, Secrets};
 
 #[derive(Clone, Debug)]
 struct Written {
@@ -78,16 +78,12 @@ fn outcome(written: &[Written], plan: usize) -> (Verdict, Option<String>, Vec<Op
     });
     let policy = Policy { rules: compiled.collect(), ..Policy::default() };
     let (plan, secrets) = (Plan::parse(texts[plan]).unwrap(), Secrets::default());
-    let review = review::review(
-        "s",
-        &plan,
-        Circumstances::default(),
-        &Redactor::new(&secrets, &[&plan]).unwrap(),
-    );
-    let mut stack = judge(
+    let review =
+        diff::review("s", &plan, PlanMode::default(), &Redactor::new(&secrets, &[&plan]).unwrap());
+    let mut stack = evaluate_policy(
         review.unwrap(),
         &plan,
-        Circumstances::default(),
+        PlanMode::default(),
         Setting {
             policy: &policy,
             other_names: Vec::new(),

@@ -150,6 +150,13 @@ impl Report {
         self.decide();
     }
 
+    /// Fails the report if a step on the way to publishing it has failed.
+    pub fn record(&mut self, step: Result<()>) {
+        if let Err(error) = step {
+            self.fail(&error);
+        }
+    }
+
     /// Derives every verdict from what the report holds. Of stored verdicts only a [`Held`] one is
     /// read, and that can only make a verdict worse.
     pub fn decide(&mut self) {

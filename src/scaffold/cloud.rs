@@ -12,7 +12,7 @@ pub enum Cloud {
 
 impl Cloud {
     /// By the name of a provider or of a backend.
-    pub fn of(name: &str) -> Option<Self> {
+    pub fn from_service(name: &str) -> Option<Self> {
         match name {
             "aws" | "awscc" | "s3" => Some(Self::Aws),
             "azurerm" | "azuread" | "azapi" => Some(Self::Azure),

@@ -21,7 +21,7 @@ pub use affected::Changed;
 pub use discover::{is_code_path, is_source_path};
 pub use locate::Locator;
 pub use module::Module;
-pub use survey::{Folder, Survey};
+pub use survey::{CodeDir, Survey};
 pub use uncommitted::Uncommitted;
 
 use crate::order::Order;

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 
 use super::Module;
 use super::links::Links;
@@ -21,7 +23,7 @@ pub struct Survey {
     pub(super) links: Rc<Links>,
     /// The folders that have code, once they have been searched for.
     pub(super) walked: OnceCell<BTreeSet<String>>,
-    folders: RefCell<HashMap<String, Rc<Folder>>>,
+    folders: RefCell<HashMap<String, Rc<CodeDir>>>,
 }
 
 /// The files on disk, or as they were before a change.
@@ -31,14 +33,14 @@ pub(super) struct Disk {
     pub earlier: BTreeMap<String, Option<String>>,
 }
 
-pub struct Folder {
+pub struct CodeDir {
     pub module: Module,
     pub unit: Option<Unit>,
 }
 
 /// The folders whose code makes up one stack, by their paths from the root.
 pub struct Reach {
-    pub folders: BTreeMap<String, Rc<Folder>>,
+    pub folders: BTreeMap<String, Rc<CodeDir>>,
     /// What a plain relative path in that code counts from.
     pub bases: Vec<String>,
     /// The links on the way to those folders.
@@ -55,9 +57,9 @@ impl Disk {
         self.earlier.get(path).map_or_else(|| self.root.join(path).is_file(), Option::is_some)
     }
 
-    fn folder(&self, dir: &str) -> Folder {
+    fn folder(&self, dir: &str) -> CodeDir {
         let Ok(mut names) = files::names_in(&self.root.join(dir)).map(BTreeSet::from_iter) else {
-            return Folder { module: Module::unlisted(), unit: None };
+            return CodeDir { module: Module::unlisted(), unit: None };
         };
         for (path, text) in self.earlier.iter().filter(|(path, _)| folder_of(path) == dir) {
             let name = name_of(path).to_owned();
@@ -69,14 +71,14 @@ impl Disk {
         }
         let unit = unit::FILES.iter().find(|name| names.contains(**name));
         let code = names.iter().filter(|name| is_source_file(name)).cloned().collect();
-        Folder {
+        CodeDir {
             module: Module::of(code, |name| self.text(&joined(dir, name))),
             unit: unit.map(|name| Unit::read(self, dir, name)),
         }
     }
 }
 
-impl Folder {
+impl CodeDir {
     pub fn has_code(&self) -> bool {
         self.module.has_code() || self.unit.is_some()
     }
@@ -110,7 +112,7 @@ impl Survey {
         })
     }
 
-    pub fn folder(&self, dir: &str) -> Rc<Folder> {
+    pub fn folder(&self, dir: &str) -> Rc<CodeDir> {
         if let Some(known) = self.folders.borrow().get(dir) {
             return known.clone();
         }
@@ -123,20 +125,13 @@ impl Survey {
     pub(super) fn read_ahead(&self, dirs: &BTreeSet<String>) {
         let mut folders = self.folders.borrow_mut();
         let unread: Vec<_> = dirs.iter().filter(|dir| !folders.contains_key(*dir)).collect();
-        let (disk, cores) =
-            (&self.disk, std::thread::available_parallelism().map_or(1, usize::from));
-        std::thread::scope(|scope| {
-            let share = |first: usize| {
-                let dirs = unread.iter().skip(first).step_by(cores);
-                let read =
-                    move || dirs.map(|dir| ((*dir).clone(), disk.folder(dir))).collect::<Vec<_>>();
-                std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, read)
-            };
-            let readers: Vec<_> = (0..cores.min(unread.len())).map(share).collect();
-            // What a thread could not read is read when it is asked for.
-            let read = readers.into_iter().flatten().filter_map(|reader| reader.join().ok());
-            folders.extend(read.flatten().map(|(dir, folder)| (dir, Rc::new(folder))));
-        });
+        // The parser recurses, and needs as large a stack as the main thread has. Without a pool,
+        // each directory is read when it is asked for.
+        let Ok(pool) = ThreadPoolBuilder::new().stack_size(8 << 20).build() else { return };
+        let disk = &self.disk;
+        let read: Vec<_> = pool
+            .install(|| unread.par_iter().map(|dir| ((*dir).clone(), disk.folder(dir))).collect());
+        folders.extend(read.into_iter().map(|(dir, folder)| (dir, Rc::new(folder))));
     }
 
     pub fn reach(&self, dir: &str) -> Reach {

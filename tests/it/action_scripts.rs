@@ -65,7 +65,12 @@ fn without_a_release_the_actions_source_is_built_once() {
     let mut sandbox = runner(&github);
     // A crate of one line keeps the test quick; the steps are those of the real one.
     let package = "name = \"plangate\"\nversion = \"9.9.9\"\n";
-    sandbox.write("Cargo.toml", format!("[package]\n{package}edition = \"2024\"\n"));
+    sandbox.write(
+        "Cargo.toml",
+        format!(
+            "[package]\n{package}edition = \"2024\"\n[profile.action]\ninherits = \"release\"\n"
+        ),
+    );
     sandbox.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}"));
     sandbox.write("src/main.rs", "fn main() { println!(\"built\"); }");
     sandbox.write("templates/comment.md.tera", "");

@@ -2,6 +2,7 @@
 
 use crate::support::Run;
 use crate::support::github::Pull;
+use crate::support::job::Job;
 use crate::support::pipeline::{Merge, Pipeline};
 
 const DATABASE: &str = "resource \"terraform_data\" \"db\" {}";
@@ -145,4 +146,20 @@ fn a_run_that_a_merge_overtakes_ends_its_status_and_leaves_the_comment_alone() {
     step("publish").exits(3);
     assert!(pipeline.status_of(1).starts_with("failure"));
     assert_eq!(pipeline.comment(1, "plangate"), reviewed);
+}
+
+#[test]
+fn the_publishing_job_of_a_matrix_goes_on_only_if_its_run_began_before_the_merge() {
+    let pipeline = Pipeline::new("tofu", "", DATABASE);
+    pipeline.commit(1, &[("app/new.tf", ADDS)]);
+    let event = pipeline.github.pull_request_event(1);
+    let downloads_shards = |job: &Job| {
+        Run::of(job.command("action start").env("PLANGATE_INPUT_COMMAND", "publish")).exits(0);
+        job.outputs().iter().any(|(name, _)| name == "download")
+    };
+    let (overtaken, _) = pipeline.job("pull_request", &event);
+    overtaken.plangate("publish --pending").exits(0);
+    pipeline.change_pull(1, |pull| pull.is_closed_unmerged = true);
+    assert!(downloads_shards(&overtaken));
+    assert!(!downloads_shards(&pipeline.job("pull_request", &event).0));
 }

@@ -101,7 +101,7 @@ impl StateLocation {
 impl StateOutputs {
     /// `None` for a text that is no state, or that is encrypted.
     pub fn parse(text: &str) -> Option<Self> {
-        let StateFile { outputs, resources } = serde_json::from_str(text).ok()?;
+        let StateFile { outputs, resources } = sonic_rs::from_str(text).ok()?;
         let mut readings = Vec::new();
         for StoredResource { module, mode, kind, name, instances } in resources {
             if mode != Mode::Data || !reads_other_stacks(&kind) {
@@ -109,7 +109,7 @@ impl StateOutputs {
             }
             let module = module.map(|module| module + ".").unwrap_or_default();
             for instance in instances {
-                let attributes = without_types(Value::read(instance.attributes).ok()?);
+                let attributes = without_types(Value::read(instance.attributes.as_ref()).ok()?);
                 readings.push(Reading::new(
                     format!("{module}data.{kind}.{name}"),
                     &kind,
@@ -118,8 +118,8 @@ impl StateOutputs {
             }
         }
         let plain = outputs.into_iter().filter(|(_, output)| !output.sensitive);
-        let texts =
-            plain.map(|(name, output)| Some((name, texts(&Value::read(output.value).ok()?))));
+        let texts = plain
+            .map(|(name, output)| Some((name, texts(&Value::read(output.value.as_ref()).ok()?))));
         let texts: BTreeMap<_, _> = texts.collect::<Option<_>>()?;
         Some(Self { plain: texts.keys().cloned().collect(), texts, readings })
     }
@@ -148,11 +148,11 @@ pub struct PrintedOutputs {
 
 impl PrintedOutputs {
     pub fn parse(json: &[u8]) -> Option<Self> {
-        let outputs: BTreeMap<String, Output> = serde_json::from_slice(json).ok()?;
+        let outputs: BTreeMap<String, Output> = sonic_rs::from_slice(json).ok()?;
         let (mut secrets, mut plain) = (Vec::new(), Vec::new());
         for output in outputs.values() {
             let list = if output.sensitive { &mut secrets } else { &mut plain };
-            list.extend(texts(&Value::read(output.value).ok()?));
+            list.extend(texts(&Value::read(output.value.as_ref()).ok()?));
         }
         Some(Self { is_empty: outputs.is_empty(), secrets, texts: plain })
     }

@@ -26,6 +26,7 @@ use self::detail::Detail;
 use self::outline::Outline;
 use self::view::View;
 use super::escape;
+use crate::policy::POLICY_CHANGE;
 use crate::report::Report;
 use crate::report::prose::shortened;
 
@@ -42,6 +43,20 @@ pub fn comment(report: &Report, template: Option<&Template>) -> Result<String> {
     ))
 }
 
+/// The team's template, unless it fails on this report. That failure goes into the report, except
+/// in a pull request that changes the policy, since that may be the fix.
+pub fn usable_template<'t>(
+    template: Option<&'t Template>,
+    report: &mut Report,
+) -> Option<&'t Template> {
+    let Err(error) = comment(report, Some(template?)) else { return template };
+    let mut findings = report.stacks.iter().flat_map(|stack| &stack.findings);
+    if !findings.any(|finding| finding.rule == POLICY_CHANGE) {
+        report.fail(&error);
+    }
+    None
+}
+
 /// A comment other than the pull request's main one.
 pub fn marked(marker: &str, report: &Report) -> Result<String> {
     Ok(format!("{marker}\n{}", fit(report, None, COMMENT_BYTES)?))
@@ -49,7 +64,7 @@ pub fn marked(marker: &str, report: &Report) -> Result<String> {
 
 /// What takes the place of the main comment when its plan has gone stale. The earlier verdict no longer
 /// holds, so of that comment only the list of changes is kept, which the next plan is compared with.
-pub fn with_stale_note(earlier: Option<&str>, cause: &str) -> String {
+pub fn stale_comment(earlier: Option<&str>, cause: &str) -> String {
     let history = earlier.and_then(history_in);
     let hidden = history.as_ref().and_then(since::hidden_line).unwrap_or_default();
     let cause = escape::sentence(&shortened(cause, 600));

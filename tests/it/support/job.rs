@@ -42,6 +42,7 @@ impl<'a> Job<'a> {
             ("GITHUB_EVENT_PATH", file("event.json", &payload.to_string())),
             ("GITHUB_STEP_SUMMARY", file("summary", "")),
             ("GITHUB_OUTPUT", file("output", "")),
+            ("RUNNER_TEMP", files.display().to_string()),
             ("PLANGATE_TOKEN", TOKEN.to_owned()),
         ]);
         Self { sandbox, files, env }
@@ -51,6 +52,18 @@ impl<'a> Job<'a> {
         let mut command = self.sandbox.command(PLANGATE);
         command.envs(&self.env).args(arguments.split_whitespace());
         command
+    }
+
+    /// A step's script. The token reaches it only if the step passes it on.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.sandbox.command("bash");
+        command.envs(&self.env).env_remove("PLANGATE_TOKEN").args(["-e", "-c", script]);
+        command
+    }
+
+    pub fn variable(&self, name: &str) -> String {
+        let value = self.sandbox.env.get(std::ffi::OsStr::new(name));
+        value.map_or_else(String::new, |value| value.display().to_string())
     }
 
     pub fn plangate(&self, arguments: &str) -> Run {
@@ -84,10 +97,16 @@ impl<'a> Job<'a> {
         self.sandbox.read(self.files.join("summary"))
     }
 
+    /// In the order in which the steps have set them.
+    pub fn outputs(&self) -> Vec<(String, String)> {
+        let text = self.sandbox.read(self.files.join("output"));
+        let pairs = text.lines().filter_map(|line| line.split_once('='));
+        pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    }
+
+    #[track_caller]
     pub fn output(&self, name: &str) -> String {
-        let outputs = self.sandbox.read(self.files.join("output"));
-        let last =
-            outputs.lines().rev().find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
-        last.unwrap_or_else(|| panic!("no output {name} in {outputs}")).to_owned()
+        let last = self.outputs().into_iter().rfind(|(known, _)| known == name);
+        last.unwrap_or_else(|| panic!("no output {name} in {:?}", self.outputs())).1
     }
 }

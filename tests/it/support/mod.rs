@@ -1,4 +1,5 @@
 pub mod act;
+pub mod action;
 pub mod azurite;
 pub mod github;
 pub mod hcp;

@@ -1,14 +1,13 @@
-//! A repository on the fake GitHub with a real engine, doing by hand what the Action does. Each job
-//! has a fresh checkout in a folder of its own.
+//! A repository on the fake GitHub, with a real engine and the Action's real steps. Each job has a
+//! fresh checkout of its own.
 
-use std::io::{Cursor, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::github::{GitHub, Pull};
 use super::job::Job;
-use super::{Run, Sandbox};
+use super::{Run, Sandbox, action};
 
 pub struct Pipeline {
     pub sandbox: Sandbox,
@@ -194,41 +193,34 @@ impl Pipeline {
     }
 
     pub fn plan(&self, event: &str, payload: &Value) -> Run {
-        let (job, checkout) = self.job(event, payload);
-        let run = |arguments: &str| Run::of(job.command(arguments).current_dir(&checkout));
-        let pending = run("publish --pending");
-        if pending.code != Some(0) {
-            return pending;
-        }
-        run("plan");
-        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        for file in std::fs::read_dir(checkout.join(".plangate")).unwrap().map(Result::unwrap) {
-            let name = file.file_name().into_string().unwrap();
-            if name == "report.json" || name.ends_with(".sealed") {
-                zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
-                zip.write_all(&std::fs::read(file.path()).unwrap()).unwrap();
-            }
-        }
-        let name = if ["pull_request", "merge_group"].contains(&event) {
-            "plangate-report"
-        } else {
-            "plangate-recovery"
-        };
-        self.github.state().add_artifact(job.run(), name, zip.finish().unwrap().into_inner());
-        run("publish")
+        self.action(event, payload, &[("command", "plan")])
     }
 
     pub fn apply(&self, push: &Value) -> Run {
-        self.run("push", push, "apply --pr")
+        self.action("push", push, &[("command", "apply")])
     }
 
+    /// A job that uses the Action.
+    pub fn action(&self, event: &str, payload: &Value, inputs: &[(&str, &str)]) -> Run {
+        self.in_job(event, payload, |job, checkout| {
+            action::run(job, &self.github, checkout, inputs)
+        })
+    }
+
+    /// A job that runs plangate itself.
     pub fn run(&self, event: &str, payload: &Value, arguments: &str) -> Run {
+        self.in_job(event, payload, |job, checkout| {
+            Run::of(job.command(arguments).current_dir(checkout))
+        })
+    }
+
+    fn in_job(&self, event: &str, payload: &Value, steps: impl FnOnce(&Job, &Path) -> Run) -> Run {
         let (job, checkout) = self.job(event, payload);
         let runs = |is_running| {
             self.github.state().runs.get_mut(&job.run()).unwrap().is_running = is_running
         };
         runs(true);
-        let run = Run::of(job.command(arguments).current_dir(checkout));
+        let run = steps(&job, &checkout);
         runs(false);
         run
     }

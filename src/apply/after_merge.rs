@@ -1,0 +1,246 @@
+//! `apply --pr`: applies the plans of the pull requests that a push has merged.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use tokio::sync::OnceCell;
+
+use super::announce::{self, Announcer};
+use super::applier::Applier;
+use super::approval_source::ApprovalSource;
+use super::merge_queue::{self, Neighbours};
+use super::progress::ProgressStore;
+use super::saved_plans::{self, PlanFilter};
+use super::{merged_pulls, order};
+use crate::context::Trigger;
+use crate::github::{PullRequest, Push, Run};
+use crate::pull_request::artifacts;
+use crate::pull_request::job::{self, Job};
+use crate::repo::{PolicySource, Repo, RepoOrError, coverage};
+use crate::report::{self, Diagnostic, Origin, Question, Report, Severity};
+
+const UNPLANNED: &str = "The merge affects this stack, but no plan was made for it: it came to use the changed files after the \
+    pull request was planned, or they were pushed directly.";
+
+pub struct AfterMerge<'a> {
+    pub job: &'a Job<'a>,
+    pub checkout: &'a RepoOrError<'a>,
+    pub filter: &'a PlanFilter,
+    pub out: &'a Path,
+}
+
+impl AfterMerge<'_> {
+    /// `number` is the value of `--pr`.
+    pub async fn run(&self, number: Option<u64>) -> Result<Report> {
+        let job = self.job;
+        let mut report = match (number, job.trigger) {
+            (None, Trigger::Push(push)) => {
+                job.workflow.require_default_branch()?;
+                match self.apply_push(push).await {
+                    Ok(report) => report,
+                    Err(error) => self.announce(Err(error), &push.after, &[]).await,
+                }
+            }
+            _ => {
+                let pull = job.client.pull_request(job.trigger.pull_number_or(number)?).await?;
+                self.apply_pulls(&[pull]).await?
+            }
+        };
+        job::write_summary_and_outputs(&mut report, None);
+        Ok(report)
+    }
+
+    async fn apply_push(&self, push: &Push) -> Result<Report> {
+        let pulls = merged_pulls::merged_by(self.job, push).await?;
+        if pulls.is_empty() { self.check_direct_push(push) } else { self.apply_pulls(&pulls).await }
+    }
+
+    /// `pulls` are in the order in which they were merged.
+    async fn apply_pulls(&self, pulls: &[PullRequest]) -> Result<Report> {
+        let last = pulls.last().context("there is nothing to apply")?;
+        if let Some(run) = merge_queue::run_for(&self.job.client, self.merge_commit(last)?).await? {
+            return Ok(self
+                .announce(self.apply_group(&run, pulls).await, &run.head_sha, pulls)
+                .await);
+        }
+        let mut all = Report::new(Question::Apply, Vec::new());
+        for pull in pulls {
+            let earlier = (pull.number == last.number).then_some(&all.stacks[..]);
+            let applied = self.apply_pull(pull, earlier).await;
+            let commit = self.merge_commit(pull)?;
+            all = all.joined(self.announce(applied, commit, std::slice::from_ref(pull)).await);
+        }
+        Ok(all)
+    }
+
+    /// A push that merges no pull request is fine as long as it affects no stack.
+    fn check_direct_push(&self, push: &Push) -> Result<Report> {
+        let is_harmless = || {
+            let repo = self.repo_before_merge(&push.before, &push.after)?;
+            let affected = coverage::missing_stacks(&repo, &[])?;
+            anyhow::Ok(affected.is_empty() && repo.trust.removed_stacks.names.is_empty())
+        };
+        ensure!(
+            is_harmless().unwrap_or(false),
+            "this push merges no pull request, so it has no reviewed plan, and nothing is applied"
+        );
+        Ok(Report {
+            changed_since: Some(push.before.clone()),
+            ..Report::new(Question::Apply, Vec::new())
+        })
+    }
+
+    /// For the push's last pull request, `earlier` has the stacks of its other pull requests.
+    async fn apply_pull(
+        &self,
+        pull: &PullRequest,
+        earlier: Option<&[report::Stack]>,
+    ) -> Result<Report> {
+        let (job, commit, before_push) =
+            (self.job, self.merge_commit(pull)?, self.before_push(pull));
+        let repo = self.repo_before_merge(before_push.unwrap_or(&pull.base.sha), commit)?;
+        let workflows = self.checkout.get()?.trusted_workflows()?;
+        let artifact = artifacts::of_pull_request(job, pull, &workflows).await?;
+        let plans =
+            saved_plans::in_artifact(&repo, &artifact, &job.workflow.origin_of(pull), self.filter)?;
+        let comments = job.client.comments(pull.number).await?;
+        let approvals = ApprovalSource::Comments(&job.client, pull, &comments);
+        let mut report =
+            order::apply_all(&self.applier(&repo, approvals, commit, None), plans).await?;
+        if let Some(earlier) = earlier.filter(|_| before_push.is_some()) {
+            self.add_unplanned(
+                &repo,
+                &mut report,
+                &[earlier, &artifact.report()?.stacks].concat(),
+            )?;
+        }
+        Ok(report)
+    }
+
+    /// `run` planned the push's last merge group, whose plan has all that the push changed.
+    async fn apply_group(&self, run: &Run, pulls: &[PullRequest]) -> Result<Report> {
+        let (job, commit, checkout) = (self.job, &run.head_sha, self.checkout.get()?);
+        let (first, last) = (&pulls[0], &pulls[pulls.len() - 1]);
+        let before = self.before_push(first).unwrap_or(&first.base.sha);
+        announce::set_pending(job, commit, self.filter.label().as_deref()).await?;
+        merge_queue::await_turn(job, before).await?;
+        let repo = self.repo_before_merge(before, commit)?;
+        ensure!(
+            run.is_of(&checkout.trusted_workflows()?),
+            "the merge group's status links to a run that is not one of the default branch's workflows"
+        );
+        let artifact = artifacts::of_run(job, run).await?;
+        let origin = Origin { commit: commit.clone(), queue: true, ..job.workflow.origin_of(last) };
+        let plans = saved_plans::in_artifact(&repo, &artifact, &origin, self.filter)?;
+        let names: Vec<_> = plans.bundles.iter().map(|(name, _)| name).collect();
+        let later = self.commits_after(&repo, last, commit).await?;
+        let later = later.iter().map(String::as_str).collect();
+        let neighbours = Neighbours::new(&job.client, &names, before, &later).await?;
+        let approvals = ApprovalSource::Queue { job, pulls, approved: OnceCell::new() };
+        let applier = self.applier(&repo, approvals, commit, Some(neighbours));
+        let mut report = order::apply_all(&applier, plans).await?;
+        if self.before_push(first).is_some() {
+            self.add_unplanned(&repo, &mut report, &artifact.report()?.stacks)?;
+        }
+        Ok(report)
+    }
+
+    /// The default branch's tip, and the commits of the merges since `pull` was merged as `commit`.
+    async fn commits_after(
+        &self,
+        repo: &Repo<'_>,
+        pull: &PullRequest,
+        commit: &str,
+    ) -> Result<Vec<String>> {
+        let tip = repo.upstream()?.branch(&pull.base.name)?.id;
+        if tip == commit {
+            return Ok(Vec::new());
+        }
+        let merged = self.job.client.lately_merged(&pull.base.name).await?;
+        let later = merged.iter().filter(|other| other.is_merged_after(pull));
+        let later = later.filter_map(PullRequest::merge_commit).filter(|other| *other != commit);
+        Ok(later.map(str::to_owned).chain([tip]).collect())
+    }
+
+    fn merge_commit<'p>(&self, pull: &'p PullRequest) -> Result<&'p str> {
+        let is_into_default = pull.base.name == self.job.workflow.default_branch();
+        pull.merge_commit().filter(|_| is_into_default).with_context(|| {
+            format!(
+                "pull request {} is not merged into the default branch, so it is not applied",
+                pull.number
+            )
+        })
+    }
+
+    /// The commit before this run's push, if that push is what merged the pull request.
+    fn before_push(&self, pull: &PullRequest) -> Option<&String> {
+        let Trigger::Push(push) = self.job.trigger else { return None };
+        push.commits().any(|pushed| Some(pushed) == pull.merge_commit()).then_some(&push.before)
+    }
+
+    fn repo_before_merge(&self, before: &str, merged: &str) -> Result<Repo<'_>> {
+        let root = self.checkout.get()?.root();
+        Repo::open(self.job.context, PolicySource::BeforeMerge { before, merged }, Some(root))
+    }
+
+    fn applier<'a>(
+        &'a self,
+        repo: &'a Repo<'a>,
+        approvals: ApprovalSource<'a>,
+        commit: &'a str,
+        queue: Option<Neighbours>,
+    ) -> Applier<'a> {
+        let Job { client, workflow, cancel, .. } = self.job;
+        let progress = ProgressStore::on_commit(client, commit, workflow.run_url.as_deref());
+        Applier {
+            repo,
+            approvals,
+            progress,
+            queue,
+            plans_were_chosen: false,
+            out: self.out,
+            cancel,
+        }
+    }
+
+    fn add_unplanned(
+        &self,
+        repo: &Repo,
+        report: &mut Report,
+        planned: &[report::Stack],
+    ) -> Result<()> {
+        for stack in coverage::missing_stacks(repo, planned)? {
+            if self.filter.takes(repo, &stack.name, &stack.dir)? {
+                let unplanned = vec![Diagnostic::new(Severity::Error, UNPLANNED)];
+                report.stacks.push(report::Stack::without_plan(&stack.name, &stack.dir, unplanned));
+            }
+        }
+        report.decide();
+        Ok(())
+    }
+
+    async fn announce(
+        &self,
+        applied: Result<Report>,
+        commit: &str,
+        pulls: &[PullRequest],
+    ) -> Report {
+        let mut report = applied.unwrap_or_else(|error| Report::failed(Question::Apply, &error));
+        let (last, others) =
+            pulls.split_last().map_or((None, pulls), |(last, others)| (Some(last.number), others));
+        report.origin = Some(Origin { pull_request: last, ..self.job.workflow.origin_at(commit) });
+        let announcer = Announcer {
+            job: self.job,
+            trusted_workflows: self
+                .checkout
+                .get()
+                .and_then(Repo::trusted_workflows)
+                .unwrap_or_default(),
+            what: &format!("Pull request {}", last.unwrap_or_default()),
+            subject: commit,
+            part: self.filter.label(),
+            also_on: others,
+        };
+        announcer.announce(report).await
+    }
+}

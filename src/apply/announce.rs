@@ -1,0 +1,121 @@
+//! Tells GitHub what came of an apply. A merged plan is applied, or loudly not applied.
+
+use anyhow::{Context, Result};
+
+use super::progress::ProgressStore;
+use crate::github::{self, PullRequest, State, Status};
+use crate::pull_request::job::Job;
+use crate::pull_request::mark_stale;
+use crate::render::{markdown, status};
+use crate::report::{Diagnostic, Next, Origin, Outcome, Report, Severity, Verdict};
+
+pub struct Announcer<'a> {
+    pub job: &'a Job<'a>,
+    pub trusted_workflows: Vec<String>,
+    /// How the comments of other pull requests name what was applied.
+    pub what: &'a str,
+    /// Runs with the same subject share a comment.
+    pub subject: &'a str,
+    /// A run on only some of the stacks has a comment and a status of its own, under this name.
+    pub part: Option<String>,
+    /// The pull requests that were merged together with the report's own.
+    pub also_on: &'a [PullRequest],
+}
+
+/// The runs for later merges wait while this status stands.
+pub async fn set_pending(job: &Job<'_>, commit: &str, part: Option<&str>) -> Result<()> {
+    let status = Status::new(State::Pending, "Applying", job.workflow.run_url.as_deref());
+    job.client.set_status(commit, &status.under(github::apply_context(part))).await
+}
+
+impl Announcer<'_> {
+    /// Each step is tried whatever came of the others.
+    pub async fn announce(&self, mut report: Report) -> Report {
+        let (job, Some(origin)) = (self.job, report.origin.clone()) else { return report };
+        report.next =
+            report.unsaved_state().or((report.verdict != Verdict::Pass).then(|| way_out(&origin)));
+        let commented = job.briefly_if_cancelled(self.comment(&report, &origin)).await;
+        report.record(commented.context("cannot write the apply's comment"));
+        let statuses = job.briefly_if_cancelled(self.statuses(&report, &origin)).await;
+        report.record(statuses.context("cannot set the apply's status"));
+        let mark = mark_stale::after_apply(job, &self.trusted_workflows, &report, self.what);
+        if let Err(error) = job.briefly_if_cancelled(mark).await {
+            let summary = format!("cannot mark other pull requests as stale: {error:#}");
+            report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
+        }
+        report
+    }
+
+    async fn comment(&self, report: &Report, origin: &Origin) -> Result<()> {
+        let has_run = report.has_outcome(Outcome::Applied) || report.apply_failed();
+        let Some(number) =
+            origin.pull_request.filter(|_| has_run || report.verdict != Verdict::Pass)
+        else {
+            return Ok(());
+        };
+        let marker = markdown::marker::of_apply(has_run, self.subject, self.part.as_deref());
+        let body = markdown::marked(&marker, report)?;
+        for number in self.also_on.iter().map(|pull| pull.number).chain([number]) {
+            self.job.client.comment_once(number, &marker, &body).await?;
+        }
+        Ok(())
+    }
+
+    /// A stack on which the engine ran has its status already, from the `ProgressStore`.
+    async fn statuses(&self, report: &Report, origin: &Origin) -> Result<()> {
+        let status = |report: &Report| {
+            let state =
+                if report.verdict == Verdict::Pass { State::Success } else { State::Failure };
+            let advice =
+                if report.verdict == Verdict::Pass { "" } else { "; see the run for the way out" };
+            Status::new(
+                state,
+                &format!("{}{advice}", status::description(report)),
+                origin.run_url.as_deref(),
+            )
+        };
+        for commit in self
+            .also_on
+            .iter()
+            .filter_map(PullRequest::merge_commit)
+            .chain([origin.commit.as_str()])
+        {
+            self.job
+                .client
+                .set_status(
+                    commit,
+                    &status(report).under(github::apply_context(self.part.as_deref())),
+                )
+                .await?;
+        }
+        let progress = ProgressStore::on_commit(&self.job.client, &origin.commit, None);
+        for stack in report.stacks.iter().filter(|stack| stack.applied.is_none()) {
+            let context = github::stack_context(&stack.name);
+            if progress.of_stack(&stack.name).await?.is_none() {
+                let alone = status(&Report::new(report.question, vec![stack.clone()]));
+                self.job
+                    .client
+                    .set_status(&origin.commit, &alone.under(context))
+                    .await
+                    .context(stack.name.clone())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn way_out(origin: &Origin) -> Next {
+    let start = "The default branch may now differ from what is applied. For a new plan of it, to review and then apply,";
+    match origin.pull_request {
+        Some(_) => Next {
+            message: format!("{start} comment on the pull request:"),
+            command: Some("/plangate plan".to_owned()),
+        },
+        None => Next {
+            message: format!(
+                "{start} run the apply workflow from the Actions tab (`workflow_dispatch`), with no fingerprint."
+            ),
+            command: None,
+        },
+    }
+}

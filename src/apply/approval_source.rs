@@ -1,0 +1,76 @@
+//! Who has approved a plan. Approvals are counted against the saved plan itself, never against a report.
+
+use anyhow::{Result, ensure};
+use tokio::sync::OnceCell;
+
+use crate::bundle::Bundle;
+use crate::github::{Client, Comment, PullRequest};
+use crate::policy::carry;
+use crate::pull_request::approvals::Approvals;
+use crate::pull_request::job::Job;
+use crate::pull_request::queue_approvals;
+use crate::repo::Repo;
+use crate::report::{self, Approval, Question, Report};
+
+pub enum ApprovalSource<'a> {
+    /// The values of `--approve`.
+    Codes(&'a [String]),
+    Comments(&'a Client, &'a PullRequest, &'a [Comment]),
+    /// The pull requests that one push from the merge queue has merged.
+    Queue {
+        job: &'a Job<'a>,
+        pulls: &'a [PullRequest],
+        approved: OnceCell<Vec<report::Stack>>,
+    },
+    /// These people named the fingerprint of a recovery plan.
+    Fingerprint(Vec<Approval>),
+}
+
+impl ApprovalSource<'_> {
+    /// `stack` was derived just now from the plan in `bundle`.
+    pub async fn count(
+        &self,
+        mut stack: report::Stack,
+        bundle: &Bundle,
+        repo: &Repo<'_>,
+    ) -> Result<report::Stack> {
+        let approvers = &repo.config.gate.approvers;
+        match self {
+            Self::Codes(codes) => {
+                let is_given = codes.iter().any(|code| {
+                    stack.approval_code.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(code))
+                });
+                stack
+                    .approvals
+                    .extend(is_given.then(|| Approval { by: "--approve".to_owned(), url: None }));
+            }
+            Self::Comments(client, pull, comments) => {
+                let mut report = Report::new(Question::Apply, vec![stack]);
+                Approvals::new(client, approvers, Some(pull)).count(comments, &mut report).await?;
+                stack = report.stacks.remove(0);
+            }
+            Self::Queue { .. } if stack.approval_code.is_none() => {}
+            Self::Queue { job, pulls, approved } => {
+                // The plan may also have changes that were ahead in the queue, and are applied by now.
+                let load = async || {
+                    let branch = job.workflow.default_branch();
+                    let earlier = queue_approvals::lately_merged(&job.client, branch).await?;
+                    queue_approvals::approved_stacks(job, repo, &[pulls, &earlier[..]].concat())
+                        .await
+                };
+                stack.approvals_needed = Some(approvers.count);
+                carry::onto(&mut stack, approved.get_or_try_init(load).await?);
+            }
+            Self::Fingerprint(approvals) => {
+                ensure!(
+                    stack.fingerprint == bundle.report.fingerprint,
+                    "the saved plan does not have the fingerprint that was shown for it"
+                );
+                (stack.approvals, stack.approvals_needed) =
+                    (approvals.clone(), Some(approvers.count));
+            }
+        }
+        stack.decide();
+        Ok(stack)
+    }
+}

@@ -1,0 +1,216 @@
+//! Decides what happens to one stack's saved plan. It is a pure function of the facts, so every
+//! reason to apply or not to apply can be read here.
+
+use super::progress::Progress;
+use crate::report::{StaleKind, Verdict};
+
+/// The facts are listed from the cheapest to the dearest. Each is gathered only if those before it
+/// leave the decision open, and is `None` until then.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    /// The plan has changes, may change the state, or may be out of date because of another stack.
+    pub has_work: bool,
+    /// `apply.on-stale` allows a new plan, or the merge came from the queue.
+    pub replanning_is_allowed: bool,
+    pub history: Option<History>,
+    pub stack: Option<RestoredStack>,
+    /// Of the policy on the saved plan itself, with the approvals that stand now.
+    pub verdict: Option<Verdict>,
+    pub has_drifted: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct History {
+    /// How far an earlier apply of this very plan came.
+    pub progress: Option<Progress>,
+    /// A later merge from the queue has been applied to the stack.
+    pub is_superseded: bool,
+    /// The apply of a neighbouring merge from the queue is still running, or has failed.
+    pub other_apply_is_unfinished: bool,
+}
+
+/// What is found once the stack is initialised as it was for the plan.
+#[derive(Clone, Debug, Default)]
+pub struct RestoredStack {
+    /// Empty for a fresh plan.
+    pub stale_by: Vec<StaleKind>,
+    pub was_planned_with_a_state: bool,
+    /// Terragrunt has given it a dependency's mock outputs.
+    pub uses_mocks: bool,
+    /// An `errored.tfstate` lies in its directory.
+    pub has_unsaved_state: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// The next fact is needed.
+    Undecided,
+    Stop(Stop),
+    /// Plan again, and apply the new plan if everything in it was reviewed.
+    Replan,
+    Apply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    NothingToApply,
+    AlreadyApplied,
+    OtherApplyIsUnfinished,
+    Stale,
+    TriedBefore,
+    UnsavedState,
+    NotAllowed,
+}
+
+pub fn decide(facts: &Facts) -> Decision {
+    if !facts.has_work {
+        return Decision::Stop(Stop::NothingToApply);
+    }
+
+    let Some(history) = facts.history else { return Decision::Undecided };
+    if history.progress == Some(Progress::Applied) || history.is_superseded {
+        return Decision::Stop(Stop::AlreadyApplied);
+    }
+    if history.other_apply_is_unfinished {
+        return Decision::Stop(Stop::OtherApplyIsUnfinished);
+    }
+
+    let Some(stack) = &facts.stack else { return Decision::Undecided };
+    let is_stale = !stack.stale_by.is_empty();
+    let is_untried = matches!(history.progress, None | Some(Progress::NotStarted));
+    let may_replan = facts.replanning_is_allowed && is_untried && stack.can_be_replanned();
+    if is_stale && !may_replan {
+        return Decision::Stop(Stop::Stale);
+    }
+    if !is_untried {
+        return Decision::Stop(Stop::TriedBefore);
+    }
+    if stack.has_unsaved_state {
+        return Decision::Stop(Stop::UnsavedState);
+    }
+
+    let Some(verdict) = facts.verdict else { return Decision::Undecided };
+    if verdict != Verdict::Pass {
+        return Decision::Stop(Stop::NotAllowed);
+    }
+    if is_stale {
+        return Decision::Replan;
+    }
+
+    match facts.has_drifted {
+        None => Decision::Undecided,
+        Some(false) => Decision::Apply,
+        Some(true) if may_replan => Decision::Replan,
+        Some(true) => Decision::Stop(Stop::Stale),
+    }
+}
+
+impl RestoredStack {
+    /// A new plan is never made against another state, or by an engine that cannot read the reviewed plan.
+    fn can_be_replanned(&self) -> bool {
+        let rules_it_out = |kind: &StaleKind| match kind {
+            StaleKind::Backend | StaleKind::Workspace | StaleKind::Engine => true,
+            // A stack's first apply gives it a lineage.
+            StaleKind::Lineage => self.was_planned_with_a_state,
+            _ => false,
+        };
+        !self.uses_mocks && !self.stale_by.iter().any(rules_it_out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Decision::{Apply, Replan, Stop as Stops, Undecided};
+    use super::Stop::*;
+    use super::*;
+
+    /// A fresh, allowed plan with changes, which nobody has tried to apply.
+    fn clean() -> Facts {
+        Facts {
+            has_work: true,
+            replanning_is_allowed: false,
+            history: Some(History::default()),
+            stack: Some(RestoredStack { was_planned_with_a_state: true, ..Default::default() }),
+            verdict: Some(Verdict::Pass),
+            has_drifted: Some(false),
+        }
+    }
+
+    fn change(facts: &mut Facts, word: &str) {
+        let (history, stack) = (facts.history.as_mut().unwrap(), facts.stack.as_mut().unwrap());
+        match word {
+            "empty" => facts.has_work = false,
+            "may-replan" => facts.replanning_is_allowed = true,
+            "applied" => history.progress = Some(Progress::Applied),
+            "started" => history.progress = Some(Progress::Started),
+            "not-started" => history.progress = Some(Progress::NotStarted),
+            "failed" => history.progress = Some(Progress::Failed),
+            "lost-state" => history.progress = Some(Progress::Unsaved),
+            "superseded" => history.is_superseded = true,
+            "other-unfinished" => history.other_apply_is_unfinished = true,
+            "serial" => stack.stale_by.push(StaleKind::Serial),
+            "lineage" => stack.stale_by.push(StaleKind::Lineage),
+            "backend" => stack.stale_by.push(StaleKind::Backend),
+            "workspace" => stack.stale_by.push(StaleKind::Workspace),
+            "engine" => stack.stale_by.push(StaleKind::Engine),
+            "first-plan" => stack.was_planned_with_a_state = false,
+            "mocks" => stack.uses_mocks = true,
+            "errored.tfstate" => stack.has_unsaved_state = true,
+            "unapproved" => facts.verdict = Some(Verdict::NeedsApproval),
+            "denied" => facts.verdict = Some(Verdict::Denied),
+            "error" => facts.verdict = Some(Verdict::Error),
+            "drifted" => facts.has_drifted = Some(true),
+            _ => unreachable!("{word}"),
+        }
+    }
+
+    #[test]
+    fn only_a_fresh_allowed_and_untried_plan_is_applied() {
+        for (case, decision) in [
+            ("", Apply),
+            ("may-replan", Apply),
+            ("not-started", Apply),
+            ("empty serial denied", Stops(NothingToApply)),
+            ("applied serial", Stops(AlreadyApplied)),
+            ("superseded", Stops(AlreadyApplied)),
+            ("other-unfinished may-replan", Stops(OtherApplyIsUnfinished)),
+            ("started", Stops(TriedBefore)),
+            ("failed", Stops(TriedBefore)),
+            ("lost-state", Stops(TriedBefore)),
+            ("errored.tfstate", Stops(UnsavedState)),
+            ("unapproved", Stops(NotAllowed)),
+            ("denied", Stops(NotAllowed)),
+            ("error", Stops(NotAllowed)),
+            ("serial", Stops(Stale)),
+            ("drifted", Stops(Stale)),
+            ("may-replan serial", Replan),
+            ("may-replan drifted", Replan),
+            ("may-replan lineage first-plan", Replan),
+            ("may-replan lineage", Stops(Stale)),
+            ("may-replan serial backend", Stops(Stale)),
+            ("may-replan workspace", Stops(Stale)),
+            ("may-replan engine", Stops(Stale)),
+            ("may-replan serial mocks", Stops(Stale)),
+            ("may-replan drifted mocks", Stops(Stale)),
+            ("may-replan serial failed", Stops(Stale)),
+            ("may-replan serial errored.tfstate", Stops(UnsavedState)),
+            ("may-replan serial unapproved", Stops(NotAllowed)),
+        ] {
+            let mut facts = clean();
+            case.split_whitespace().for_each(|word| change(&mut facts, word));
+            assert_eq!(decide(&facts), decision, "{case}");
+        }
+    }
+
+    #[test]
+    fn nothing_is_applied_while_a_fact_is_unknown() {
+        for facts in [
+            Facts { history: None, ..clean() },
+            Facts { stack: None, ..clean() },
+            Facts { verdict: None, ..clean() },
+            Facts { has_drifted: None, ..clean() },
+        ] {
+            assert_eq!(decide(&facts), Undecided, "{facts:?}");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Runs the engine on a plan that has passed every check, and accounts for what came of it. Once
+//! the engine has started, no error may hide that.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::applier::Applier;
+use super::progress::Progress;
+use crate::bundle::{Keys, PlanDir};
+use crate::console::Log;
+use crate::engine::{Attempt, Failure, PlanFile};
+use crate::paths::portable;
+use crate::plan::{MAX_BYTES, Plan, StateVersion, events};
+use crate::report::prose::code;
+use crate::report::{self, Applied, Diagnostic, Outcome, Severity};
+use crate::stack_run::planning;
+use crate::stack_run::prepare::PreparedStack;
+use crate::stack_run::prepare::other_stacks::Evidence;
+use crate::stack_run::reporter::Reporter;
+use crate::stack_run::restore::RestoredPlan;
+use crate::{diff, files, freshness};
+
+pub struct Execution<'a> {
+    pub applier: &'a Applier<'a>,
+    pub restored: &'a RestoredPlan<'a>,
+    pub file: &'a PlanFile,
+    pub plan: &'a Plan<'a>,
+    /// What it was planned against.
+    pub state: &'a StateVersion,
+}
+
+impl Execution<'_> {
+    pub async fn run(
+        &self,
+        mut report: report::Stack,
+        log: &Log,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<report::Stack> {
+        let RestoredPlan {
+            bundle, prepared: PreparedStack { workdir, module, warnings, .. }, ..
+        } = self.restored;
+        report.hints.clear();
+        report.diagnostics.extend(warnings.iter().cloned());
+        let may_change_state =
+            self.state.exists() && self.applier.applies_without_changes(bundle)?;
+        if !report.has_changes() && !may_change_state {
+            // Another run has done it all. Stacks that depend on this one look for that record.
+            if bundle.report.has_changes() {
+                self.applier.progress.record(bundle, Progress::Applied).await?;
+            }
+            return Ok(report::Stack { applied: Some(Applied::default()), ..report });
+        }
+        let lock_wait = self.applier.repo.context.wait_limit()?;
+        self.restored.prepared.prepare_apply().await?;
+        self.applier.progress.record(bundle, Progress::Started).await?;
+        log.say(&format!("{} apply", workdir.program_name()));
+        let progress = |address: &str, doing: &str| planning::progress(log, address, doing);
+        let needs_variables =
+            module.needs_variables_to_apply() || workdir.encrypts_by_environment();
+        let mut attempt =
+            workdir.apply(&self.file.path, self.plan, needs_variables, lock_wait, progress).await;
+        let unsaved = workdir.unsaved_state().map(|file| self.rescue(&file));
+        let reached = match &attempt.result {
+            _ if unsaved.is_some() => Progress::Unsaved,
+            Ok(_) => Progress::Applied,
+            Err(_) if attempt.steps.is_empty() && self.plan.invocations.is_empty() => {
+                Progress::NotStarted
+            }
+            Err(_) => Progress::Failed,
+        };
+        let recorded = self.applier.progress.record(bundle, reached).await;
+        if let Err(error) = self.account(&mut attempt, reached, &mut report, reporter).await {
+            let outcome =
+                if reached == Progress::Applied { Outcome::Applied } else { Outcome::Failed };
+            report.applied = Some(Applied { outcome, ..Applied::default() });
+            report
+                .diagnostics
+                .push(Diagnostic::from(&error.context("cannot tell what the apply did")));
+        }
+        // Encryption rewrites the state and keeps its serial.
+        let may_encrypt = module.may_encrypt() || workdir.encrypts_by_environment();
+        let kept_serial = |applied: &Applied| applied.serial == Some(self.state.serial);
+        if reached == Progress::Applied
+            && !report.has_changes()
+            && !may_encrypt
+            && report.applied.as_ref().is_some_and(kept_serial)
+        {
+            report.applied = Some(Applied::default());
+        }
+        report.applied.iter_mut().for_each(|applied| applied.state_unsaved = unsaved.is_some());
+        report
+            .diagnostics
+            .extend(unsaved.into_iter().chain(recorded.err().as_ref().map(Diagnostic::from)));
+        Ok(report)
+    }
+
+    async fn account(
+        &self,
+        attempt: &mut Attempt,
+        reached: Progress,
+        report: &mut report::Stack,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<()> {
+        let workdir = &self.restored.prepared.workdir;
+        let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
+        let moved = version.as_ref().ok().filter(|now| *now != self.state);
+        // Someone else's apply got in after the check, and the engine noticed.
+        if let Some(now) = moved.filter(|_| attempt.was_refused()) {
+            report.freshness = freshness::compare_states(self.state, now);
+            return Ok(());
+        }
+        let has_started = reached != Progress::NotStarted || moved.is_some();
+        // Only the new state knows the secrets that the apply has made.
+        let shown =
+            if reached == Progress::Unsaved { None } else { shown.and_then(files::into_text).ok() };
+        let state = shown.as_deref().and_then(Plan::of_state);
+        let evidence = Evidence {
+            result: state.as_ref(),
+            read_now: &attempt.outputs_read,
+            stored_state: None,
+            known: Some(self.plan),
+        };
+        let learnt =
+            self.restored.prepared.learn_outputs(self.applier.repo, evidence, reporter).await?;
+        report.diagnostics.extend(learnt.warnings);
+        if learnt.has_gaps {
+            let said = match &mut attempt.result {
+                Ok(warnings) => Some(warnings),
+                Err(error) => {
+                    error.downcast_mut::<Failure>().map(|failure| &mut failure.diagnostics)
+                }
+            };
+            said.into_iter().flatten().for_each(events::Diagnostic::withhold);
+        }
+        let mut redactor =
+            reporter.redactor(&[self.plan].into_iter().chain(&state).collect::<Vec<_>>())?;
+        if state.is_none() && !attempt.steps.is_empty() {
+            redactor.doubt_quoted_values();
+        }
+        report.diagnostics.extend(reporter.diagnostics(attempt.result.as_deref(), &redactor));
+        if has_started {
+            let applied = diff::applied::from_steps(
+                self.plan,
+                &attempt.steps,
+                reached == Progress::Applied,
+                state.as_ref(),
+                &redactor,
+            )?;
+            report.applied =
+                Some(Applied { serial: version.ok().map(|version| version.serial), ..applied });
+        }
+        Ok(())
+    }
+
+    /// The file stays where it is too, for a runner that is still there and for a run with no key.
+    fn rescue(&self, file: &Path) -> Diagnostic {
+        let manifest = &self.restored.bundle.manifest;
+        let kept = files::read(file, MAX_BYTES).and_then(|state| {
+            files::write_private(file, &state)?;
+            PlanDir(self.applier.out.to_owned()).keep_state(
+                &manifest.stack,
+                &state,
+                &Keys::from_environment()?,
+            )
+        });
+        let place = match kept {
+            Ok(path) => format!(
+                "It is sealed as {}, which the Action uploads as an artifact `plangate-unsaved-state-…`; open it with `plangate unseal`",
+                code(&path.file_name().unwrap_or_default().to_string_lossy())
+            ),
+            Err(error) => format!(
+                "It is in {}, and is not sealed: {error:#}",
+                code(&portable(file.strip_prefix(self.applier.repo.root()).unwrap_or(file)))
+            ),
+        };
+        let summary = format!(
+            "The engine could not store the new state. {place}. Run `state push errored.tfstate` before anything else is planned or applied."
+        );
+        Diagnostic::new(Severity::Error, summary)
+    }
+}

@@ -1,0 +1,20 @@
+//! Applies exactly the plans that were reviewed, or refuses and says why.
+//!
+//! `from_folder`, `after_merge` and `recovery` each find their plans and set up an `Applier`. `order`
+//! goes through the stacks, and for each one `one_stack` gathers facts, asks `decide`, and acts.
+
+pub mod after_merge;
+mod announce;
+mod applier;
+mod approval_source;
+mod decide;
+mod execute;
+pub mod from_folder;
+mod merge_queue;
+mod merged_pulls;
+mod one_stack;
+mod order;
+mod progress;
+pub mod recovery;
+mod replan;
+pub mod saved_plans;

@@ -1,0 +1,66 @@
+//! Makes a stale plan again, and applies the new one if nothing in it is unreviewed.
+
+use anyhow::Result;
+
+use super::applier::Applier;
+use super::execute::Execution;
+use crate::console::Log;
+use crate::engine;
+use crate::freshness::{self, drift::Blocking, replanned::Replanned, reviewed::Comparison};
+use crate::plan::Plan;
+use crate::report::prose::{code, listed};
+use crate::report::{self, Diagnostic, Severity, Verdict};
+use crate::stack_run::planning::{self, NewPlan};
+use crate::stack_run::reporter::Reporter;
+use crate::stack_run::restore::RestoredPlan;
+
+/// `reviewed` is the saved plan, which policy allows, and `report` is its report.
+pub async fn run(
+    applier: &Applier<'_>,
+    restored: &RestoredPlan<'_>,
+    reviewed: &Plan<'_>,
+    mut report: report::Stack,
+    log: &Log,
+    reporter: &mut Reporter<'_>,
+) -> Result<report::Stack> {
+    log.say("the plan is stale, so it is made again");
+    let NewPlan { file, json, state, state_now, plan_mode, said, warnings, .. } =
+        planning::make(applier.repo, &restored.prepared, log, reporter).await?;
+    let plan = engine::parse_shown_plan(&json)?;
+    // Its changes are among the approved ones, but a rule may still deny what is now known of them.
+    let mut new = report::Stack {
+        approvals: report.approvals.clone(),
+        freshness: freshness::compare_states(&state, &state_now),
+        ..reporter.evaluate_plan(&plan, plan_mode, &said).await?
+    };
+    // The apply adds the warnings from preparing the stack.
+    new.diagnostics
+        .extend(warnings.into_iter().filter(|one| !restored.prepared.warnings.contains(one)));
+    let replanned = Replanned {
+        comparison: Comparison(&restored.edits),
+        reviewed,
+        plan: &plan,
+        report: &new,
+        drifted: &restored.drifted(reviewed, &plan, Blocking::Conflicting).await?,
+        may_finish: applier.queue.is_some(),
+    };
+    let unreviewed = replanned.unreviewed(&reporter.redactor(&[reviewed, &plan])?)?;
+    if !unreviewed.is_empty() {
+        let addresses: Vec<_> = unreviewed.iter().map(|address| code(address)).collect();
+        let summary = format!(
+            "A new plan was made and not applied: what it does to {} was not reviewed.",
+            listed(&addresses, 10)
+        );
+        report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
+        return Ok(report);
+    }
+    new.decide();
+    if new.verdict != Verdict::Pass {
+        return Ok(new);
+    }
+    let mut new = Execution { applier, restored, file: &file, plan: &plan, state: &state }
+        .run(new, log, reporter)
+        .await?;
+    new.applied.iter_mut().for_each(|applied| applied.replanned = true);
+    Ok(new)
+}

@@ -1,0 +1,190 @@
+//! Where `verify` and `apply` get their bundles: a folder, or what a pull request's plan run uploaded.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::bundle::{Artifact, Bundle, Keys, PlanDir};
+use crate::repo::Repo;
+use crate::report::prose::{code, listed};
+use crate::report::{self, Origin, Report};
+use crate::stack::Stack;
+use crate::{engine, paths};
+
+#[derive(Default, clap::Args)]
+pub struct PlanFilter {
+    /// The stack's folder [default: every stack that was planned]
+    pub dir: Option<PathBuf>,
+    /// Only the stack with this name; may be repeated
+    #[arg(long = "stack", value_name = "NAME")]
+    pub stacks: Vec<String>,
+    /// Only the stacks with this `environment`
+    #[arg(long, value_name = "NAME")]
+    pub environment: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct PlanSource {
+    /// The folder that `plan --out` wrote
+    #[arg(long, value_name = "DIR", default_value = ".plangate")]
+    pub from: PathBuf,
+    /// Take the plans that a pull request's run uploaded [default: this run's pull request]
+    #[arg(long, value_name = "N", conflicts_with = "from")]
+    pub pr: Option<Option<u64>>,
+}
+
+pub struct SavedPlans {
+    /// Each chosen stack's name with its bundle, or with why it has none.
+    pub bundles: Vec<(String, Result<Bundle>)>,
+    /// The other stacks that were planned, and have something to apply or failed.
+    pub unchosen: Vec<String>,
+}
+
+impl SavedPlans {
+    /// Of all the plans that `report` describes, the chosen ones.
+    pub fn narrowed(mut self, repo: &Repo, report: &Report, filter: &PlanFilter) -> Result<Self> {
+        let (names, unchosen) = filter.in_uploaded(repo, report)?;
+        self.bundles.retain(|(name, _)| names.contains(name));
+        Ok(Self { unchosen, ..self })
+    }
+}
+
+impl PlanFilter {
+    pub fn takes(&self, repo: &Repo, name: &str, dir: &str) -> Result<bool> {
+        let wanted = self.dir.as_deref().map(|dir| repo.tree.relative(dir)).transpose()?;
+        let environment =
+            || repo.stacks().configured(name).and_then(|stack| stack.environment.as_ref());
+        Ok(wanted.is_none_or(|wanted| wanted == dir)
+            && (self.stacks.is_empty() || self.stacks.iter().any(|wanted| wanted == name))
+            && self.environment.as_ref().is_none_or(|wanted| environment() == Some(wanted)))
+    }
+
+    /// Tells a run on some of the stacks from one on others; `None` for all.
+    pub fn label(&self) -> Option<String> {
+        // With the slash, a directory differs from a stack or an environment of the same name.
+        let dir = self.dir.as_deref().map(|dir| format!("{}/", paths::portable(dir)));
+        let parts: Vec<_> =
+            self.environment.iter().chain(&self.stacks).cloned().chain(dir).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    /// The names of the chosen stacks, and [`SavedPlans::unchosen`].
+    fn among(
+        &self,
+        repo: &Repo,
+        planned: &[report::Stack],
+        unaffected: &[Stack],
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        if let Some(wanted) = &self.environment {
+            let is_known =
+                repo.config.stacks.iter().any(|stack| stack.environment.as_ref() == Some(wanted));
+            ensure!(is_known, "no configured stack has the environment {}", code(wanted));
+        }
+        let (mut chosen, mut unchosen) = (Vec::new(), Vec::new());
+        for stack in planned.iter().filter(|stack| !stack.is_repository() && !stack.excluded) {
+            if self.takes(repo, &stack.name, &stack.dir)? {
+                chosen.push(stack.name.clone());
+            } else if stack.has_changes() || stack.fingerprint.is_none() {
+                unchosen.push(stack.name.clone());
+            }
+        }
+        let is_known = |name: &&String| {
+            chosen.contains(name) || unaffected.iter().any(|stack| stack.name == **name)
+        };
+        if let Some(unknown) = self.stacks.iter().find(|name| !is_known(name)) {
+            bail!("there is no saved plan for the stack {}", code(unknown));
+        }
+        Ok((chosen, unchosen))
+    }
+
+    fn in_uploaded(&self, repo: &Repo, report: &Report) -> Result<(Vec<String>, Vec<String>)> {
+        // A job for some of the stacks runs after every merge, also after one that affects none of them.
+        let mut unaffected = Vec::new();
+        if self.label().is_some()
+            && report.changed_since.is_some()
+            && report.errors().next().is_none()
+        {
+            for stack in repo.stacks().all()? {
+                let is_planned = report.stacks.iter().any(|planned| planned.name == stack.name);
+                if !is_planned && self.takes(repo, &stack.name, &stack.dir)? {
+                    unaffected.push(stack);
+                }
+            }
+        }
+        let (names, unchosen) = self.among(repo, &report.stacks, &unaffected)?;
+        ensure!(
+            !names.is_empty() || !unaffected.is_empty() || self.may_be_empty(report),
+            "the plan run failed before it planned, or planned no such stack"
+        );
+        Ok((names, unchosen))
+    }
+
+    /// An empty result is right where a change affects no stack, or none of an environment.
+    fn may_be_empty(&self, report: &Report) -> bool {
+        let is_whole = !report.diagnostics.iter().any(report::Diagnostic::is_error);
+        let has_excluded = report.stacks.iter().any(|stack| stack.excluded);
+        is_whole
+            && self.dir.is_none()
+            && (report.changed_since.is_some() || self.environment.is_some() || has_excluded)
+    }
+}
+
+pub fn in_folder(repo: &Repo, folder: &PlanDir, filter: &PlanFilter) -> Result<SavedPlans> {
+    let keys = Keys::from_environment()?;
+    let (mut bundles, reports) = (folder.bundles(&keys)?, folder.reports()?);
+    // The last report names the stacks whose planning failed too, which have no bundle.
+    let mut planned: Vec<_> = reports.iter().flat_map(|report| report.stacks.clone()).collect();
+    let earlier = bundles
+        .values()
+        .filter(|bundle| !planned.iter().any(|stack| stack.name == bundle.manifest.stack));
+    planned.extend(earlier.map(|bundle| bundle.report.clone()).collect::<Vec<_>>());
+    let (mut names, unchosen) = filter.among(repo, &planned, &[])?;
+    if let Some(dir) = filter.dir.as_deref().filter(|_| names.len() > 1 && filter.stacks.is_empty())
+        && !names.iter().any(|name| repo.stacks().configured(name).is_some())
+    {
+        let (selected, all) = (
+            engine::selected_workspace(dir),
+            listed(&names.iter().map(|name| code(name)).collect::<Vec<_>>(), 10),
+        );
+        names.retain(|name| {
+            bundles
+                .get(name)
+                .is_some_and(|one| Some(&one.manifest.snapshot.workspace) == selected.as_ref())
+        });
+        ensure!(
+            !names.is_empty(),
+            "{} has plans for several workspaces: {all}. Name one with `--stack`",
+            dir.display()
+        );
+    }
+    let about =
+        filter.dir.as_ref().map(|dir| format!(" for {}", dir.display())).unwrap_or_default();
+    ensure!(
+        !names.is_empty() || reports.iter().any(|report| filter.may_be_empty(report)),
+        "{} has no saved plan{about}. Run `plangate plan`, or check `--from`",
+        folder.0.display()
+    );
+    let missing = || {
+        format!(
+            "{} has no saved plan for this stack, as after a plan that failed; run `plangate plan`",
+            folder.0.display()
+        )
+    };
+    let bundles =
+        names.into_iter().map(|name| (name.clone(), bundles.remove(&name).with_context(missing)));
+    Ok(SavedPlans { bundles: bundles.collect(), unchosen })
+}
+
+/// The report only says which stacks to look for.
+pub fn in_artifact(
+    repo: &Repo,
+    artifact: &Artifact,
+    origin: &Origin,
+    filter: &PlanFilter,
+) -> Result<SavedPlans> {
+    let (keys, report) = (Keys::from_environment()?, artifact.report()?);
+    let (names, unchosen) = filter.in_uploaded(repo, &report)?;
+    let bundles =
+        names.into_iter().map(|name| (name.clone(), artifact.bundle(&name, origin, &keys)));
+    Ok(SavedPlans { bundles: bundles.collect(), unchosen })
+}

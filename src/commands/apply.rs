@@ -1,0 +1,51 @@
+//! `plangate apply`: applies exactly the saved plan, or refuses and says why.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::output::Output;
+use crate::apply::after_merge::AfterMerge;
+use crate::apply::saved_plans::{PlanFilter, PlanSource};
+use crate::apply::{from_folder, recovery};
+use crate::bundle::PlanDir;
+use crate::context::{Context, GlobalOptions};
+use crate::engine::Cancel;
+use crate::pull_request::job::Job;
+use crate::repo::{Repo, RepoOrError};
+use crate::report::{Question, Report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub filter: PlanFilter,
+    #[command(flatten)]
+    pub source: PlanSource,
+    /// Accept the changes that have this approval code; may be repeated
+    #[arg(long = "approve", value_name = "CODE", conflicts_with = "pr")]
+    pub approval_codes: Vec<String>,
+    /// Where to keep a state that the engine could not store
+    #[arg(long, value_name = "DIR", default_value = ".plangate")]
+    pub out: PathBuf,
+}
+
+pub async fn run(args: &Args, options: &GlobalOptions) -> Output {
+    let applied = async { Ok(Output::report(apply(args, &Context::read(options)?).await?, None)) };
+    Output::or_failed_report(Question::Apply, applied).await
+}
+
+async fn apply(args: &Args, context: &Context) -> Result<Report> {
+    let Args { filter, source, approval_codes, out } = args;
+    let repo = RepoOrError(Repo::open_checkout(context, filter.dir.as_deref()));
+    let cancel = Cancel::listen()?;
+    let Some(number) = source.pr else {
+        let folder = PlanDir(source.from.clone());
+        return from_folder::run(repo.get()?, &folder, filter, approval_codes, out, &cancel).await;
+    };
+    let job = Job::connect(context, &cancel)?;
+    if number.is_none() && context.trigger.is_recovery() {
+        recovery::run(&job, &repo, filter, out).await
+    } else {
+        AfterMerge { job: &job, checkout: &repo, filter, out }.run(number).await
+    }
+}

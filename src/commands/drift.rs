@@ -1,0 +1,63 @@
+//! `plangate drift`: compares the real infrastructure with the state, and never writes the state.
+
+use anyhow::{Context as _, Result};
+
+use super::output::Output;
+use crate::context::{Context, GlobalOptions};
+use crate::engine::Cancel;
+use crate::pull_request::job::{self, Job};
+use crate::pull_request::{drift_issues, mark_stale};
+use crate::repo::{Repo, StackFilter};
+use crate::report::{Question, Report};
+use crate::stack::Stack;
+use crate::stack_run::drift::DriftCheck;
+use crate::stack_run::pool::Pool;
+use crate::stack_run::worker::Worker;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub stacks: StackFilter,
+    #[command(flatten)]
+    pub pool: Pool,
+    /// Count every difference from the state, also one that no apply would undo
+    #[arg(long)]
+    pub refresh_only: bool,
+    /// Keep an issue for each stack that has drifted, and mark pull requests whose plans are stale
+    #[arg(long)]
+    pub publish: bool,
+}
+
+pub async fn run(args: &Args, options: &GlobalOptions) -> Output {
+    Output::or_failed_report(Question::Drift, check_and_publish(args, options)).await
+}
+
+async fn check_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output> {
+    let (context, cancel) = (Context::read(options)?, Cancel::listen()?);
+    let repo = Repo::open_checkout(&context, args.stacks.dir.as_deref())?;
+    if args.publish {
+        // Another branch's own edits would pass for the cause or the cure of drift.
+        context.workflow()?.require_default_branch()?;
+    }
+    let job = args.publish.then(|| Job::connect(&context, &cancel)).transpose()?;
+    repo.tree.refuse_committed_terraform_dir()?;
+    let check = DriftCheck { repo: &repo, refresh_only: args.refresh_only, cancel: &cancel };
+    let check_stack = async |stack: &Stack, worker: &Worker| check.check_stack(stack, worker).await;
+    let checked = args.pool.run(&repo, &repo.stacks().matching(&args.stacks)?, check_stack).await?;
+    let mut report = Report::new(Question::Drift, checked);
+    if let Some(job) = &job {
+        publish(job, &repo, &mut report).await;
+    }
+    Ok(Output::report(report, None))
+}
+
+async fn publish(job: &Job<'_>, repo: &Repo<'_>, report: &mut Report) {
+    let update = drift_issues::update(&job.client, report, job.workflow.run_url.as_deref());
+    let updated = job.briefly_if_cancelled(update).await;
+    let mark =
+        async { mark_stale::after_drift_check(job, &repo.trusted_workflows()?, report).await };
+    let marked = job.briefly_if_cancelled(mark).await;
+    report.record(updated.context("cannot write the drift issues"));
+    report.record(marked.context("cannot mark pull requests as stale"));
+    job::write_summary_and_outputs(report, None);
+}

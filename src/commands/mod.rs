@@ -1,0 +1,13 @@
+//! One file for each command, with its arguments. Doc comments on arguments are the help text.
+
+pub mod action;
+pub mod apply;
+pub mod check;
+pub mod drift;
+pub mod init;
+pub mod keys;
+pub mod output;
+pub mod plan;
+pub mod publish;
+pub mod stacks;
+pub mod verify;

@@ -1,0 +1,116 @@
+//! `plangate plan`: chooses the stacks, plans each one, and writes the report.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::output::Output;
+use crate::bundle::{Keys, PlanDir};
+use crate::context::{Context, GlobalOptions};
+use crate::engine::{Arguments, Cancel};
+use crate::pull_request::destination::Destination;
+use crate::pull_request::job::Job;
+use crate::pull_request::{closed, recovery_plan};
+use crate::repo::{Change, ChangeFilter, Repo, RepoOrError, StackFilter, coverage};
+use crate::report::prose::plural;
+use crate::report::{Question, Report};
+use crate::stack::Stack;
+use crate::stack_run::plan::Planner;
+use crate::stack_run::pool::Pool;
+use crate::stack_run::worker::Worker;
+use crate::{console, render};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub stacks: StackFilter,
+    #[command(flatten)]
+    pub pool: Pool,
+    #[command(flatten)]
+    pub changes: ChangeFilter,
+    /// Where to write the report and the bundles
+    #[arg(long, value_name = "DIR", default_value = ".plangate")]
+    pub out: PathBuf,
+    /// Write the pull request's comment and status too
+    #[arg(long)]
+    pub publish: bool,
+    /// More arguments for the engine's `plan`
+    #[arg(last = true, value_name = "ENGINE ARGS")]
+    pub engine_args: Vec<String>,
+}
+
+pub async fn run(args: &Args, options: &GlobalOptions) -> Output {
+    Output::or_failed_report(Question::Gate, plan_and_publish(args, options)).await
+}
+
+async fn plan_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output> {
+    let (context, cancel) = (Context::read(options)?, Cancel::listen()?);
+    let job = args.publish.then(|| Job::connect(&context, &cancel)).transpose();
+    if let Ok(Some(job)) = &job
+        && closed::is_closed(job).await
+    {
+        return Ok(Output::Nothing);
+    }
+    let repo = Repo::open_checkout(&context, args.stacks.dir.as_deref());
+    let repo = RepoOrError(repo.and_then(|repo| repo.with_requested_change(&args.changes)));
+    // An earlier run's report must be gone before anything else can fail.
+    let folder = PlanDir(args.out.clone());
+    let emptied = folder.prepare(args.stacks.takes_every_stack());
+    let job = job?;
+    let destination = job.as_ref().map(Destination::new).transpose()?;
+    if let Some(destination) = &destination {
+        destination.before_planning().await?;
+    }
+    let planned = async {
+        emptied?;
+        context.refuse_fork_with_secrets()?;
+        plan(args, repo.get()?, &folder, &cancel).await
+    };
+    let mut report = planned.await.unwrap_or_else(|error| Report::failed(Question::Gate, &error));
+    report.origin = context.origin();
+    let written = render::json(&report).and_then(|json| folder.write_report(&json));
+    report.record(written);
+    if let Some(destination) = destination {
+        report = destination.publish(report, repo.get().ok()).await;
+    }
+    Ok(Output::report(report, repo.into_template()))
+}
+
+async fn plan(args: &Args, repo: &Repo<'_>, folder: &PlanDir, cancel: &Cancel) -> Result<Report> {
+    repo.tree.refuse_committed_terraform_dir()?;
+    let (origin, keys) = (repo.context.origin(), Keys::from_environment()?);
+    let planner = Planner { repo, engine_args: &args.engine_args, folder, origin, keys, cancel };
+    let mut stacks = repo.stacks().matching(&args.stacks)?;
+    let engine_args = Arguments::new(&[], &args.engine_args)?;
+    let is_left_to_us = !args.stacks.names_a_stack() && !args.changes.all;
+    let change = repo.change().filter(|_| is_left_to_us || args.changes.changed_since.is_some());
+    if let Some(change) = change {
+        keep_affected(repo, change, &engine_args, &mut stacks)?;
+    } else if is_left_to_us {
+        recovery_plan::narrow(repo, &mut stacks, cancel).await?;
+    }
+    let plan_stack = async |stack: &Stack, worker: &Worker| planner.plan_stack(stack, worker).await;
+    let mut entries = args.pool.run(repo, &stacks, plan_stack).await?;
+    entries.extend(coverage::repository_entry(repo, !stacks.is_empty()));
+    let changed_since = change.map(|change| change.start.clone());
+    Ok(Report { changed_since, ..Report::new(Question::Gate, entries) })
+}
+
+fn keep_affected(
+    repo: &Repo,
+    change: &Change,
+    engine_args: &Arguments,
+    stacks: &mut Vec<Stack>,
+) -> Result<()> {
+    let mut with_var_files = stacks.clone();
+    for stack in &mut with_var_files {
+        stack.var_files.extend(engine_args.values_of("var-file").map(str::to_owned));
+    }
+    let affected = change.affected(repo.survey()?, with_var_files);
+    let names: BTreeSet<_> = affected.into_iter().map(|(stack, _)| stack.name).collect();
+    let all = plural(stacks.len(), "stack");
+    console::note(&format!("{} of {all} affected since {:.7}", names.len(), change.start));
+    stacks.retain(|stack| names.contains(&stack.name));
+    Ok(())
+}

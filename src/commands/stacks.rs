@@ -1,0 +1,86 @@
+//! `plangate stacks`: lists the stacks, or those that a change affects. It runs no engine.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+
+use super::output::Output;
+use crate::bundle::PlanDir;
+use crate::context::{Context, GlobalOptions};
+use crate::github::runner;
+use crate::render;
+use crate::repo::{ChangeFilter, RemovedStacks, Repo, StackFilter, coverage};
+use crate::report::{Listed, Listing, Question, Report};
+use crate::stack::Stack;
+use crate::stack_run::engine_choice;
+
+pub const DEFAULT_SHARD_SIZE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub changes: ChangeFilter,
+    /// Print a matrix of shards for GitHub Actions
+    #[arg(long)]
+    pub matrix: bool,
+    /// How many stacks a shard has, unless that makes more than 256 shards
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SHARD_SIZE, requires = "matrix")]
+    pub shard_size: NonZeroUsize,
+    /// Write a report on what no shard covers there, for `publish`
+    #[arg(long, value_name = "DIR", requires = "matrix")]
+    pub out: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
+    let context = Context::read(options)?;
+    let listed = Repo::open_checkout(&context, None).and_then(|repo| {
+        let repo = repo.with_requested_change(&args.changes)?;
+        let listing = list(&repo, &args.changes)?;
+        let shards = args.matrix.then(|| listing.shards(args.shard_size.get())).transpose()?;
+        Ok((coverage::repository_entry(&repo, !listing.stacks.is_empty()), listing, shards))
+    });
+    if let Some(out) = &args.out {
+        let mut report = match &listed {
+            Ok((entry, listing, _)) => Report {
+                changed_since: listing.changed_since.clone(),
+                ..Report::new(Question::Gate, Vec::from_iter(entry.clone()))
+            },
+            Err(error) => Report::failed(Question::Gate, &anyhow!("{error:#}")),
+        };
+        report.origin = context.origin();
+        let folder = PlanDir(out.clone());
+        folder.prepare(true)?;
+        folder.write_report(&render::json(&report)?)?;
+    }
+    let (_, listing, shards) = listed?;
+    let Some(shards) = shards else { return Ok(Output::Listing(listing)) };
+    let matrix = render::listing::matrix(&shards);
+    runner::set_outputs(&[("matrix", matrix.clone()), ("shards", shards.len().to_string())])?;
+    Ok(Output::Text(matrix + "\n"))
+}
+
+fn list(repo: &Repo, filter: &ChangeFilter) -> Result<Listing> {
+    repo.tree.refuse_committed_terraform_dir()?;
+    let all = repo.stacks().matching(&StackFilter::default())?;
+    let (total, change) = (all.len(), repo.change().filter(|_| !filter.all));
+    let chosen: Vec<_> = match change {
+        Some(change) => {
+            let affected = change.affected(repo.survey()?, all);
+            affected.into_iter().map(|(stack, cause)| (stack, Some(cause))).collect()
+        }
+        None => all.into_iter().map(|stack| (stack, None)).collect(),
+    };
+    let listed = |(stack, affected_by): (Stack, _)| {
+        let needs = engine_choice::needs(repo, &stack)?;
+        let Stack { name, dir, workspace, depends_on, destroy, ground: why, .. } = stack;
+        Ok(Listed { name, dir, workspace, depends_on, destroy, why, affected_by, needs })
+    };
+    Ok(Listing {
+        version: 1,
+        changed_since: change.map(|change| change.start.clone()),
+        vanished: change.map(|change| RemovedStacks::by(change).names).unwrap_or_default(),
+        unaffected: total - chosen.len(),
+        stacks: chosen.into_iter().map(listed).collect::<Result<_>>()?,
+    })
+}

@@ -1,0 +1,271 @@
+//! What a plan changes, in the report's terms. Every text passes the [`Redactor`] here.
+
+pub mod applied;
+mod cascade;
+mod cause;
+mod data_types;
+pub mod diagnostics;
+pub mod drift;
+mod hints;
+pub mod history;
+mod redact;
+pub mod sorting;
+mod soundness;
+mod tree;
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+
+pub use redact::{Redactor, Secrets, looks_generated, looks_secret};
+pub use tree::Differ;
+
+use self::cause::Causes;
+use crate::digest;
+use crate::plan::{self, Mode, Plan, Resource};
+use crate::report::{self, Action, Change, Counts, FailedCheck, Invocation, Output};
+
+/// What is known about a plan beyond its JSON.
+#[derive(Clone, Copy, Default)]
+pub struct PlanMode {
+    /// The engine's exit code or the saved plan says whether planning failed.
+    pub failed: Option<bool>,
+    pub destroy_mode: bool,
+    pub ignores_code: bool,
+    pub targeted: bool,
+    pub excluded: bool,
+    pub unrefreshed: bool,
+    /// Terragrunt gave it `mock_outputs` for a dependency's.
+    pub mocked: bool,
+}
+
+pub struct Review<'p, 'a> {
+    /// All that the plan itself says: no findings and no freshness yet.
+    pub stack: report::Stack,
+    /// The unredacted entry behind each of the stack's changes, in their order.
+    pub resources: Vec<&'p Resource<'a>>,
+}
+
+struct Entry<'p, 'a> {
+    resource: &'p Resource<'a>,
+    change: Change,
+}
+
+/// Instances whose keys are secret are told apart by their place among each other.
+#[derive(Default)]
+struct Places(HashMap<String, u32>);
+
+impl Places {
+    fn next(&mut self, real: &str, shown: &str) -> Option<u32> {
+        (shown != real)
+            .then(|| *self.0.entry(shown.to_owned()).and_modify(|place| *place += 1).or_default())
+    }
+}
+
+pub fn review<'p, 'a>(
+    name: &str,
+    plan: &'p Plan<'a>,
+    plan_mode: PlanMode,
+    redactor: &Redactor,
+) -> Result<Review<'p, 'a>> {
+    let first = review_once(name, plan, plan_mode, redactor)?;
+    if !redactor.search_for_counterparts() {
+        return Ok(first);
+    }
+    // A diff has shown that another value is secret, and an earlier change may have a copy of it.
+    drop(first);
+    review_once(name, plan, plan_mode, redactor)
+}
+
+fn review_once<'p, 'a>(
+    name: &str,
+    plan: &'p Plan<'a>,
+    plan_mode: PlanMode,
+    redactor: &Redactor,
+) -> Result<Review<'p, 'a>> {
+    let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
+    let causes = Causes::new(plan, plan_mode, redactor);
+    let mut entries = Vec::with_capacity(managed().filter_map(reported_action).count());
+    let mut places = Places::default();
+    for resource in managed() {
+        let Some(action) = reported_action(resource) else {
+            // It is not shown, but it still takes a place.
+            places.next(&resource.address, &redactor.for_digests().address(&resource.address));
+            continue;
+        };
+        let (address, declared) = redactor.shown_and_declared(|one| one.address(&resource.address));
+        let in_digest = declared.as_ref().unwrap_or(&address);
+        let identity = (in_digest.as_str(), places.next(&resource.address, in_digest));
+        let change = change(resource, action, &address, identity, &causes, redactor)
+            .with_context(|| format!("cannot read {address}"))?;
+        entries.push(Entry { resource, change });
+    }
+    cascade::trace(&mut entries, plan)?;
+    entries.sort_by_cached_key(|Entry { change, .. }| {
+        (
+            !(change.holds_data && change.action.is_destructive()),
+            change.action,
+            change.caused_by.is_some(),
+        )
+    });
+    let hints = hints::find(&mut entries, plan, redactor)?;
+    let resources = entries.iter().map(|entry| entry.resource).collect();
+    let changes = entries.into_iter().map(|entry| entry.change).collect();
+    let outputs =
+        plan.outputs.iter().filter_map(|(name, change)| output(name, change, redactor).transpose());
+    let mut stack = report::Stack {
+        name: name.to_owned(),
+        counts: managed().fold(Counts::default(), |sum, resource| sum + counts(resource)),
+        changes,
+        outputs: outputs.collect::<Result<_>>()?,
+        invocations: plan
+            .invocations
+            .iter()
+            .map(|one| invocation(one, redactor))
+            .collect::<Result<_>>()?,
+        failed_checks: plan
+            .failed_checks
+            .iter()
+            .map(|check| failed_check(check, redactor))
+            .collect(),
+        hints,
+        drift: drift::of(plan, redactor)?,
+        diagnostics: soundness::diagnostics(plan, plan_mode, redactor),
+        ..report::Stack::default()
+    };
+    stack.fingerprint = Some(fingerprint(&stack));
+    Ok(Review { stack, resources })
+}
+
+pub fn counts(resource: &Resource) -> Counts {
+    use plan::Action::{Create, Delete, Forget, ForgetAndCreate, Replace, Update};
+    let action = &resource.change.action;
+    Counts {
+        add: matches!(action, Create | Replace { .. } | ForgetAndCreate).into(),
+        change: matches!(action, Update).into(),
+        destroy: matches!(action, Delete | Replace { .. }).into(),
+        replace: matches!(action, Replace { .. }).into(),
+        import: resource.change.imports().into(),
+        moved: resource.moved_from().is_some().into(),
+        forget: matches!(action, Forget | ForgetAndCreate).into(),
+    }
+}
+
+fn main_action(action: &plan::Action) -> Option<Action> {
+    match action {
+        plan::Action::Create => Some(Action::Create),
+        plan::Action::Update => Some(Action::Update),
+        plan::Action::Delete => Some(Action::Destroy),
+        plan::Action::Replace { .. } => Some(Action::Replace),
+        plan::Action::Forget | plan::Action::ForgetAndCreate => Some(Action::Forget),
+        plan::Action::NoOp | plan::Action::Read | plan::Action::Open | plan::Action::Unknown(_) => {
+            None
+        }
+    }
+}
+
+fn reported_action(resource: &Resource) -> Option<Action> {
+    main_action(&resource.change.action)
+        .or(resource.change.imports().then_some(Action::Import))
+        .or(resource.moved_from().map(|_| Action::Move))
+}
+
+fn change(
+    resource: &Resource,
+    action: Action,
+    address: &str,
+    (address_in_digest, place): (&str, Option<u32>),
+    causes: &Causes,
+    redactor: &Redactor,
+) -> Result<Change> {
+    let (before, after) = (resource.change.before()?, resource.change.after()?);
+    let forcing = resource.change.replace_paths()?;
+    let compare = |redactor: &Redactor| match resource.change.action {
+        // Nothing happens to the object itself.
+        plan::Action::Forget => Differ::new(redactor).attributes(&before, &before, &[]),
+        _ => Differ::new(redactor).attributes(&before, &after, &forcing),
+    };
+    let (mut diff, declared) = match action {
+        Action::Destroy => (compare(redactor), None),
+        _ => redactor.shown_and_declared(compare),
+    };
+    let pattern = tree::pattern(if action == Action::Destroy { &[] } else { &diff });
+    let declared_pattern = declared.as_deref().map(tree::pattern);
+    if action == Action::Update {
+        tree::note_if_nothing_differs(&mut diff);
+    }
+    let cause = causes.of(resource, &before, &after)?;
+    let previous_address = resource.moved_from().map(|previous| redactor.address(previous));
+    let id = before.at(&[plan::Value::String("id".into())]);
+    let id = Differ::new(redactor.for_digests()).literal(id);
+    let deposed = resource.deposed.as_deref().unwrap_or_default();
+    Ok(Change {
+        digest: digest::of_parts([
+            address_in_digest,
+            &format!("{place:?}"),
+            deposed,
+            action.name(),
+            &id,
+            declared_pattern.as_ref().unwrap_or(&pattern),
+        ]),
+        address: address.to_owned(),
+        action,
+        kind: resource.kind.clone(),
+        previous_address,
+        deposed: resource.deposed.clone(),
+        imported: resource.change.imports(),
+        create_before_destroy: resource.change.action
+            == plan::Action::Replace { create_first: true },
+        reason: cause.as_ref().and_then(|cause| cause.reason),
+        why: cause.map(|cause| cause.words),
+        index_shift: false,
+        holds_data: data_types::holds_data(&resource.kind),
+        caused_by: None,
+        effect: None,
+        location: None,
+        pattern: tree::pattern_with_notes(&pattern, &diff),
+        diff,
+    })
+}
+
+fn output(name: &str, change: &plan::Change, redactor: &Redactor) -> Result<Option<Output>> {
+    let Some(action) = main_action(&change.action) else { return Ok(None) };
+    let (before, after) = (change.before()?, change.after()?);
+    let compare = |redactor| vec![Differ::new(redactor).named(name, &before, &after)];
+    let (diff, pattern) = (compare(redactor), tree::pattern(&compare(redactor.for_digests())));
+    let digest = digest::of_parts([name, action.name(), &pattern]);
+    Ok(Some(Output { name: name.to_owned(), action, digest, diff }))
+}
+
+fn invocation(invocation: &plan::Invocation, redactor: &Redactor) -> Result<Invocation> {
+    let settings = invocation.settings()?;
+    let describe = |redactor: &Redactor| {
+        (
+            redactor.address(&invocation.address),
+            invocation.trigger.as_ref().map(|trigger| redactor.address(&trigger.resource)),
+            Differ::new(redactor).attributes(&plan::Value::Null, &settings, &[]),
+        )
+    };
+    let (address, triggered_by, diff) = describe(redactor.for_digests());
+    let digest = digest::of_parts([
+        &address,
+        triggered_by.as_deref().unwrap_or_default(),
+        &tree::pattern(&diff),
+    ]);
+    let (address, triggered_by, diff) = describe(redactor);
+    Ok(Invocation { address, triggered_by, digest, diff })
+}
+
+fn failed_check(check: &plan::FailedCheck, redactor: &Redactor) -> FailedCheck {
+    FailedCheck {
+        address: redactor.address(&check.address),
+        message: redactor.message(&check.messages.join(" ")),
+    }
+}
+
+fn fingerprint(stack: &report::Stack) -> String {
+    let changes = stack.changes.iter().map(|change| &change.digest);
+    let outputs = stack.outputs.iter().map(|output| &output.digest);
+    let invocations = stack.invocations.iter().map(|invocation| &invocation.digest);
+    digest::of_parts([&stack.name].into_iter().chain(changes).chain(outputs).chain(invocations))
+}

@@ -1,0 +1,84 @@
+//! Writes plangate's comment on a pull request, and the one for a merge group that does not pass.
+
+use anyhow::{Context, Result, anyhow};
+
+use super::approvals::Approvals;
+use super::status::PLAN_AGAIN;
+use crate::config::Config;
+use crate::console;
+use crate::diff::history;
+use crate::github::{Client, Comment, MergeGroup, PullRequest};
+use crate::render::markdown::{self, MARKER, Template, marker};
+use crate::render::status::{LABELS, label};
+use crate::report::prose::code;
+use crate::report::{Next, Report, Verdict};
+
+const CANNOT_WRITE: &str = "cannot write the comment";
+const OF_QUEUE: &str =
+    "This is the plan of the merge queue, with the pull requests ahead of this one.";
+const BLOCKED_IN_QUEUE: &str = "Once those are merged and applied, update this branch: its own plan will then show these changes, to be mended or approved.";
+
+/// plangate's main comment. Two runs that raced may have left more than one.
+pub async fn own_comments(client: &Client, pull: u64) -> Result<Vec<Comment>> {
+    client.own(client.comments(pull).await?, MARKER).await
+}
+
+/// Counts the approvals into the report, and writes the comment and the label. `pull` is the pull
+/// request as it was planned.
+pub async fn write_on_pull_request(
+    client: &Client,
+    pull: &PullRequest,
+    report: &mut Report,
+    config: &Config,
+    template: Option<&Template>,
+) -> Result<()> {
+    let comments = client.comments(pull.number).await.context(CANNOT_WRITE)?;
+    Approvals::new(client, &config.gate.approvers, Some(pull)).count(&comments, report).await?;
+    let existing = client.own(comments, MARKER).await.context(CANNOT_WRITE)?;
+    // Asked last, to leave a newer run the least time to get in between.
+    let now = client.pull_request(pull.number).await.context(CANNOT_WRITE)?;
+    if !now.is_open() || now.head.sha != pull.head.sha {
+        console::note(
+            "the pull request is closed or has a newer commit, so its comment is left alone",
+        );
+        return Ok(());
+    }
+    if now.base.name != pull.base.name {
+        report.fail(&anyhow!(
+            "this run planned a merge into {}, and the pull request now targets {}. {PLAN_AGAIN}",
+            code(&pull.base.name),
+            code(&now.base.name)
+        ));
+    }
+    let needs_comment = !(existing.is_empty() && report.has_nothing_to_say());
+    let earlier = existing.first().and_then(|comment| markdown::history_in(&comment.body));
+    report.history = history::after(earlier, report, &pull.head.sha);
+    if needs_comment {
+        let body = markdown::comment(report, template)?;
+        client.keep_comment(pull.number, MARKER, &existing, &body).await.context(CANNOT_WRITE)?;
+    }
+    if config.labels {
+        let labelled = client.keep_label(&now, &LABELS, label(report)).await;
+        labelled.context("cannot label the pull request")?;
+    }
+    Ok(())
+}
+
+/// A group that passes gets no comment, unless an earlier group left one to update.
+pub async fn write_for_merge_group(
+    client: &Client,
+    group: &MergeGroup,
+    report: &mut Report,
+) -> Result<()> {
+    let number = group.pull_number()?;
+    let existing = client.own(client.comments(number).await?, marker::OF_QUEUE).await?;
+    if report.verdict == Verdict::Pass && existing.is_empty() {
+        return Ok(());
+    }
+    let is_blocked = matches!(report.verdict, Verdict::NeedsApproval | Verdict::Denied);
+    let message =
+        if is_blocked { format!("{OF_QUEUE} {BLOCKED_IN_QUEUE}") } else { OF_QUEUE.to_owned() };
+    report.next = Some(Next { message, command: None });
+    let body = markdown::marked(marker::OF_QUEUE, report)?;
+    client.keep_comment(number, marker::OF_QUEUE, &existing, &body).await.context(CANNOT_WRITE)
+}

@@ -1,0 +1,90 @@
+//! Nobody can approve a merge group, so it gets the approvals of the pull requests in it.
+
+use anyhow::{Context, Result};
+
+use super::approvals::Approvals;
+use super::artifacts;
+use super::job::Job;
+use crate::console;
+use crate::github::{Client, Comment, MergeGroup, PullRequest, State};
+use crate::policy::carry;
+use crate::policy::command::Command;
+use crate::repo::Repo;
+use crate::report::{self, Report, Verdict};
+
+/// How many of the latest merges may still have changes in a group's plan.
+const MOST_MERGED: usize = 20;
+
+pub async fn add_to_report(
+    job: &Job<'_>,
+    repo: &Repo<'_>,
+    group: &MergeGroup,
+    report: &mut Report,
+) -> Result<()> {
+    if report.stacks.iter().any(|stack| stack.verdict == Verdict::NeedsApproval) {
+        let approved = approved_stacks(job, repo, &pulls_in(&job.client, group).await?).await?;
+        report.stacks.iter_mut().for_each(|stack| carry::onto(stack, &approved));
+        report.decide();
+    }
+    Ok(())
+}
+
+/// The group's own pull request, those ahead of it, and those that are merged but not yet applied.
+async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest>> {
+    let (own, mut numbers) = (group.pull_number()?, client.queued(group.branch()).await?);
+    numbers.truncate(numbers.iter().position(|number| *number == own).unwrap_or(0));
+    let mut pulls = Vec::new();
+    for number in numbers.into_iter().chain([own]) {
+        pulls.push(client.pull_request(number).await?);
+    }
+    for merged in lately_merged(client, group.branch()).await? {
+        let applies = client.apply_statuses(merged.merge_commit().unwrap_or_default()).await?;
+        // An apply that ended after this group's run began may have come too late for its plan.
+        let is_settled = !applies.is_empty()
+            && applies
+                .iter()
+                .all(|last| last.state == State::Success && last.is_older_than(group.created()));
+        pulls.extend((!is_settled).then_some(merged));
+    }
+    Ok(pulls)
+}
+
+pub async fn lately_merged(client: &Client, branch: &str) -> Result<Vec<PullRequest>> {
+    Ok(client.lately_merged(branch).await?.into_iter().take(MOST_MERGED).collect())
+}
+
+/// The stacks that are approved on these pull requests, counted again from their comments.
+pub async fn approved_stacks(
+    job: &Job<'_>,
+    repo: &Repo<'_>,
+    pulls: &[PullRequest],
+) -> Result<Vec<report::Stack>> {
+    let is_approval =
+        |comment: &Comment| matches!(Command::parse(&comment.body), Some(Command::Approve(_)));
+    let (client, mut approved) = (&job.client, Vec::new());
+    for (index, pull) in pulls.iter().enumerate() {
+        if pulls[..index].iter().any(|earlier| earlier.number == pull.number) {
+            continue;
+        }
+        let comments = client.comments(pull.number).await?;
+        if !comments.iter().any(is_approval) {
+            continue;
+        }
+        let planned = async {
+            let status = client.status(&pull.head.sha).await?.context("it has no plan")?;
+            artifacts::linked_report(job, pull, &status, &repo.trusted_workflows()?).await
+        };
+        match planned.await {
+            Ok(mut report) => {
+                let mut approvals = Approvals::new(client, &repo.config.gate.approvers, Some(pull));
+                approvals.count(&comments, &mut report).await?;
+                approved.extend(report.stacks.into_iter().filter(report::Stack::is_approved));
+            }
+            Err(error) => console::note(&format!(
+                "warning: the approvals of pull request {} do not count: {error:#}",
+                pull.number
+            )),
+        }
+    }
+    Ok(approved)
+}

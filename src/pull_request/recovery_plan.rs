@@ -1,0 +1,125 @@
+//! A plan of the default branch, for when a merged plan could not be applied. A person asks for it,
+//! reads it, and applies it by its fingerprint.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::job::{self, Job};
+use super::replies::{acknowledge, reply, require_right_to_plan};
+use crate::bundle::Keys;
+use crate::context::{CommentEvent, Trigger};
+use crate::engine::Cancel;
+use crate::github::runner;
+use crate::policy::approval::recovery_fingerprint;
+use crate::policy::command::Command;
+use crate::render::markdown;
+use crate::repo::Repo;
+use crate::report::{Next, Origin, Report, Verdict};
+use crate::stack::{self, Changed, Stack};
+
+pub struct RecoveryPlan<'a> {
+    pub origin: Origin,
+    job: &'a Job<'a>,
+}
+
+/// For a comment on a merged pull request, keeps the stacks that it affects and those that depend on
+/// them. If it affects none, or that cannot be told, all stacks stay.
+pub async fn narrow(repo: &Repo<'_>, stacks: &mut Vec<Stack>, cancel: &Cancel) -> Result<()> {
+    let Some(event) = repo.context.trigger.new_comment().filter(|_| stacks.len() > 1) else {
+        return Ok(());
+    };
+    let paths = Job::connect(repo.context, cancel)?.client.files_of(event.pull).await?;
+    let Some(paths) = paths.filter(|paths| !paths.iter().any(|path| repo.tree.is_config(path)))
+    else {
+        return Ok(());
+    };
+    let (changed, order) =
+        (Changed::new(repo.survey()?, &paths, stacks), stack::order_of(&repo.stacks().all()?)?);
+    let affected: BTreeSet<_> = stacks
+        .iter()
+        .filter(|stack| changed.cause(stack).is_some())
+        .map(|stack| stack.name.clone())
+        .collect();
+    let follows =
+        |name: &str| order.dependencies_of(name).iter().any(|needed| affected.contains(*needed));
+    stacks.retain(|stack| {
+        affected.is_empty() || affected.contains(&stack.name) || follows(&stack.name)
+    });
+    Ok(())
+}
+
+impl<'a> RecoveryPlan<'a> {
+    pub fn new(job: &'a Job<'a>) -> Result<Self> {
+        job.workflow.require_default_branch()?;
+        Ok(Self { origin: job.context.origin().context("GITHUB_SHA is not set")?, job })
+    }
+
+    /// Fails unless this run was asked for by someone who may.
+    pub async fn admit(&self) -> Result<()> {
+        ensure!(
+            Keys::from_environment()?.is_set(),
+            "a recovery plan needs PLANGATE_KEY, or it could never be applied"
+        );
+        // Only people with write access can start a workflow by hand.
+        if matches!(self.job.trigger, Trigger::Dispatch { .. }) {
+            return Ok(());
+        }
+        let Some(CommentEvent { pull, comment, command: Some(Command::Plan), .. }) =
+            self.job.trigger.new_comment()
+        else {
+            bail!("this comment does not say `/plangate plan`, so nothing is planned");
+        };
+        let client = &self.job.client;
+        acknowledge(client, comment).await;
+        let admitted = async {
+            require_right_to_plan(client, comment).await?;
+            let is_merged = client.pull_request(*pull).await?.is_merged();
+            ensure!(is_merged, "a recovery plan is for a merged pull request");
+            Ok(())
+        };
+        let admitted = admitted.await;
+        if let Err(error) = &admitted {
+            reply(client, *pull, comment, &format!("Nothing is planned: {error:#}.")).await?;
+        }
+        admitted
+    }
+
+    pub async fn publish(&self, mut report: Report) -> Report {
+        report.origin = Some(self.origin.clone());
+        let is_usable = report.verdict <= Verdict::NeedsApproval
+            && report.stacks.iter().any(|stack| stack.fingerprint.is_some());
+        let fingerprint = is_usable.then(|| recovery_fingerprint(&self.origin, &report.stacks));
+        report.next = Some(self.next(fingerprint.as_deref()));
+        let told = async {
+            if let Some(event) = self.job.trigger.new_comment() {
+                let marker = markdown::marker::of_recovery(event.comment.id);
+                self.job
+                    .client
+                    .comment_once(event.pull, &marker, &markdown::marked(&marker, &report)?)
+                    .await
+                    .context("cannot write the comment")?;
+            }
+            runner::set_outputs(&[("fingerprint", fingerprint.unwrap_or_default())])
+        };
+        let told = told.await;
+        report.record(told);
+        job::write_summary_and_outputs(&mut report, None);
+        report
+    }
+
+    fn next(&self, fingerprint: Option<&str>) -> Next {
+        let (how, command) = match (fingerprint, self.origin.pull_request) {
+            (None, _) => ("It has nothing that can be applied.", None),
+            (Some(fingerprint), Some(_)) => (
+                "To apply exactly this, an approver comments:",
+                Some(format!("/plangate apply {fingerprint}")),
+            ),
+            (Some(fingerprint), None) => (
+                "To apply exactly this, run the workflow again with this fingerprint:",
+                Some(fingerprint.to_owned()),
+            ),
+        };
+        Next { message: format!("This is a recovery plan of the default branch. {how}"), command }
+    }
+}

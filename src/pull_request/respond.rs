@@ -1,0 +1,157 @@
+//! `plangate publish --pr`: counts a pull request's approvals again, and answers its commands.
+//!
+//! GitHub keeps only one waiting run in a concurrency group, so any run may have displaced others.
+//! Each run therefore counts, whatever its own comment says, and answers the commands that no run has seen.
+
+use anyhow::{Result, anyhow};
+
+use super::approvals::Approvals;
+use super::job::Job;
+use super::recount::{self, NothingToCount};
+use super::{replies, rerun};
+use crate::config::{Checkout, Tree};
+use crate::console;
+use crate::context::{CommentAction, CommentEvent, Trigger};
+use crate::github::{Comment, PullRequest};
+use crate::policy::command::{Command, HELP};
+use crate::repo::RepoOrError;
+use crate::report::Report;
+
+/// Of the commands that no run has seen, how many of the newest are answered.
+const MOST_UNSEEN: usize = 5;
+
+struct Responder<'a> {
+    job: &'a Job<'a>,
+    repo: &'a RepoOrError<'a>,
+    pull: &'a PullRequest,
+    counted: &'a Result<Report>,
+}
+
+/// Returns `None` when the run's own command asks for no verdict.
+pub async fn run(job: &Job<'_>, repo: &RepoOrError<'_>, number: u64) -> Result<Option<Report>> {
+    let event = match job.trigger {
+        Trigger::Comment(event) if event.pull == number => Some(&**event),
+        _ => None,
+    };
+    let own = event
+        .filter(|event| event.action != CommentAction::Deleted && is_by_person(&event.comment))
+        .and_then(|event| Some((&event.comment, event.command.as_ref()?)));
+    if let Some((comment, _)) = own {
+        replies::acknowledge(&job.client, comment).await;
+    }
+    let pull = match job.client.pull_request(number).await {
+        Err(error) if !event.is_some_and(|event| event.pull_was_closed) => {
+            return Err(match recount::withdraw_approval_by_number(job, repo, number).await {
+                Ok(()) => error,
+                Err(also) => anyhow!("{error:#}; {also:#}"),
+            });
+        }
+        pull => pull?,
+    };
+    let counted = recount::publish(job, repo, &pull).await;
+    let responder = Responder { job, repo, pull: &pull, counted: &counted };
+    if let Some(event) = event
+        && let Err(error) = responder.answer_unseen(event).await
+    {
+        console::note(&format!("warning: cannot answer earlier commands: {error:#}"));
+    }
+    if let Some((comment, command)) = own {
+        match (command, responder.answer(comment, command).await?) {
+            (Command::Plan, Some(refusal)) => return Err(anyhow!(refusal)),
+            (Command::Plan | Command::Help, _) | (Command::Apply(_), None) => return Ok(None),
+            (Command::Apply(_), Some(_)) | (Command::Approve(_) | Command::Mistyped, _) => {}
+        }
+    }
+    let wants_a_count = event.is_none() || matches!(own, Some((_, Command::Approve(_))));
+    match counted {
+        Err(error) if error.is::<NothingToCount>() && !wants_a_count => Ok(None),
+        counted => counted.map(Some),
+    }
+}
+
+/// A bot gets no answer, since two bots could answer each other for ever.
+fn is_by_person(comment: &Comment) -> bool {
+    comment.user.as_ref().is_some_and(|user| !user.is_bot())
+}
+
+impl Responder<'_> {
+    /// A comment that is newer than this run's new one has a run of its own, which is still to come.
+    async fn answer_unseen(&self, event: &CommentEvent) -> Result<()> {
+        let (own, own_is_new) = (event.comment.id, event.action == CommentAction::Created);
+        let client = &self.job.client;
+        let comments = client.comments(self.pull.number).await?;
+        let earlier = comments.iter().filter(|one| one.id < own || (one.id > own && !own_is_new));
+        let unseen: Vec<_> = earlier
+            .filter(|comment| comment.is_unseen() && is_by_person(comment))
+            .filter_map(|comment| Some((comment, Command::parse(&comment.body)?)))
+            .collect();
+        for (comment, command) in &unseen[unseen.len().saturating_sub(MOST_UNSEEN)..] {
+            // The reaction is all that keeps the next run from answering again.
+            client.react(comment.id).await?;
+            self.answer(comment, command).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns the reply; `None` when the command did what it says.
+    async fn answer(&self, comment: &Comment, command: &Command) -> Result<Option<String>> {
+        let reply = match command {
+            Command::Help => Some(HELP.to_owned()),
+            Command::Mistyped => {
+                Some(format!("This comment gives no command, so nothing was done. {HELP}"))
+            }
+            Command::Approve(_) => self.about_approval(comment).await?,
+            Command::Plan if self.pull.is_merged() => self.about_recovery(comment, "plan").await?,
+            Command::Apply(_) if self.pull.is_merged() => self.about_recovery(comment, "apply").await?,
+            Command::Apply(_) => Some(
+                "Nothing is applied: this pull request is not merged, and merging it is what applies its plan."
+                    .to_owned(),
+            ),
+            Command::Plan => {
+                let started =
+                    async { rerun::start(self.job, self.repo.get()?, self.pull, comment).await };
+                started.await.err().map(|error| format!("Nothing is planned: {error:#}."))
+            }
+        };
+        if let Some(reply) = &reply {
+            replies::reply(&self.job.client, self.pull.number, comment, reply).await?;
+        }
+        Ok(reply)
+    }
+
+    async fn about_approval(&self, comment: &Comment) -> Result<Option<String>> {
+        let report = match self.counted {
+            Ok(report) => report,
+            Err(error) => {
+                return Ok(Some(format!("This approval cannot be counted now: {error:#}.")));
+            }
+        };
+        if let Some(error) = report.errors().next() {
+            return Ok(Some(format!("This approval cannot be counted now: {}", error.summary)));
+        }
+        let approvers = &self.repo.get()?.config.gate.approvers;
+        let mut approvals = Approvals::new(&self.job.client, approvers, Some(self.pull));
+        let Some(vote) = approvals.vote(comment) else { return Ok(None) };
+        Ok(match approvals.refusal(&vote, comment).await? {
+            Some(refusal) => Some(format!("This approval does not count. {refusal}")),
+            None => vote.shortfall(report),
+        })
+    }
+
+    /// The apply workflow carries out these commands, but starts only for a new comment with their exact text.
+    async fn about_recovery(&self, comment: &Comment, verb: &str) -> Result<Option<String>> {
+        let (start, repo) = (format!("/plangate {verb}"), self.repo.get()?);
+        let applies = |path: &String| {
+            Checkout(repo.root()).text(path).is_ok_and(|text| text.contains("apply"))
+        };
+        if repo.config.gate.apply.is_none() && !repo.trusted_workflows()?.iter().any(applies) {
+            let reply = "Nothing was done: this pull request is merged, and the repository has no workflow that applies. `plangate init` writes one.";
+            return Ok(Some(reply.to_owned()));
+        }
+        let starts_the_workflow = comment.body.to_lowercase().starts_with(&start)
+            && !self.job.client.was_edited(comment).await?;
+        Ok((!starts_the_workflow).then(|| {
+            format!("Nothing was done. On a merged pull request, post a new comment that starts with exactly `{start}`, without formatting.")
+        }))
+    }
+}

@@ -1,0 +1,48 @@
+//! What a branch has gained since a commit: the base branch since a pull request's plan was made on
+//! it, or the default branch by a merge.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::freshness::{self, Sources};
+use crate::git::Commit;
+use crate::paths::{LOCK_FILE, folder_of, matcher, name_of};
+use crate::report::StaleReason;
+use crate::stack;
+
+pub struct BaseChanges {
+    branch: String,
+    /// The branch's commit that the planned code has in it.
+    pub start: String,
+    changed: Vec<String>,
+}
+
+impl BaseChanges {
+    pub fn new(branch: &str, start: &Commit, tip: &Commit) -> Result<Self> {
+        Ok(Self {
+            branch: branch.to_owned(),
+            start: start.id.clone(),
+            changed: start.changes_to(tip)?,
+        })
+    }
+
+    pub fn stale_reason(&self, dir: &str, planned: &Sources) -> Option<StaleReason> {
+        freshness::base(&self.branch, &self.touched(dir, planned))
+    }
+
+    /// The stack's files among those that have changed.
+    pub fn touched(&self, dir: &str, planned: &Sources) -> Vec<String> {
+        let folders: BTreeSet<_> = planned.code.keys().map(|path| folder_of(path)).collect();
+        let patterns: Vec<_> =
+            planned.patterns.iter().filter_map(|pattern| matcher(pattern).ok()).collect();
+        let is_ours = |path: &&String| {
+            let (folder, name) = (folder_of(path), name_of(path));
+            planned.inputs.contains_key(*path)
+                || (stack::is_source_path(path) && folders.contains(&folder))
+                || (folder == dir && (name == LOCK_FILE || stack::variables::is_automatic(name)))
+                || patterns.iter().any(|pattern| pattern.is_match(path))
+        };
+        self.changed.iter().filter(is_ours).cloned().collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! What differs between the checkout and an earlier commit, and so which stacks must be planned.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::stacks;
+use crate::config::{Config, StackConfig};
+use crate::files;
+use crate::git::Commit;
+use crate::plan::MAX_BYTES;
+use crate::stack::{self, Changed, Stack, Survey};
+
+pub struct Change {
+    /// The earlier commit.
+    pub start: String,
+    pub paths: Vec<String>,
+    /// The stacks of that commit, and those of the checkout.
+    pub before: Vec<StackConfig>,
+    pub now: Vec<StackConfig>,
+    changes_engine: bool,
+}
+
+impl Change {
+    /// `old` is the configuration at `start`, and `new` the checkout's.
+    pub fn new(
+        survey: &Survey,
+        start: &Commit,
+        paths: Vec<String>,
+        old: &Config,
+        new: &Config,
+    ) -> Result<Self> {
+        let stacks_in = |config, survey: &Survey, before: &[StackConfig]| {
+            anyhow::Ok(
+                stacks::declared(config, survey, before)?
+                    .into_iter()
+                    .map(|(stack, _)| stack)
+                    .collect(),
+            )
+        };
+        let code: Vec<_> = paths
+            .iter()
+            .filter(|path| stack::is_code_path(path) || path.ends_with(".hcl"))
+            .collect();
+        let before: Vec<_> = if old.discovers() && !code.is_empty() {
+            // A stray byte in a comment must not hide that the file had a backend.
+            let text = |bytes: Vec<u8>| files::decode_lossy(&bytes).into_owned();
+            let texts = start.read_all(&code, MAX_BYTES)?.into_iter().map(|bytes| bytes.map(text));
+            stacks_in(old, &survey.before(code.into_iter().cloned().zip(texts).collect())?, &[])?
+        } else {
+            stacks_in(old, survey, &[])?
+        };
+        Ok(Self {
+            start: start.id.clone(),
+            now: stacks_in(new, survey, &before)?,
+            before,
+            changes_engine: old.engine != new.engine,
+            paths,
+        })
+    }
+
+    /// Those of `stacks` that the change affects, each with the reason.
+    pub fn affected(&self, survey: &Survey, stacks: Vec<Stack>) -> Vec<(Stack, String)> {
+        let changed = Changed::new(survey, &self.paths, &stacks);
+        let mut before = BTreeMap::<_, Vec<_>>::new();
+        self.before.iter().for_each(|stack| before.entry(&stack.dir).or_default().push(stack));
+        let mut edited = BTreeMap::new();
+        for now in &self.now {
+            let why = match before.get(&now.dir) {
+                None => "it is a new stack",
+                Some(earlier) if earlier.iter().any(|earlier| plans_alike(earlier, now)) => {
+                    continue;
+                }
+                Some(_) => "its entry in the configuration changed",
+            };
+            edited.insert((&now.dir, now.name.as_ref(), now.workspace.as_ref()), why);
+        }
+        let cause = |stack: &Stack| {
+            let mut keys = [Some(&stack.name), None].into_iter().flat_map(|name| {
+                [Some(&stack.workspace), None].map(|workspace| (&stack.dir, name, workspace))
+            });
+            let edit = keys.find_map(|key| edited.get(&key).copied());
+            edit.or(self.changes_engine.then_some("`engine` changed in the configuration"))
+                .map(str::to_owned)
+                .or_else(|| changed.cause(stack))
+        };
+        stacks.into_iter().filter_map(|stack| cause(&stack).map(|cause| (stack, cause))).collect()
+    }
+}
+
+/// `depends-on` says when a plan is applied, and nothing about what is in the plan.
+fn plans_alike(one: &StackConfig, other: &StackConfig) -> bool {
+    *one == StackConfig { depends_on: one.depends_on.clone(), ..other.clone() }
+}

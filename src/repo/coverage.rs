@@ -1,0 +1,77 @@
+//! One status stands for the whole repository, so a report must cover every stack that a change affects.
+
+use anyhow::{Result, bail, ensure};
+
+use super::Repo;
+use super::removed_stacks::RemovedStacks;
+use crate::policy;
+use crate::report::{self, Diagnostic, Report, Severity};
+use crate::stack::Stack;
+
+const MISSING: &str = "This stack's result is missing. If a job failed or was cancelled, re-run it. Otherwise plan every affected \
+    stack and publish their reports together, or list only those to gate under `stacks` in .plangate.yml.";
+
+/// Adds an error for each affected stack that the report lacks. Fails if the report is of the wrong
+/// code, or was judged by an earlier policy.
+pub fn complete(repo: &Repo, report: &mut Report) -> Result<()> {
+    if let Some(mismatch) = &repo.trust.wrong_checkout {
+        // What was planned is not the pull request's change, and would only mislead.
+        report.stacks.clear();
+        bail!("{mismatch}");
+    }
+    require_current_policy(repo, report)?;
+    let failed_as_a_whole = report.stacks.is_empty() && report.errors().next().is_some();
+    if failed_as_a_whole {
+        return Ok(());
+    }
+    let missing = missing_stacks(repo, &report.stacks)?;
+    ensure!(
+        !report.stacks.is_empty() || !missing.is_empty() || repo.trust.findings.is_empty(),
+        "the report lacks what this change does to the policy or the list of stacks; plan again"
+    );
+    for stack in missing {
+        let missing = vec![Diagnostic::new(Severity::Error, MISSING)];
+        report.stacks.push(report::Stack::without_plan(&stack.name, &stack.dir, missing));
+    }
+    report.decide();
+    Ok(())
+}
+
+pub fn require_current_policy(repo: &Repo, report: &Report) -> Result<()> {
+    let is_outdated = |stack: &report::Stack| {
+        stack.policy_digest.is_some() && stack.policy_digest != repo.trust.policy_digest
+    };
+    ensure!(
+        !report.stacks.iter().any(is_outdated),
+        "the default branch's policy has changed since this plan was judged. To plan again, update the branch or push a commit"
+    );
+    Ok(())
+}
+
+/// The affected stacks that are not among `reported`.
+pub fn missing_stacks(repo: &Repo, reported: &[report::Stack]) -> Result<Vec<Stack>> {
+    let mut stacks = repo.stacks().all()?;
+    if let Some(change) = &repo.trust.change {
+        let affected = change.affected(repo.survey()?, stacks);
+        stacks = affected.into_iter().map(|(stack, _)| stack).collect();
+    }
+    stacks.retain(|stack| {
+        // A discovered stack may have been planned in any workspace, and so under any name.
+        let is_listed = stack.ground == report::Ground::Listed;
+        !reported
+            .iter()
+            .any(|one| if is_listed { one.name == stack.name } else { one.dir == stack.dir })
+    });
+    Ok(stacks)
+}
+
+/// A report entry for the findings about the change as a whole. If a stack is planned, its own
+/// entry has the findings about the code under review.
+pub fn repository_entry(repo: &Repo, plans_a_stack: bool) -> Option<report::Stack> {
+    let under_review = repo.trust.findings.iter().filter(|_| !plans_a_stack).cloned();
+    let requested = repo.requested_change.as_ref().filter(|_| repo.trust.change.is_none());
+    let removed =
+        requested.and_then(|change| RemovedStacks::by(change).finding(&repo.config, false));
+    let entry = policy::without_plan(under_review.chain(removed).collect())?;
+    Some(report::Stack { policy_digest: repo.trust.policy_digest.clone(), ..entry })
+}

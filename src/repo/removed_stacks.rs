@@ -1,0 +1,72 @@
+//! Stacks that a change removes, renames or points at another state. No plan would show that their
+//! resources are left behind, and rules that select them by name would stop matching.
+
+use std::collections::BTreeSet;
+
+use super::change::Change;
+use crate::config::{Config, StackConfig};
+use crate::policy::{Found, STACK_VANISHED};
+use crate::report::Effect;
+use crate::report::prose::{code, listed};
+use crate::stack::{self, DEFAULT_WORKSPACE};
+
+#[derive(Default)]
+pub struct RemovedStacks {
+    pub names: Vec<String>,
+    /// The stacks that are as they were.
+    kept: BTreeSet<String>,
+    were_destroyed: bool,
+    code_changes: bool,
+}
+
+/// Its name, folder, workspace and backend settings.
+fn identity(stack: &StackConfig) -> (String, &str, &str, &[String]) {
+    let workspace = stack.workspace.as_deref().unwrap_or(DEFAULT_WORKSPACE);
+    let name = stack.name.clone().unwrap_or_else(|| stack::default_name(&stack.dir, workspace));
+    (name, &stack.dir, workspace, &stack.backend_config)
+}
+
+impl RemovedStacks {
+    pub fn by(change: &Change) -> Self {
+        let now: BTreeSet<_> = change.now.iter().map(identity).collect();
+        let (kept, gone): (Vec<_>, Vec<_>) =
+            change.before.iter().partition(|stack| now.contains(&identity(stack)));
+        Self {
+            names: gone.iter().map(|stack| identity(stack).0).collect(),
+            kept: kept.iter().map(|stack| identity(stack).0).collect(),
+            were_destroyed: gone.iter().all(|stack| stack.destroy),
+            code_changes: change
+                .paths
+                .iter()
+                .any(|path| stack::is_code_path(path) || path.contains(".tfvars")),
+        }
+    }
+
+    /// A first configuration that touches no code only says which stacks there are.
+    pub fn finding(&self, new: &Config, is_first_config: bool) -> Option<Found> {
+        let names: Vec<_> = self.names.iter().map(|name| code(name)).collect();
+        let advice = match self.were_destroyed {
+            true => "It had `destroy: true`; make sure that this was applied.",
+            false => {
+                "To remove them, first merge `destroy: true` for the stack, under `stacks` in .plangate.yml."
+            }
+        };
+        let message = format!(
+            "This change removes, renames or changes the state of {}. Resources that no stack plans any more are left behind. {advice}",
+            listed(&names, 10)
+        );
+        let effect =
+            if is_first_config && !self.code_changes { Effect::Warn } else { Effect::Approve };
+        let digest = crate::digest::of_parts([&new.stacks_digest].into_iter().chain(&self.names));
+        (!names.is_empty()).then(|| Found {
+            digest: Some(digest),
+            covers_plan: false,
+            ..Found::new(STACK_VANISHED, effect, message)
+        })
+    }
+
+    /// A stack that is new, or has another state now, may be a removed stack under another name.
+    pub fn former_names_of(&self, name: &str) -> &[String] {
+        if self.kept.contains(name) { &[] } else { &self.names }
+    }
+}

@@ -1,0 +1,70 @@
+//! Compares one stack's real infrastructure with its state. It never writes the state.
+
+use anyhow::{Result, ensure};
+
+use super::planning;
+use super::prepare::PreparedStack;
+use super::reporter::Reporter;
+use super::worker::Worker;
+use crate::engine::{self, Arguments, Cancel};
+use crate::freshness;
+use crate::repo::Repo;
+use crate::report::{self, Diagnostic, Severity};
+use crate::stack::Stack;
+
+pub struct DriftCheck<'a> {
+    pub repo: &'a Repo<'a>,
+    pub refresh_only: bool,
+    pub cancel: &'a Cancel,
+}
+
+impl DriftCheck<'_> {
+    pub async fn check_stack(&self, stack: &Stack, worker: &Worker<'_>) -> report::Stack {
+        let mut reporter = Reporter::new(self.repo, &stack.name, &stack.dir);
+        let checked = self.check(stack, worker, &mut reporter).await;
+        checked.unwrap_or_else(|error| reporter.failure(&error))
+    }
+
+    async fn check(
+        &self,
+        stack: &Stack,
+        worker: &Worker<'_>,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<report::Stack> {
+        let &Self { repo, refresh_only, cancel } = self;
+        let mode =
+            if refresh_only { Some("-refresh-only") } else { stack.destroy.then_some("-destroy") };
+        let arguments = Arguments::new(&stack.var_files, &Vec::from_iter(mode.map(str::to_owned)))?;
+        let Some((prepared, _)) =
+            PreparedStack::initialised(repo, stack, arguments, worker, reporter, cancel).await?
+        else {
+            return Ok(reporter.excluded());
+        };
+        let arguments = &prepared.workdir.arguments;
+        ensure!(
+            !(arguments.skips_refresh() || arguments.has("target") || arguments.has("exclude")),
+            "{} keeps the engine from looking at everything, so drift would pass unseen. Leave \
+             `-refresh=false`, `-target` and `-exclude` out for this job",
+            if prepared.workdir.unit.is_some() {
+                "`TF_CLI_ARGS` or `extra_arguments`"
+            } else {
+                "`TF_CLI_ARGS`"
+            }
+        );
+        let made = planning::make(repo, &prepared, &worker.log, reporter).await?;
+        let plan = engine::parse_shown_plan(&made.json)?;
+        let mut report =
+            reporter.evaluate_drift(&plan, made.plan_mode, &made.said, refresh_only)?;
+        report.diagnostics.extend(made.warnings);
+        report.freshness = freshness::unchecked(&made.state_now);
+        // What an apply has just made would look like drift, and what it has repaired like none.
+        if made.state != made.state_now {
+            let summary = "The state changed during the check. Run it again.";
+            report.diagnostics.push(Diagnostic::new(Severity::Error, summary));
+        } else if !made.state.exists() {
+            let summary = "There is no state, so there is nothing to compare.";
+            report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,13 @@
+//! One stack and its engine: prepare it, plan it, and check a saved plan against it. Nothing here
+//! knows about GitHub.
+
+pub mod drift;
+pub mod engine_choice;
+pub mod plan;
+pub mod planning;
+pub mod pool;
+pub mod prepare;
+pub mod reporter;
+pub mod restore;
+mod secrets;
+pub mod worker;

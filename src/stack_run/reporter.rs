@@ -1,0 +1,201 @@
+//! From a plan, or from a failure to make one, to a stack's report.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::secrets;
+use crate::conftest::{self, BrokenRego};
+use crate::diff::sorting;
+use crate::diff::{self, PlanMode, Redactor, Secrets};
+use crate::engine::{Arguments, Failure};
+use crate::plan::{Plan, SavedPlan, events};
+use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found, Setting};
+use crate::repo::Repo;
+use crate::report::{self, Diagnostic, Effect, Severity};
+use crate::stack::{Locator, Module, locals};
+
+/// Everything that one stack's report says goes through here, and so through redaction.
+pub struct Reporter<'a> {
+    repo: &'a Repo<'a>,
+    name: String,
+    dir: String,
+    secrets: Secrets,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(repo: &'a Repo<'a>, name: &str, dir: &str) -> Self {
+        Self {
+            repo,
+            name: name.to_owned(),
+            dir: dir.to_owned(),
+            secrets: secrets::of_run(&repo.config),
+        }
+    }
+
+    /// Adds the secrets among what the engine is about to be given.
+    pub fn learn(
+        &mut self,
+        dir: &Path,
+        module: &Module,
+        arguments: &Arguments,
+        backend_config: &[String],
+    ) {
+        self.secrets.values.extend(secrets::of_stack(dir, module, arguments, backend_config));
+    }
+
+    /// `said` is what the engine said while it planned.
+    pub async fn evaluate_plan(
+        &self,
+        plan: &Plan<'_>,
+        plan_mode: PlanMode,
+        said: &[events::Diagnostic],
+    ) -> Result<report::Stack> {
+        let redactor = self.redactor(&[plan])?;
+        let mut review = diff::review(&self.name, plan, plan_mode, &redactor)?;
+        let mut locator = Locator::new(self.repo.root());
+        for (change, resource) in review.stack.changes.iter_mut().zip(&review.resources) {
+            change.location = locator.find(&self.dir, &resource.address);
+        }
+        let Repo { config, trust, .. } = self.repo;
+        let mut outside = trust.findings_for(&self.name);
+        // The rest of the report still shows when the Rego cannot be run.
+        match self.rego(plan, &redactor).await {
+            Ok(found) => outside.extend(found),
+            Err(error) => review.stack.diagnostics.push(Diagnostic::from(&error)),
+        }
+        let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+        let other_names =
+            [std::slice::from_ref(&self.dir), trust.removed_stacks.former_names_of(&self.name)]
+                .concat();
+        let setting = Setting { policy: &config.gate.policy, other_names, outside, today };
+        let mut stack = policy::evaluate_policy(review, plan, plan_mode, setting)?;
+        stack.diagnostics.extend(diff::diagnostics::of_engine(said, &self.dir, &redactor));
+        (stack.dir, stack.main_file) = (self.dir.clone(), locator.main_file(&self.dir));
+        Ok(report::Stack { policy_digest: trust.policy_digest.clone(), ..stack })
+    }
+
+    /// No policy is asked: nothing here is about to be applied.
+    pub fn evaluate_drift(
+        &self,
+        plan: &Plan,
+        plan_mode: PlanMode,
+        said: &[events::Diagnostic],
+        refresh_only: bool,
+    ) -> Result<report::Stack> {
+        let redactor = self.redactor(&[plan])?;
+        let review = diff::review(&self.name, plan, plan_mode, &redactor)?;
+        let mut stack =
+            sorting::sort(review, plan, &self.repo.config.ignored_drift, refresh_only, &redactor)?;
+        stack.diagnostics.extend(diff::diagnostics::of_engine(said, &self.dir, &redactor));
+        let main_file = Locator::new(self.repo.root()).main_file(&self.dir);
+        Ok(report::Stack { dir: self.dir.clone(), main_file, ..stack })
+    }
+
+    async fn rego(&self, plan: &Plan<'_>, redactor: &Redactor<'_>) -> Result<Vec<Found>> {
+        let Repo { config, trust, .. } = self.repo;
+        if config.gate.rego.files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let packages = match conftest::test(&config.gate.rego, plan.json).await {
+            Ok(packages) => packages,
+            Err(error) => {
+                let fault = redactor.message(&format!("{error:#}"));
+                ensure!(trust.changes_policy && error.is::<BrokenRego>(), fault);
+                let message = format!(
+                    "The default branch's Rego is broken, so everything needs approval: {fault}"
+                );
+                return Ok(vec![Found::new(BROKEN_POLICY, Effect::Approve, message)]);
+            }
+        };
+        let lists = packages.iter().flat_map(|package| {
+            [(Effect::Deny, &package.failures), (Effect::Warn, &package.warnings)]
+        });
+        let said = lists.flat_map(|(effect, messages)| {
+            messages.iter().map(move |message| (effect, &message.msg))
+        });
+        let mut found: Vec<_> = said
+            .map(|(effect, message)| Found::new(CONFTEST, effect, redactor.message(message)))
+            .collect();
+        found.sort_by(|one, other| one.message.cmp(&other.message));
+        Ok(found)
+    }
+
+    pub fn excluded(&self) -> report::Stack {
+        let warning = Diagnostic::new(
+            Severity::Warning,
+            "Its `exclude` block holds, so it is neither planned nor applied.",
+        );
+        report::Stack {
+            excluded: true,
+            ..report::Stack::without_plan(&self.name, &self.dir, vec![warning])
+        }
+    }
+
+    pub fn failure(&self, error: &anyhow::Error) -> report::Stack {
+        let partial = error
+            .downcast_ref::<Failure>()
+            .and_then(|failure| Plan::parse(failure.partial_plan.as_ref()?).ok());
+        let diagnostics =
+            match self.redactor(&Vec::from_iter(&partial)).or_else(|_| self.redactor(&[])) {
+                Ok(redactor) => self.diagnostics(Err(error), &redactor),
+                Err(error) => vec![Diagnostic::from(&error)],
+            };
+        let main_file = Locator::new(self.repo.root()).main_file(&self.dir);
+        report::Stack {
+            main_file,
+            ..report::Stack::without_plan(&self.name, &self.dir, diagnostics)
+        }
+    }
+
+    /// The engine's warnings, or an error. Its own errors come first, since they say more than ours.
+    pub fn diagnostics(
+        &self,
+        said: Result<&[events::Diagnostic], &anyhow::Error>,
+        redactor: &Redactor,
+    ) -> Vec<Diagnostic> {
+        let of_engine = said.unwrap_or_else(|error| {
+            error.downcast_ref::<Failure>().map_or(&[], |failure| &failure.diagnostics)
+        });
+        let own = said
+            .err()
+            .map(Diagnostic::from)
+            .map(|own| Diagnostic { summary: redactor.key(&own.summary).into_owned(), ..own });
+        diff::diagnostics::of_engine(of_engine, &self.dir, redactor)
+            .into_iter()
+            .chain(own)
+            .collect()
+    }
+
+    pub fn redactor(&self, plans: &[&Plan]) -> Result<Redactor<'_>> {
+        let (dir, mut texts) = (self.repo.root().join(&self.dir), Vec::new());
+        for plan in plans {
+            texts.extend(locals::texts_of(&dir, &plan.sensitive_arguments()?.locals));
+        }
+        Redactor::with_locals(&self.secrets, plans, texts)
+    }
+
+    /// The secrets that a later run needs in order to hide the same in this plan. The job's own
+    /// credentials are among them only if the plan has them anyway.
+    pub fn secrets_in(&self, plan: &Plan) -> Vec<String> {
+        let credentials = secrets::guessed(&self.repo.config);
+        let needed =
+            |secret: &&String| !credentials.contains(secret) || plan.json.contains(*secret);
+        self.secrets.values.iter().filter(needed).cloned().collect()
+    }
+
+    pub fn remember(&mut self, secrets: &[String]) {
+        self.secrets.values.extend_from_slice(secrets);
+    }
+}
+
+pub fn plan_mode(saved: &SavedPlan) -> PlanMode {
+    PlanMode {
+        failed: Some(saved.errored),
+        destroy_mode: saved.destroy_mode,
+        ignores_code: saved.ignores_code,
+        targeted: saved.targeted,
+        excluded: saved.excluded,
+        ..PlanMode::default()
+    }
+}

@@ -1,0 +1,251 @@
+//! Sets a stack's folder up as it was for a saved plan, and finds what has changed since.
+
+use anyhow::{Result, ensure};
+
+use super::prepare::other_stacks::Evidence;
+use super::prepare::{MissingWorkspace, PreparedStack, Setup};
+use super::reporter::Reporter;
+use super::worker::Worker;
+use crate::bundle::{Bundle, Manifest};
+use crate::console::Log;
+use crate::engine::{self, Arguments, Cancel, Failure, PlanFile, Planning, Workdir};
+use crate::files;
+use crate::freshness::drift::{self, Blocking, Drifted};
+use crate::freshness::{self, Edits, Snapshot, Sources};
+use crate::paths::{LOCK_FILE, portable};
+use crate::plan::{Plan, Saved, Schemas, StateVersion};
+use crate::repo::Repo;
+use crate::report::{self, Freshness};
+use crate::stack::sources;
+
+pub struct RestoredPlan<'b> {
+    pub bundle: &'b Bundle,
+    /// The very bytes of the bundle's plan.
+    pub file: PlanFile,
+    pub prepared: PreparedStack,
+    /// The result of every freshness check except drift, which runs later.
+    pub freshness: Freshness,
+    pub edits: Edits,
+    repo: &'b Repo<'b>,
+}
+
+impl<'b> RestoredPlan<'b> {
+    /// It writes no state and creates no workspace.
+    pub async fn new(
+        repo: &'b Repo<'b>,
+        bundle: &'b Bundle,
+        worker: &Worker<'_>,
+        reporter: &mut Reporter<'_>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let manifest = &bundle.manifest;
+        ensure!(
+            repo.survey()?.folder(&manifest.dir).has_code(),
+            "{} has no code; run this in the repository that was planned",
+            manifest.dir
+        );
+        reporter.remember(&manifest.secrets);
+        let (planned, mut now) = files_then_and_now(repo, bundle)?;
+        if let Some(lock) =
+            bundle.lock_file.as_ref().filter(|_| planned.lock_files.last() != now.lock_files.last())
+            && now.lock_files.iter().all(|lock| planned.lock_files.contains(lock))
+        {
+            files::write_inside(&repo.root().join(&manifest.dir), LOCK_FILE, lock)?;
+        }
+        let setup = Setup {
+            dir: &manifest.dir,
+            workspace: workspace(repo, manifest),
+            arguments: Arguments::parse(manifest.arguments.clone())?,
+            backend_config: &manifest.backend_config,
+            own_data: manifest.own_data.clone(),
+            planned_with: Some(&manifest.engine),
+        };
+        let mut prepared = PreparedStack::new(repo, setup, reporter, cancel).await?;
+        let mut freshness = match of_state(&mut prepared, manifest, worker, reporter).await {
+            Ok(freshness) => {
+                prepared.add_fetched(&mut now)?;
+                freshness
+            }
+            // The edit that makes it stale may be what `init` fails on.
+            Err(_)
+                if (manifest.mocked || !freshness::of_sources(&planned, &now).is_empty())
+                    && !cancel.is_requested() =>
+            {
+                freshness::unchecked(&manifest.snapshot.state)
+            }
+            Err(error) => return Err(error),
+        };
+        freshness.add(manifest.mocked.then(freshness::outputs::mocked));
+        freshness.add(freshness::of_sources(&planned, &now));
+        Ok(Self {
+            bundle,
+            file: PlanFile::with(&bundle.plan)?,
+            prepared,
+            freshness,
+            edits: Edits::between(&manifest.dir, &planned, &now),
+            repo,
+        })
+    }
+
+    /// The report of plan time, with today's freshness and nothing about policy.
+    pub fn report(&self) -> report::Stack {
+        report::Stack { freshness: self.freshness.clone(), ..self.bundle.report.unjudged() }
+    }
+
+    /// Adds the drift since the plan to `report`, and what has become of the outputs that it read.
+    /// `saved` is the plan's JSON, if that has been read already.
+    pub async fn look_for_drift(
+        &self,
+        saved: Option<&Plan<'_>>,
+        blocking: Blocking,
+        log: &Log,
+        reporter: &mut Reporter<'_>,
+        report: &mut report::Stack,
+    ) -> Result<()> {
+        let Manifest { snapshot, sources: Sources { outputs, .. }, .. } = &self.bundle.manifest;
+        let minds_drift = blocking != Blocking::Off && snapshot.state.exists();
+        if !minds_drift && outputs.is_none() {
+            return Ok(());
+        }
+        log.say("looking for drift since the plan");
+        let (fresh, read_now) = self.refreshed(reporter).await?;
+        let resources = |bytes: &[u8]| {
+            Saved::read(bytes).ok()??.readable().map(|plan| plan.resources_digest.clone())
+        };
+        if outputs.is_none()
+            && resources(&self.bundle.plan)
+                .is_some_and(|then| fresh.bytes().is_ok_and(|now| resources(&now) == Some(then)))
+        {
+            return Ok(());
+        }
+        let (fresh, json) = tokio::try_join!(fresh.json(&self.prepared.workdir), async {
+            if saved.is_some() {
+                Ok(None)
+            } else {
+                self.file.json(&self.prepared.workdir).await.map(Some)
+            }
+        })?;
+        let (fresh, parsed) = (
+            engine::parse_shown_plan(&fresh)?,
+            json.as_deref().map(engine::parse_shown_plan).transpose()?,
+        );
+        let Some(saved) = saved.or(parsed.as_ref()) else { return Ok(()) };
+        let evidence = Evidence {
+            result: Some(&fresh),
+            read_now: &read_now,
+            stored_state: None,
+            known: Some(saved),
+        };
+        self.prepared.learn_outputs(self.repo, evidence, reporter).await?;
+        let redactor = reporter.redactor(&[saved, &fresh])?;
+        if let Some(outputs) = outputs {
+            report.freshness.add(outputs.changed(saved, &fresh, &redactor)?);
+        }
+        let drifted =
+            if minds_drift { self.drifted(saved, &fresh, blocking).await? } else { Vec::new() };
+        report.drift.splice(..0, drifted.iter().map(|one| one.shown(blocking, &redactor)));
+        report.freshness.add(drifted.iter().filter_map(|one| one.reason(blocking, &redactor)));
+        Ok(())
+    }
+
+    pub async fn drifted<'p>(
+        &self,
+        saved: &'p Plan<'p>,
+        fresh: &'p Plan<'p>,
+        blocking: Blocking,
+    ) -> Result<Vec<Drifted<'p>>> {
+        let mut drifted = drift::since(saved, fresh)?;
+        if drift::needs_schemas(&drifted, blocking) {
+            drift::drop_provider_only(
+                &mut drifted,
+                &Schemas::parse(&files::into_text(self.prepared.workdir.schemas().await?)?)?,
+            );
+        }
+        Ok(drifted)
+    }
+
+    /// A plan whose prior state is the real infrastructure now, and the data sources that have read
+    /// another stack's outputs for it.
+    async fn refreshed(&self, reporter: &mut Reporter<'_>) -> Result<(PlanFile, Vec<String>)> {
+        let plan = async |refresh_only| {
+            let arguments = self.prepared.workdir.arguments.for_refresh(refresh_only);
+            let workdir = Workdir { arguments, ..self.prepared.workdir.clone() };
+            let file = PlanFile::unwritten()?;
+            let planning = file.plan(&workdir, |_, _| {}).await;
+            anyhow::Ok((file, planning))
+        };
+        let mut planned = plan(true).await?;
+        // `-refresh-only` fails on code which refers to an instance that is yet to be created.
+        if planned.1.result.as_ref().is_err_and(|error| error.is::<Failure>()) {
+            planned = plan(false).await?;
+        }
+        let (file, Planning { result, outputs_read }) = planned;
+        let Err(mut error) = result else { return Ok((file, outputs_read)) };
+        self.prepared.learn_from_failure(self.repo, &mut error, &outputs_read, reporter).await?;
+        Err(error)
+    }
+}
+
+fn files_then_and_now(repo: &Repo, bundle: &Bundle) -> Result<(Sources, Sources)> {
+    let manifest = &bundle.manifest;
+    let mut planned = manifest.sources.clone();
+    let mut now = Sources {
+        settings: repo.stacks().settings_digest(&manifest.stack),
+        ..sources::again(repo.survey()?, &manifest.dir, &planned)?
+    };
+    for path in
+        bundle.produced.keys().flat_map(|path| [path.clone(), portable(&repo.root().join(path))])
+    {
+        [&mut planned, &mut now].into_iter().for_each(|sources| drop(sources.inputs.remove(&path)));
+    }
+    Ok((planned, now))
+}
+
+fn workspace(repo: &Repo, manifest: &Manifest) -> String {
+    let selected = engine::selected_workspace(&repo.root().join(&manifest.dir));
+    repo.stacks()
+        .configured(&manifest.stack)
+        .and_then(|stack| stack.workspace.clone())
+        .or(selected.filter(|now| manifest.overridden_workspace.as_ref() != Some(now)))
+        .or_else(|| manifest.given_workspace.clone())
+        .unwrap_or_else(|| manifest.snapshot.workspace.clone())
+}
+
+async fn of_state(
+    prepared: &mut PreparedStack,
+    manifest: &Manifest,
+    worker: &Worker<'_>,
+    reporter: &mut Reporter<'_>,
+) -> Result<Freshness> {
+    let as_planned = |prepared: &mut PreparedStack| {
+        let ephemeral = engine::variables(|name| prepared.module.is_ephemeral(name));
+        prepared.workdir.environment =
+            Some(manifest.environment.clone().into_iter().chain(ephemeral).collect());
+    };
+    as_planned(prepared);
+    let (backend, has_workspace) =
+        match prepared.initialise(&manifest.backend_config, worker, reporter).await {
+            Ok(backend) => (backend, true),
+            Err(error) if error.is::<MissingWorkspace>() => (prepared.workdir.backend()?, false),
+            Err(error) => return Err(error),
+        };
+    // Only now is a unit's code known.
+    as_planned(prepared);
+    let workdir = &prepared.workdir;
+    let state =
+        async { if has_workspace { workdir.state().await } else { Ok(StateVersion::default()) } };
+    let (state, version) = tokio::join!(state, workdir.version());
+    let planned =
+        (manifest.engine.as_str(), manifest.engine_version.as_deref().unwrap_or_default());
+    let engine = freshness::engine(planned, (workdir.engine.flavor.name(), &version?));
+    let mut freshness = match state {
+        Ok(state) => freshness::compare(
+            &manifest.snapshot,
+            &Snapshot { backend, workspace: workdir.workspace.clone(), state },
+        ),
+        Err(_) if engine.is_some() => freshness::unchecked(&manifest.snapshot.state),
+        Err(error) => return Err(error),
+    };
+    freshness.add(engine);
+    Ok(freshness)
+}
