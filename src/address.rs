@@ -3,7 +3,7 @@
 /// `names` has one more element than `keys`; the address alternates between them.
 pub struct Parts<'a> {
     pub names: Vec<&'a str>,
-    /// As written, without the brackets: `0` or `"a"`.
+    /// The keys as written, without the brackets: `0` or `"a"`.
     pub keys: Vec<&'a str>,
 }
 
@@ -14,7 +14,7 @@ pub fn split(address: &str) -> Parts<'_> {
     }
 }
 
-/// What is around the keys.
+/// The parts of an address between its instance keys.
 pub fn names(address: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(address);
     std::iter::from_fn(move || {
@@ -30,20 +30,20 @@ pub fn block(address: &str) -> String {
     names(address).fold(String::with_capacity(address.len()), |block, name| block + name)
 }
 
-/// Each start of `address` that ends in a key, with that key.
+/// Each prefix of `address` that ends in an instance key, with that key.
 pub fn keyed_starts(address: &str) -> impl Iterator<Item = (&str, &str)> {
     let keys = std::iter::successors(first_key(address), |(.., after)| first_key(after));
     keys.map(move |(_, key, after)| (&address[..address.len() - after.len()], key))
 }
 
-/// What is before it, the key, and what is after it.
+/// The text before the first key, the key, and the text after it.
 fn first_key(text: &str) -> Option<(&str, &str, &str)> {
     let start = memchr::memchr(b'[', text.as_bytes())? + 1;
     let end = start + key_end(&text[start..])?;
     Some((&text[..start - 1], &text[start..end], &text[end + 1..]))
 }
 
-/// The closing bracket, skipping any inside a quoted key.
+/// The position of the closing bracket. Brackets inside a quoted key are skipped.
 fn key_end(text: &str) -> Option<usize> {
     let (mut quoted, mut escaped) = (false, false);
     text.bytes().position(|byte| {

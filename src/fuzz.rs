@@ -15,11 +15,11 @@ use crate::report::{Question, Report, Verdict};
 
 const GITHUB_COMMENT_BYTES: usize = 65_536;
 
-/// From a plan's JSON to every format of its report.
+/// Reads the input as a plan's JSON, and renders its report in every format.
 pub fn plan(input: &[u8]) {
     let Ok(text) = crate::files::decode(input) else { return };
     let Ok(plan) = Plan::parse(&text) else { return };
-    let Ok(report) = judged(&plan) else { return };
+    let Ok(report) = checked_report(&plan) else { return };
     let destroys = plan.resources.iter().any(|resource| {
         resource.mode == Mode::Managed
             && matches!(resource.change.action, plan::Action::Delete | plan::Action::Replace { .. })
@@ -30,14 +30,14 @@ pub fn plan(input: &[u8]) {
     render_all(&report);
 }
 
-/// The file that `plan -out` writes.
+/// Reads the input as the file that `plan -out` writes.
 pub fn saved_plan(input: &[u8]) {
     for zip in [input, &zipped(input)] {
         drop(Saved::read(zip));
     }
 }
 
-/// A bundle, sealed or not, and the artifact around it.
+/// Reads the input as a bundle, sealed or not, and as the artifact around one.
 pub fn bundle(input: &[u8]) {
     let (no_key, key) = (Keys::parse("").unwrap(), Keys::parse(&"cd".repeat(32)).unwrap());
     assert!(Bundle::from_bytes(input, &key).is_err(), "this key has sealed nothing");
@@ -50,7 +50,7 @@ pub fn bundle(input: &[u8]) {
     }
 }
 
-/// A comment on a pull request: anyone's command, or plangate's own with its history.
+/// Reads the input as a pull request comment: a user's command, or plangate's own comment with its history.
 pub fn comment(input: &[u8]) {
     let comment = String::from_utf8_lossy(input);
     if let Some(Command::Approve(codes)) = Command::parse(&comment) {
@@ -65,7 +65,7 @@ pub fn comment(input: &[u8]) {
     markdown::reply(1, Some(&comment), &comment);
 }
 
-fn judged(plan: &Plan) -> Result<Report> {
+fn checked_report(plan: &Plan) -> Result<Report> {
     let (secrets, plan_mode) = (Secrets::default(), PlanMode::default());
     let review = diff::review("stack", plan, plan_mode, &Redactor::new(&secrets, &[plan])?)?;
     let setting = Setting {

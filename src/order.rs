@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::report::prose::{code, suggestion};
 
-/// What each stack depends on. It has no cycle.
+/// The dependencies of each stack. They have no cycle.
 pub struct Order {
     needs: BTreeMap<String, Vec<String>>,
     /// The length of the longest chain of dependencies below each stack.
@@ -50,12 +50,12 @@ impl Order {
         Ok(Self { needs, depths })
     }
 
-    /// Sorting by this puts every stack after all that it depends on.
+    /// Sorting by depth puts every stack after its dependencies.
     pub fn depth(&self, name: &str) -> usize {
         self.depths.get(name).copied().unwrap_or(0)
     }
 
-    /// All that it depends on, directly or not.
+    /// The stacks that `name` depends on, directly or not.
     pub fn dependencies_of<'o>(&'o self, name: &'o str) -> BTreeSet<&'o str> {
         let (mut found, mut open) = (BTreeSet::new(), vec![name]);
         while let Some(name) = open.pop() {
@@ -65,7 +65,7 @@ impl Order {
         found
     }
 
-    /// Those that depend on it directly.
+    /// The stacks that depend on `name` directly.
     pub fn dependents<'o>(&'o self, name: &'o str) -> impl Iterator<Item = &'o String> {
         self.needs
             .iter()

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 pub const WORKFLOWS: &str = ".github/workflows";
 
-/// The folders that tools keep for themselves. Nothing in them is code or an input.
+/// The directories that tools keep for themselves. Nothing in them is code or an input.
 const WORKING_DATA: [&str; 5] =
     [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".plangate"];
 
@@ -14,7 +14,7 @@ pub fn is_working_data(path: &str) -> bool {
 }
 
 pub fn folder_of(path: &str) -> String {
-    path.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned()
+    path.rsplit_once('/').map_or(".", |(dir, _)| dir).to_owned()
 }
 
 pub fn name_of(path: &str) -> &str {
@@ -25,14 +25,14 @@ pub fn joined(dir: &str, path: &str) -> String {
     portable(&Path::new(dir).join(path))
 }
 
-/// `path` itself, and each folder above it up to `.`.
+/// `path` itself, and each directory above it up to `.`.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| {
-        (*path != ".").then(|| path.rsplit_once('/').map_or(".", |(folder, _)| folder))
+        (*path != ".").then(|| path.rsplit_once('/').map_or(".", |(dir, _)| dir))
     })
 }
 
-/// The way from the folder `from` to `path`, both from the root.
+/// The path from the directory `from` to `path`. Both are given from the repository root.
 pub fn relative(from: &str, path: &str) -> String {
     let mut up = String::new();
     for dir in ancestors(from) {
@@ -45,7 +45,7 @@ pub fn relative(from: &str, path: &str) -> String {
     joined(&up, path)
 }
 
-/// With `/`, and with `.` and `..` resolved by name.
+/// Writes `path` with `/`, and resolves `.` and `..` without looking at the disk.
 pub fn portable(path: &Path) -> String {
     let mut steps = PathBuf::new();
     for step in path.components() {
@@ -63,13 +63,13 @@ pub fn matcher(pattern: &str) -> anyhow::Result<globset::GlobMatcher> {
     Ok(globset::GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
 }
 
-/// The steps of a pattern before the first with a wildcard.
+/// The directories of a pattern that come before its first wildcard.
 pub fn fixed_start(pattern: &str) -> &str {
     let wild = pattern.find(['*', '?', '[', '{']);
     wild.map_or(pattern, |wild| pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed))
 }
 
-/// `.plangate.yml` or `.plangate.yaml`, in any letter case.
+/// Whether `path` is `.plangate.yml` or `.plangate.yaml`, in any letter case.
 pub fn is_usual_config(path: &str) -> bool {
     [".plangate.yml", ".plangate.yaml"].iter().any(|name| path.eq_ignore_ascii_case(name))
 }

@@ -5,12 +5,12 @@ use wildmatch::WildMatchPattern;
 /// `*` is the only wildcard.
 pub type Pattern = WildMatchPattern<'*', '\0'>;
 
-/// An empty selector is one that was not given.
+/// An empty list selects everything, since it means that the selector was not given.
 pub fn selects(patterns: &[Pattern], text: &str) -> bool {
     patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(text))
 }
 
-/// One of them is `text` itself, with no wildcard.
+/// Whether one of the patterns is exactly `text`, with no wildcard.
 pub fn spells_out(patterns: &[Pattern], text: &str) -> bool {
     patterns.iter().any(|pattern| pattern.pattern_chars().iter().copied().eq(text.chars()))
 }

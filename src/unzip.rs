@@ -5,14 +5,14 @@ use std::io::{Cursor, Read};
 
 use anyhow::{Context, Result, ensure};
 
-/// By name.
+/// The content of each file, by name.
 pub type Members = BTreeMap<String, Vec<u8>>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("it expands past the limit of {} MiB", .0 >> 20)]
 pub struct TooLarge(u64);
 
-/// The files that are `wanted`, which together may have `limit` bytes.
+/// Unpacks the files that are `wanted`. Together they may have at most `limit` bytes.
 pub fn members(zip: &[u8], limit: u64, wanted: impl Fn(&str) -> bool) -> Result<Members> {
     const DAMAGED: &str = "it is damaged";
     let mut archive = zip::ZipArchive::new(Cursor::new(zip)).context(DAMAGED)?;

@@ -9,7 +9,7 @@ use crate::plan::events::{Stage, Step};
 use crate::plan::{Action, Mode, Plan};
 use crate::report::{Applied, Outcome};
 
-/// The steps under one address. A replacement is two, and a deposed object adds one.
+/// The apply steps of one address. A replacement has two steps, and a deposed object adds one.
 #[derive(Default)]
 struct Steps {
     planned: usize,
@@ -17,7 +17,7 @@ struct Steps {
     done: usize,
 }
 
-/// `state` is the one afterwards, where it could be read.
+/// `state` is the state after the apply, if it could be read.
 pub fn from_steps(
     plan: &Plan,
     steps: &[Step],
@@ -25,7 +25,7 @@ pub fn from_steps(
     state: Option<&Plan>,
     redactor: &Redactor,
 ) -> Result<Applied> {
-    let (mut order, mut tally) = (Vec::new(), HashMap::<&str, Steps>::new());
+    let (mut order, mut by_address) = (Vec::new(), HashMap::<&str, Steps>::new());
     for resource in plan.resources.iter().filter(|resource| resource.mode == Mode::Managed) {
         let needed = match resource.change.action {
             Action::Replace { .. } => 2,
@@ -34,11 +34,13 @@ pub fn from_steps(
                 continue;
             }
         };
-        order.extend((!tally.contains_key(resource.address.as_str())).then_some(&resource.address));
-        tally.entry(&resource.address).or_default().planned += needed;
+        order.extend(
+            (!by_address.contains_key(resource.address.as_str())).then_some(&resource.address),
+        );
+        by_address.entry(&resource.address).or_default().planned += needed;
     }
     for step in steps {
-        let counted = tally.entry(&step.address).or_default();
+        let counted = by_address.entry(&step.address).or_default();
         match step.stage {
             Stage::Started => counted.started += 1,
             Stage::Done => counted.done += 1,
@@ -50,7 +52,7 @@ pub fn from_steps(
         ..Applied::default()
     };
     for address in order {
-        let Steps { planned, started, done } = tally[address.as_str()];
+        let Steps { planned, started, done } = by_address[address.as_str()];
         let list = if succeeded || done >= planned {
             &mut applied.done
         } else if started == 0 {

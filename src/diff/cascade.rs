@@ -13,24 +13,24 @@ use crate::plan::{Plan, Value};
 use crate::report::prose::code;
 use crate::report::{Action, Reason};
 
-/// A value that more resources share, such as a zone, points at none of them.
+/// A value that more resources than this share, such as a zone, does not identify any of them.
 const MOST_OWNERS: usize = 16;
 const SHORTEST_EMBEDDED: usize = 4;
 
 /// The values that one replacement makes unknown.
 #[derive(Default)]
-struct Lost {
+struct LostValues {
     id: Option<String>,
-    /// Set by the provider, so others can depend on them.
+    /// Values that the provider sets, which other resources can depend on.
     own: Vec<String>,
-    /// Taken from elsewhere, and forcing this replacement.
+    /// Values that come from elsewhere and force this replacement.
     forcing: Vec<String>,
 }
 
 struct Graph<'e> {
     entries: &'e [Entry<'e, 'e>],
     blocks: Vec<String>,
-    /// For each replaced entry that the state has dependencies of.
+    /// The blocks that each replaced entry depends on, according to the state.
     dependencies: HashMap<usize, HashSet<String>>,
 }
 
@@ -81,8 +81,9 @@ fn causes(entries: &[Entry], plan: &Plan) -> Result<HashMap<usize, usize>> {
     if !may_cascade {
         return Ok(HashMap::new());
     }
-    let lost: Vec<_> =
-        replaced.map(|(at, entry)| Ok((at, Lost::of(entry)?))).collect::<Result<_>>()?;
+    let lost: Vec<_> = replaced
+        .map(|(at, entry)| Ok((at, LostValues::from_entry(entry)?)))
+        .collect::<Result<_>>()?;
     let graph = Graph::new(entries, plan);
     let (mut by_id, mut by_value) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for (at, lost) in &lost {
@@ -105,7 +106,7 @@ fn causes(entries: &[Entry], plan: &Plan) -> Result<HashMap<usize, usize>> {
             .take(MOST_OWNERS + 1)
             .collect()
     };
-    let cause = |at: usize, lost: &Lost| {
+    let cause = |at: usize, lost: &LostValues| {
         if is_triggered(at) {
             return graph
                 .nearest(at, &changed_dependencies(at))
@@ -123,14 +124,14 @@ fn causes(entries: &[Entry], plan: &Plan) -> Result<HashMap<usize, usize>> {
     Ok(lost.iter().filter_map(|(at, lost)| Some((*at, cause(*at, lost)?))).collect())
 }
 
-impl Lost {
-    /// As with `"logs-${a.id}"`.
+impl LostValues {
+    /// Whether a forcing value contains one of `source`'s values, as `"logs-${a.id}"` does.
     fn embeds(&self, source: &Self) -> bool {
         let mut values = source.own.iter().filter(|value| value.len() >= SHORTEST_EMBEDDED);
         values.any(|value| self.forcing.iter().any(|forcing| forcing.contains(value)))
     }
 
-    fn of(entry: &Entry) -> Result<Self> {
+    fn from_entry(entry: &Entry) -> Result<Self> {
         let change = &entry.resource.change;
         let (before, after, paths) = (change.before()?, change.after()?, change.replace_paths()?);
         let mut lost = Self::default();

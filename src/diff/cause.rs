@@ -18,7 +18,7 @@ const LONGEST_VALUE: usize = 48;
 const NO_REASON: &str = "the engine gives no reason";
 
 pub struct Cause {
-    /// What policy can select on. None where the cause is neither clearly meant nor clearly not.
+    /// The reason that a policy rule can select. `None` if no [`Reason`] clearly fits.
     pub reason: Option<Reason>,
     pub words: String,
 }
@@ -26,7 +26,7 @@ pub struct Cause {
 pub struct Causes<'p> {
     plan: &'p Plan<'p>,
     blocks: HashMap<String, &'p Block<'p>>,
-    /// The start of each address that stays, up to each of its keys.
+    /// The keyed prefixes of every address that the plan keeps.
     surviving: OnceCell<HashSet<&'p str>>,
     plan_mode: PlanMode,
     redactor: &'p Redactor<'p>,
@@ -54,16 +54,21 @@ impl<'p> Causes<'p> {
     }
 
     /// `None` for a change that is not destructive.
-    pub fn of(&self, resource: &Resource, before: &Value, after: &Value) -> Result<Option<Cause>> {
+    pub fn find(
+        &self,
+        resource: &Resource,
+        before: &Value,
+        after: &Value,
+    ) -> Result<Option<Cause>> {
         Ok(Some(match resource.change.action {
-            Action::Delete => self.of_destroy(resource),
-            Action::Replace { .. } => self.of_replacement(resource, before, after)?,
+            Action::Delete => self.destroy_cause(resource),
+            Action::Replace { .. } => self.replacement_cause(resource, before, after)?,
             Action::Forget => cause(
-                self.of_destroy(resource).reason,
+                self.destroy_cause(resource).reason,
                 "removed from the state; the real object stays, unmanaged",
             ),
             Action::ForgetAndCreate => {
-                let Cause { reason, words } = self.of_replacement(resource, before, after)?;
+                let Cause { reason, words } = self.replacement_cause(resource, before, after)?;
                 cause(
                     reason,
                     format!("{words}; a new object is created and the old one stays, unmanaged"),
@@ -80,7 +85,7 @@ impl<'p> Causes<'p> {
         }))
     }
 
-    fn of_destroy(&self, resource: &Resource) -> Cause {
+    fn destroy_cause(&self, resource: &Resource) -> Cause {
         use plan::Reason as Engine;
         if resource.deposed.is_some() {
             return cause(None, "left over from an earlier replacement that did not finish");
@@ -89,7 +94,7 @@ impl<'p> Causes<'p> {
             Some(Engine::NoResourceConfig) => {
                 cause(Reason::RemovedFromCode, "removed from the code")
             }
-            Some(Engine::NoModule) => self.of_lost_module(&resource.address),
+            Some(Engine::NoModule) => self.removed_module_cause(&resource.address),
             Some(Engine::CountIndex) => {
                 cause(Reason::IndexOutOfRange, "index is out of range for `count`")
             }
@@ -116,8 +121,8 @@ impl<'p> Causes<'p> {
         }
     }
 
-    /// The engine says the same of a module that left the code and of one that lost an instance.
-    fn of_lost_module(&self, address: &str) -> Cause {
+    /// The engine gives the same reason for a module that left the code and for a module that lost an instance.
+    fn removed_module_cause(&self, address: &str) -> Cause {
         if !self.blocks.contains_key(&address::block(address)) {
             return cause(Reason::RemovedFromCode, "its module is removed from the code");
         }
@@ -132,7 +137,12 @@ impl<'p> Causes<'p> {
         }
     }
 
-    fn of_replacement(&self, resource: &Resource, before: &Value, after: &Value) -> Result<Cause> {
+    fn replacement_cause(
+        &self,
+        resource: &Resource,
+        before: &Value,
+        after: &Value,
+    ) -> Result<Cause> {
         use plan::Reason as Engine;
         let paths = resource.change.replace_paths()?;
         let mut forcing: Vec<_> =
@@ -169,7 +179,7 @@ impl<'p> Causes<'p> {
 
     /// "`size` 1 → 2", or only the attribute when its values are long, unknown or secret.
     fn forcing<'v>(&self, path: &[Value], before: &Value<'v>, after: &Value<'v>) -> String {
-        // In a map, the one key that differs says more.
+        // For a map in which only one key differs, naming that key says more.
         let sides = [before, after].map(|side| side.at(path));
         let mut differing = sides[0].paired_entries(sides[1]).filter(|(_, old, new)| old != new);
         if sides.iter().all(|side| matches!(side, Value::Map(_)))

@@ -6,10 +6,10 @@ use super::Redactor;
 use crate::plan::events;
 use crate::report::{Diagnostic, Location, Severity};
 
-/// What the engine said, redacted and without repeats. `dir` is the stack's folder. Without a plan
-/// to say which values are secret, those that a diagnostic quotes are dropped.
+/// The engine's diagnostics, redacted and without repeats. `dir` is the stack's directory. If there is
+/// no plan to say which values are secret, every value that a diagnostic quotes is dropped.
 pub fn of_engine<'d>(
-    said: impl IntoIterator<Item = &'d events::Diagnostic>,
+    diagnostics: impl IntoIterator<Item = &'d events::Diagnostic>,
     dir: &str,
     redactor: &Redactor,
 ) -> Vec<Diagnostic> {
@@ -18,7 +18,7 @@ pub fn of_engine<'d>(
         false => without_quoted(&redactor.message(text)),
     };
     let mut seen = HashSet::new();
-    let all = said.into_iter().map(|diagnostic| {
+    let all = diagnostics.into_iter().map(|diagnostic| {
         let mut lines = Vec::new();
         if let Some(snippet) = diagnostic.snippet.as_ref().filter(|_| is_in_code(diagnostic)) {
             lines.push(redactor.message(&without_literals(snippet)));
@@ -49,8 +49,8 @@ fn is_in_code(diagnostic: &events::Diagnostic) -> bool {
     file.ends_with(".tf") || file.ends_with(".tofu")
 }
 
-/// A literal in a block that failed to plan may be a password that nothing has marked yet. So of a
-/// line with any text in it, only the expression at fault is shown, and not the strings in that.
+/// A literal in a block that failed to plan may be a password that nothing has marked yet. So if the
+/// line has a string or a comment, only the expression at fault is shown, without its strings.
 fn without_literals(snippet: &events::Snippet) -> String {
     let line = snippet.code.lines().next().unwrap_or_default();
     let (header, body) = line
@@ -82,7 +82,7 @@ fn without_literals(snippet: &events::Snippet) -> String {
     }
 }
 
-/// Such as the name of a variable or a function.
+/// Whether a text looks like the name of a variable or a function.
 fn is_name(text: &str) -> bool {
     let plain =
         |c: char| c.is_ascii_lowercase() || c == '_' || (c.is_ascii_digit() && text.contains('_'));

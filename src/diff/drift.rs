@@ -1,4 +1,6 @@
 //! What changed outside the code, and what this plan does about it.
+//!
+//! A drift issue stores a digest of these messages, so rewording one would rewrite every open issue.
 
 use anyhow::{Context, Result};
 
@@ -8,7 +10,7 @@ use crate::plan::{Action, Change, Plan, Refreshed, Value};
 use crate::report::Drift;
 use crate::report::prose::{code, listed};
 
-pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
+pub fn from_plan(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     if plan.drift.is_empty() {
         return Ok(Vec::new());
     }
@@ -17,7 +19,7 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     for resource in plan.managed_drift() {
         let drift = || {
             let (stored, real) = (resource.change.before()?, resource.change.after()?);
-            one(
+            from_resource(
                 resource,
                 (&stored, &real),
                 planned.get(resource.address.as_str()).copied(),
@@ -34,12 +36,12 @@ pub fn of(plan: &Plan, redactor: &Redactor) -> Result<Vec<Drift>> {
     Ok(found)
 }
 
-/// `who` is how the message calls the plan.
-pub fn one<'a>(
+/// The drift of one resource. `plan_name` is the message's name for the plan, such as "this plan".
+pub fn from_resource<'a>(
     drifted: &Refreshed<'a>,
     (stored, real): (&Value<'a>, &Value<'a>),
     planned: Option<&Change<'a>>,
-    who: &str,
+    plan_name: &str,
     redactor: &Redactor,
 ) -> Result<Option<Drift>> {
     let gone = drifted.change.action == Action::Delete;
@@ -47,14 +49,16 @@ pub fn one<'a>(
         return Ok(None);
     }
     let (reverted, message) = match (planned, planned.map(|change| &change.action)) {
-        (_, Some(Action::Create)) if gone => (true, format!("deleted; {who} creates it again")),
-        _ if gone => (false, "deleted".to_owned()),
-        (_, Some(Action::Delete)) => (false, format!("{who} destroys it")),
-        (Some(change), Some(Action::Update | Action::Replace { .. })) => {
-            let (reverted, what) = fate(stored, real, &change.after()?, redactor);
-            (reverted, format!("{who} {what}"))
+        (_, Some(Action::Create)) if gone => {
+            (true, format!("deleted; {plan_name} creates it again"))
         }
-        _ => (false, format!("{who} {LEFT}")),
+        _ if gone => (false, "deleted".to_owned()),
+        (_, Some(Action::Delete)) => (false, format!("{plan_name} destroys it")),
+        (Some(change), Some(Action::Update | Action::Replace { .. })) => {
+            let (reverted, what) = effect_of_plan(stored, real, &change.after()?, redactor);
+            (reverted, format!("{plan_name} {what}"))
+        }
+        _ => (false, format!("{plan_name} {NOT_UNDONE}")),
     };
     let diff = if gone {
         Vec::new()
@@ -64,9 +68,9 @@ pub fn one<'a>(
     Ok(Some(Drift { address: redactor.address(&drifted.address), gone, reverted, message, diff }))
 }
 
-const LEFT: &str = "does not undo it";
+const NOT_UNDONE: &str = "does not undo it";
 
-fn fate<'v>(
+fn effect_of_plan<'v>(
     stored: &Value<'v>,
     real: &Value<'v>,
     wanted: &Value<'v>,
@@ -86,7 +90,7 @@ fn fate<'v>(
     let phrases: Vec<_> =
         phrases.map(|(verb, names)| format!("{verb} {}", listed(&names, 5))).collect();
     match phrases.is_empty() {
-        true => (false, LEFT.to_owned()),
+        true => (false, NOT_UNDONE.to_owned()),
         false => (true, phrases.join(", and ")),
     }
 }
@@ -95,7 +99,8 @@ pub fn is_undone<'v>(stored: &Value<'v>, real: &Value<'v>, wanted: &Value<'v>) -
     undoes(stored, real, wanted).is_some()
 }
 
-/// Whether the plan puts the stored value back or writes a third; `None` when it writes neither.
+/// `Some(true)` if the plan restores the stored value, `Some(false)` if it writes a third value, and
+/// `None` if it does neither.
 fn undoes<'v>(stored: &Value<'v>, real: &Value<'v>, wanted: &Value<'v>) -> Option<bool> {
     let (stored, real, wanted) = (stored.unmarked(), real.unmarked(), wanted.unmarked());
     if stored.means_the_same(real) || real.means_the_same(wanted) || *wanted == Value::Unknown {

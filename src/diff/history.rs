@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::digest;
-use crate::report::{Deed, History, Remembered, Report, Sample, Scope, Since, Verdict};
+use crate::report::{
+    ChangeSample, History, HistoryExtent, Operation, Report, Since, StoredChange, Verdict,
+};
 
-/// Of the comment's room, before encoding: for the changes, and for each list of differences.
+/// How many bytes of the comment the changes may take before encoding, and how many each list of
+/// differences may take.
 const MOST_BYTES: usize = 6000;
 const MOST_SAMPLE_BYTES: usize = 1000;
 
@@ -16,7 +19,7 @@ pub fn after(earlier: Option<History>, report: &Report, commit: &str) -> Option<
             .filter(|earlier| size(&earlier.changes) <= MOST_BYTES)
             .map(|earlier| History { since: None, ..earlier });
     }
-    let all = remembered(report);
+    let all = stored_changes(report);
     let fingerprints = report.stacks.iter().filter(|stack| stack.has_changes());
     let digest = digest::of_parts(fingerprints.filter_map(|stack| stack.fingerprint.as_ref()));
     let since =
@@ -24,9 +27,11 @@ pub fn after(earlier: Option<History>, report: &Report, commit: &str) -> Option<
             true => earlier.since,
             false => Some(compare(&earlier, &all, earlier.digest == digest)),
         });
-    let fits = |scope: &Scope| size(&within(*scope, &all)) <= MOST_BYTES;
-    let scope =
-        [Scope::Everything, Scope::Destructive].into_iter().find(fits).unwrap_or(Scope::Nothing);
+    let fits = |scope: &HistoryExtent| size(&within(*scope, &all)) <= MOST_BYTES;
+    let scope = [HistoryExtent::Everything, HistoryExtent::Destructive]
+        .into_iter()
+        .find(fits)
+        .unwrap_or(HistoryExtent::Nothing);
     let serials = Some(serials(report)).filter(|serials| size(serials) <= MOST_SAMPLE_BYTES);
     Some(History {
         commit: commit.to_owned(),
@@ -38,44 +43,47 @@ pub fn after(earlier: Option<History>, report: &Report, commit: &str) -> Option<
     })
 }
 
-/// Of each stack that has changes.
+/// The state serial of each stack that has changes.
 pub fn serials(report: &Report) -> BTreeMap<String, Option<u64>> {
     let changed = report.stacks.iter().filter(|stack| stack.has_changes());
     changed.map(|stack| (stack.name.clone(), stack.freshness.serial)).collect()
 }
 
-fn remembered(report: &Report) -> Vec<Remembered> {
+fn stored_changes(report: &Report) -> Vec<StoredChange> {
     let mut all = Vec::new();
     for stack in &report.stacks {
-        let mut add = |deed, address: &str, digest: &str| {
-            all.push(Remembered(
+        let mut add = |operation, address: &str, digest: &str| {
+            all.push(StoredChange(
                 stack.name.clone(),
-                deed,
+                operation,
                 address.to_owned(),
                 format!("{digest:.8}"),
             ));
         };
-        stack
-            .changes
-            .iter()
-            .for_each(|change| add(Deed::Change(change.action), &change.address, &change.digest));
+        stack.changes.iter().for_each(|change| {
+            add(Operation::Change(change.action), &change.address, &change.digest)
+        });
         stack
             .invocations
             .iter()
-            .for_each(|action| add(Deed::Invoke, &action.address, &action.digest));
+            .for_each(|action| add(Operation::Invoke, &action.address, &action.digest));
         stack.outputs.iter().for_each(|output| {
-            add(Deed::Change(output.action), &format!("output.{}", output.name), &output.digest)
+            add(
+                Operation::Change(output.action),
+                &format!("output.{}", output.name),
+                &output.digest,
+            )
         });
     }
     all.sort_by_key(|change| !change.1.is_destructive());
     all
 }
 
-fn within(scope: Scope, all: &[Remembered]) -> Vec<Remembered> {
-    let is_in = |change: &&Remembered| match scope {
-        Scope::Everything => true,
-        Scope::Destructive => change.1.is_destructive(),
-        Scope::Nothing => false,
+fn within(scope: HistoryExtent, all: &[StoredChange]) -> Vec<StoredChange> {
+    let is_in = |change: &&StoredChange| match scope {
+        HistoryExtent::Everything => true,
+        HistoryExtent::Destructive => change.1.is_destructive(),
+        HistoryExtent::Nothing => false,
     };
     all.iter().filter(is_in).cloned().collect()
 }
@@ -84,8 +92,8 @@ fn size(changes: &(impl serde::Serialize + ?Sized)) -> usize {
     serde_json::to_vec(changes).map_or(usize::MAX, |json| json.len())
 }
 
-fn compare(earlier: &History, all: &[Remembered], same: bool) -> Since {
-    fn subject(change: &Remembered) -> (&str, Deed, &str) {
+fn compare(earlier: &History, all: &[StoredChange], same: bool) -> Since {
+    fn subject(change: &StoredChange) -> (&str, Operation, &str) {
         (&change.0, change.1, &change.2)
     }
     let now = within(earlier.scope, all);
@@ -102,13 +110,13 @@ fn compare(earlier: &History, all: &[Remembered], same: bool) -> Since {
     Since { commit: earlier.commit.clone(), same, scope: earlier.scope, new, altered, gone }
 }
 
-fn sample(changes: &[&Remembered]) -> Sample {
+fn sample(changes: &[&StoredChange]) -> ChangeSample {
     let mut used = 0;
-    let fits = |change: &&&Remembered| {
+    let fits = |change: &&&StoredChange| {
         used += size(std::slice::from_ref(change));
         used <= MOST_SAMPLE_BYTES
     };
-    Sample {
+    ChangeSample {
         count: changes.len(),
         first: changes.iter().take_while(fits).map(|change| (*change).clone()).collect(),
     }

@@ -1,4 +1,4 @@
-//! What a plan changes, in the report's terms. Every text passes the [`Redactor`] here.
+//! Computes what a plan changes, in the report's terms. Every text passes through the [`Redactor`] here.
 
 pub mod applied;
 mod cascade;
@@ -6,8 +6,10 @@ mod cause;
 mod data_types;
 pub mod diagnostics;
 pub mod drift;
+mod entry;
 mod hints;
 pub mod history;
+mod plan_mode;
 mod redact;
 pub mod sorting;
 mod soundness;
@@ -17,45 +19,28 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
+pub use plan_mode::PlanMode;
 pub use redact::{Redactor, Secrets, looks_generated, looks_secret};
 pub use tree::Differ;
 
 use self::cause::Causes;
+use self::entry::Entry;
 use crate::digest;
 use crate::plan::{self, Mode, Plan, Resource};
 use crate::report::{self, Action, Change, Counts, FailedCheck, Invocation, Output};
 
-/// What is known about a plan beyond its JSON.
-#[derive(Clone, Copy, Default)]
-pub struct PlanMode {
-    /// The engine's exit code or the saved plan says whether planning failed.
-    pub failed: Option<bool>,
-    pub destroy_mode: bool,
-    pub ignores_code: bool,
-    pub targeted: bool,
-    pub excluded: bool,
-    pub unrefreshed: bool,
-    /// Terragrunt gave it `mock_outputs` for a dependency's.
-    pub mocked: bool,
-}
-
 pub struct Review<'p, 'a> {
-    /// All that the plan itself says: no findings and no freshness yet.
+    /// What the plan itself says. The findings and the freshness are added later.
     pub stack: report::Stack,
     /// The unredacted entry behind each of the stack's changes, in their order.
     pub resources: Vec<&'p Resource<'a>>,
 }
 
-struct Entry<'p, 'a> {
-    resource: &'p Resource<'a>,
-    change: Change,
-}
-
-/// Instances whose keys are secret are told apart by their place among each other.
+/// Numbers the instances whose keys are secret, since their redacted addresses are the same.
 #[derive(Default)]
-struct Places(HashMap<String, u32>);
+struct SecretKeyNumbers(HashMap<String, u32>);
 
-impl Places {
+impl SecretKeyNumbers {
     fn next(&mut self, real: &str, shown: &str) -> Option<u32> {
         (shown != real)
             .then(|| *self.0.entry(shown.to_owned()).and_modify(|place| *place += 1).or_default())
@@ -86,10 +71,10 @@ fn review_once<'p, 'a>(
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
     let causes = Causes::new(plan, plan_mode, redactor);
     let mut entries = Vec::with_capacity(managed().filter_map(reported_action).count());
-    let mut places = Places::default();
+    let mut places = SecretKeyNumbers::default();
     for resource in managed() {
         let Some(action) = reported_action(resource) else {
-            // It is not shown, but it still takes a place.
+            // An unchanged instance is not shown, but it still takes a number.
             places.next(&resource.address, &redactor.for_digests().address(&resource.address));
             continue;
         };
@@ -129,7 +114,7 @@ fn review_once<'p, 'a>(
             .map(|check| failed_check(check, redactor))
             .collect(),
         hints,
-        drift: drift::of(plan, redactor)?,
+        drift: drift::from_plan(plan, redactor)?,
         diagnostics: soundness::diagnostics(plan, plan_mode, redactor),
         ..report::Stack::default()
     };
@@ -194,7 +179,7 @@ fn change(
     if action == Action::Update {
         tree::note_if_nothing_differs(&mut diff);
     }
-    let cause = causes.of(resource, &before, &after)?;
+    let cause = causes.find(resource, &before, &after)?;
     let previous_address = resource.moved_from().map(|previous| redactor.address(previous));
     let id = before.at(&[plan::Value::String("id".into())]);
     let id = Differ::new(redactor.for_digests()).literal(id);

@@ -1,4 +1,4 @@
-//! Sorts one plan into drift, differences that only the state would take in, and code that is not
+//! Sorts a drift check's plan into drift, differences that no apply would undo, and code that is not
 //! applied yet.
 
 use std::collections::HashSet;
@@ -10,7 +10,7 @@ use crate::pattern::{Pattern, selects, spells_out};
 use crate::plan::{Action, Change, Plan, Refreshed, Value};
 use crate::report::{Counts, Diagnostic, Severity, Stack};
 
-/// An empty selector is one that was not given.
+/// An entry of `drift.ignore`. An empty list means that the selector was not given.
 pub struct Ignore {
     pub stacks: Vec<Pattern>,
     pub types: Vec<Pattern>,
@@ -37,7 +37,7 @@ pub fn sort(
         "the engine reports drift without saying of which resource. Upgrade the engine"
     );
     let Review { mut stack, resources } = review;
-    stack.diagnostics.extend(idle(ignored, &stack.name, plan));
+    stack.diagnostics.extend(unused_entries(ignored, &stack.name, plan));
     let planned = plan.current_changes();
     let (mut found, mut explained) = (Vec::new(), HashSet::new());
     for drifted in plan.managed_drift() {
@@ -58,7 +58,7 @@ pub fn sort(
                 })
             };
             [&mut stored, &mut real].into_iter().for_each(|side| remove(side, "", &is_ignored));
-            found.extend(drift::one(
+            found.extend(drift::from_resource(
                 drifted,
                 (&stored, &real),
                 planned,
@@ -91,10 +91,10 @@ pub fn sort(
     })
 }
 
-/// Warns of each entry that names this stack and selects none of its resources. One that does not
-/// name it may be meant for another.
-fn idle(ignored: &[Ignore], stack: &str, plan: &Plan) -> Vec<Diagnostic> {
-    let is_idle = |rule: &Ignore| {
+/// Warns of each entry that names this stack and selects none of its resources. An entry that does not
+/// name the stack may be meant for another stack.
+fn unused_entries(ignored: &[Ignore], stack: &str, plan: &Plan) -> Vec<Diagnostic> {
+    let is_unused = |rule: &Ignore| {
         spells_out(&rule.stacks, stack)
             && !plan.prior_state.resources().any(|one| rule.selects(&one.kind, &one.address))
             && !plan.managed_drift().any(|one| rule.selects(&one.kind, &one.address))
@@ -105,10 +105,10 @@ fn idle(ignored: &[Ignore], stack: &str, plan: &Plan) -> Vec<Diagnostic> {
         );
         Diagnostic::new(Severity::Warning, summary)
     };
-    (1..).zip(ignored).filter(|(_, rule)| is_idle(rule)).map(warning).collect()
+    (1..).zip(ignored).filter(|(_, rule)| is_unused(rule)).map(warning).collect()
 }
 
-/// The plan would do nothing to this resource, had it not drifted.
+/// Whether the plan would leave this resource alone if it had not drifted.
 fn only_undoes(drifted: &Refreshed, planned: &Change) -> Result<bool> {
     fn asks_nothing_new(stored: &Value, real: &Value, wanted: &Value) -> bool {
         let (stored, real, wanted) = (stored.unmarked(), real.unmarked(), wanted.unmarked());
@@ -180,8 +180,11 @@ mod tests {
             addresses: Vec::new(),
             attributes: Vec::new(),
         });
-        let said = sorted("vm.a", &ignored).unwrap().diagnostics;
-        assert!(said.len() == 1 && said[0].summary.starts_with("Entry 3 of"), "{said:?}");
+        let warnings = sorted("vm.a", &ignored).unwrap().diagnostics;
+        assert!(
+            warnings.len() == 1 && warnings[0].summary.starts_with("Entry 3 of"),
+            "{warnings:?}"
+        );
     }
 
     #[test]

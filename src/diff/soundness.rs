@@ -1,4 +1,4 @@
-//! Whether a plan can be judged at all. One that failed, or that plangate does not understand, is an error.
+//! Reports an error for a plan that failed, or that has entries that plangate does not understand.
 
 use super::{PlanMode, Redactor};
 use crate::plan::{Action, Plan};

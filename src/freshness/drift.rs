@@ -27,12 +27,12 @@ pub enum Blocking {
     Off,
 }
 
-/// A resource that is not as the plan found it.
+/// A resource that has changed since the plan was made.
 pub struct Drifted<'p> {
     pub address: &'p str,
     kind: &'p str,
     then: Value<'p>,
-    /// Null when it is gone.
+    /// Null if the resource was deleted.
     now: Value<'p>,
     action: &'p Action,
     planned: Value<'p>,
@@ -56,7 +56,7 @@ pub fn since<'p>(saved: &'p Plan<'p>, fresh: &'p Plan<'p>) -> Result<Vec<Drifted
             resource.value()?,
             real.get(address).map(|real| real.value()).transpose()?.unwrap_or_default(),
         );
-        let [then, now] = [then, now].map(|value| value.without_clock(&resource.kind));
+        let [then, now] = [then, now].map(|value| value.without_volatile_attribute(&resource.kind));
         if !change.is_some_and(|change| change.imports()) && !then.means_the_same(&now) {
             let (action, planned) = change.map_or(Ok((&Action::NoOp, Value::Null)), |change| {
                 change.after().map(|after| (&change.action, after))
@@ -67,13 +67,14 @@ pub fn since<'p>(saved: &'p Plan<'p>, fresh: &'p Plan<'p>) -> Result<Vec<Drifted
     Ok(found)
 }
 
-/// Whether the outcome depends on which attributes only the provider sets. Loading that is slow.
+/// Whether the outcome depends on which attributes only the provider sets. Loading the provider's
+/// schemas is slow.
 pub fn needs_schemas(drifted: &[Drifted], blocking: Blocking) -> bool {
     drifted.iter().filter(|one| one.now != Value::Null).any(|one| {
         let is_unsure = |path: &Path| {
             one.planned.at(path).has_unknown() || matches!(one.then.at(path), Value::List(_))
         };
-        blocking == Blocking::Any || one.is_lost() || one.conflicts().iter().any(is_unsure)
+        blocking == Blocking::Any || one.is_destroyed() || one.conflicts().iter().any(is_unsure)
     })
 }
 
@@ -87,21 +88,22 @@ pub fn drop_provider_only(drifted: &mut Vec<Drifted>, schemas: &Schemas) {
 }
 
 impl<'p> Drifted<'p> {
-    /// `None` when it does not make the plan stale.
+    /// `None` if this drift does not make the plan stale.
     pub fn reason(&self, blocking: Blocking, redactor: &Redactor) -> Option<StaleReason> {
         let address = code(&redactor.address(self.address));
         let what = if self.now == Value::Null {
-            let is_touched = self.is_lost() || *self.action == Action::Update;
+            let is_touched = self.is_destroyed() || *self.action == Action::Update;
             (is_touched || blocking == Blocking::Any)
                 .then(|| format!("{address} has been deleted since the plan was made"))?
         } else {
             let paths =
                 Some(if blocking == Blocking::Any { self.paths() } else { self.conflicts() })
                     .filter(|paths| !paths.is_empty())?;
-            let told: Vec<_> = paths.iter().map(|path| self.tell(path, redactor)).collect();
+            let described: Vec<_> =
+                paths.iter().map(|path| self.describe(path, redactor)).collect();
             format!(
                 "{address} has changed outside the code: {}",
-                if told.len() > 5 { listed(&told, 5) } else { told.join("; ") }
+                if described.len() > 5 { listed(&described, 5) } else { described.join("; ") }
             )
         };
         Some(StaleReason { kind: StaleKind::Drift, message: format!("{what}. {PLAN_AGAIN}") })
@@ -126,11 +128,11 @@ impl<'p> Drifted<'p> {
         }
     }
 
-    fn is_lost(&self) -> bool {
+    fn is_destroyed(&self) -> bool {
         self.action.loses_the_object()
     }
 
-    /// The attributes that have drifted, and in a map the keys.
+    /// The paths of the attributes that have drifted. For a map, the paths of its drifted keys.
     fn paths(&self) -> Vec<Path<'_>> {
         let (mut found, mut open) = (Vec::new(), vec![(Path::new(), &self.then, &self.now)]);
         while let Some((path, then, now)) = open.pop() {
@@ -144,7 +146,7 @@ impl<'p> Drifted<'p> {
                 found.push(path);
             }
         }
-        // The AWS provider repeats each tag.
+        // The AWS provider repeats each tag in `tags_all`.
         let repeats = |path: &Path| {
             path.len() == 2
                 && path[0].as_str() == Some("tags_all")
@@ -155,7 +157,7 @@ impl<'p> Drifted<'p> {
 
     fn conflicts(&self) -> Vec<Path<'_>> {
         let mut paths = self.paths();
-        paths.retain(|path| self.is_lost() || self.is_written(path));
+        paths.retain(|path| self.is_destroyed() || self.is_written(path));
         paths
     }
 
@@ -163,7 +165,7 @@ impl<'p> Drifted<'p> {
         *self.action == Action::Update && !self.then.at(path).means_the_same(self.planned.at(path))
     }
 
-    fn tell(&self, path: &Path, redactor: &Redactor) -> String {
+    fn describe(&self, path: &Path, redactor: &Redactor) -> String {
         let names: Vec<_> = path.iter().filter_map(Value::as_str).collect();
         let objects = [&self.then, &self.now, &self.planned];
         let literals = objects.map(|object| Differ::new(redactor).literal(object.at(path)));
@@ -174,7 +176,7 @@ impl<'p> Drifted<'p> {
             true => SENSITIVE.to_owned(),
             false => code(&shortened(&literal, LONGEST_VALUE)),
         });
-        let fate = match self.action {
+        let planned_action = match self.action {
             Action::Delete => "destroy it".to_owned(),
             Action::Replace { .. } => format!("replace it, with {planned}"),
             Action::Update if self.is_written(path) => format!("write {planned}"),
@@ -188,7 +190,7 @@ impl<'p> Drifted<'p> {
             | Action::Unknown(_) => "not write it".to_owned(),
         };
         format!(
-            "{} was {then} at plan time and is {now} now, and the plan would {fate}",
+            "{} was {then} at plan time and is {now} now, and the plan would {planned_action}",
             code(&redactor.key(&names.join(".")))
         )
     }

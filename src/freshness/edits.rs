@@ -9,15 +9,15 @@ pub struct Edits {
     /// `TYPE.NAME` of each edited resource block, in any module.
     resources: Vec<String>,
     providers: bool,
-    /// Something that any block may use: a local, a variable, a data source, a module's call or
-    /// output, a file, a Terragrunt input, the stack's entry in the configuration.
+    /// Something was edited that any block may use: a local, a variable, a data source, a module's call
+    /// or output, a file, a Terragrunt input, or the stack's entry in the configuration.
     shared: bool,
 }
 
-/// What no other block's outcome depends on, or only through values that a plan shows.
+/// The kinds of block that affect other blocks only through values that a plan shows.
 const HARMLESS: [&str; 5] = ["resource", "moved", "import", "removed", "check"];
 
-/// A file that is not taken apart may have a provider block.
+/// A file that was not parsed into blocks (`json`, `unread`) may have a provider block.
 const MAY_SET_PROVIDERS: [&str; 3] = ["provider", "json", "unread"];
 
 impl Edits {
@@ -30,7 +30,7 @@ impl Edits {
             .keys()
             .filter(|key| !planned.blocks.contains_key(*key))
             .map(|key| block_parts(key));
-        // A module's output goes on into its caller's blocks, as a local does.
+        // A module's output flows into its caller's blocks, as a local does.
         let is_harmless = |(dir, words): &(&str, Vec<&str>)| {
             HARMLESS.contains(&words[0]) || (words[0] == "output" && *dir == stack_dir)
         };

@@ -18,7 +18,7 @@ use crate::plan::StateVersion;
 use crate::report::prose::code;
 use crate::report::{Freshness, FreshnessStatus, StaleKind, StaleReason};
 
-/// Where a plan would be applied, at one moment.
+/// The backend, workspace and state that a plan would be applied to, at one moment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub backend: Backend,
@@ -57,7 +57,7 @@ pub fn compare_states(planned: &StateVersion, now: &StateVersion) -> Freshness {
     checked(planned, state(planned, now).into_iter().collect())
 }
 
-/// Each side is a name and a version. An engine applies only its own plans.
+/// Each argument is an engine's name and version. An engine applies only the plans of its own version.
 pub fn engine(planned: (&str, &str), now: (&str, &str)) -> Option<StaleReason> {
     let [then, current] = [planned, now].map(|(name, version)| code(&format!("{name} {version}")));
     let message = format!(
@@ -126,7 +126,8 @@ fn backend(planned: &Backend, now: &Backend) -> Option<StaleReason> {
     Some(StaleReason { kind: StaleKind::Backend, message })
 }
 
-/// A plan on a higher serial was made after ours was read.
+/// Whether the state has changed since the plan. If `planned` is higher than `now`, the plan was made
+/// after `now` was read, so it is not stale.
 pub fn serial_has_moved(planned: Option<u64>, now: Option<u64>) -> bool {
     now.is_none() || planned < now || (now == Some(0) && planned != now)
 }
@@ -156,7 +157,7 @@ mod tests {
     }
 
     #[test]
-    fn lineage_is_judged_before_serial() {
+    fn lineage_is_compared_before_serial() {
         let state = |serial, lineage: &str| StateVersion { serial, lineage: lineage.to_owned() };
         let kind = |planned, now| compare_states(&planned, &now).reasons[0].kind;
         assert_eq!(kind(state(1, "a"), state(2, "b")), StaleKind::Lineage);

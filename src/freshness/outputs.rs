@@ -16,12 +16,12 @@ use crate::report::{StaleKind, StaleReason};
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct OutputsRead {
     pub named: BTreeSet<String>,
-    /// The code takes them as a whole somewhere, so any may matter.
+    /// The code uses `outputs` as a whole somewhere, so any output may matter.
     pub all: bool,
 }
 
 impl OutputsRead {
-    /// `None` when the plan reads no other state. `in_code` leaves downloaded modules out.
+    /// `None` if the plan reads no other state. `in_code` does not cover downloaded modules.
     pub fn by<'c>(
         plan: &Plan,
         in_code: impl Iterator<Item = &'c Self>,
@@ -43,7 +43,8 @@ impl OutputsRead {
         self.all || self.named.contains(name)
     }
 
-    /// `fresh` is a plan made just now. No value is shown: the other stack's marks do not come along.
+    /// `fresh` is a plan made just now. No value is shown, because `terraform_remote_state` drops the
+    /// other stack's sensitive marks.
     pub fn changed(
         &self,
         saved: &Plan,

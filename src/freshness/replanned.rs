@@ -1,4 +1,4 @@
-//! What stops a plan that was made again at apply time.
+//! Finds the changes that nobody reviewed in a plan that was made again at apply time.
 
 use std::collections::BTreeSet;
 
@@ -14,20 +14,20 @@ pub struct Replanned<'a> {
     pub comparison: Comparison<'a>,
     pub reviewed: &'a Plan<'a>,
     pub plan: &'a Plan<'a>,
-    /// The new plan's.
+    /// The report of the new plan.
     pub report: &'a Stack,
-    /// From the reviewed plan to the new one.
+    /// The drift between the reviewed plan and the new plan.
     pub drifted: &'a [Drifted<'a>],
-    /// The merge ahead of it in the queue has gone part of the way, and this may go the rest.
+    /// The merge ahead in the queue has made some of the reviewed changes, and this plan may make the rest.
     pub may_finish: bool,
 }
 
 impl Replanned<'_> {
-    /// The addresses, redacted, of what it does that nobody reviewed.
+    /// The redacted addresses of the changes that nobody reviewed.
     pub fn unreviewed(&self, redactor: &Redactor) -> Result<Vec<String>> {
         let Self { comparison, reviewed, plan, report, .. } = self;
         let mut found = BTreeSet::from_iter(comparison.unreviewed(reviewed, plan)?);
-        // What was reviewed as a loss or an overwrite is another one once its object has changed.
+        // A reviewed destroy or overwrite no longer counts as reviewed once its object has drifted.
         let conflicts =
             self.drifted.iter().filter(|one| one.reason(Blocking::Conflicting, redactor).is_some());
         let conflicts: BTreeSet<_> = conflicts.map(|one| one.address).collect();

@@ -57,7 +57,7 @@ impl Comparison<'_> {
         Ok(found)
     }
 
-    /// The real addresses that `new` updates in place, to the very values that `reviewed` ended at.
+    /// The real addresses that `new` updates in place to exactly the values that `reviewed` planned.
     pub fn finishing(self, reviewed: &Plan, new: &Plan) -> Result<Vec<String>> {
         let old = reviewed.current_changes();
         let mut found = Vec::new();
@@ -119,7 +119,7 @@ impl Comparison<'_> {
         })
     }
 
-    /// Each value that the new update writes is written by the old one too, over the same value.
+    /// Whether the old update also writes each value that the new update writes, and over the same value.
     fn covers(self, old: [&Value; 2], new: [&Value; 2]) -> bool {
         let ([old_before, old_after], [before, after]) =
             (old.map(Value::unmarked), new.map(Value::unmarked));
@@ -140,7 +140,8 @@ impl Comparison<'_> {
 
     fn agrees(self, old: &Value, new: &Value) -> bool {
         match (old.unmarked(), new.unmarked()) {
-            // Only with the same code does a value that is known now come from the reviewed place.
+            // A value that was unknown in the review comes from the reviewed source only if the code is
+            // unchanged.
             (Value::Unknown, new) => self.0.are_none() || *new == Value::Unknown,
             (old @ Value::Map(_), new @ Value::Map(_)) => {
                 old.paired_entries(new).all(|(_, old, new)| self.agrees(old, new))

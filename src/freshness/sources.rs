@@ -1,4 +1,4 @@
-//! The files that a plan was made from, against those that are there now.
+//! Compares the files that a plan was made from with the files that are there now.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,16 +9,16 @@ use super::outputs::OutputsRead;
 use crate::report::prose::{code, listed};
 use crate::report::{StaleKind, StaleReason};
 
-/// By path from the repository root.
+/// Digests of files, by their path from the repository root.
 pub type Digests = BTreeMap<String, String>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sources {
-    /// Of the stack and its local modules.
+    /// The files of the stack and its local modules.
     pub code: Digests,
-    /// Of each block of that code, by its [`block_key`].
+    /// Each block of that code, by its [`block_key`].
     pub blocks: Digests,
-    /// Of variable files, templates and other files that the code reads.
+    /// Variable files, templates and other files that the code reads.
     pub inputs: Digests,
     /// Any file that matches one of these is an input too.
     pub patterns: Vec<String>,
@@ -26,13 +26,13 @@ pub struct Sources {
     /// committed and appears later cannot be the one that the plan has read.
     #[serde(default)]
     pub computed: Vec<String>,
-    /// Of each downloaded module, by its address.
+    /// Each downloaded module, by its address.
     pub modules: Digests,
-    /// Of the lock file before `init`, and after it; null for none.
+    /// The digests of the lock file before and after `init`; null if there is no lock file.
     pub lock_files: Vec<Option<String>>,
-    /// Of the stack's entry under `stacks`.
+    /// The digest of the stack's entry under `stacks`.
     pub settings: Option<String>,
-    /// Of each input that Terragrunt gives the code, by its name.
+    /// Each input that Terragrunt gives the code, by its name.
     #[serde(default)]
     pub unit_inputs: Digests,
     /// Null when the plan has read no other stack's state.
@@ -45,7 +45,7 @@ pub fn block_key(dir: &str, heading: &str) -> String {
     format!("{dir}\n{heading}")
 }
 
-/// The folder in a [`block_key`], and its type and labels, which are never none.
+/// Splits a [`block_key`] into the directory and the block's type and labels. The list is never empty.
 pub(super) fn block_parts(key: &str) -> (&str, Vec<&str>) {
     let (dir, heading) = key.rsplit_once('\n').unwrap_or(("", key));
     (dir, heading.split(' ').collect())
@@ -93,7 +93,7 @@ fn differences(planned: &Digests, now: &Digests) -> Vec<String> {
     names.into_iter().filter_map(difference).collect()
 }
 
-/// `paths` are those of the stack that the base branch has changed since the planned commit left it.
+/// `paths` are the stack's files that the base branch has changed since the planned commit branched off.
 pub fn base(branch: &str, paths: &[String]) -> Option<StaleReason> {
     let paths: Vec<_> = paths.iter().map(|path| code(path)).collect();
     let message = format!(

@@ -47,7 +47,7 @@ impl From<Vec<CompactString>> for Action {
     }
 }
 
-/// Only ever explains. A forget carries a "delete" reason too, so decisions come from [`Action`].
+/// A reason only explains a change. A forget has a "delete" reason too, so decisions must come from [`Action`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Reason {
     #[serde(rename = "replace_because_cannot_update")]

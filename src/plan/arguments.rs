@@ -15,11 +15,11 @@ type References = BTreeMap<String, bool>;
 
 #[derive(Default)]
 pub struct SensitiveArguments<'a> {
-    /// Those that the plan holds: constants, and the values of variables.
+    /// The arguments whose values the plan holds: constants and variables.
     pub values: Vec<Value<'a>>,
     /// The references to locals, each with the names of the module calls that lead to its code.
     pub locals: Vec<(Vec<String>, String)>,
-    /// By the address of a block or an output.
+    /// Where the arguments are used, by the address of a block or an output.
     uses: HashMap<String, Vec<Use>>,
 }
 
@@ -27,7 +27,7 @@ pub struct SensitiveArguments<'a> {
 struct Use {
     /// The names of blocks and of the attribute, without indexes.
     path: Vec<String>,
-    /// As far as the plan tells, it holds nothing else.
+    /// As far as the plan shows, the attribute holds nothing but the argument.
     is_argument: bool,
 }
 
@@ -42,7 +42,8 @@ impl<'a> Plan<'a> {
         Ok(found)
     }
 
-    /// Calls `visit` with each value that holds an argument, and with whether it is just that.
+    /// Calls `visit` with each value that holds an argument, and with whether the value is exactly the
+    /// argument.
     pub fn each_use(
         &self,
         arguments: &SensitiveArguments,
@@ -66,7 +67,7 @@ impl<'a> Plan<'a> {
 }
 
 impl<'a> SensitiveArguments<'a> {
-    /// Returns the module's variables that it hands on to a sensitive one.
+    /// Returns the variables of `module` that it passes on to a sensitive variable.
     fn follow_up(&mut self, module: &Module<'a>, calls: &[String]) -> Result<BTreeSet<String>> {
         let mut references = References::new();
         for (name, call) in &module.module_calls {
@@ -88,7 +89,7 @@ impl<'a> SensitiveArguments<'a> {
                 ["var", name] => drop(variables.insert(name.to_owned())),
                 ["local", ..] => self.locals.push((calls.to_vec(), reference.clone())),
                 ["var" | "module" | "each" | "data" | "path", ..] => {}
-                // What identifies an object is no secret.
+                // An attribute that identifies an object is not a secret.
                 [kind, name, attribute] if !["id", "arn", "name"].contains(&attribute) => {
                     let block = format!("{}{kind}.{name}", prefix(calls));
                     let source = Use { path: vec![attribute.to_owned()], is_argument: false };

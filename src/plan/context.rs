@@ -61,7 +61,7 @@ pub(super) struct Declared<'a> {
 }
 
 impl<'a> PriorState<'a> {
-    /// Data sources too.
+    /// Every resource in the state, data sources included.
     pub fn resources(&self) -> impl Iterator<Item = &StateResource<'a>> {
         let mut modules = vec![&self.values.root_module];
         let each_module = std::iter::from_fn(move || {
@@ -88,7 +88,7 @@ impl<'a> StateResource<'a> {
         marks::read(self.values.as_ref(), None, self.sensitive_values.as_ref())
     }
 
-    /// The blocks that it depends on, directly or not. It sees through locals and modules.
+    /// The blocks that the resource depends on, directly or through locals and modules.
     pub fn dependencies(&self) -> Vec<String> {
         self.depends_on
             .as_ref()
@@ -137,7 +137,7 @@ impl Block<'_> {
         self.provisioners.is_some()
     }
 
-    /// The author gave this attribute a value.
+    /// Whether the code gives this attribute a value.
     pub fn sets(&self, attribute: &str) -> bool {
         self.expressions.contains_key(attribute)
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::outputs;
 
-/// How much is shown of a failure that the engine gave no heading.
+/// How many lines are shown of a failure that has no `Error:` heading.
 const MOST_BARE_LINES: usize = 20;
 
 pub enum Event {
@@ -61,7 +61,7 @@ pub struct Snippet {
 #[derive(Clone, Deserialize)]
 pub struct SnippetValue {
     pub traversal: String,
-    /// Such as `is "a"`.
+    /// The rest of a sentence about the traversal, such as `is "a"`.
     pub statement: String,
 }
 
@@ -145,7 +145,7 @@ impl Diagnostic {
         self.severity != "warning"
     }
 
-    /// Keeps only the place in the code.
+    /// Replaces the message with a notice, and keeps only the severity and the location.
     pub fn withhold(&mut self) {
         let summary = "The engine's message is not shown, since it may quote a sensitive output of \
             another stack. Run the engine yourself to read it";
@@ -209,7 +209,7 @@ fn heading(line: &str) -> Option<(&'static str, &str)> {
     error.or_else(|| line.strip_prefix("Warning: ").map(|summary| ("warning", summary)))
 }
 
-/// `on main.tf line 2, in resource "a" "b":`
+/// Parses a line such as `on main.tf line 2, in resource "a" "b":`.
 fn place(line: &str) -> Option<Range> {
     let (filename, rest) = line.strip_prefix("on ")?.split_once(" line ")?;
     let line = rest.split([',', ':']).next()?.parse().ok()?;

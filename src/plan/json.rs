@@ -59,7 +59,7 @@ struct CheckAddress {
 }
 
 impl<'a> Plan<'a> {
-    /// What `show -json` prints of a state, as a plan that changes nothing.
+    /// Reads what `show -json` prints for a state, as a plan that changes nothing.
     pub fn of_state(text: &'a str) -> Option<Self> {
         Some(Self { prior_state: sonic_rs::from_str(text).ok()?, ..Self::default() })
     }

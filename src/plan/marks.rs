@@ -65,7 +65,7 @@ fn add_unknown<'a>(value: &mut Value<'a>, tree: Value<'a>) {
     }
 }
 
-/// Where the tree does not fit the value, all of the value is secret.
+/// If the tree of marks does not match the value's shape, the whole value is secret.
 fn add_sensitive(value: &mut Value, tree: &Value) {
     match (value, tree) {
         (Value::Null | Value::Sensitive(_), _) => {}

@@ -35,16 +35,16 @@ pub const MAX_BYTES: u64 = 1 << 30;
 /// A plan, borrowing its values from the JSON text.
 #[derive(Default)]
 pub struct Plan<'a> {
-    /// All of it, for Rego.
+    /// The whole JSON text, which Rego policies are given.
     pub json: &'a str,
     pub engine_version: Option<String>,
     /// `None` before Terraform 1.6, whose JSON does not say.
     pub errored: Option<bool>,
     /// The engine says that it left changes out.
     pub incomplete: bool,
-    /// Every entry, no-ops and data reads too.
+    /// Every entry of `resource_changes`, including no-ops and data source reads.
     pub resources: Vec<Resource<'a>>,
-    /// From the stored state to what the refresh found.
+    /// The differences between the stored state and what the refresh found.
     pub drift: Vec<Refreshed<'a>>,
     pub outputs: Vec<(String, Change<'a>)>,
     pub invocations: Vec<Invocation<'a>>,
@@ -64,7 +64,7 @@ pub struct Resource<'a> {
     pub mode: Mode,
     #[serde(rename = "type")]
     pub kind: String,
-    /// Set for an object that a failed replacement left behind. It shares its address.
+    /// Set for an object that a failed replacement left behind. It has the same address as the current object.
     pub deposed: Option<String>,
     #[serde(rename = "action_reason")]
     pub reason: Option<Reason>,
@@ -72,7 +72,8 @@ pub struct Resource<'a> {
     pub change: Change<'a>,
 }
 
-/// It only informs, so one with no address does not make the plan unreadable.
+/// An entry of `resource_drift`. Drift only informs, so an entry with no address does not make the plan
+/// unreadable.
 #[derive(Deserialize)]
 pub struct Refreshed<'a> {
     #[serde(default)]
@@ -145,13 +146,13 @@ pub struct FailedCheck {
 }
 
 impl<'a> Plan<'a> {
-    /// What happens at each address, apart from its deposed objects.
+    /// The change at each address, not counting deposed objects.
     pub fn current_changes(&self) -> HashMap<&str, &Change<'a>> {
         let current = self.resources.iter().filter(|resource| resource.deposed.is_none());
         current.map(|resource| (resource.address.as_str(), &resource.change)).collect()
     }
 
-    /// Without the entries that do not say which resource they are about.
+    /// The drift of managed resources, without the entries that have no address.
     pub fn managed_drift(&self) -> impl Iterator<Item = &Refreshed<'a>> {
         self.drift.iter().filter(|one| one.mode == Mode::Managed && !one.address.is_empty())
     }
@@ -169,7 +170,7 @@ impl<'a> Plan<'a> {
         sides.chain(stored.map(|one| one.values.as_ref())).flatten().filter_map(Raw::borrowed_text)
     }
 
-    /// The root variables and both sides of each output, but for those that cannot be read.
+    /// The root variables and both sides of each output. A value that cannot be read is null.
     pub fn named_values(&self) -> Vec<(String, Value<'a>)> {
         let variables = Value::read(self.variables.as_ref()).unwrap_or_default();
         let variables = variables.entries().iter();

@@ -9,18 +9,18 @@ use super::value::{Value, compare_keys};
 const MAX_DEPTH: usize = 100;
 const USUAL_ENTRY_BYTES: usize = 20;
 
-/// It has no more to say: serde's own message would quote the value.
+/// These errors have no detail, because serde's own message would quote the value.
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ReadError {
     #[error("a value is not valid JSON")]
     Invalid,
     #[error("a value is nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
 }
 
-fn read<'a>(json: &Raw<'a>) -> Result<Value<'a>, Fault> {
+fn read<'a>(json: &Raw<'a>) -> Result<Value<'a>, ReadError> {
     let Some(text) = json.borrowed_text() else {
-        let string: String = serde_json::from_str(json.text()).map_err(|_| Fault::Invalid)?;
+        let string: String = serde_json::from_str(json.text()).map_err(|_| ReadError::Invalid)?;
         return Ok(Value::String(string.into()));
     };
     let entries = Vec::with_capacity((text.len() / USUAL_ENTRY_BYTES).min(64));
@@ -45,17 +45,19 @@ impl<'a> Value<'a> {
 struct Reader<'a> {
     text: &'a str,
     at: usize,
-    /// Those of every list and map that is open, so that each is allocated once and at its size.
+    /// The items and entries of every open list and map, so that each list and map is allocated once
+    /// and at its final size.
     items: Vec<Value<'a>>,
     entries: Vec<(Cow<'a, str>, Value<'a>)>,
 }
 
 impl<'a> Reader<'a> {
-    /// The first byte of the next value or closing bracket. In valid JSON the separators tell nothing.
+    /// The first byte of the next value or closing bracket. The JSON is valid, so commas and colons can
+    /// be skipped.
     #[inline(always)]
-    fn peek(&mut self) -> Result<u8, Fault> {
+    fn peek(&mut self) -> Result<u8, ReadError> {
         loop {
-            match *self.text.as_bytes().get(self.at).ok_or(Fault::Invalid)? {
+            match *self.text.as_bytes().get(self.at).ok_or(ReadError::Invalid)? {
                 0..=b' ' | b',' | b':' => self.at += 1,
                 byte => return Ok(byte),
             }
@@ -68,9 +70,9 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn value(&mut self, first: u8, depth: usize) -> Result<Value<'a>, Fault> {
+    fn value(&mut self, first: u8, depth: usize) -> Result<Value<'a>, ReadError> {
         Ok(match first {
-            _ if depth > MAX_DEPTH => return Err(Fault::TooDeep),
+            _ if depth > MAX_DEPTH => return Err(ReadError::TooDeep),
             b'"' => Value::String(self.string()?),
             b'[' => Value::List(self.list(depth)?),
             b'{' => Value::Map(self.map(depth)?),
@@ -81,15 +83,15 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn number(&mut self) -> Result<&'a str, Fault> {
-        let rest = self.text.get(self.at..).ok_or(Fault::Invalid)?;
+    fn number(&mut self) -> Result<&'a str, ReadError> {
+        let rest = self.text.get(self.at..).ok_or(ReadError::Invalid)?;
         let end = rest.bytes().position(|byte| matches!(byte, 0..=b' ' | b',' | b']' | b'}'));
         let number = &rest[..end.unwrap_or(rest.len())];
         self.at += number.len();
         Ok(number)
     }
 
-    fn list(&mut self, depth: usize) -> Result<Vec<Value<'a>>, Fault> {
+    fn list(&mut self, depth: usize) -> Result<Vec<Value<'a>>, ReadError> {
         let start = self.items.len();
         self.at += 1;
         while let first = self.peek()?
@@ -102,7 +104,7 @@ impl<'a> Reader<'a> {
         Ok(self.items.split_off(start))
     }
 
-    fn map(&mut self, depth: usize) -> Result<Vec<(Cow<'a, str>, Value<'a>)>, Fault> {
+    fn map(&mut self, depth: usize) -> Result<Vec<(Cow<'a, str>, Value<'a>)>, ReadError> {
         let start = self.entries.len();
         self.at += 1;
         while self.peek()? != b'}' {
@@ -115,7 +117,7 @@ impl<'a> Reader<'a> {
             0 => std::mem::take(&mut self.entries),
             _ => self.entries.split_off(start),
         };
-        // The engines write them sorted. Of a key that comes twice, the last counts.
+        // The engines write keys in sorted order. If a key comes twice, the last value counts.
         if !entries.is_sorted_by(|one, next| compare_keys(&one.0, &next.0).is_lt()) {
             entries.reverse();
             entries.sort_by(|one, other| one.0.cmp(&other.0));
@@ -125,24 +127,24 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
+    fn string(&mut self) -> Result<Cow<'a, str>, ReadError> {
         let (start, end) = (self.at, self.quote_or_escape(self.at + 1)?);
         if self.text.as_bytes()[end] == b'\\' {
             return self.escaped_string();
         }
         self.at = end + 1;
-        self.text.get(start + 1..end).map(Cow::Borrowed).ok_or(Fault::Invalid)
+        self.text.get(start + 1..end).map(Cow::Borrowed).ok_or(ReadError::Invalid)
     }
 
-    fn quote_or_escape(&self, from: usize) -> Result<usize, Fault> {
-        let rest = self.text.as_bytes().get(from..).ok_or(Fault::Invalid)?;
-        Ok(from + memchr::memchr2(b'"', b'\\', rest).ok_or(Fault::Invalid)?)
+    fn quote_or_escape(&self, from: usize) -> Result<usize, ReadError> {
+        let rest = self.text.as_bytes().get(from..).ok_or(ReadError::Invalid)?;
+        Ok(from + memchr::memchr2(b'"', b'\\', rest).ok_or(ReadError::Invalid)?)
     }
 
-    fn escaped_string(&mut self) -> Result<Cow<'a, str>, Fault> {
-        let rest = self.text.get(self.at..).ok_or(Fault::Invalid)?;
+    fn escaped_string(&mut self) -> Result<Cow<'a, str>, ReadError> {
+        let rest = self.text.get(self.at..).ok_or(ReadError::Invalid)?;
         let mut strings = serde_json::Deserializer::from_str(rest).into_iter();
-        let string = strings.next().and_then(Result::ok).ok_or(Fault::Invalid)?;
+        let string = strings.next().and_then(Result::ok).ok_or(ReadError::Invalid)?;
         self.at += strings.byte_offset();
         Ok(Cow::Owned(string))
     }

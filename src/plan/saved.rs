@@ -1,4 +1,4 @@
-//! The file that `plan -out` writes: what it knows and the JSON does not.
+//! Reads the facts that the file from `plan -out` has and the plan's JSON lacks.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ pub enum Saved {
 
 pub struct SavedPlan {
     pub state: StateVersion,
-    /// Equal for two plans whose refreshes found the very same.
+    /// The digest is equal for two plans whose refreshes found exactly the same values.
     pub resources_digest: String,
     pub workspace: Option<String>,
     pub errored: bool,
@@ -121,16 +121,18 @@ impl Saved {
 }
 
 impl StoredResource<'_> {
-    /// The text of each instance's, without a clock.
+    /// The JSON of each instance's attributes, without the volatile attribute.
     fn attributes(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        let without_clock = |text| {
-            let clock = volatile_attributes::attribute_of(&self.kind)?;
+        let without_volatile_attribute = |text| {
+            let volatile = volatile_attributes::attribute_of(&self.kind)?;
             let mut all: BTreeMap<&str, &RawValue> = serde_json::from_str(text).ok()?;
-            all.remove(clock);
+            all.remove(volatile);
             serde_json::to_string(&all).ok()
         };
         let texts = self.instances.iter().map(|one| one.attributes.map_or("", RawValue::get));
-        texts.map(move |text| without_clock(text).map_or(Cow::Borrowed(text), Cow::Owned))
+        texts.map(move |text| {
+            without_volatile_attribute(text).map_or(Cow::Borrowed(text), Cow::Owned)
+        })
     }
 }
 
@@ -164,7 +166,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_known_clock_is_left_out_of_the_resources() {
+    fn only_a_known_volatile_attribute_is_left_out_of_the_resources() {
         let seen = |kind: &str, time: u8, size: u8| {
             let attributes = format!(r#"{{"latest_restorable_time":{time},"size":{size}}}"#);
             let json =

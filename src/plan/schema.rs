@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::Value;
 
-/// It is tens of megabytes for one cloud, so a type's schema is read only when asked for.
+/// The schemas of one cloud provider are tens of megabytes, so a type's schema is parsed only when needed.
 #[derive(Deserialize)]
 pub struct Schemas<'a> {
     #[serde(borrow, default)]
@@ -50,7 +50,7 @@ impl<'a> Schemas<'a> {
             .map_err(|_| anyhow!("the engine's `providers schema -json` printed no schema"))
     }
 
-    /// Leaves all that the code could set. A type that is not known keeps everything.
+    /// Removes the attributes that the code cannot set. A type with no schema keeps every attribute.
     pub fn drop_provider_only(&self, kind: &str, value: &mut Value) {
         let raw =
             self.provider_schemas.values().find_map(|provider| provider.resource_schemas.get(kind));

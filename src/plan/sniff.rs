@@ -67,7 +67,7 @@ fn is_plan_text(text: &str) -> bool {
     .any(|phrase| text.contains(phrase))
 }
 
-/// The error's own message quotes the text around it.
+/// The parser's own message is not used, because it quotes the text around the error.
 fn broken_json(error: &sonic_rs::Error) -> String {
     let place = format!("line {}, column {}", error.line(), error.column());
     if error.is_eof() {

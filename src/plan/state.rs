@@ -7,7 +7,7 @@ mod variables;
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-/// No state yet is a value too: serial 0 and no lineage, as in a first plan.
+/// "No state yet" is serial 0 with an empty lineage, as in a first plan.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StateVersion {
     pub serial: u64,

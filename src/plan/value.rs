@@ -10,17 +10,17 @@ pub enum Value<'a> {
     Null,
     /// Known only after apply.
     Unknown,
-    /// The engine marks it as a secret. It is never null, and never marked twice.
+    /// A value that the engine marks as sensitive. The inner value is never null, and never `Sensitive` itself.
     Sensitive(Box<Value<'a>>),
     Bool(bool),
     Number(&'a str),
     String(Cow<'a, str>),
     List(Vec<Value<'a>>),
-    /// Sorted by key.
+    /// The entries are sorted by key.
     Map(Vec<(Cow<'a, str>, Value<'a>)>),
 }
 
-/// The order of `str`. Most keys differ in their first byte, which saves a call of `memcmp`.
+/// Orders keys as `str` does. Most keys differ in their first byte, which saves a call of `memcmp`.
 #[inline]
 pub(super) fn compare_keys(one: &str, other: &str) -> Ordering {
     one.bytes().next().cmp(&other.bytes().next()).then_with(|| one.cmp(other))
@@ -120,7 +120,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Providers turn these into each other when nothing has changed.
+    /// Whether the value is null or empty. Providers turn one into the other when nothing has changed.
     pub fn is_empty(&self) -> bool {
         match self.unmarked() {
             Self::Null => true,
@@ -131,7 +131,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Equal but for marks, and for null against empty.
+    /// Whether two values are equal, ignoring sensitive marks and the difference between null and empty.
     pub fn means_the_same(&self, other: &Self) -> bool {
         match (self.unmarked(), other.unmarked()) {
             (one @ Self::Map(_), other @ Self::Map(_)) => {

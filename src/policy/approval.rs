@@ -6,7 +6,7 @@ use crate::report::{Approval, Origin, Report, Stack, Verdict};
 
 pub struct Approvers {
     pub count: u32,
-    /// Empty means anyone with write access.
+    /// An empty list means anyone with write access.
     pub from: Vec<Approver>,
     pub allow_author: bool,
 }
@@ -33,7 +33,7 @@ impl Default for Approvers {
 }
 
 impl Approver {
-    /// `name`, `@name` or `@organization/team`.
+    /// Accepts `name`, `@name` or `@organization/team`.
     pub fn parse(text: &str) -> Option<Self> {
         let is_name = |name: &&str| {
             !name.is_empty()
@@ -53,7 +53,7 @@ impl Approver {
 }
 
 impl Vote {
-    /// Why it does not count, whoever may approve.
+    /// Why this vote cannot count, even if its writer is one of the approvers.
     pub fn objection(&self, approvers: &Approvers) -> Option<&'static str> {
         [
             (self.by_bot, "A bot cannot approve."),
@@ -71,7 +71,7 @@ impl Vote {
         stack.approval_code.as_ref().is_some_and(|code| self.codes.contains(code))
     }
 
-    /// What its writer should know when some of its codes unblock nothing.
+    /// The reply to the vote's writer when some of the codes unblock nothing.
     pub fn shortfall(&self, report: &Report) -> Option<String> {
         let current: Vec<_> =
             report.stacks.iter().filter_map(|stack| stack.approval_code.as_ref()).collect();
@@ -102,8 +102,7 @@ impl Vote {
     }
 }
 
-/// Sets each stack's approvals anew, from the votes of people who have the right to approve. One
-/// person counts once.
+/// Recounts each stack's approvals from the votes of people who may approve. Each person counts once.
 pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
     for stack in &mut report.stacks {
         stack.approvals.clear();
@@ -118,8 +117,9 @@ pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
     report.decide();
 }
 
-/// Of all that applying these stacks would do, and of the run that planned them: a stack's own
-/// fingerprint would fit a later plan with another secret too.
+/// A digest of everything that applying these stacks would do, and of the run that planned them. A
+/// stack's own fingerprint is not enough: it would also match a later plan in which only a secret
+/// differs.
 pub fn recovery_fingerprint<'s>(
     origin: &Origin,
     stacks: impl IntoIterator<Item = &'s Stack>,

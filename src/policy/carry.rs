@@ -6,14 +6,14 @@ use super::approval_code;
 use crate::report::prose::{code, listed};
 use crate::report::{Approval, Diagnostic, Severity, Stack};
 
-/// `stack` is approved only if each thing in it that needs approval is in one of the `approved`.
+/// Approves `stack` only if everything in it that needs approval is covered by one of the `approved` stacks.
 pub fn onto(stack: &mut Stack, approved: &[Stack]) {
     let Some(needed) = &stack.approval_covers else { return };
-    let (mut of_stack, mut of_repository): (HashSet<_>, HashSet<_>) =
+    let (mut missing_in_stack, mut missing_in_repository): (HashSet<_>, HashSet<_>) =
         (needed.in_stack.iter().collect(), needed.in_repository.iter().collect());
     let mut approvals: Vec<Approval> = Vec::new();
     for source in approved.iter().filter(|source| source.is_approved()) {
-        // People approved the code, so a list that does not make that code says nothing.
+        // People approved the approval code, so digests that do not produce that code are ignored.
         let Some(covered) = source
             .approval_covers
             .as_ref()
@@ -21,21 +21,24 @@ pub fn onto(stack: &mut Stack, approved: &[Stack]) {
         else {
             continue;
         };
-        let open = of_stack.len() + of_repository.len();
-        of_stack
+        let open = missing_in_stack.len() + missing_in_repository.len();
+        missing_in_stack
             .retain(|digest| !(source.name == stack.name && covered.in_stack.contains(*digest)));
-        of_repository.retain(|digest| !covered.in_repository.contains(*digest));
-        for approval in
-            source.approvals.iter().filter(|_| of_stack.len() + of_repository.len() < open)
+        missing_in_repository.retain(|digest| !covered.in_repository.contains(*digest));
+        for approval in source
+            .approvals
+            .iter()
+            .filter(|_| missing_in_stack.len() + missing_in_repository.len() < open)
         {
             approvals.extend(
                 (!approvals.iter().any(|known| known.by == approval.by)).then(|| approval.clone()),
             );
         }
     }
-    if !(of_stack.is_empty() && of_repository.is_empty()) {
+    if !(missing_in_stack.is_empty() && missing_in_repository.is_empty()) {
         approvals.clear();
-        let changes = stack.changes.iter().filter(|change| of_stack.contains(&change.digest));
+        let changes =
+            stack.changes.iter().filter(|change| missing_in_stack.contains(&change.digest));
         let addresses: Vec<_> = changes.map(|change| code(&change.address)).collect();
         let summary = format!(
             "No pull request in the queue has an approval for what this does to {}.",
@@ -52,14 +55,17 @@ pub fn onto(stack: &mut Stack, approved: &[Stack]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::awaiting;
-    use crate::report::Covered;
+    use crate::policy::with_approval_code;
+    use crate::report::ApprovalDigests;
     use proptest::prelude::*;
 
     fn waiting() -> impl Strategy<Value = Stack> {
         let digests = |pattern| prop::collection::btree_set(pattern, 0..3);
         ("[ab]", digests("[1-3]"), digests("[4-5]")).prop_map(|(name, in_stack, in_repository)| {
-            awaiting(Stack { name, ..Stack::default() }, Covered { in_stack, in_repository })
+            with_approval_code(
+                Stack { name, ..Stack::default() },
+                ApprovalDigests { in_stack, in_repository },
+            )
         })
     }
 

@@ -14,7 +14,7 @@ pub const HELP: &str = "Post a new comment whose first line is one of these comm
 pub enum Command {
     Approve(Vec<String>),
     Plan,
-    /// With a recovery plan's fingerprint.
+    /// Holds the fingerprint of a recovery plan.
     Apply(String),
     Help,
     /// The comment seems to be meant for plangate, but gives no command.
@@ -29,15 +29,16 @@ impl Command {
         let text = visible.to_lowercase();
         let lines: Vec<_> = text.lines().map(words).filter(|words| !words.is_empty()).collect();
         if let [PREFIX, rest @ ..] = &lines.first()?[..] {
-            // The workflow looks for this text. Deleting an approval without it would start no run.
+            // The workflow starts only for a comment with this exact text. Without it, deleting the
+            // approval would start no run.
             let starts_a_run = comment.to_lowercase().contains(PREFIX);
             return Some(Self::from_words(rest).filter(|_| starts_a_run).unwrap_or(Self::Mistyped));
         }
         // A reply that quotes plangate's comment has its command in it, and is meant for people.
-        let is_heard = |words: &&Vec<&str>| lines.len() == 1 || !words[0].starts_with('>');
+        let is_not_quoted = |words: &&Vec<&str>| lines.len() == 1 || !words[0].starts_with('>');
         lines
             .iter()
-            .filter(is_heard)
+            .filter(is_not_quoted)
             .any(|words| attempts_a_command(words))
             .then_some(Self::Mistyped)
     }
@@ -59,7 +60,7 @@ fn is_invisible(c: char) -> bool {
     is_hidden(c) || matches!(c, '\u{ad}' | '\u{200c}' | '\u{200d}' | '\u{2060}')
 }
 
-/// Without Markdown's emphasis and code marks, commas and a final full stop.
+/// The words of a line, without Markdown's emphasis and code marks, commas and final full stops.
 fn words(line: &str) -> Vec<&str> {
     let words = line.split(|c: char| c.is_whitespace() || c == ',');
     let bare = words.map(|word| {

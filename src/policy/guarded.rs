@@ -1,4 +1,4 @@
-//! A change to the gate itself is a finding.
+//! Makes a finding of a change to plangate's own policy.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,7 @@ use crate::digest;
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
 
-/// A digest of each key and file whose change needs approval, by its name.
+/// The digest of each configuration key and file whose change needs approval, by name.
 pub type Guarded = BTreeMap<String, String>;
 
 pub fn digest_of(guarded: &Guarded) -> String {

@@ -3,17 +3,18 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::condition::{Reads, Scope};
+use super::Found;
+use super::condition::{Bindings, Reads};
 use super::rules::{Policy, Rule};
 use super::subject::Subject;
-use super::{Found, MOVED_AWAY};
 use crate::pattern::selects;
 use crate::report::Effect;
 use crate::report::prose::code;
+use crate::report::rule::MOVED_AWAY;
 
 pub struct Matcher<'p> {
     policy: &'p Policy,
-    /// The stack's name, and then all else that a rule which tightens may know it by.
+    /// The stack's name comes first. Rules other than `allow` also match the other names.
     stack: &'p [String],
     /// The rules for this stack and each type met so far, with what their conditions read.
     by_type: HashMap<String, (Vec<&'p Rule>, Reads)>,
@@ -26,10 +27,10 @@ impl<'p> Matcher<'p> {
 
     /// The order of the rules changes only the order of the findings.
     pub fn findings(&mut self, subject: &Subject) -> Result<Vec<Found>> {
-        let mut found = self.of_rules(subject)?;
+        let mut found = self.rule_findings(subject)?;
         if let Some(earlier) = subject.before_its_move() {
-            // What tightens holds if it holds at either address, and what loosens only at both.
-            let then = self.of_rules(&earlier)?;
+            // A rule that restricts applies if it matches either address. An `allow` rule must match both.
+            let then = self.rule_findings(&earlier)?;
             found.retain(|now| {
                 now.effect != Effect::Allow
                     || then.iter().any(|old| old.rule == now.rule && old.effect == now.effect)
@@ -62,20 +63,20 @@ impl<'p> Matcher<'p> {
             found.extend(
                 self.policy
                     .defaults
-                    .of(subject.action)
+                    .effect_for(subject.action)
                     .map(|effect| Found::new(subject.action.name(), effect, subject.why)),
             );
         }
         Ok(found)
     }
 
-    fn of_rules(&mut self, subject: &Subject) -> Result<Vec<Found>> {
+    fn rule_findings(&mut self, subject: &Subject) -> Result<Vec<Found>> {
         if !self.by_type.contains_key(subject.kind) {
             self.by_type.insert(subject.kind.to_owned(), self.rules_for(subject.kind));
         }
         let (rules, reads) = &self.by_type[subject.kind];
         let names = if rules.is_empty() { Vec::new() } else { subject.every_name() };
-        let has_default = self.policy.defaults.of(subject.action).is_some();
+        let has_default = self.policy.defaults.effect_for(subject.action).is_some();
         let selected = rules.iter().filter(|rule| {
             (has_default || rule.effect != Effect::Allow) && rule.selects(subject, &names)
         });
@@ -86,9 +87,9 @@ impl<'p> Matcher<'p> {
         } else {
             Default::default()
         };
-        let scope = conditions()
+        let bindings = conditions()
             .next()
-            .map(|_| Scope::new(subject, &self.stack[0], &sides, reads))
+            .map(|_| Bindings::new(subject, &self.stack[0], &sides, reads))
             .transpose()?;
         let finding = |rule: &&&Rule| {
             let message = rule.message.as_deref();
@@ -96,8 +97,8 @@ impl<'p> Matcher<'p> {
                 match rule
                     .when
                     .as_ref()
-                    .zip(scope.as_ref())
-                    .map_or(Ok(true), |(when, scope)| when.holds(scope))
+                    .zip(bindings.as_ref())
+                    .map_or(Ok(true), |(when, bindings)| when.holds(bindings))
                 {
                     Ok(false) => return None,
                     Ok(true) => Found::new(
@@ -136,7 +137,7 @@ impl<'p> Matcher<'p> {
         names.iter().any(|name| selects(&rule.stacks, name))
     }
 
-    /// It could block some later change to the resource.
+    /// Whether the rule could block a later change to the resource.
     fn guards(&self, rule: &Rule, subject: &Subject) -> bool {
         rule.effect >= Effect::Approve
             && self.is_for_stack(rule)

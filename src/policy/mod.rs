@@ -4,6 +4,7 @@ pub mod approval;
 pub mod carry;
 pub mod command;
 mod condition;
+mod found;
 pub mod guarded;
 mod matching;
 mod rego;
@@ -15,9 +16,11 @@ use anyhow::{Context, Result};
 use jiff::civil::Date;
 
 pub use self::condition::Condition;
+pub use self::found::Found;
 pub use self::rego::Rego;
 pub use self::rules::{Count, Defaults, Limit, Policy, Rule, Waiver};
 pub use self::subject::Verb;
+pub use crate::report::rule::{BROKEN_POLICY, CONFTEST, POLICY_CHANGE, STACK_VANISHED};
 
 use self::matching::Matcher;
 use self::subject::Subject;
@@ -25,16 +28,10 @@ use crate::diff::{PlanMode, Review};
 use crate::digest;
 use crate::pattern::selects;
 use crate::plan::Plan;
-use crate::report::{Covered, Diagnostic, Effect, Finding, REPOSITORY, Stack, Waived, rule};
-
-pub const CONFTEST: &str = "conftest";
-pub const POLICY_CHANGE: &str = "policy-change";
-pub const BROKEN_POLICY: &str = "broken-policy";
-pub const STACK_VANISHED: &str = "stack-vanished";
-const MOCK_OUTPUTS: &str = "mock-outputs";
-const MOVED_AWAY: &str = "moved-away";
-const PARTIAL_PLAN: &str = "partial-plan";
-const FAILED_CHECK: &str = "failed-check";
+use crate::report::rule::{FAILED_CHECK, MOCK_OUTPUTS, MOVED_AWAY, PARTIAL_PLAN};
+use crate::report::{
+    ApprovalDigests, Diagnostic, Effect, Finding, REPOSITORY, Stack, Waived, rule,
+};
 
 const NOT_WAIVABLE: [&str; 7] = [
     MOCK_OUTPUTS,
@@ -55,45 +52,22 @@ fn built_in() -> impl Iterator<Item = &'static str> {
     waivable().chain(NOT_WAIVABLE)
 }
 
-/// No rule or limit of a team's may have this id.
+/// Whether `id` belongs to a built-in rule, so that a team's rule or limit cannot have it.
 pub fn is_reserved(id: &str) -> bool {
-    built_in().chain(rule::OF_ALERTS).any(|reserved| reserved == id)
+    built_in().chain(rule::ALERT_IDS).any(|reserved| reserved == id)
 }
 
-/// A finding, before it is tied to a resource and before waivers.
-#[derive(Clone)]
-pub struct Found {
-    pub rule: String,
-    pub effect: Effect,
-    pub message: String,
-    /// When it is about no one change, an approval of it covers this digest, the whole plan, or both.
-    pub digest: Option<String>,
-    pub covers_plan: bool,
-}
-
-/// What a stack is judged by, beside its plan.
+/// Everything that [`evaluate_policy`] needs apart from the plan.
 pub struct Setting<'p> {
     pub policy: &'p Policy,
-    /// A rule that tightens applies when it names the stack by one of these, too.
+    /// A rule other than `allow` also applies when it names the stack by one of these names.
     pub other_names: Vec<String>,
     /// The findings that do not come from the plan's entries: Rego's, and those about the policy itself.
     pub outside: Vec<Found>,
     pub today: Date,
 }
 
-impl Found {
-    pub fn new(rule: &str, effect: Effect, message: impl Into<String>) -> Self {
-        Self {
-            rule: rule.to_owned(),
-            effect,
-            message: message.into(),
-            digest: None,
-            covers_plan: true,
-        }
-    }
-}
-
-/// Adds the findings and the approval code to a reviewed stack.
+/// Adds the findings and the approval code to a stack's diff.
 pub fn evaluate_policy(
     review: Review,
     plan: &Plan,
@@ -105,13 +79,14 @@ pub fn evaluate_policy(
     let Review { mut stack, resources } = review;
     let waivers: Vec<_> =
         policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, &stack.name)).collect();
-    let (mut findings, mut to_approve, mut effects) = (Vec::new(), Covered::default(), Vec::new());
+    let (mut findings, mut to_approve, mut effects) =
+        (Vec::new(), ApprovalDigests::default(), Vec::new());
     let mut record = |mut found: Found, subject: Option<&Subject>| {
         let (in_stack, in_repository) = match subject {
             Some(subject) => (Some(subject.digest.to_owned()), None),
             None => (stack.fingerprint.clone().filter(|_| found.covers_plan), found.digest.take()),
         };
-        let finding = waived(found, subject, &waivers, today);
+        let finding = apply_waivers(found, subject, &waivers, today);
         if finding.effect == Effect::Approve {
             to_approve.in_stack.extend(in_stack);
             to_approve.in_repository.extend(in_repository);
@@ -124,12 +99,12 @@ pub fn evaluate_policy(
         .changes
         .iter()
         .zip(&resources)
-        .map(|(change, resource)| Subject::of_change(change, resource));
+        .map(|(change, resource)| Subject::from_change(change, resource));
     let invocations = stack
         .invocations
         .iter()
         .zip(&plan.invocations)
-        .map(|(shown, real)| Subject::of_invocation(shown, real));
+        .map(|(shown, real)| Subject::from_invocation(shown, real));
     let mut matcher = Matcher::new(policy, &names);
     for subject in changes.chain(invocations) {
         let found = matcher
@@ -137,58 +112,70 @@ pub fn evaluate_policy(
             .with_context(|| format!("cannot judge {}", subject.shown_address))?;
         effects.push(found.into_iter().map(|found| record(found, Some(&subject))).max());
     }
-    for found in exceeded(&policy.limits, &stack, &names)
+    for found in exceeded_limits(&policy.limits, &stack, &names)
         .chain(outside)
-        .chain(partial(plan, plan_mode))
-        .chain(mocked(plan_mode))
+        .chain(partial_plan(plan, plan_mode))
+        .chain(mock_outputs(plan_mode))
     {
         record(found, None);
     }
     findings.extend(stack.failed_checks.iter().map(|check| {
         let message = format!("the check failed. {}", check.message);
-        let found =
-            waived(Found::new(FAILED_CHECK, Effect::Warn, message.trim_end()), None, &[], today);
+        let found = apply_waivers(
+            Found::new(FAILED_CHECK, Effect::Warn, message.trim_end()),
+            None,
+            &[],
+            today,
+        );
         Finding { address: Some(check.address.clone()), ..found }
     }));
     stack.changes.iter_mut().zip(effects).for_each(|(change, effect)| change.effect = effect);
-    if partial(plan, plan_mode).is_none() && !stack.diagnostics.iter().any(Diagnostic::is_error) {
+    if partial_plan(plan, plan_mode).is_none()
+        && !stack.diagnostics.iter().any(Diagnostic::is_error)
+    {
         stack.diagnostics.extend(
             waivers.iter().filter_map(|waiver| unused_rules::waiver(waiver, &names[0], plan)),
         );
     }
     stack.diagnostics.extend(unused_rules::misspelt_types(policy, plan));
-    Ok(awaiting(Stack { findings, ..stack }, to_approve))
+    Ok(with_approval_code(Stack { findings, ..stack }, to_approve))
 }
 
-/// The entry for findings about the repository, when no plan is there to carry them.
+/// The report's entry for findings about the repository, when no stack was planned.
 pub fn without_plan(found: Vec<Found>) -> Option<Stack> {
     let asking = found.iter().filter(|found| found.effect == Effect::Approve);
     let in_repository = asking.filter_map(|found| found.digest.clone()).collect();
     let findings: Vec<_> =
-        found.into_iter().map(|found| waived(found, None, &[], Date::MIN)).collect();
+        found.into_iter().map(|found| apply_waivers(found, None, &[], Date::MIN)).collect();
     let stack = Stack { name: REPOSITORY.to_owned(), findings, ..Stack::default() };
-    (!stack.findings.is_empty())
-        .then(|| awaiting(stack, Covered { in_repository, ..Covered::default() }))
+    (!stack.findings.is_empty()).then(|| {
+        with_approval_code(stack, ApprovalDigests { in_repository, ..ApprovalDigests::default() })
+    })
 }
 
-fn awaiting(stack: Stack, covered: Covered) -> Stack {
+fn with_approval_code(stack: Stack, covered: ApprovalDigests) -> Stack {
     let approval_code = approval_code(&stack.name, &covered);
     Stack { approval_covers: approval_code.is_some().then_some(covered), approval_code, ..stack }
 }
 
-/// It does not depend on which or how many rules ask for approval of a change.
-fn approval_code(stack: &str, covered: &Covered) -> Option<String> {
+/// The code does not depend on which or how many rules ask for approval of a change.
+fn approval_code(stack: &str, covered: &ApprovalDigests) -> Option<String> {
     let mut digests = covered.in_stack.union(&covered.in_repository).map(String::as_str).peekable();
     digests.peek().is_some().then(|| digest::of_parts([stack].into_iter().chain(digests)))
 }
 
-fn mocked(plan_mode: PlanMode) -> Option<Found> {
+fn mock_outputs(plan_mode: PlanMode) -> Option<Found> {
     let message = "The plan was built on `mock_outputs`, so its values are not the real ones, and it is never applied. \
         Once the units that it depends on are applied, plan it again.";
     plan_mode.mocked.then(|| Found::new(MOCK_OUTPUTS, Effect::Warn, message))
 }
 
-fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: Date) -> Finding {
+fn apply_waivers(
+    found: Found,
+    subject: Option<&Subject>,
+    waivers: &[&Waiver],
+    today: Date,
+) -> Finding {
     let Found { rule, mut effect, mut message, .. } = found;
     let covering =
         waivers.iter().filter(|waiver| effect != Effect::Allow && waiver.covers(&rule, subject));
@@ -217,10 +204,14 @@ fn waived(found: Found, subject: Option<&Subject>, waivers: &[&Waiver], today: D
     }
 }
 
-fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<Item = Found> {
+fn exceeded_limits(
+    limits: &[Limit],
+    stack: &Stack,
+    names: &[String],
+) -> impl Iterator<Item = Found> {
     limits.iter().filter(|limit| names.iter().any(|name| selects(&limit.stacks, name))).filter_map(
         |limit| {
-            let (name, count) = limit.count.of(stack.counts);
+            let (name, count) = limit.count.name_and_value(stack.counts);
             let message = format!(
                 "{count} to {name}, and the limit is {}. {}",
                 limit.max,
@@ -231,7 +222,7 @@ fn exceeded(limits: &[Limit], stack: &Stack, names: &[String]) -> impl Iterator<
     )
 }
 
-fn partial(plan: &Plan, plan_mode: PlanMode) -> Option<Found> {
+fn partial_plan(plan: &Plan, plan_mode: PlanMode) -> Option<Found> {
     [
         (plan_mode.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code. Applying it stores in the state what has changed outside the code."),
         (plan_mode.targeted, "The plan was made with `-target`, so it may leave changes out."),

@@ -1,10 +1,10 @@
-//! A team's Rego, as conftest is to be given it.
+//! A team's Rego policies, as they are given to conftest.
 
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Rego {
-    /// The folders and files that `policy.conftest` lists.
+    /// The directories and files that `policy.conftest` lists.
     pub roots: Vec<String>,
     /// The text of each Rego and data file, by path.
     pub files: BTreeMap<String, String>,
@@ -19,8 +19,8 @@ impl Rego {
         [".json", ".yaml", ".yml"].iter().any(|ending| path.to_lowercase().ends_with(ending))
     }
 
-    /// Some rule reads a part of `data` that is no package. Without that, JSON beside the rules is
-    /// only their tests' input, and conftest would fail to merge it.
+    /// Whether a rule reads a part of `data` that is not a package. If none does, JSON files beside the
+    /// rules are only test input, and conftest would fail to merge them.
     pub fn reads_data(&self) -> bool {
         let word = |text: &str| {
             text.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect::<String>()

@@ -27,7 +27,7 @@ pub struct Defaults {
     invoke: Effect,
 }
 
-/// An empty selector is one that was not given.
+/// An empty list means that the selector was not given.
 pub struct Rule {
     pub id: String,
     pub effect: Effect,
@@ -64,11 +64,11 @@ pub enum Count {
 
 pub struct Waiver {
     pub rule: String,
-    /// None for a finding that is about no one resource.
+    /// `None` waives a finding that is not about a single resource.
     pub address: Option<Pattern>,
     pub stacks: Vec<Pattern>,
     pub reason: String,
-    /// The last day on which it holds, in UTC.
+    /// The last day on which the waiver holds, in UTC.
     pub expires: Date,
 }
 
@@ -84,7 +84,7 @@ impl Default for Defaults {
 }
 
 impl Defaults {
-    pub fn of(self, action: Verb) -> Option<Effect> {
+    pub fn effect_for(self, action: Verb) -> Option<Effect> {
         match action {
             Verb::Destroy => Some(self.destroy),
             Verb::Replace => Some(self.replace),
@@ -96,8 +96,7 @@ impl Defaults {
 }
 
 impl Count {
-    /// Its name and its value.
-    pub(super) fn of(self, counts: Counts) -> (&'static str, u32) {
+    pub(super) fn name_and_value(self, counts: Counts) -> (&'static str, u32) {
         match self {
             Self::Add => ("add", counts.add),
             Self::Change => ("change", counts.change),
@@ -111,8 +110,8 @@ impl Count {
 }
 
 impl Rule {
-    /// By action, reason and address. What tightens matches widely, and what loosens matches
-    /// narrowly, so that neither a key nor a second action changes the outcome for the milder.
+    /// Matches by action, reason and address. An `allow` rule matches narrowly and other rules match
+    /// widely, so that adding an instance key or a second action never makes the outcome milder.
     /// `names` is [`Subject::every_name`].
     pub(super) fn selects(&self, subject: &Subject, names: &[String]) -> bool {
         let loosens = self.effect == Effect::Allow;

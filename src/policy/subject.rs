@@ -44,7 +44,7 @@ enum Source<'s> {
 }
 
 impl<'s> Subject<'s> {
-    pub fn of_change(change: &'s Change, resource: &'s Resource) -> Self {
+    pub fn from_change(change: &'s Change, resource: &'s Resource) -> Self {
         Self {
             address: &resource.address,
             previous_address: resource.moved_from(),
@@ -59,7 +59,7 @@ impl<'s> Subject<'s> {
         }
     }
 
-    pub fn of_invocation(shown: &'s Invocation, real: &'s plan::Invocation) -> Self {
+    pub fn from_invocation(shown: &'s Invocation, real: &'s plan::Invocation) -> Self {
         Self {
             address: &real.address,
             previous_address: None,
@@ -74,7 +74,7 @@ impl<'s> Subject<'s> {
         }
     }
 
-    /// What happens to it beside its main action.
+    /// Whether the change does `verb` as well as its main action.
     pub fn also_does(&self, verb: Verb) -> bool {
         let Source::Resource(resource) = self.source else { return false };
         match verb {
@@ -85,7 +85,7 @@ impl<'s> Subject<'s> {
         }
     }
 
-    /// The same change at the address, and with the type, that it had.
+    /// The same change with the address and type that the resource had before its move.
     pub fn before_its_move(&self) -> Option<Self> {
         let address = self.previous_address?;
         let steps = address::names(address).flat_map(|name| name.split('.'));
@@ -94,7 +94,7 @@ impl<'s> Subject<'s> {
         Some(Self { address, kind, ..*self })
     }
 
-    /// Its address and those of the modules around it, with and without keys.
+    /// The resource's address and the addresses of its enclosing modules, each with and without instance keys.
     pub fn every_name(&self) -> Vec<String> {
         let block = address::block(self.address);
         let modules = block.match_indices('.').skip(1).step_by(2).map(|(end, _)| &block[..end]);
@@ -102,7 +102,7 @@ impl<'s> Subject<'s> {
         [self.address, &block].into_iter().chain(modules).chain(keyed).map(str::to_owned).collect()
     }
 
-    /// For a rule that has no message.
+    /// The message for a rule that has none of its own.
     pub fn what_happens(&self) -> String {
         let verbs = [self.action].into_iter().chain(
             [Verb::Import, Verb::Move]
@@ -113,7 +113,7 @@ impl<'s> Subject<'s> {
         if self.why.is_empty() { format!("the plan would {verbs} it") } else { self.why.to_owned() }
     }
 
-    /// Before and after.
+    /// The values before and after the change.
     pub fn sides(&self) -> Result<[Value<'s>; 2]> {
         Ok(match self.source {
             Source::Resource(resource) => [resource.change.before()?, resource.change.after()?],

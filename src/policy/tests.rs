@@ -118,8 +118,9 @@ proptest! {
 #[test]
 fn each_built_in_rule_has_its_own_id_and_a_row_in_the_manual() {
     let mut seen = std::collections::HashSet::new();
-    assert!(built_in().chain(rule::OF_ALERTS).all(|id| seen.insert(id)));
-    let with_default = Verb::ALL.into_iter().filter(|verb| Defaults::default().of(*verb).is_some());
+    assert!(built_in().chain(rule::ALERT_IDS).all(|id| seen.insert(id)));
+    let with_default =
+        Verb::ALL.into_iter().filter(|verb| Defaults::default().effect_for(*verb).is_some());
     assert!(with_default.map(Verb::name).eq(rule::DEFAULTS));
 
     let (_, section) = include_str!("../../docs/policy.md").split_once("# Built-in rules").unwrap();

@@ -9,16 +9,17 @@ use crate::plan::Plan;
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Effect, Severity};
 
-/// Warns of a waiver that names this stack, and an address that a whole plan of it lacks. One that
-/// does not name it may be meant for another.
+/// Warns of a waiver that names this stack and an address that the stack's plan lacks. A waiver that
+/// does not name the stack may be meant for another stack.
 pub(super) fn waiver(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagnostic> {
     let pattern = waiver.address.as_ref().filter(|_| spells_out(&waiver.stacks, stack))?;
     let written = pattern.pattern();
     // A plan lists every resource, but only the provider actions that it runs.
     let is_for_action =
         waiver.rule == Verb::Invoke.name() || written.split('.').any(|step| step == "action");
-    let is_idle = !is_for_action && !plan.resources.iter().any(|one| pattern.matches(&one.address));
-    is_idle.then(|| {
+    let is_unused =
+        !is_for_action && !plan.resources.iter().any(|one| pattern.matches(&one.address));
+    is_unused.then(|| {
         let summary = format!(
             "The waiver of {} for {} names this stack, and matches none of its resources. Correct it or remove it.",
             code(&waiver.rule),
@@ -66,7 +67,7 @@ pub(super) fn misspelt_types(policy: &Policy, plan: &Plan) -> Vec<Diagnostic> {
     named.filter_map(warning).collect()
 }
 
-/// A warning for each `stacks` pattern that fits none of `stacks`, given as a name and a folder.
+/// Warns of each `stacks` pattern that matches no stack. Each of `stacks` is a name and a directory.
 pub fn stack_patterns(policy: &Policy, stacks: &[(&str, &str)]) -> Vec<String> {
     let rules = policy.rules.iter().map(|rule| ("rule", &rule.id, &rule.stacks));
     let limits = policy.limits.iter().map(|limit| ("limit", &limit.id, &limit.stacks));

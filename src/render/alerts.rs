@@ -1,4 +1,4 @@
-//! What is worth pointing at in the code, for annotations and SARIF alike.
+//! The findings, errors and warnings that annotations and SARIF attach to the code.
 
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ pub struct Alert<'r> {
     pub location: Option<&'r Location>,
 }
 
-pub fn of(report: &Report) -> Vec<Alert<'_>> {
+pub fn from_report(report: &Report) -> Vec<Alert<'_>> {
     let mut alerts: Vec<_> = report.diagnostics.iter().map(|one| diagnostic(one, None)).collect();
     for stack in &report.stacks {
         alerts.extend(stack.diagnostics.iter().map(|one| diagnostic(one, Some(stack))));

@@ -5,13 +5,13 @@ use super::escape::visible;
 use crate::report::prose::shortened;
 use crate::report::{Location, Report};
 
-/// The runner's limits, for one step.
+/// The runner shows no more than this many annotations of each level for one step.
 const MOST_OF_A_LEVEL: usize = 10;
 const LONGEST_MESSAGE: usize = 4000;
 
-/// One for each line of code and level, since a block's instances share their line.
+/// Writes one annotation for each line of code and level, since a block's instances share their line.
 pub fn render(report: &Report) -> Vec<String> {
-    let alerts = alerts::of(report);
+    let alerts = alerts::from_report(report);
     let mut commands = Vec::new();
     for (level, command) in
         [(Level::Error, "error"), (Level::Warning, "warning"), (Level::Note, "notice")]

@@ -5,13 +5,12 @@ use std::borrow::Cow;
 use crate::report::is_invisible;
 use crate::report::prose::{self, Span, is_hidden};
 
-/// One line that shows what it holds: control characters and those that reorder or hide text are
-/// spelt out.
+/// Makes `text` one line, and writes as escapes the control characters and those that reorder or hide text.
 pub fn visible(text: &str) -> Cow<'_, str> {
     spelt_out(text, is_hidden)
 }
 
-/// As [`visible`], for a value in a diff, where a space of another kind matters too.
+/// Like [`visible`], but also escapes unusual spaces, which matter in a diff.
 pub fn exact(text: &str) -> Cow<'_, str> {
     spelt_out(text, is_invisible)
 }
@@ -45,14 +44,14 @@ pub fn without_workflow_commands(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.replace("##[", "##\\[").split_inclusive('\n').map(defused).collect())
 }
 
-/// Joins two code spans, and shows as nothing.
-const SEAM: &str = "<!-- -->";
+/// Separates two code spans, and shows as nothing.
+const SPAN_SEPARATOR: &str = "<!-- -->";
 
 /// A Markdown code span.
 pub fn code(text: &str) -> String {
     // In a table, parsers disagree on a backslash before an escaped pipe, so the two are kept apart.
     let parted = visible(text).replace("\\|", "\\\n|");
-    parted.split('\n').map(prose::code).collect::<Vec<_>>().join(SEAM)
+    parted.split('\n').map(prose::code).collect::<Vec<_>>().join(SPAN_SEPARATOR)
 }
 
 /// A report's sentence as inline Markdown.
@@ -90,7 +89,8 @@ pub fn sentence(text: &str) -> String {
     }
 }
 
-/// Mentions, references, links, emoji and maths are found after escapes are undone; only code is exempt.
+/// GitHub finds mentions, references, links, emoji and maths after it undoes escapes. Only code spans
+/// are exempt.
 fn github_would_link(word: &str) -> bool {
     let lower = word.to_ascii_lowercase();
     word.contains(['@', '#', '$'])
@@ -124,14 +124,14 @@ pub fn fenced(language: &str, body: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", body.trim_end_matches('\n'))
 }
 
-/// The label of a Mermaid node, in which all but the plainest characters are entities.
+/// Escapes the label of a Mermaid node: all but the plainest characters become entities.
 pub fn mermaid(text: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || " ._-".contains(c);
     let shown = |c: char| if plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
     visible(text).chars().map(shown).collect()
 }
 
-/// The target of a Markdown link.
+/// Escapes the target of a Markdown link.
 pub fn link_target(url: &str) -> String {
     use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
     const ENDS_A_LINK: &AsciiSet = &CONTROLS
@@ -169,7 +169,7 @@ mod tests {
                 }
                 NodeValue::Code(code) => text.push_str(&code.literal),
                 NodeValue::Document => {}
-                NodeValue::HtmlInline(html) if html == SEAM => {}
+                NodeValue::HtmlInline(html) if html == SPAN_SEPARATOR => {}
                 other => assert!(allowed(other), "{other:?} in {markdown}"),
             }
         }

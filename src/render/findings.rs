@@ -1,4 +1,4 @@
-//! What policy says, with findings that differ only in their resource shown as one.
+//! Groups the policy findings that differ only in their resource.
 
 use std::cmp::Reverse;
 
@@ -6,34 +6,35 @@ use super::groups;
 use crate::report::prose::{code, listed};
 use crate::report::{Effect, Finding, Stack, rule};
 
-pub struct Said<'r> {
+pub struct FindingGroup<'r> {
     pub first: &'r Finding,
     addresses: Vec<&'r str>,
 }
 
-/// Strictest first. That a destructive change needs approval by default goes without saying.
-pub fn of(stack: &Stack) -> Vec<Said<'_>> {
+/// The strictest group comes first. Default findings that only ask for approval of a destructive change
+/// are left out, since the table of changes already shows them.
+pub fn grouped(stack: &Stack) -> Vec<FindingGroup<'_>> {
     let is_plain = |finding: &Finding| {
         rule::DEFAULTS.contains(&finding.rule.as_str())
             && finding.effect == Effect::Approve
             && !finding.waiver_expired
     };
-    let told = stack.findings.iter().filter(|finding| !is_plain(finding));
-    let alike = groups::gather(told, |finding| {
+    let shown = stack.findings.iter().filter(|finding| !is_plain(finding));
+    let alike = groups::gather(shown, |finding| {
         (&finding.rule, finding.effect, &finding.message, &finding.waived)
     });
     let mut all: Vec<_> = alike
         .into_iter()
-        .map(|alike| Said {
+        .map(|alike| FindingGroup {
             first: alike[0],
             addresses: alike.iter().filter_map(|one| one.address.as_deref()).collect(),
         })
         .collect();
-    all.sort_by_key(|said| Reverse(said.first.effect));
+    all.sort_by_key(|group| Reverse(group.first.effect));
     all
 }
 
-impl Said<'_> {
+impl FindingGroup<'_> {
     pub fn outcome(&self, is_approved: bool) -> &'static str {
         match self.first.effect {
             Effect::Deny => "denied",
@@ -49,7 +50,7 @@ impl Said<'_> {
         self.addresses.len().max(1)
     }
 
-    /// A sentence, with at most `most` addresses.
+    /// The message, after at most `most` of the addresses.
     pub fn sentence(&self, most: usize) -> String {
         let about =
             listed(&self.addresses.iter().map(|address| code(address)).collect::<Vec<_>>(), most);

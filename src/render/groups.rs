@@ -8,18 +8,18 @@ use foldhash::{HashMap, HashSet};
 use super::lines::Style;
 use super::wording;
 use crate::address;
-use crate::report::{Action, Change};
+use crate::report::{Action, Applied, Change, Outcome};
 
 pub struct Group<'a> {
-    /// Never empty.
+    /// A group has at least one member.
     pub members: Vec<&'a Change>,
     /// A comment asks for the label at every level of detail that it tries.
     instances: OnceCell<Instances<'a>>,
-    /// The lines of its diff, which are the same at every level that shortens long diffs.
+    /// The rendered diff, kept because it is the same at every level of detail that shortens long diffs.
     pub short_diff: OnceCell<String>,
 }
 
-/// Changes to one block for which `shared` is equal, in order of first appearance.
+/// Groups the changes to one block for which `shared` is equal, in order of first appearance.
 pub fn by_block<'a, K: Hash + Eq>(
     changes: impl IntoIterator<Item = &'a Change>,
     shared: impl Fn(&'a Change) -> K,
@@ -38,7 +38,7 @@ pub fn by_block<'a, K: Hash + Eq>(
         .collect()
 }
 
-/// The items with equal keys, in order of first appearance. No list is empty.
+/// Groups the items with equal keys, in order of first appearance. No group is empty.
 pub fn gather<T: Copy, K: Hash + Eq>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(T) -> K,
@@ -58,9 +58,35 @@ pub fn by_cause<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<
     by_block(changes, |change| (change.effect, wording::facts(change)))
 }
 
-/// Instances to which exactly the same happens, for the same cause.
+/// Groups the instances that have the same diff and the same cause.
 pub fn alike<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<'a>> {
     by_block(changes, |change| (&change.pattern, wording::facts(change)))
+}
+
+/// The failed, finished and unreached resources of a failed apply. Each list has a title, and one label
+/// for each block.
+pub fn apply_progress(
+    applied: &Applied,
+    most_keys: usize,
+) -> impl Iterator<Item = (String, Vec<String>)> {
+    let lists = [
+        ("Failed", &applied.failed),
+        ("Done", &applied.done),
+        ("Not reached", &applied.not_reached),
+    ];
+    lists
+        .into_iter()
+        .filter(|(_, list)| applied.outcome == Outcome::Failed && !list.is_empty())
+        .map(move |(title, list)| {
+            let blocks = gather(list.iter().map(String::as_str), |address| {
+                address::names(address).collect::<Vec<_>>()
+            });
+            let blocks = blocks.into_iter().map(Instances::at);
+            (
+                format!("{title} ({})", list.len()),
+                blocks.map(|block| block.label(most_keys)).collect(),
+            )
+        })
 }
 
 impl<'a> Group<'a> {
@@ -72,7 +98,8 @@ impl<'a> Group<'a> {
         wording::sign(self.first().action, self.first().create_before_destroy)
     }
 
-    /// How to show the first member's diff for all; `None` when they have none in common.
+    /// The style in which the first member's diff stands for the group; `None` for several destroys,
+    /// whose diffs have nothing in common.
     pub fn diff_style(&self, style: Style) -> Option<Style> {
         let shared = self.members.len() > 1;
         (!shared || self.first().action != Action::Destroy).then_some(Style { shared, ..style })
@@ -88,15 +115,15 @@ impl<'a> Group<'a> {
     }
 }
 
-/// " (40 instances)", or nothing for one.
+/// " (40 instances)", or an empty string for a single instance.
 pub fn count(instances: usize) -> String {
     if instances == 1 { String::new() } else { format!(" ({instances} instances)") }
 }
 
-/// Addresses of one block.
+/// The addresses of some instances of one block.
 pub struct Instances<'a> {
     addresses: Vec<&'a str>,
-    /// The distinct ones of each bracket.
+    /// The distinct keys in each pair of brackets.
     keys: Vec<Vec<&'a str>>,
 }
 

@@ -6,25 +6,25 @@ use super::escape::exact;
 use crate::report::prose::shortened;
 use crate::report::{Diff, Edit, Note, Shape, UNKNOWN};
 
-/// More attributes of no interest than this share lines.
-const MOST_APART: usize = 3;
-/// Of a value that becomes unknown, which must not push that fact out of sight.
-const LONGEST_LOST: usize = 60;
+/// When more attributes than this are only empty or unknown, they share lines.
+const MOST_ON_OWN_LINES: usize = 3;
+/// The old value of an attribute that becomes unknown is cut here, so that "(known after apply)" stays in view.
+const LONGEST_OLD_VALUE: usize = 60;
 const WIDTH: usize = 90;
 
 pub struct Line {
     pub edit: Edit,
-    /// Indented, on one line, and without the sign.
+    /// The text is indented, is on one line, and has no sign.
     pub text: String,
     pub forces_replacement: bool,
-    /// One known value gives way to another, as against a block with a change somewhere inside.
+    /// One known value replaces another. This is false for a block with a change somewhere inside it.
     pub swaps_value: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Style {
     pub context: bool,
-    /// It stands for several instances, so what differs between them is left out.
+    /// The diff stands for several instances, so what differs between them is left out.
     pub shared: bool,
     pub longest_value: usize,
     pub most_lines: usize,
@@ -42,8 +42,8 @@ impl Style {
         Self { context: true, shared: false, longest_value: usize::MAX, most_lines: usize::MAX };
 }
 
-/// What forces a replacement comes first.
-pub fn of(diff: &[Diff], style: Style) -> Vec<Line> {
+/// The attributes that force a replacement come first.
+pub fn render(diff: &[Diff], style: Style) -> Vec<Line> {
     let mut writer = Writer { style, lines: Vec::new(), left_out: 0, open_lists: 0 };
     let mut nodes: Vec<_> = diff.iter().collect();
     nodes.sort_by_key(|node| !node.forces_anything());
@@ -61,7 +61,7 @@ pub fn of(diff: &[Diff], style: Style) -> Vec<Line> {
 }
 
 /// A replacement has dozens of attributes that only become unknown, or are empty either way.
-fn dull_value(node: &Diff) -> Option<&'static str> {
+fn empty_or_unknown(node: &Diff) -> Option<&'static str> {
     let is_empty =
         |side: &Option<CompactString>| matches!(side.as_deref(), None | Some("\"\"" | "[]" | "{}"));
     if node.name.is_none()
@@ -106,18 +106,18 @@ impl Writer {
     fn nodes(&mut self, mut nodes: Vec<&Diff>, depth: usize, within: Shape) {
         let shows_context = self.style.context && (!self.style.shared || self.open_lists > 0);
         nodes.retain(|node| node.edit != Edit::Keep || node.note.is_some() || shows_context);
-        let dull = ["(empty)", UNKNOWN].map(|value| {
-            let is_dull = |node: &&Diff| dull_value(node) == Some(value);
-            let many = nodes.iter().copied().filter(is_dull).count() > MOST_APART;
-            (value, nodes.extract_if(.., |node| many && is_dull(node)).collect::<Vec<_>>())
+        let merged = ["(empty)", UNKNOWN].map(|value| {
+            let has_value = |node: &&Diff| empty_or_unknown(node) == Some(value);
+            let many = nodes.iter().copied().filter(has_value).count() > MOST_ON_OWN_LINES;
+            (value, nodes.extract_if(.., |node| many && has_value(node)).collect::<Vec<_>>())
         });
         let fold = nodes.pop_if(|last| last.unchanged.is_some());
         nodes.iter().for_each(|node| self.node(node, depth, within));
-        dull.iter().for_each(|(value, nodes)| self.together(nodes, value, depth));
+        merged.iter().for_each(|(value, nodes)| self.on_shared_lines(nodes, value, depth));
         fold.iter().for_each(|node| self.node(node, depth, within));
     }
 
-    fn together(&mut self, nodes: &[&Diff], value: &str, depth: usize) {
+    fn on_shared_lines(&mut self, nodes: &[&Diff], value: &str, depth: usize) {
         let Some(first) = nodes.first() else { return };
         let edit = if nodes.iter().all(|node| node.edit == first.edit) {
             first.edit
@@ -196,10 +196,10 @@ impl Writer {
                 after.to_owned()
             }
             (Some(before), Some(after)) if node.becomes_unknown() => {
-                format!("{} -> {after}", shortened(before, LONGEST_LOST))
+                format!("{} -> {after}", shortened(before, LONGEST_OLD_VALUE))
             }
             (Some(before), Some(after)) => {
-                // Of two long values, the part where they start to differ.
+                // Of two long values, show the part where they start to differ.
                 let common =
                     before.chars().zip(after.chars()).take_while(|(old, new)| old == new).count();
                 let skip = if common >= longest / 2 { common - longest / 4 } else { 0 };

@@ -7,7 +7,7 @@ use crate::report::prose::{code, listed, plural};
 use crate::report::{Ground, Listed, Listing, Shard};
 
 fn why(stack: &Listed) -> String {
-    let ground = match stack.why {
+    let reason = match stack.why {
         Ground::Listed => "listed in the configuration",
         Ground::Backend => "has a backend",
         Ground::NotCalled => "no stack calls it as a module",
@@ -15,14 +15,14 @@ fn why(stack: &Listed) -> String {
     };
     let needed: Vec<_> = stack.depends_on.iter().map(|name| code(name)).collect();
     let facts = [
-        Some(ground.to_owned()),
+        Some(reason.to_owned()),
         (!needed.is_empty()).then(|| format!("after {}", listed(&needed, 5))),
         stack.destroy.then(|| "to be destroyed".to_owned()),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-fn closing(listing: &Listing) -> Vec<String> {
+fn closing_lines(listing: &Listing) -> Vec<String> {
     let count = listing.stacks.len();
     let total = match &listing.changed_since {
         Some(commit) => format!(
@@ -44,7 +44,7 @@ pub fn text(listing: &Listing) -> String {
             stack.affected_by.iter().map(|cause| format!("{:width$}  affected: {cause}", ""));
         [format!("{:width$}  {}", stack.name, why(stack))].into_iter().chain(cause)
     });
-    lines.chain(closing(listing)).map(|line| format!("{}\n", visible(&line))).collect()
+    lines.chain(closing_lines(listing)).map(|line| format!("{}\n", visible(&line))).collect()
 }
 
 pub fn markdown(listing: &Listing) -> String {
@@ -58,8 +58,10 @@ pub fn markdown(listing: &Listing) -> String {
     } else {
         "| stack | why it is one | why it is affected |\n|---|---|---|\n"
     };
-    let closing: String =
-        closing(listing).iter().map(|line| format!("\n{}.\n", escape::sentence(line))).collect();
+    let closing: String = closing_lines(listing)
+        .iter()
+        .map(|line| format!("\n{}.\n", escape::sentence(line)))
+        .collect();
     format!("{head}{rows}{closing}")
 }
 

@@ -18,18 +18,18 @@ use anyhow::Result;
 use crate::report::Report;
 
 pub fn sarif(report: &Report) -> Result<String> {
-    json(&sarif::of(report))
+    json(&sarif::from_report(report))
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<String> {
-    Ok(inert(serde_json::to_string_pretty(value)? + "\n"))
+    Ok(escape_workflow_commands(serde_json::to_string_pretty(value)? + "\n"))
 }
 
 fn json_line(value: &serde_json::Value) -> String {
-    inert(value.to_string())
+    escape_workflow_commands(value.to_string())
 }
 
-/// The runner takes `##[` for a workflow command anywhere in a line; the escape means the same to JSON.
-fn inert(json: String) -> String {
+/// The runner takes `##[` for a workflow command anywhere in a line. The escaped form is the same JSON.
+fn escape_workflow_commands(json: String) -> String {
     if json.contains("##[") { json.replace("##[", "##\\u005b") } else { json }
 }

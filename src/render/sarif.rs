@@ -9,8 +9,8 @@ use super::alerts::{self, Alert, Level};
 use crate::digest;
 use crate::report::{Report, Verdict};
 
-pub fn of(report: &Report) -> Value {
-    let alerts = alerts::of(report);
+pub fn from_report(report: &Report) -> Value {
+    let alerts = alerts::from_report(report);
     let rules: BTreeSet<_> = alerts.iter().map(|alert| alert.rule).collect();
     let rules: Vec<_> = rules
         .into_iter()
@@ -29,7 +29,7 @@ pub fn of(report: &Report) -> Value {
 
 fn result(alert: &Alert) -> Value {
     let mut location = json!({});
-    // Code scanning takes no result without a file, so what has no block falls to the stack's.
+    // Code scanning rejects a result without a file, so an alert with no location gets the stack's main file.
     if let Some(file) = alert
         .location
         .map(|place| &place.file)

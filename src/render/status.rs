@@ -21,7 +21,7 @@ pub fn description(report: &Report) -> String {
     headline[..1].to_uppercase() + &headline[1..] + &details(report)
 }
 
-/// What follows the headline: a colon and the first error or the counts, or nothing.
+/// The text after the headline: a colon and then the first error or the counts, or nothing.
 pub fn details(report: &Report) -> String {
     match report.errors().next() {
         Some(error) => format!(": {}", error.summary.replace('`', "")),

@@ -1,4 +1,5 @@
-//! The report for a terminal or a log. What is lost comes last, where the prompt leaves the reader.
+//! The report for a terminal or a log. Destructive changes come last, next to the prompt, where the
+//! reader looks.
 
 use anstyle::{AnsiColor, Style};
 
@@ -145,11 +146,13 @@ impl Page {
         if matches!(report.question, Question::Gate | Question::Apply) {
             let destructive = stack.changes.iter().filter(|change| change.action.is_destructive());
             for group in groups::by_cause(destructive) {
-                let stake = if group.first().holds_data { "HOLDS DATA; " } else { "" };
-                let standing = wording::standing(group.first());
-                let standing =
-                    if standing.is_empty() { String::new() } else { format!("{standing}; ") };
-                self.group(&group, &format!("{standing}{stake}{}", wording::facts(group.first())));
+                let data_warning = if group.first().holds_data { "HOLDS DATA; " } else { "" };
+                let policy = wording::policy_label(group.first());
+                let policy = if policy.is_empty() { String::new() } else { format!("{policy}; ") };
+                self.group(
+                    &group,
+                    &format!("{policy}{data_warning}{}", wording::facts(group.first())),
+                );
             }
             for invocation in &stack.invocations {
                 self.entry(
@@ -164,21 +167,21 @@ impl Page {
         for reason in &stack.freshness.reasons {
             self.line(&[(RED.bold(), "  stale: "), (PLAIN, &reason.message)]);
         }
-        for said in findings::of(stack) {
-            let style = match said.first.effect {
+        for group in findings::grouped(stack) {
+            let style = match group.first.effect {
                 Effect::Deny | Effect::Approve => RED.bold(),
                 Effect::Warn => YELLOW,
                 Effect::Allow => GREEN,
             };
             let outcome =
-                format!("  {} [{}]: ", said.outcome(stack.is_approved()), said.first.rule);
-            self.line(&[(style, &outcome), (PLAIN, &said.sentence(usize::MAX))]);
+                format!("  {} [{}]: ", group.outcome(stack.is_approved()), group.first.rule);
+            self.line(&[(style, &outcome), (PLAIN, &group.sentence(usize::MAX))]);
         }
         if let Some(applied) = &stack.applied {
-            for (title, labels) in wording::progress(applied, usize::MAX) {
+            for (title, labels) in groups::apply_progress(applied, usize::MAX) {
                 self.line(&[(BOLD, &format!("  {title}: ")), (PLAIN, &labels.join(", "))]);
             }
-            for line in lines::of(&applied.outputs, lines::Style::WHOLE) {
+            for line in lines::render(&applied.outputs, lines::Style::WHOLE) {
                 self.line(&[(DIM, "  output: "), (PLAIN, &line.text)]);
             }
         }
@@ -200,7 +203,7 @@ impl Page {
                     (how, format!("plangate apply --approve {code} --stack={name}"))
                 }
             };
-            self.line(&[(PLAIN, "  "), (PLAIN, &wording::tally(stack))]);
+            self.line(&[(PLAIN, "  "), (PLAIN, &wording::approval_request(stack))]);
             self.line(&[(PLAIN, how), (BOLD, &command)]);
         }
         self.line(&[]);
@@ -217,7 +220,7 @@ impl Page {
     }
 
     fn diff(&mut self, diff: &[Diff], style: lines::Style) {
-        for line in lines::of(diff, style) {
+        for line in lines::render(diff, style) {
             let (sign, text) = match line.edit {
                 Edit::Add => (GREEN, PLAIN),
                 Edit::Remove => (RED, PLAIN),

@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::escape::visible;
-use super::groups;
-use crate::address;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
-    Action, Applied, Change, Counts, Diagnostic, Drift, Effect, Finding, Freshness,
-    FreshnessStatus, Invocation, Outcome, Question, Report, Stack, Verdict,
+    Action, Change, Counts, Diagnostic, Drift, Effect, Finding, Freshness, FreshnessStatus,
+    Invocation, Outcome, Question, Report, Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
@@ -68,7 +66,7 @@ pub fn result(stack: &Stack) -> &'static str {
     }
 }
 
-/// The engine's `Plan:` line and what it leaves out. `stress` marks what is lost.
+/// The engine's `Plan:` line, with the counts that it omits. `stress` highlights the destructive counts.
 pub fn counts(counts: Counts, stress: impl Fn(&str) -> String) -> String {
     let mut destroy = format!("{} to destroy", counts.destroy);
     if counts.destroy > 0 {
@@ -87,7 +85,7 @@ pub fn counts(counts: Counts, stress: impl Fn(&str) -> String) -> String {
     parts.join(", ")
 }
 
-/// All that apply would do in a stack, and the state that this rests on.
+/// One line with everything that apply would do in a stack, and the state that the plan was made against.
 pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if stack.fingerprint.is_none() {
         return if stack.is_repository() { "beyond any one plan" } else { "no plan" }.to_owned();
@@ -153,31 +151,6 @@ pub fn outcome(outcome: Outcome) -> &'static str {
     }
 }
 
-/// How far a failed apply came: each list's title, and its blocks with their keys.
-pub fn progress(
-    applied: &Applied,
-    most_keys: usize,
-) -> impl Iterator<Item = (String, Vec<String>)> {
-    let lists = [
-        ("Failed", &applied.failed),
-        ("Done", &applied.done),
-        ("Not reached", &applied.not_reached),
-    ];
-    lists
-        .into_iter()
-        .filter(|(_, list)| applied.outcome == Outcome::Failed && !list.is_empty())
-        .map(move |(title, list)| {
-            let blocks = groups::gather(list.iter().map(String::as_str), |address| {
-                address::names(address).collect::<Vec<_>>()
-            });
-            let blocks = blocks.into_iter().map(groups::Instances::at);
-            (
-                format!("{title} ({})", list.len()),
-                blocks.map(|block| block.label(most_keys)).collect(),
-            )
-        })
-}
-
 fn freshness(freshness: &Freshness, stress: impl Fn(&str) -> String) -> String {
     let state = match freshness.serial {
         None => return "state not checked".to_owned(),
@@ -209,7 +182,7 @@ pub fn drift_sign(drift: &Drift) -> &'static str {
     sign(if drift.gone { Action::Destroy } else { Action::Update }, false)
 }
 
-/// All that is true of a change beside its address and sign. One fact never hides another.
+/// The notes about a change, apart from its address and sign. All of them are shown.
 pub fn facts(change: &Change) -> String {
     let facts = [
         change.deposed.as_ref().map(|key| format!("deposed object {}", code(key))),
@@ -226,8 +199,8 @@ pub fn approve_command<'c>(codes: impl IntoIterator<Item = &'c String>) -> Strin
     })
 }
 
-/// Which rules ask for approval, and how many approvals there are where more than one is needed.
-pub fn tally(stack: &Stack) -> String {
+/// Says which rules ask for approval. If more than one approval is needed, it also says how many there are.
+pub fn approval_request(stack: &Stack) -> String {
     let asking = stack.findings.iter().filter(|finding| finding.effect == Effect::Approve);
     let rules: Vec<_> = asking
         .map(|finding| &finding.rule)
@@ -243,8 +216,8 @@ pub fn tally(stack: &Stack) -> String {
     format!("The {noun} {} {verb} for approval{count}.", listed(&rules, 5))
 }
 
-/// What policy makes of a destructive change, where that is not the usual.
-pub fn standing(change: &Change) -> &'static str {
+/// "denied" or "allowed" for a destructive change, or an empty string if it needs approval as usual.
+pub fn policy_label(change: &Change) -> &'static str {
     match change.effect {
         Some(Effect::Deny) => "denied",
         Some(Effect::Allow | Effect::Warn) => "allowed",

@@ -8,17 +8,17 @@ use super::Diff;
 #[serde(default)]
 pub struct Applied {
     pub outcome: Outcome,
-    /// A new plan was applied in place of the stale one, with nothing in it that was not reviewed.
+    /// A new plan was applied in place of the stale plan, and it held only reviewed changes.
     pub replanned: bool,
     /// The engine could not store the new state, so the backend has the old one.
     pub state_unsaved: bool,
-    /// Of the state afterwards, where it could be read.
+    /// The state's serial after the apply, if the state could be read.
     pub serial: Option<u64>,
-    /// Addresses.
+    /// This list and the next two hold resource addresses.
     pub done: Vec<String>,
     pub failed: Vec<String>,
     pub not_reached: Vec<String>,
-    /// Those that are not sensitive.
+    /// The outputs that are not sensitive.
     pub outputs: Vec<Diff>,
 }
 
@@ -33,10 +33,10 @@ pub enum Outcome {
     Failed,
 }
 
-/// What to do now.
+/// What the user should do next.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Next {
     pub message: String,
-    /// To post or to pass, as the message says.
+    /// A comment to post or an option to pass, as the message explains.
     pub command: Option<String>,
 }

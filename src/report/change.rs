@@ -36,31 +36,32 @@ pub struct Change {
     /// The cause of a destructive change, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
-    /// Items change places under `count`. `why` then opens with a label and a colon.
+    /// The change is caused by items that change places under `count`. `why` then starts with a label
+    /// and a colon.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub index_shift: bool,
-    /// Its type stores data or keys, which are lost with it.
+    /// The resource's type stores data or keys, which are lost when the resource is destroyed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub holds_data: bool,
     /// The resource whose replacement forces this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caused_by: Option<String>,
-    /// The strictest among its findings.
+    /// The strictest effect among the findings about this change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
-    /// Of its block, where that still exists.
+    /// Where the resource's block is, if the code still has the block.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
     /// Stays the same from one plan to the next for as long as this is the same change.
     pub digest: String,
-    /// Equal for instances to which the same happens.
+    /// A digest of the diff. Instances with the same pattern are shown as one.
     #[serde(default)]
     pub pattern: String,
     #[serde(default)]
     pub diff: Vec<Diff>,
 }
 
-/// In the order in which a reviewer should read them.
+/// The variants are in the order in which a reviewer should read the changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
@@ -91,7 +92,7 @@ pub struct Output {
     pub action: Action,
     #[serde(default)]
     pub digest: String,
-    /// One node, named as the output is.
+    /// The diff has a single node, which has the output's name.
     #[serde(default)]
     pub diff: Vec<Diff>,
 }
@@ -101,10 +102,10 @@ pub struct Output {
 pub struct Drift {
     pub address: String,
     pub gone: bool,
-    /// This plan undoes it, or writes over it.
+    /// The plan undoes or overwrites the drift.
     pub reverted: bool,
     pub message: String,
-    /// From the state to what is there now.
+    /// The difference between the state and the real resource.
     pub diff: Vec<Diff>,
 }
 
@@ -113,7 +114,7 @@ pub struct Drift {
 pub struct Hint {
     pub kind: HintKind,
     pub message: String,
-    /// Only `moved` blocks.
+    /// Code to paste, which holds only `moved` blocks.
     pub hcl: String,
 }
 
@@ -133,7 +134,7 @@ pub struct FailedCheck {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Invocation {
     pub address: String,
-    /// The resource whose change runs it; none for `-invoke`.
+    /// The resource whose change runs the action; `None` if `-invoke` runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub triggered_by: Option<String>,
     pub digest: String,

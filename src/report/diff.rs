@@ -1,4 +1,4 @@
-//! How a value changes. A node holds only the text to show, so a secret has no place to be in.
+//! How a value changes. A node holds only redacted text, so it cannot leak a secret.
 
 use std::num::NonZeroU32;
 
@@ -12,14 +12,15 @@ pub const UNKNOWN: &str = "(known after apply)";
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diff {
-    /// None for an element or a line.
+    /// A list element or a line of text has no name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<CompactString>,
     pub edit: Edit,
-    /// As in code: `"text"`, `12`, `true`, `[]`; or [`SENSITIVE`] or [`UNKNOWN`]. A line is bare.
+    /// The value as HCL (`"text"`, `12`, `true`, `[]`), or [`SENSITIVE`] or [`UNKNOWN`]. A line of text
+    /// has no quotes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<CompactString>,
-    /// What is kept has only this side.
+    /// An unchanged value is only in `after`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<CompactString>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -50,7 +51,7 @@ pub enum Note {
     NullOrEmpty,
     JsonLayout,
     HiddenPart,
-    /// On a node of its own, in an update whose values are all equal.
+    /// Every value of an update is unchanged. This note has a node to itself.
     NoValue,
 }
 
@@ -69,7 +70,7 @@ pub enum Edit {
 pub enum Shape {
     Object,
     List,
-    /// Inside a string.
+    /// This shape and the next are JSON documents inside a string.
     JsonObject,
     JsonList,
     /// A string of several lines.
@@ -77,7 +78,7 @@ pub enum Shape {
 }
 
 impl Diff {
-    /// `None` for a run of none.
+    /// A node that stands for `count` unchanged siblings; `None` if `count` is 0.
     pub fn folded(count: usize) -> Option<Self> {
         let count = NonZeroU32::new(u32::try_from(count).unwrap_or(u32::MAX))?;
         Some(Self { unchanged: Some(count), ..Self::default() })
@@ -93,6 +94,7 @@ impl Diff {
 }
 
 impl Note {
+    /// These words go into each change's `pattern`, which is a digest, so they must not change.
     pub fn words(self) -> &'static str {
         match self {
             Self::Mark => "only the sensitive mark changes",
@@ -110,7 +112,7 @@ impl Note {
     }
 }
 
-/// A character that takes no room, or that looks like a plain space and is none.
+/// Whether a character has no width, or only looks like a plain space.
 pub fn is_invisible(c: char) -> bool {
     !c.is_ascii_graphic()
         && c != ' '

@@ -1,4 +1,5 @@
-//! What one run leaves in the comment for the next. Any writer can edit it, so it only informs.
+//! What one run leaves in the comment for the next run. Anyone with write access can edit the comment,
+//! so no verdict depends on it.
 
 use std::collections::BTreeMap;
 
@@ -9,21 +10,21 @@ use super::Action;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct History {
     pub commit: String,
-    /// Of all that apply would do.
+    /// A digest of everything that apply would do.
     pub digest: String,
-    pub scope: Scope,
-    pub changes: Vec<Remembered>,
-    /// The serial of each stack that has changes; null when they are too many to list.
+    pub scope: HistoryExtent,
+    pub changes: Vec<StoredChange>,
+    /// The state serial of each stack that has changes; null if there are too many stacks to list.
     #[serde(default)]
     pub serials: Option<BTreeMap<String, Option<u64>>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Since>,
 }
 
-/// Which changes there was room to remember. From least to most.
+/// Which changes fitted into the history. The variants go from fewest to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Scope {
+pub enum HistoryExtent {
     Nothing,
     Destructive,
     Everything,
@@ -31,18 +32,18 @@ pub enum Scope {
 
 /// The stack, the action, the address, and the start of the change's digest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Remembered(pub String, pub Deed, pub String, pub String);
+pub struct StoredChange(pub String, pub Operation, pub String, pub String);
 
-/// In JSON, `invoke` or the action's name.
+/// In JSON this is `invoke` or the action's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Deed {
+pub enum Operation {
     Invoke,
     #[serde(untagged)]
     Change(Action),
 }
 
-impl Deed {
+impl Operation {
     /// A provider action may do anything.
     pub fn is_destructive(self) -> bool {
         match self {
@@ -57,16 +58,16 @@ impl Deed {
 pub struct Since {
     pub commit: String,
     pub same: bool,
-    /// What could be compared.
-    pub scope: Scope,
-    pub new: Sample,
-    /// The same action on the same resource, with other values.
-    pub altered: Sample,
-    pub gone: Sample,
+    /// Which kinds of change could be compared.
+    pub scope: HistoryExtent,
+    pub new: ChangeSample,
+    /// Changes that have the same action and resource as before, but other values.
+    pub altered: ChangeSample,
+    pub gone: ChangeSample,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sample {
+pub struct ChangeSample {
     pub count: usize,
-    pub first: Vec<Remembered>,
+    pub first: Vec<StoredChange>,
 }

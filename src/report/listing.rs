@@ -1,4 +1,4 @@
-//! What `stacks` prints. Like the report's, its fields may be added to and never changed.
+//! What `plangate stacks` prints. Its JSON is a contract: fields may be added, never changed.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ pub struct Listing {
     /// The commit that the stacks were compared with, when only the affected ones are listed.
     pub changed_since: Option<String>,
     pub stacks: Vec<Listed>,
-    /// The stacks of that commit which are gone.
+    /// The stacks that existed at that commit and no longer do.
     pub vanished: Vec<String>,
     /// How many stacks are left out, since nothing that they use has changed.
     pub unaffected: usize,
@@ -35,7 +35,7 @@ pub struct Listed {
     pub needs: Needs,
 }
 
-/// Why a folder is a stack.
+/// Why a directory is a stack.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ground {
@@ -61,7 +61,7 @@ pub struct Shard {
 }
 
 impl Listing {
-    /// Shards have `size` stacks, or more where they would otherwise be too many.
+    /// Each shard has up to `size` stacks, or more if there would otherwise be too many shards.
     pub fn shards(&self, size: usize) -> Result<Vec<Shard>> {
         let mut alike = BTreeMap::<_, Vec<_>>::new();
         for stack in &self.stacks {

@@ -5,7 +5,9 @@
 
 mod applied;
 mod change;
+mod diagnostic;
 mod diff;
+mod finding;
 mod history;
 mod listing;
 pub mod prose;
@@ -17,7 +19,9 @@ use serde::{Deserialize, Serialize};
 
 pub use applied::*;
 pub use change::*;
+pub use diagnostic::*;
 pub use diff::*;
+pub use finding::*;
 pub use history::*;
 pub use listing::*;
 pub use stack::*;
@@ -35,20 +39,20 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed_since: Option<String>,
     pub stacks: Vec<Stack>,
-    /// Problems that belong to no one stack.
+    /// Problems that do not belong to any stack.
     #[serde(default)]
     pub diagnostics: Vec<Diagnostic>,
-    /// Only in a published report.
+    /// Only a published report has a history.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<Next>,
-    /// From `check`, which keeps no plan that could be applied.
+    /// The report comes from `check`, which saves no plan that could be applied.
     #[serde(skip)]
     pub has_no_saved_plan: bool,
 }
 
-/// From mildest to worst: over several stacks the worst one wins.
+/// The variants go from mildest to worst. The verdict of several stacks is the worst of theirs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -61,7 +65,7 @@ pub enum Verdict {
     Error,
 }
 
-/// What the verdict answers. A fresh plan is not thereby an allowed one.
+/// The question that the verdict answers. A plan that is fresh may still be denied by policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Question {
@@ -76,9 +80,9 @@ pub enum Question {
 pub enum Impact {
     Nothing,
     Changes,
-    /// Replacements and forgets too.
+    /// The plan destroys, replaces or forgets something.
     Destroys,
-    /// There is no fresh plan to tell.
+    /// The plan failed or is stale.
     Unknown,
 }
 
@@ -90,10 +94,11 @@ pub struct Origin {
     pub commit: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run_url: Option<String>,
-    /// The commit is the default branch's, and the pull request only where the plan was asked for.
+    /// This is a recovery plan: the commit is on the default branch, and the pull request is only where
+    /// the plan was requested.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recovery: bool,
-    /// The commit is a merge group's, and the pull request the newest in that.
+    /// The commit is a merge group's, and the pull request is the newest in that group.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub queue: bool,
 }
@@ -157,8 +162,8 @@ impl Report {
         }
     }
 
-    /// Derives every verdict from what the report holds. Of stored verdicts only a [`Held`] one is
-    /// read, and that can only make a verdict worse.
+    /// Derives every verdict from what the report holds. The only stored verdict that is read is that
+    /// of [`Held`], which can only make a verdict worse.
     pub fn decide(&mut self) {
         self.stacks.iter_mut().for_each(Stack::decide);
         let own = self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error);
@@ -171,7 +176,7 @@ impl Report {
         struct Versioned {
             version: u32,
         }
-        // The other file that has a `version` is a state, and serde's messages quote values.
+        // A state file has a `version` too, and serde's messages would quote its secrets.
         let place =
             |e: serde_json::Error| anyhow::anyhow!("line {}, column {}", e.line(), e.column());
         let not_a_report = "it is not a report of `plangate plan`";
@@ -186,7 +191,7 @@ impl Report {
         Ok(report)
     }
 
-    /// The reports of one plan run's jobs, as one.
+    /// Merges the reports of the jobs of one plan run.
     pub fn merged(reports: Vec<Self>) -> Result<Self> {
         let mut merged = reports.into_iter().reduce(Self::joined).context("there is none")?;
         merged.stacks.sort_by(|one, other| one.name.cmp(&other.name));
@@ -218,7 +223,8 @@ impl Report {
             .any(|stack| stack.applied.as_ref().is_some_and(|applied| applied.outcome == outcome))
     }
 
-    /// Any plan made now would create again what this apply has created.
+    /// The advice to give when a state was not saved. A new plan would create again what this apply has
+    /// created.
     pub fn unsaved_state(&self) -> Option<Next> {
         let message = "Store the unsaved state first, as the error says. Until then, merge and apply nothing for that stack; \
             afterwards, plan again to do the rest.";
@@ -253,18 +259,18 @@ impl Report {
         }
     }
 
-    /// Whether a comment's `/plangate approve` is the way to let its changes through.
+    /// Whether a `/plangate approve` comment can unblock this report.
     pub fn takes_approvals(&self) -> bool {
         self.question == Question::Gate
             && !self.origin.as_ref().is_some_and(|origin| origin.recovery || origin.queue)
     }
 
-    /// It would be blocked if its approvals were taken back.
+    /// Whether the report would be blocked if its approvals were withdrawn.
     pub fn passes_by_approval(&self) -> bool {
         self.verdict == Verdict::Pass && self.stacks.iter().any(Stack::is_approved)
     }
 
-    /// Apply would do nothing, and there is nothing to point out.
+    /// Whether the report passes with no changes and no findings.
     pub fn has_nothing_to_say(&self) -> bool {
         self.verdict == Verdict::Pass
             && self.stacks.iter().all(|stack| !stack.has_changes() && stack.findings.is_empty())

@@ -10,7 +10,7 @@ pub enum Span<'a> {
     Code(&'a str),
 }
 
-/// Sets `text` off with more backticks than it holds in a row.
+/// Puts `text` between backticks, using more of them than `text` has in a row.
 pub fn code(text: &str) -> String {
     let ticks = "`".repeat(longest_backtick_run(text) + 1);
     let edge = |c| c == '`' || c == ' ';
@@ -19,13 +19,13 @@ pub fn code(text: &str) -> String {
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
-/// A character that would not show as itself, or would move or hide the text around it.
+/// Whether a character would not show as itself, or would move or hide the text around it.
 pub fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
-/// At most `limit` characters, with an ellipsis where more were.
+/// Cuts `text` to `limit` characters, and adds an ellipsis if anything was cut.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
@@ -33,9 +33,9 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// For a word that is none of the `known`: the nearest of them, or else all. It starts with a space.
+/// A sentence that suggests the `known` word nearest to `word`, or else lists them all. It starts with a space.
 pub fn suggestion(word: &str, known: &[&str]) -> String {
-    // The engine's own word for it.
+    // The plan's JSON calls a destroy "delete", so users try that word.
     let word = if word == "delete" { "destroy".to_owned() } else { word.to_lowercase() };
     let scored = known
         .iter()
@@ -49,7 +49,7 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
     }
 }
 
-/// "a, b and c", or "a, b and 7 more" past `most`.
+/// Joins items as "a, b and c", or as "a, b and 7 more" if there are more than `most`.
 pub fn listed(items: &[String], most: usize) -> String {
     match items {
         _ if items.len() > most => {
@@ -87,7 +87,6 @@ fn next_run(text: &str, from: usize) -> Option<(usize, usize)> {
     Some((start, text[start..].bytes().take_while(|byte| *byte == b'`').count()))
 }
 
-/// "1 output", "2 outputs".
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

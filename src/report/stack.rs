@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, Change, Counts, Drift, FailedCheck, Hint, Invocation, Output, Verdict};
+use super::{
+    Applied, Change, Counts, Diagnostic, Drift, Effect, FailedCheck, Finding, Hint, Invocation,
+    Output, Verdict,
+};
 
-/// The name of the entry for findings that no planned stack carries.
+/// The name of the entry that holds findings about the repository when no stack was planned.
 pub const REPOSITORY: &str = "(repository)";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,15 +18,15 @@ pub struct Stack {
     /// Relative to the repository root, with `/`.
     #[serde(default)]
     pub dir: String,
-    /// The start of its code, for what has no place of its own.
+    /// The file that SARIF points to when an alert has no location of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub main_file: Option<String>,
     pub verdict: Verdict,
-    /// A Terragrunt unit that is switched off.
+    /// The stack is a Terragrunt unit that is excluded from runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub excluded: bool,
     pub counts: Counts,
-    /// Destructive changes first.
+    /// Destructive changes come first.
     pub changes: Vec<Change>,
     #[serde(default)]
     pub outputs: Vec<Output>,
@@ -34,10 +37,10 @@ pub struct Stack {
     pub findings: Vec<Finding>,
     pub hints: Vec<Hint>,
     pub drift: Vec<Drift>,
-    /// From `drift`. Then `changes` are only the code that is not applied yet.
+    /// The report comes from `plangate drift`. `changes` then leaves out the changes that only undo drift.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub checked_for_drift: bool,
-    /// From `drift`: differences that no apply would undo.
+    /// Differences between the state and reality that no apply would undo. Only `plangate drift` sets this.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub state_only: Vec<Drift>,
     pub freshness: Freshness,
@@ -45,28 +48,28 @@ pub struct Stack {
     pub fingerprint: Option<String>,
     pub approval_code: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub approval_covers: Option<Covered>,
-    /// Those that count, in a published report.
+    pub approval_covers: Option<ApprovalDigests>,
+    /// The approvals that count. Only a published report has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvals: Vec<Approval>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approvals_needed: Option<u32>,
-    /// Of the default branch's policy that judged it, on a pull request.
+    /// On a pull request, the digest of the default branch's policy that the plan was checked against.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy_digest: Option<String>,
-    /// From `apply`, unless that refused.
+    /// Set by `plangate apply`, unless it refused to apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub applied: Option<Applied>,
-    /// From `apply`, when another stack kept this one from being applied.
+    /// Set by `plangate apply` when another stack kept this stack from being applied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held: Option<Held>,
 }
 
 /// The digests that an approval code is made of.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Covered {
+pub struct ApprovalDigests {
     pub in_stack: BTreeSet<String>,
-    /// Of findings that are the same in every stack.
+    /// The digests of findings that are the same in every stack.
     pub in_repository: BTreeSet<String>,
 }
 
@@ -78,60 +81,17 @@ pub struct Held {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
-    /// A login.
+    /// The approver's login.
     pub by: String,
-    /// Of the comment.
+    /// The URL of the approving comment.
     pub url: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Waived {
-    pub reason: String,
-    pub expires: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    pub rule: String,
-    pub effect: Effect,
-    pub address: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub deposed: Option<String>,
-    pub message: String,
-    /// Its effect is then `allow`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub waived: Option<Waived>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub waiver_expired: bool,
-}
-
-/// From mildest to strictest.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Effect {
-    Allow,
-    Warn,
-    Approve,
-    Deny,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Freshness {
     pub status: FreshnessStatus,
     pub reasons: Vec<StaleReason>,
-    /// Of the state that was planned against, when known. 0 is no state yet.
+    /// The serial of the state that the plan was made against, if known. 0 means that there is no state yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub serial: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -168,42 +128,12 @@ pub enum StaleKind {
     Drift,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Diagnostic {
-    pub severity: Severity,
-    pub summary: String,
-    /// As against one that plangate raises.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub from_engine: bool,
-    /// The engine's own text, of any number of lines.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub detail: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub address: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub location: Option<Location>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Location {
-    /// Relative to the repository root, with `/`.
-    pub file: String,
-    pub line: u32,
-}
-
 impl Stack {
     pub fn without_plan(name: &str, dir: &str, diagnostics: Vec<Diagnostic>) -> Self {
         Self { name: name.to_owned(), dir: dir.to_owned(), diagnostics, ..Self::default() }
     }
 
-    /// The worst of all that holds.
+    /// Sets the verdict to the worst one that applies.
     pub fn decide(&mut self) {
         let of_policy = match self.findings.iter().map(|finding| finding.effect).max() {
             Some(Effect::Deny) => Verdict::Denied,
@@ -219,7 +149,7 @@ impl Stack {
         self.verdict = others.into_iter().flatten().fold(of_policy, Ord::max);
     }
 
-    /// What its plan would do, with nothing of what was made of that.
+    /// A copy with only what the plan would do: no findings, diagnostics or approval code.
     pub fn unjudged(&self) -> Self {
         let mut stack = Self {
             findings: Vec::new(),
@@ -255,22 +185,21 @@ impl Stack {
         self.approvals.len() >= self.approvals_needed.unwrap_or(1).max(1) as usize
     }
 
-    /// The code, while an approval would still help.
+    /// The approval code, if the stack is waiting for approval.
     pub fn awaited_code(&self) -> Option<&String> {
         self.approval_code.as_ref().filter(|_| self.verdict == Verdict::NeedsApproval)
     }
 
-    /// What `drift` has found. Beside a plan, drift only informs.
+    /// The drift that `plangate drift` found. Drift that is shown beside a plan does not affect the verdict.
     pub fn found_drift(&self) -> &[Drift] {
         if self.checked_for_drift { &self.drift } else { &[] }
     }
 
-    /// None from `drift`, whose changes are not about to happen.
+    /// The changes to review. A drift check has none, since its changes are not about to be applied.
     pub fn planned_changes(&self) -> &[Change] {
         if self.checked_for_drift { &[] } else { &self.changes }
     }
 
-    /// Apply has something to do.
     pub fn has_changes(&self) -> bool {
         !(self.changes.is_empty() && self.outputs.is_empty() && self.invocations.is_empty())
     }
@@ -282,35 +211,6 @@ impl Freshness {
         if !self.reasons.is_empty() {
             self.status = FreshnessStatus::Stale;
         }
-    }
-}
-
-impl Diagnostic {
-    pub fn new(severity: Severity, summary: impl Into<String>) -> Self {
-        Self {
-            severity,
-            summary: summary.into(),
-            from_engine: false,
-            detail: String::new(),
-            address: None,
-            location: None,
-        }
-    }
-
-    pub fn is_error(&self) -> bool {
-        self.severity == Severity::Error
-    }
-}
-
-impl From<&anyhow::Error> for Diagnostic {
-    fn from(error: &anyhow::Error) -> Self {
-        Self::new(Severity::Error, format!("{error:#}"))
-    }
-}
-
-impl std::fmt::Display for Location {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
     }
 }
 

@@ -32,7 +32,7 @@ pub struct Column {
     is_secret: bool,
 }
 
-/// An attribute of the first instance, while it may yet tell all of them apart.
+/// An attribute of the first instance that may turn out to tell all the instances apart.
 struct Candidate {
     path: Vec<Step>,
     column: Column,
@@ -44,8 +44,8 @@ enum Step {
     Index(usize),
 }
 
-/// The attributes that have a known value in every instance, and another than in the one before.
-pub fn of<'p>(
+/// The attributes that have a known value in every instance, different from that of the previous instance.
+pub fn from_members<'p>(
     members: &[Member<'p, '_>],
     redactor: &Redactor,
 ) -> Result<BTreeMap<Attribute<'p>, Column>> {
@@ -88,7 +88,7 @@ fn candidates(value: &Value) -> Vec<Candidate> {
 }
 
 impl Candidate {
-    /// False when the instance has no such value, or the same as the one before it.
+    /// Records the instance's value. Returns false if it has none, or the same value as the previous instance.
     fn takes(&mut self, instance: &Value, side: usize, index: usize) -> bool {
         let Column { before, after, is_secret } = &mut self.column;
         let value = self.path.iter().fold(instance, |value, step| {
@@ -126,7 +126,8 @@ impl Candidate {
     }
 }
 
-/// The best of the attributes whose values change places. They must all tell the same story.
+/// Picks the attribute to use as the `for_each` key. All attributes whose values change places must
+/// agree on how they move.
 pub fn key<'p>(
     columns: BTreeMap<Attribute<'p>, Column>,
     lists: &[Vec<String>],
@@ -153,7 +154,7 @@ pub fn key<'p>(
         Some((head.to_owned(), tail.to_owned()))
             .filter(|frame| best.within(frame).is_some_and(|items| items.after.values().eq(list)))
     });
-    // The same items in two different frames are the list's own.
+    // If two attributes hold the same items in different frames, those items are the list's own.
     let core = |column: &Column| column.within(&column.frame()?).map(|items| items.before);
     let from_others = || {
         let items = core(best)?;
@@ -165,7 +166,8 @@ pub fn key<'p>(
 }
 
 impl Column {
-    /// The new index of each old one that stays. `None` unless the values tell the instances apart.
+    /// The new index of each instance that stays, by its old index. `None` unless the values tell the
+    /// instances apart.
     pub fn places(&self) -> Option<BTreeMap<usize, usize>> {
         let new: HashMap<_, _> = self.after.iter().map(|(index, value)| (value, *index)).collect();
         let distinct = new.len() == self.after.len()
@@ -197,7 +199,8 @@ impl Column {
         self.before.values().chain(self.after.values())
     }
 
-    /// Numbers that move along while no instance comes or goes are more likely counted than listed.
+    /// Numbers that shift while no instance is added or removed more likely come from `count.index`
+    /// than from a list.
     fn is_counted(&self) -> bool {
         self.before.len() == self.after.len()
             && self.values().all(|text| text.parse::<f64>().is_ok())

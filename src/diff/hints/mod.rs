@@ -1,5 +1,5 @@
-//! Code to paste that avoids a destroy. A wrong hint is worse than none, so a match that is not the
-//! only one gives nothing.
+//! Finds `moved` blocks that would avoid a destroy. A wrong hint is worse than none, so an ambiguous
+//! match gives no hint.
 
 mod column;
 mod rename;
@@ -25,7 +25,7 @@ fn moved_blocks<A: AsRef<str>>(moves: impl IntoIterator<Item = (A, A)>) -> Strin
     moves.into_iter().map(block).collect::<Vec<_>>().join("\n")
 }
 
-/// An address that comes out of a comment as it went in.
+/// Whether an address would be shown exactly as it is, with nothing redacted or escaped.
 fn can_be_pasted(address: &str, redactor: &Redactor) -> bool {
     redactor.address(address) == address && !address.contains(crate::report::prose::is_hidden)
 }

@@ -1,4 +1,4 @@
-//! A destroy and a create that are one object under two addresses.
+//! Finds a destroy and a create that are one object under two addresses.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -26,14 +26,14 @@ const NAMES: [&str; 7] = [
     "domain_name",
 ];
 
-/// These bound the work. Past them there is no hint.
+/// These limits bound the work. A plan that exceeds them gets no hint.
 const MOST_SHAPES: usize = 64;
 const MOST_LOOKALIKES: usize = 64;
 const MOST_SIBLINGS: usize = 4;
 const MOST_ROUNDS: usize = 16;
 
 struct Object<'a> {
-    /// Among the entries.
+    /// The object's index among the entries.
     position: usize,
     value: Value<'a>,
 }
@@ -43,9 +43,9 @@ type Pair<'o, 'a> = (&'o Object<'a>, &'o Object<'a>);
 struct Match {
     old: usize,
     new: usize,
-    /// Old values of what the code now takes from something that is yet to be created.
+    /// The old values of attributes that the code now takes from a resource that is yet to be created.
     needs: Vec<String>,
-    /// Its own old values, which others may have taken.
+    /// The object's old computed values, which other resources may have used.
     provides: Vec<String>,
 }
 
@@ -82,10 +82,10 @@ pub fn find(
             let block = address::block(to);
             if !only_changes_key(from, to)
                 || is_named(&new.value)
-                || stands_out(&new.value, staying.get(&block))
+                || differs_from_siblings(&new.value, staying.get(&block))
             {
                 let keeps_name = name_and_keys(from) == name_and_keys(to);
-                matches.extend(Match::of(old, new, blocks.get(&block).copied(), keeps_name));
+                matches.extend(Match::from_pair(old, new, blocks.get(&block).copied(), keeps_name));
             }
         }
     }
@@ -126,13 +126,13 @@ fn only_changes_key(from: &str, to: &str) -> bool {
 }
 
 /// Where a block's instances all look alike, one key leaving and another joining is no rename.
-fn stands_out(new: &Value, siblings: Option<&Vec<&Resource>>) -> bool {
+fn differs_from_siblings(new: &Value, siblings: Option<&Vec<&Resource>>) -> bool {
     let differs =
         |sibling: &&Resource| sibling.change.before().is_ok_and(|old| !agrees(&old, new, false));
     siblings.is_some_and(|siblings| !siblings.is_empty() && siblings.iter().all(differs))
 }
 
-/// What a move into a module leaves as it was.
+/// The resource's name and instance keys, which stay the same when it moves into a module.
 fn name_and_keys(address: &str) -> Option<String> {
     let parts = address::split(address);
     Some([parts.names.concat().rsplit('.').next()?, ".", &parts.keys.join("][")].concat())
@@ -203,11 +203,11 @@ fn pairs<'o, 'a>(
     found
 }
 
-/// The pairs in which each fits the other and nothing else.
+/// The pairs in which the old and the new object match each other and nothing else.
 fn only_matches<'o, 'a>(olds: &[&'o Object<'a>], news: &[&'o Object<'a>]) -> Vec<Pair<'o, 'a>> {
     let mut by_shape: HashMap<Vec<&str>, Vec<&Object>> = HashMap::new();
     for new in news {
-        let known = new.value.entries().iter().filter(|(_, value)| says_something(value));
+        let known = new.value.entries().iter().filter(|(_, value)| is_set_and_known(value));
         by_shape.entry(known.map(|(name, _)| name.as_ref()).collect()).or_default().push(new);
     }
     if by_shape.len() > MOST_SHAPES {
@@ -241,15 +241,15 @@ fn only_matches<'o, 'a>(olds: &[&'o Object<'a>], news: &[&'o Object<'a>]) -> Vec
     pairs
 }
 
-fn says_something(value: &Value) -> bool {
+fn is_set_and_known(value: &Value) -> bool {
     !value.is_empty() && !value.has_unknown()
 }
 
 fn is_named(value: &Value) -> bool {
-    NAMES.iter().any(|name| says_something(value.get(name)))
+    NAMES.iter().any(|name| is_set_and_known(value.get(name)))
 }
 
-/// Equal for values that agree. Only text counts, since unset flags and numbers get defaults.
+/// A hash that is equal for values that agree. Unset flags and numbers are left out, since they get defaults.
 fn signature(value: &Value, attributes: &[&str]) -> u64 {
     fn add(value: &Value, hasher: &mut impl Hasher) {
         match value.unmarked() {
@@ -272,7 +272,7 @@ fn is_unset(value: &Value) -> bool {
     value.is_empty() || matches!(value.unmarked(), Value::Bool(false) | Value::Number("0"))
 }
 
-/// With the same name, an old value where the code sets none is taken for the provider's default.
+/// If the object is `named`, an old value for which the code sets nothing is taken for the provider's default.
 fn agrees<'v>(old: &Value<'v>, new: &Value<'v>, named: bool) -> bool {
     match (old.unmarked(), new.unmarked()) {
         (_, Value::Unknown) => true,
@@ -290,7 +290,7 @@ fn agrees<'v>(old: &Value<'v>, new: &Value<'v>, named: bool) -> bool {
 impl Match {
     /// `None` when the two have nothing in common but defaults, flags and sizes, as any two
     /// passwords have.
-    fn of<'v>(
+    fn from_pair<'v>(
         old: &Object<'v>,
         new: &Object<'v>,
         block: Option<&Block>,

@@ -1,4 +1,5 @@
-//! An item leaves or joins the middle of a list under `count`, and those after it change places.
+//! Finds index shifts: an item leaves or joins the middle of a list under `count`, and the later items
+//! change places.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ type Family<'p, 'a> = BTreeMap<&'p str, Vec<Member<'p, 'a>>>;
 /// The items behind one list of instances.
 struct Items {
     column: Column,
-    /// The new index of each old one that stays.
+    /// The new index of each instance that stays, by its old index.
     places: BTreeMap<usize, usize>,
 }
 
@@ -39,7 +40,7 @@ pub fn find<'p>(
     let (mut hints, mut causes) = (Vec::new(), HashMap::new());
     let lists = plan.list_variables()?;
     for family in families(plan).values() {
-        // With moves already there, ours would clash.
+        // The suggested `moved` blocks would clash with moves or imports that the plan already has.
         let is_taken = |Member { resource, .. }: &Member| {
             causes.contains_key(resource.address.as_str())
                 || resource.moved_from().is_some()
@@ -68,7 +69,7 @@ pub fn find<'p>(
     Ok((hints, causes.into_keys().collect()))
 }
 
-/// A module comes before the blocks in it.
+/// Groups the counted instances by block. A module sorts before the blocks in it.
 fn families<'p, 'a>(plan: &'p Plan<'a>) -> BTreeMap<String, Family<'p, 'a>> {
     let mut families: BTreeMap<_, Family> = BTreeMap::new();
     for resource in
@@ -90,7 +91,7 @@ fn families<'p, 'a>(plan: &'p Plan<'a>) -> BTreeMap<String, Family<'p, 'a>> {
     families
 }
 
-/// An instance is rewritten, and so is another, or it comes or goes.
+/// Whether one instance is updated or replaced while another instance changes too.
 fn may_shift(members: &[Member]) -> bool {
     let changed = || members.iter().filter(|member| member.resource.change.action != Action::NoOp);
     let is_rewritten = |member: &&Member| {
@@ -111,12 +112,14 @@ fn items_of<'p>(
 ) -> Result<Option<Keyed<'p>>> {
     let mut shifting = family.values().filter(|members| may_shift(members));
     let key = shifting.find_map(|members| {
-        column::of(members, redactor).map(|columns| column::key(columns, lists)).transpose()
+        column::from_members(members, redactor)
+            .map(|columns| column::key(columns, lists))
+            .transpose()
     });
     let Some((attribute, frame)) = key.transpose()? else { return Ok(None) };
     let mut all = BTreeMap::new();
     for (block, members) in family {
-        let column = column::of(members, redactor)?
+        let column = column::from_members(members, redactor)?
             .remove(&attribute)
             .and_then(|column| column.within(&frame));
         let column = column.filter(|column| column.makes_keys() && can_be_pasted(block, redactor));
@@ -155,7 +158,7 @@ impl Items {
         self.places.iter().filter(|(old, new)| old != new).map(|(old, _)| &self.column.before[old])
     }
 
-    /// "only `"green"` is removed"
+    /// A phrase such as "only `"green"` is removed".
     fn lost(&self) -> String {
         let gone = self.column.before.iter().filter(|(index, _)| !self.places.contains_key(index));
         let gone: Vec<_> = gone.map(|(_, name)| shown(name)).collect();
@@ -169,7 +172,7 @@ impl Items {
     fn cause(&self, member: &Member, lost: &str) -> Option<Cause> {
         self.shifted().next()?;
         let name = shown(self.column.before.get(&member.index)?);
-        let fate = match member.resource.change.action {
+        let outcome = match member.resource.change.action {
             Action::Update => "is overwritten here",
             Action::Delete | Action::Replace { .. } => "is destroyed here",
             Action::NoOp
@@ -184,7 +187,7 @@ impl Items {
         match (self.places.get(&member.index), self.column.after.get(&member.index).map(shown)) {
             (Some(place), _) if *place == member.index => None,
             (Some(place), _) => {
-                shift(format!("{lost}, but {name} {fate} and rewritten into `[{place}]`"))
+                shift(format!("{lost}, but {name} {outcome} and rewritten into `[{place}]`"))
             }
             (None, Some(successor)) => {
                 shift(format!("{name} is removed, and {successor} takes its place"))
@@ -201,7 +204,7 @@ fn shown(item: impl AsRef<str>) -> String {
     code(&quoted(item.as_ref()))
 }
 
-/// A string in HCL.
+/// Writes `text` as an HCL string.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace("${", "$${").replace("%{", "%%{")
 }

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
-use self::places::{Place, after_quote, before_quote};
+use self::places::{Place, after_quote, before_quote, is_in_name};
 use self::values::Reader;
 use super::claims::{self, Claim, LONGEST_NAME};
 
@@ -26,12 +26,12 @@ static STEMS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(claims::stem_spellings()).ok()
 });
 
-/// In no order, and they may overlap.
+/// The ranges of the secret values. They are in no order, and may overlap.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     find_with_claims(text).into_iter().map(|(value, _)| value)
 }
 
-/// Only the values whose copies are secret too.
+/// Like [`find`], but returns only the values whose copies are secret too.
 pub fn find_with_secret_copies(text: &str) -> impl Iterator<Item = Range<usize>> {
     let found = find_with_claims(text).into_iter();
     found.filter_map(|(value, claim)| claim.covers_copies(&text[value.clone()]).then_some(value))
@@ -59,7 +59,7 @@ fn find_with_claims(text: &str) -> Vec<(Range<usize>, Claim)> {
         {
             done = done.max(value.end.saturating_sub(LONGEST_NAME));
         }
-        if reader.is_spent() {
+        if reader.has_read_too_much() {
             return vec![(0..text.len(), Claim::Certain)];
         }
     }
@@ -71,17 +71,13 @@ fn claim_at(text: &str, name: Range<usize>) -> Option<Claim> {
     if text[name.end..].starts_with("\":null") {
         return None;
     }
-    let claim = Claim::of_name(&text[name.clone()])?;
-    // Beside these, the value names a secret in a store.
+    let claim = Claim::from_name(&text[name.clone()])?;
+    // Next to these words, the value is the name of a secret in a store.
     let is_reference = matches!(&text[name.clone()], "secret" | "secretKey") && {
         let near = &text[window(text, name)];
         ["version\"", "version:", "remoteRef"].iter().any(|word| near.contains(word))
     };
     Some(if is_reference { Claim::Possible } else { claim })
-}
-
-fn is_in_name(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 
 fn name_around(text: &str, part: Range<usize>) -> Range<usize> {
@@ -208,7 +204,7 @@ fn read_kubernetes_secret(reader: &mut Reader, at: usize) {
     for (offset, tail) in text[start..end].match_indices("ata") {
         let name = name_around(text, start + offset..start + offset + tail.len());
         if matches!(&text[name.clone()], "data" | "stringData")
-            && !reader.is_spent()
+            && !reader.has_read_too_much()
             && after_quote(&text[name.end..]).starts_with(':')
             && let Some(place) = Place::after_name(text, name)
         {

@@ -7,27 +7,27 @@ use crate::plan::Value;
 /// How firmly a name says that its value is a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Claim {
-    /// As `routing_key` and `webhook_url` do. The value must also have a long random part.
+    /// A name like `routing_key` or `webhook_url`. The value must also have a long random part.
     Faint,
-    /// As `connection_string` does. The value must also look random, and have no settings in it.
+    /// A name like `connection_string`. The value must also look random, and have no settings in it.
     Opaque,
-    /// As `secrets` and `API_TOKEN_CI` do. The value must also look like a secret.
+    /// A name like `secrets` or `API_TOKEN_CI`. The value must also look like a secret.
     Possible,
-    /// As `DB_PASSWORD_READONLY` does. The value must look like a secret or like a passphrase.
+    /// A name like `DB_PASSWORD_READONLY`. The value must look like a secret or a passphrase.
     PossiblePassword,
-    /// As `DB_SECRET` does. A value made of words may yet be the name of the secret.
+    /// A name like `DB_SECRET`. A value made of words may still be the name of the secret.
     Certain,
-    /// As `DB_PASSWORD` does.
+    /// A name like `DB_PASSWORD`.
     Password,
-    /// As the `data` of a Kubernetes Secret does, for every key in it.
+    /// The `data` of a Kubernetes Secret, in which the value of every key is secret.
     EveryEntry,
 }
 
 /// In a text, only the names with one of these or one of [`OTHER_SPELLINGS`] in them are read.
 const STEMS: [&str; 9] = ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk", "salt"];
 
-/// Of `pw`, `pat` and `connection_string`. A search for these is several times faster than one for
-/// the words, which are too short or too common.
+/// Fragments of `pw`, `pat` and `connection_string`. Searching for the fragments is several times
+/// faster than searching for the words, which are too short or too common.
 const OTHER_SPELLINGS: [&str; 12] =
     ["pwd", "Pwd", "PWD", "_pw", "_PW", "pw=", "pw:", "pw\"", "_PAT", "n_str", "nStr", "N_STR"];
 
@@ -38,7 +38,7 @@ const SHORTEST_RANDOM: usize = 16;
 /// How many elements of a list may stand between a name and its value.
 const SPLIT_PAIR_REACH: usize = 64;
 
-/// Of a name without its separators.
+/// These endings are compared with a name after its separators are removed.
 const PASSWORD_ENDINGS: [&str; 6] =
     ["password", "passwd", "passphrase", "passcode", "requirepass", "masterauth"];
 const CERTAIN_ENDINGS: [&str; 25] = [
@@ -95,7 +95,7 @@ const DISCLAIMERS: &str = "cgipass creationtoken existing grpcpass idempotency l
 const PLAIN_KEYS: &str = "cache hash host kms object partition pub public range row s sort ssh tag";
 
 impl Claim {
-    pub fn of_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         thread_local!(static KNOWN: Recent<Option<Claim>> = Recent::new());
         KNOWN.with(|known| {
             known.get(name).unwrap_or_else(|| {
@@ -164,7 +164,7 @@ impl Claim {
     }
 
     /// The claim on the entry `name` of `map`. `outer` is the claim on the map itself.
-    pub fn of_entry(map: &Value, name: &str, outer: Option<Self>) -> Option<Self> {
+    pub fn for_entry(map: &Value, name: &str, outer: Option<Self>) -> Option<Self> {
         let own = match name {
             "value" | "Value" | "ParameterValue" | "insecure_value" => Self::of_pair(map),
             "data" | "stringData" if map.get("kind").as_str() == Some("Secret") => {
@@ -172,20 +172,20 @@ impl Claim {
             }
             "secret_id" if !map.get("role_id").is_empty() => Some(Self::Opaque),
             _ if names_a_stored_secret(map, name) => Some(Self::Possible),
-            _ => Self::of_name(name).max(Self::of_prefixed_pair(map, name)),
+            _ => Self::from_name(name).max(Self::of_prefixed_pair(map, name)),
         };
         own.max(outer.and_then(|outer| outer.on_entry(name)))
     }
 
-    /// The claim on an element of a list: that on the list itself, or that of the option before it.
-    pub fn of_item(list: &[Value], at: usize, outer: Option<Self>) -> Option<Self> {
+    /// The claim on an element of a list comes from the list's own name, or from the option before the element.
+    pub fn for_item(list: &[Value], at: usize, outer: Option<Self>) -> Option<Self> {
         let Some(text) = list.get(at)?.scalar_text() else {
             return Self::of_split_pair(list, at);
         };
         let option = at.checked_sub(1).and_then(|before| list[before].as_str());
         let option =
             option.filter(|option| option.starts_with("--") && !option.contains(['=', ' ']));
-        outer.max(option.filter(|_| !text.starts_with('-')).and_then(Self::of_name))
+        outer.max(option.filter(|_| !text.starts_with('-')).and_then(Self::from_name))
     }
 
     /// The claim on Helm's setting `env[0].value` that the setting `env[0].name` makes.
@@ -196,7 +196,7 @@ impl Claim {
         let names_it = |other: &&Value| {
             other.get("name").as_str().and_then(|name| name.strip_suffix(".name")) == Some(path)
         };
-        Self::of_name(near.find(names_it)?.get("value").as_str()?)
+        Self::from_name(near.find(names_it)?.get("value").as_str()?)
     }
 
     /// The claim on the value of a `name` and `value` pair.
@@ -205,7 +205,7 @@ impl Claim {
             .iter()
             .any(|key| *pair.get(key) == Value::Bool(true));
         let names = ["name", "Name", "key", "Key", "ParameterKey"].into_iter();
-        let claims = names.filter_map(|key| Self::of_name(pair.get(key).as_str()?));
+        let claims = names.filter_map(|key| Self::from_name(pair.get(key).as_str()?));
         claims.chain(is_flagged.then_some(Self::Certain)).max()
     }
 
@@ -215,7 +215,7 @@ impl Claim {
             start if start.ends_with("_v") => (start.strip_suffix('v')?, ["name", "key"]),
             start => (start.strip_suffix('V')?, ["Name", "Key"]),
         };
-        let claim = |sibling| Self::of_name(pair.get(&format!("{start}{sibling}")).as_str()?);
+        let claim = |sibling| Self::from_name(pair.get(&format!("{start}{sibling}")).as_str()?);
         siblings.into_iter().filter_map(claim).max()
     }
 
@@ -236,8 +236,8 @@ impl Claim {
         }
     }
 
-    /// Whether the copies of a value that the claim holds for are secret too. Elsewhere, a name or
-    /// an address is what a reviewer has to see.
+    /// Whether the copies of a value that the claim holds for are secret too. The copies of a name or
+    /// an address are not, because a reviewer has to see them.
     pub fn covers_copies(self, value: &str) -> bool {
         matches!(self, Self::Password | Self::PossiblePassword) || !words::is_name(value.trim())
     }
@@ -348,7 +348,7 @@ mod tests {
             ("secret_id key_vault_secret_id fastcgi_pass connection compat", None),
             (none, None),
         ] {
-            names.split(' ').for_each(|name| assert_eq!(Claim::of_name(name), claim, "{name}"));
+            names.split(' ').for_each(|name| assert_eq!(Claim::from_name(name), claim, "{name}"));
         }
     }
 }

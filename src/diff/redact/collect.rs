@@ -6,19 +6,19 @@ use anyhow::Result;
 use foldhash::HashSet;
 
 use super::claims::Claim;
-use super::parts::{self, SHORTEST_PART};
-use super::{Secrets, assignments, spellings};
+use super::{Secrets, assignments, parts, urls, words};
+use crate::plan::outputs::is_data_key;
 use crate::plan::{Plan, Value};
 
 #[derive(Default)]
 pub struct Collected {
-    /// Marked in a plan, or named by the configuration or the environment.
+    /// Secrets that a plan marks, or that the configuration or the environment names.
     pub declared: BTreeSet<String>,
     /// Marked documents of which only some fields are secret.
     pub manifests: BTreeSet<String>,
-    /// Given as they are to a module's sensitive variable.
+    /// Values that are passed unchanged to a module's sensitive variable.
     pub arguments: BTreeSet<String>,
-    /// Taken for secrets by their names, or by where they are used.
+    /// Values that are taken for secrets because of their names, or of where they are used.
     pub guessed: BTreeSet<String>,
     /// Unmarked texts with a credential in them, whose digests would give it away.
     pub holders: BTreeSet<String>,
@@ -65,7 +65,7 @@ impl Collected {
             value.each_leaf(&mut |leaf| self.guessed.extend(leaf.scalar_text().map(str::to_owned)));
         }
         let known: Vec<_> =
-            self.guessed.iter().filter(|text| spellings::is_distinctive(text)).cloned().collect();
+            self.guessed.iter().filter(|text| words::is_distinctive(text)).cloned().collect();
         plan.each_use(&arguments, |value, is_argument| {
             let mut texts = Vec::new();
             value.each_leaf(&mut |leaf| texts.extend(leaf.scalar_text()));
@@ -78,12 +78,12 @@ impl Collected {
         })
     }
 
-    /// Reading every value would take too long, so only those are read whose JSON text shows a
-    /// credential that is new.
+    /// Parsing every value would take too long, so a value is parsed only if its JSON text shows a new
+    /// credential.
     fn add_credentials(&mut self, plan: &Plan) {
         let mut seen = HashSet::default();
         for json in plan.value_texts() {
-            let found = assignments::find(json).chain(spellings::url_passwords(json));
+            let found = assignments::find(json).chain(urls::passwords(json));
             let new = found.map(|span| &json[span]);
             let new = new.filter(|text| seen.insert(*text) && !self.declared.contains(*text));
             if new.count() > 0
@@ -93,7 +93,7 @@ impl Collected {
             }
         }
         for (name, value) in plan.named_values() {
-            self.add_named(&value, Claim::of_name(&name));
+            self.add_named(&value, Claim::from_name(&name));
         }
     }
 
@@ -102,7 +102,7 @@ impl Collected {
             Some(text) if claim.is_some_and(|claim| claim.holds_for(text)) => {
                 if claim.is_some_and(|claim| claim.covers_copies(text)) {
                     self.guessed.insert(text.to_owned());
-                } else if spellings::is_distinctive(text) {
+                } else if words::is_distinctive(text) {
                     self.holders.insert(text.to_owned());
                 }
             }
@@ -117,17 +117,17 @@ impl Collected {
             None => {}
         }
         for (at, item) in value.items().iter().enumerate() {
-            self.add_named(item, Claim::of_item(value.items(), at, claim));
+            self.add_named(item, Claim::for_item(value.items(), at, claim));
         }
         for (name, entry) in value.entries() {
             let outer = claim.filter(|_| entry.scalar_text().is_some());
-            self.add_named(entry, Claim::of_entry(value, name, outer));
+            self.add_named(entry, Claim::for_entry(value, name, outer));
         }
     }
 }
 
 pub fn credentials_in(text: &str) -> Vec<String> {
-    let found = assignments::find_with_secret_copies(text).chain(spellings::url_passwords(text));
+    let found = assignments::find_with_secret_copies(text).chain(urls::passwords(text));
     found.map(|span| text[span].to_owned()).collect()
 }
 
@@ -141,11 +141,7 @@ fn published_manifest<'v>(resource: &Value, name: &str, entry: &'v Value) -> Opt
 
 fn add_all(secret: &Value, found: &mut BTreeSet<String>) {
     let secret = secret.unmarked();
-    // A key such as `password` is the object's own structure.
-    let is_data = |key: &&str| {
-        key.len() >= SHORTEST_PART && key.contains(|c: char| !c.is_ascii_lowercase() && c != '_')
-    };
-    let keys = secret.entries().iter().map(|(key, _)| key.as_ref()).filter(is_data);
+    let keys = secret.entries().iter().map(|(key, _)| key.as_ref()).filter(|key| is_data_key(key));
     for text in keys.chain(secret.scalar_text()) {
         if !found.contains(text) {
             found.insert(text.to_owned());

@@ -11,10 +11,10 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
 use super::layers::{self, is_base64};
-use super::outline::Outline;
+use super::outline::TextSummary;
 use super::words;
 
-/// Of a piece of a secret, and of the start of a digest in hexadecimal.
+/// The shortest piece of a secret, or start of a hexadecimal digest, that is looked for.
 const SHORTEST: usize = 8;
 
 /// Pieces are looked for in this many bytes of a secret.
@@ -30,9 +30,9 @@ pub struct Derived {
     /// The first eight bytes of each digest, sorted.
     digests: OnceCell<Vec<u64>>,
     cut: Vec<String>,
-    /// Every [`SHORTEST`] bytes in a row of `cut`.
+    /// Every run of [`SHORTEST`] bytes in the secrets of `cut`.
     windows: HashSet<u64>,
-    /// Every end of a secret in `cut`, as the secret's index and an offset, sorted by its text.
+    /// Every suffix of a secret in `cut`, as the secret's index and an offset, sorted by its text.
     suffixes: OnceCell<Vec<(usize, usize)>>,
 }
 
@@ -46,8 +46,8 @@ impl Derived {
         Self { hashed, windows: windows.collect(), cut, ..Self::default() }
     }
 
-    pub fn find(&self, text: &str, outline: Outline, found: &mut Vec<Range<usize>>) {
-        if self.hashed.is_empty() || (outline.longest_run < SHORTEST && self.windows.is_empty()) {
+    pub fn find(&self, text: &str, summary: TextSummary, found: &mut Vec<Range<usize>>) {
+        if self.hashed.is_empty() || (summary.longest_run < SHORTEST && self.windows.is_empty()) {
             return;
         }
         let (bytes, mut start) = (text.as_bytes(), 0);
@@ -66,7 +66,7 @@ impl Derived {
             }
             start += word.len() + 1;
         }
-        if outline.longest_run >= BASE64_LENGTHS[0] {
+        if summary.longest_run >= BASE64_LENGTHS[0] {
             let runs =
                 layers::runs(text, is_base64).filter(|run| self.ends_in_digest(&text[run.clone()]));
             found.extend(runs.map(|run| layers::around(text, run)));
@@ -138,7 +138,8 @@ fn head(bytes: &[u8]) -> Option<u64> {
     bytes.first_chunk().copied().map(u64::from_be_bytes)
 }
 
-/// Of the secret as it is, with and without a line break at its end, and to and from base64.
+/// The digests of the secret as it is, with and without a final line break, and encoded to and decoded
+/// from base64.
 fn digests_of(secret: &str) -> Vec<u64> {
     let trimmed = secret.trim();
     let texts = [

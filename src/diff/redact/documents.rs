@@ -6,11 +6,12 @@ use std::ops::Range;
 use super::{Claim, Redactor, replaced};
 use crate::plan::Value;
 
-/// Valid in a string, and in place of a value.
+/// Replaces a hidden part. It is valid JSON both inside a string and in place of a value.
 const STAND_IN: &str = "null";
 
 impl Redactor<'_> {
-    /// `None` where a secret reaches over the document's own syntax, and would not be found in its fields.
+    /// Parses `text` as JSON. Returns `None` if a secret spans the JSON's own syntax, and so would not
+    /// be found in any one field.
     pub fn document<'t>(&self, text: &'t str) -> Option<Value<'t>> {
         let is_in_one_field = |span: &Range<usize>| {
             let secret = &text[span.clone()];
@@ -30,7 +31,8 @@ impl Redactor<'_> {
         copies.iter().all(is_in_one_field).then_some(document)
     }
 
-    /// As a short secret does, or one that is escaped in a way of its own.
+    /// Whether a field of the JSON in `text` has a secret outside the `hidden` ranges. That happens
+    /// with a short secret, or with unusual escapes.
     pub(super) fn shows_in_a_field(&self, text: &str, hidden: &[Range<usize>]) -> bool {
         Value::from_json_string(text).is_some()
             && Value::from_json_string(&replaced(text, hidden, STAND_IN))
@@ -42,7 +44,7 @@ impl Redactor<'_> {
             value.entries().iter().map(|(key, _)| key.as_ref()).chain(value.scalar_text());
         texts.any(|text| self.spans(text).into_iter().any(|span| text[span] != *STAND_IN))
             || value.entries().iter().any(|(name, entry)| {
-                self.infers() && self.is_credential(Claim::of_entry(value, name, None), entry)
+                self.infers() && self.is_credential(Claim::for_entry(value, name, None), entry)
             })
             || value.children().any(|child| self.has_secret_field(child))
     }

@@ -10,14 +10,14 @@ use super::derived::Derived;
 use super::escapes::Unescaped;
 use super::keyed::Keyed;
 use super::layers::{self, Layer};
-use super::outline::Outline;
+use super::outline::TextSummary;
 use super::scattered::Scattered;
 use super::search::Search;
-use super::spellings::{self, Spellings};
-use super::{assignments, tokens, words};
+use super::spellings::Spellings;
+use super::{assignments, tokens, urls, words};
 
-/// Of base64 that is URL-safe or broken into lines. Such a layer is searched beside the standard runs
-/// in it, so without a bound the work could double with each.
+/// How many layers of URL-safe or line-wrapped base64 are opened. Such a layer is searched as well as
+/// the standard runs in it, so without a limit the work could double with each layer.
 const MOST_OTHER_LAYERS: u8 = 3;
 
 /// All the layers of a text together may be this many times as long as the text, and a little more.
@@ -25,22 +25,22 @@ const MOST_OTHER_LAYERS: u8 = 3;
 const MOST_GROWTH: usize = 256;
 const SPARE_BYTES: usize = 1 << 16;
 
-/// A compressed text can hold itself.
+/// The depth is limited because compressed data can contain itself.
 const DEEPEST: u8 = 64;
 
 pub struct Finder<'s> {
     patterns: &'s [Regex],
     search: Search,
-    /// Secret only as a whole value or field.
+    /// Texts that are secret only as a whole value or field.
     whole: HashSet<String>,
-    /// `None` finds only the plain copies of declared secrets.
+    /// Without this, only the plain copies of declared secrets are found.
     inference: Option<Inference>,
 }
 
 struct Inference {
     derived: Derived,
     keyed: Keyed,
-    /// For the secrets that turn up only while a diff is made.
+    /// Finds the secrets that turn up only while a diff is made.
     late: RefCell<Option<Search>>,
 }
 
@@ -81,12 +81,12 @@ impl<'s> Finder<'s> {
         }
     }
 
-    /// In order, and apart.
+    /// The ranges of the secrets, in order and without overlaps.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         self.find_with(text, self.inference.as_ref())
     }
 
-    /// Only the plain copies of secrets that are known. This is much faster.
+    /// Finds only the plain copies of known secrets, which is much faster.
     pub fn find_copies(&self, text: &str) -> Vec<Range<usize>> {
         self.find_with(text, None)
     }
@@ -113,17 +113,17 @@ impl<'s> Finder<'s> {
         found.extend(self.whole.contains(text).then_some(0..text.len()));
         let matches = self.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
         found.extend(matches.map(|one| one.range()).filter(|range| !range.is_empty()));
-        let outline = Outline::from_text(text);
-        if outline.has_separator() {
-            found.extend(spellings::url_credentials(text));
+        let summary = TextSummary::from_text(text);
+        if summary.has_separator() {
+            found.extend(urls::credentials(text));
         }
-        if outline.longest_run >= layers::SHORTEST_LAYER {
+        if summary.longest_run >= layers::SHORTEST_LAYER {
             self.open_layers(text, inner, &mut found);
         }
         if let Some(inference) = descent.inference
             && found.first() != Some(&(0..text.len()))
         {
-            self.infer(inference, text, outline, inner, &mut found);
+            self.infer(inference, text, summary, inner, &mut found);
         }
         merged(found)
     }
@@ -150,14 +150,14 @@ impl<'s> Finder<'s> {
         &self,
         inference: &Inference,
         text: &str,
-        outline: Outline,
+        summary: TextSummary,
         inner: Descent,
         found: &mut Vec<Range<usize>>,
     ) {
         if let Some(late) = &*inference.late.borrow() {
             found.extend(late.find(text));
         }
-        if outline.has_separator() {
+        if summary.has_separator() {
             found.extend(assignments::find(text));
             if !inference.keyed.is_empty() {
                 inference.keyed.find(text, found);
@@ -165,21 +165,21 @@ impl<'s> Finder<'s> {
         }
         found.extend(tokens::find(text));
         if !inner.in_binary {
-            inference.derived.find(text, outline, found);
+            inference.derived.find(text, summary, found);
             if !self.whole.is_empty() {
                 found.extend(
                     words::fields(text).filter(|field| self.whole.contains(&text[field.clone()])),
                 );
             }
         }
-        if outline.has_escape()
+        if summary.has_escape()
             && let Some(unescaped) = Unescaped::from_text(text)
         {
             let inside = self.find_within(&unescaped.text, inner);
             found.extend(inside.into_iter().map(|span| unescaped.in_original(span)));
         }
-        if outline.has_capital()
-            && outline.longest_run >= layers::SHORTEST_LAYER
+        if summary.has_capital()
+            && summary.longest_run >= layers::SHORTEST_LAYER
             && let Some(scattered) = Scattered::from_text(text)
         {
             let search =

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::words;
 
-/// The keys of each value.
+/// For each value, the keys under which it is secret.
 #[derive(Default)]
 pub struct Keyed(HashMap<String, HashSet<String>>);
 
@@ -49,7 +49,7 @@ impl Keyed {
     }
 }
 
-/// Only this much of a key with spaces in it is seen in a text.
+/// Of a key with spaces in it, [`Keyed::find`] sees only the last word.
 fn last_word(key: &str) -> &str {
     let is_apart = |c: char| !u8::try_from(c).is_ok_and(words::is_in_address);
     key.rsplit(is_apart).find(|word| !word.is_empty()).unwrap_or_default()

@@ -8,7 +8,7 @@ use base64::prelude::*;
 /// A shorter run of base64 cannot hold a secret that is encoded twice.
 pub const SHORTEST_LAYER: usize = 11;
 
-/// A stretch of a text, and what is inside it.
+/// A range of base64 in a text, and the text that it decodes to.
 pub type Layer = (Range<usize>, String);
 
 pub fn standard(text: &str) -> impl Iterator<Item = Layer> {
@@ -24,7 +24,7 @@ pub fn url_safe(text: &str) -> impl Iterator<Item = Layer> {
     })
 }
 
-/// Broken into lines of one width, as `base64` and PEM write it.
+/// Finds base64 that is broken into lines of one width, as `base64` and PEM write it.
 pub fn wrapped(text: &str) -> Vec<Layer> {
     let (mut layers, mut done) = (Vec::new(), 0);
     if !text.contains(['\n', '\\']) {
@@ -36,7 +36,7 @@ pub fn wrapped(text: &str) -> Vec<Layer> {
             continue;
         }
         let lines = lines_from(text, start..run.end);
-        // The first and the last may be words around the block, such as a path and `EOF`.
+        // The first and last lines may be words around the block, such as a path and `EOF`.
         let last = lines.len() - 1;
         let mut blocks =
             [&lines[..], &lines[..last], &lines[1..], &lines[last.min(1)..last]].into_iter();
@@ -84,7 +84,7 @@ fn joined(text: &str, lines: &[Range<usize>]) -> Option<Layer> {
     Some((first.start..last.end, inside))
 }
 
-/// Of either alphabet.
+/// Whether the byte is in the standard or the URL-safe alphabet.
 pub const fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
 }
@@ -103,7 +103,7 @@ pub fn runs(text: &str, is_in: impl Fn(u8) -> bool + Copy) -> impl Iterator<Item
     })
 }
 
-/// `None` unless it stands for text. It has no padding.
+/// Decodes base64 that has no padding. Returns `None` unless the result is text.
 pub fn decoded(base64: &str) -> Option<String> {
     decoded_with(&BASE64_STANDARD_NO_PAD, base64)
 }

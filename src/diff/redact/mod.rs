@@ -20,8 +20,10 @@ mod parts;
 mod recent;
 mod scattered;
 mod search;
+mod secrets;
 mod spellings;
 mod tokens;
+mod urls;
 mod words;
 
 use std::borrow::Cow;
@@ -30,11 +32,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
-use regex::Regex;
-use wildmatch::WildMatch;
 
 pub use self::claims::Claim;
 pub use self::names::looks_secret;
+pub use self::secrets::Secrets;
 pub use self::words::{is_wordy, looks_generated, stands_for_no_secret};
 
 use self::collect::Collected;
@@ -44,14 +45,6 @@ use self::spellings::{Catalog, Spellings};
 use crate::address;
 use crate::plan::{Plan, Value};
 use crate::report::SENSITIVE;
-
-/// The secrets that are known without a plan.
-#[derive(Clone, Default)]
-pub struct Secrets {
-    pub values: Vec<String>,
-    pub patterns: Vec<Regex>,
-    pub attributes: Vec<WildMatch>,
-}
 
 pub struct Redactor<'s> {
     known: &'s Secrets,
@@ -64,7 +57,7 @@ pub struct Redactor<'s> {
     counterparts: RefCell<BTreeSet<String>>,
     /// Texts that were found to hold no secret.
     plain: Recent<()>,
-    /// Nothing says which values are secret, so every one may be.
+    /// The plan does not say which values are secret, so every value is hidden.
     hides_all: bool,
     may_show_quoted_values: bool,
 }
@@ -112,17 +105,17 @@ impl<'s> Redactor<'s> {
         self.inferences.set(self.inferences.get() + 1);
     }
 
-    /// Notes a value that was hidden because a secret replaces it, or is replaced by it.
-    /// Words may be a passphrase, but are more likely a name unless they were the whole value.
+    /// Notes a value that was hidden because a secret replaces it, or is replaced by it. A value made
+    /// of words may be a passphrase, but is more likely a name unless it was the whole value.
     pub fn add_counterpart(&self, value: &str, is_whole: bool) {
         self.count_inference();
         let is_name = words::is_address(value) || (!is_whole && words::is_wordy(value));
-        if spellings::is_distinctive(value) && !is_name {
+        if words::is_distinctive(value) && !is_name {
             self.counterparts.borrow_mut().insert(value.to_owned());
         }
     }
 
-    /// From now on, the copies of the counterparts are hidden too. False if there are none.
+    /// Hides the copies of the counterparts from now on. Returns false if there are no counterparts.
     pub fn search_for_counterparts(&self) -> bool {
         let counterparts = self.counterparts.borrow();
         if !counterparts.is_empty() {
@@ -132,7 +125,7 @@ impl<'s> Redactor<'s> {
         !counterparts.is_empty()
     }
 
-    /// There may be secrets that no plan has told of.
+    /// Stops showing the values that diagnostics quote, because there may be secrets that no plan has marked.
     pub fn doubt_quoted_values(&mut self) {
         self.may_show_quoted_values = false;
     }
@@ -141,14 +134,14 @@ impl<'s> Redactor<'s> {
         self.may_show_quoted_values
     }
 
-    /// Whether `redact.attributes` names it.
+    /// Whether `redact.attributes` names this attribute.
     pub fn is_configured_attribute(&self, name: &str) -> bool {
         self.known.names(name)
     }
 
     /// Whether a sentence must leave out the value of this attribute, whatever it is.
     pub fn is_secret_attribute(&self, name: &str) -> bool {
-        self.known.names(name) || Claim::of_name(name) >= Some(Claim::Certain)
+        self.known.names(name) || Claim::from_name(name) >= Some(Claim::Certain)
     }
 
     /// Whether the names on the way to a value in `object`, or beside it, make that value a secret.
@@ -159,7 +152,7 @@ impl<'s> Redactor<'s> {
             if self.is_secret_attribute(name) {
                 return true;
             }
-            claim = Claim::of_entry(object.at(&path[..depth]), name, claim);
+            claim = Claim::for_entry(object.at(&path[..depth]), name, claim);
         }
         let value = object.at(path);
         self.is_credential(claim, value) || (claim.is_some() && !value.entries().is_empty())
@@ -179,13 +172,13 @@ impl<'s> Redactor<'s> {
         holds
     }
 
-    /// Whether a marked document has this field too, or an item of it if it is a list.
+    /// Whether a marked document has the same value under the same key. For a list, one item is enough.
     pub fn is_copied_field(&self, key: &str, value: &Value) -> bool {
         let mut texts = value.items().iter().chain([value]).filter_map(Value::scalar_text);
         texts.any(|text| self.finder.is_keyed_secret(key, text))
     }
 
-    /// Where the secrets in a value are: in order, and apart.
+    /// The ranges of the secrets in a value, in order and without overlaps.
     pub fn spans(&self, value: &str) -> Vec<Range<usize>> {
         let spans = self.find(value);
         if (self.hides_all && !value.is_empty()) || self.shows_in_a_field(value, &spans) {
@@ -207,15 +200,15 @@ impl<'s> Redactor<'s> {
                 return Cow::Borrowed(SENSITIVE);
             }
         }
-        blank(value, &self.spans(value))
+        redacted(value, &self.spans(value))
     }
 
-    /// The key of a map or an instance.
+    /// Redacts the key of a map or an instance.
     pub fn key<'t>(&self, key: &'t str) -> Cow<'t, str> {
-        blank(key, &self.find(key))
+        redacted(key, &self.find(key))
     }
 
-    /// Free text, in which a short secret is hidden where it stands as a word.
+    /// Redacts free text. A short secret is hidden wherever it stands as a word.
     pub fn message(&self, text: &str) -> String {
         let is_edge = |c: char| c.is_whitespace() || "\"'`()[]{},;=:".contains(c);
         let word = |piece: &str| {
@@ -228,10 +221,10 @@ impl<'s> Redactor<'s> {
                 |word| format!("{SENSITIVE}{}", &piece[word.len()..]),
             )
         };
-        blank(text, &self.find(text)).split_inclusive(is_edge).map(word).collect()
+        redacted(text, &self.find(text)).split_inclusive(is_edge).map(word).collect()
     }
 
-    /// Only string keys can come from a value.
+    /// Redacts an address. Only its string keys can hold a secret.
     pub fn address(&self, address: &str) -> String {
         let is_plain = |(_, key): (&str, &str)| {
             !key.contains(['\\', '$', '%']) && self.find(key.trim_matches('"')).is_empty()
@@ -270,18 +263,7 @@ impl<'s> Redactor<'s> {
     }
 }
 
-impl Secrets {
-    fn names(&self, attribute: &str) -> bool {
-        self.attributes.iter().any(|pattern| pattern.matches(attribute))
-    }
-
-    /// JSON in a string may have keys that `attributes` names.
-    fn document_in<'t>(&self, text: &'t str) -> Option<Value<'t>> {
-        if self.attributes.is_empty() { None } else { Value::from_json_string(text) }
-    }
-}
-
-fn blank<'t>(text: &'t str, spans: &[Range<usize>]) -> Cow<'t, str> {
+fn redacted<'t>(text: &'t str, spans: &[Range<usize>]) -> Cow<'t, str> {
     replaced(text, spans, SENSITIVE)
 }
 

@@ -1,4 +1,4 @@
-//! Tells a credential by its name.
+//! Recognises a credential by its name.
 
 /// A name that ends in one of these holds a secret, in the environment and in a backend's settings.
 const SECRET_ENDINGS: [&str; 15] = [

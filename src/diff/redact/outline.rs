@@ -1,4 +1,4 @@
-//! One quick pass over a text, which tells the searches that cannot find anything in it.
+//! One quick pass over a text, to skip the searches that could not find anything in it.
 
 const SEPARATOR: u8 = 1;
 const ESCAPE: u8 = 2;
@@ -21,13 +21,13 @@ const CLASSES: [u8; 256] = {
 };
 
 #[derive(Clone, Copy)]
-pub struct Outline {
+pub struct TextSummary {
     classes: u8,
-    /// Of characters of either base64 alphabet.
+    /// The length of the longest run of characters from either base64 alphabet.
     pub longest_run: usize,
 }
 
-impl Outline {
+impl TextSummary {
     pub fn from_text(text: &str) -> Self {
         let (mut classes, mut run, mut longest_run) = (0, 0, 0);
         for class in text.bytes().map(|byte| CLASSES[usize::from(byte)]) {

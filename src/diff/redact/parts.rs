@@ -17,11 +17,11 @@ const SHORTEST_FIELD: usize = 4;
 
 #[derive(Default)]
 pub struct Parts {
-    /// Secrets in their own right.
+    /// The parts that are secrets in their own right.
     pub texts: Vec<String>,
     /// The fields of a document that are secret.
     pub fields: Vec<String>,
-    /// The fields that are secret only under their own keys, each after its key.
+    /// The fields that are secret only under their own keys, as pairs of key and value.
     pub keyed: Vec<(String, String)>,
     /// The lines that hold those fields, with their keys.
     pub field_lines: Vec<String>,
@@ -66,7 +66,7 @@ impl Parts {
         value.items().iter().for_each(|item| self.add_fields(item, key, claim, in_manifest));
         for (name, entry) in value.entries() {
             let is_reference = claims::names_a_stored_secret(value, name);
-            let claim = Claim::of_entry(value, name, claim).filter(|_| !is_reference);
+            let claim = Claim::for_entry(value, name, claim).filter(|_| !is_reference);
             // What a manifest passes on to a program is no setting of Kubernetes.
             let is_data = name == "data" && value.get("kind").as_str() == Some("ConfigMap");
             self.add_fields(entry, name, claim, in_manifest && !is_data);
@@ -138,12 +138,12 @@ fn is_manifest(document: &Value) -> bool {
     ["apiVersion", "kind"].iter().all(|key| document.get(key).as_str().is_some())
 }
 
-/// In a manifest, these name other objects.
+/// Whether a field of a manifest only names another object.
 fn is_public(key: &str, value: &str) -> bool {
     matches!(key, "name" | "image" | "apiVersion" | "kind") || value.starts_with("arn:")
 }
 
-/// Lines that countless scripts and keys share.
+/// Whether a line is one that countless scripts and keys share.
 fn is_boilerplate(line: &str) -> bool {
     ["#!/", "#cloud-config", "set -e", "set -x", "set -o ", "-----BEGIN ", "-----END "]
         .iter()

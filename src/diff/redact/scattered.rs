@@ -1,5 +1,5 @@
-//! Opens the base64 that [`super::layers`] cannot: in pieces of any length with other text between
-//! them, or standing for binary or compressed data.
+//! Decodes the base64 that [`super::layers`] cannot: base64 in pieces of any length with other text
+//! between them, and base64 of binary or compressed data.
 
 use std::io::Read;
 use std::ops::Range;
@@ -18,8 +18,9 @@ const LENIENT: GeneralPurpose =
 
 const GZIP: &[u8] = b"\x1f\x8b\x08";
 
-/// How zip, bzip2, xz and Zstandard start.
-const CLOSED_FORMATS: [&[u8]; 4] = [b"PK\x03\x04", b"1AY&SY", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"];
+/// The magic bytes of zip, bzip2, xz and Zstandard, which plangate cannot unpack.
+const UNREADABLE_FORMATS: [&[u8]; 4] =
+    [b"PK\x03\x04", b"1AY&SY", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"];
 
 /// All the pieces of base64 in a text, joined.
 pub struct Scattered {
@@ -71,7 +72,7 @@ impl Scattered {
             let is_one_text = self.pieces.len() == 1
                 && str::from_utf8(&bytes).is_ok_and(|text| !text.contains('\0'));
             if is_one_text && skipped == 0 && base64.len() == whole {
-                // The plain layers have searched it.
+                // The `layers` module has already searched this text.
                 break;
             }
             let mut parts = in_binary(&bytes, &search);
@@ -134,7 +135,7 @@ fn in_compressed(
     search: impl Fn(&str) -> Vec<Range<usize>>,
     room: impl Fn() -> usize,
 ) -> Vec<Range<usize>> {
-    let closed = CLOSED_FORMATS.iter().filter_map(|start| memmem::find(bytes, start));
+    let closed = UNREADABLE_FORMATS.iter().filter_map(|start| memmem::find(bytes, start));
     let mut found: Vec<_> = closed.map(|start| start..bytes.len()).collect();
     let zlib = matches!(bytes, [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..]).then_some(0);
     let mut done = 0;

@@ -13,14 +13,14 @@ const LONGEST_HEAD: usize = size_of::<u64>();
 const PIECE_BYTES: usize = 1024;
 
 pub struct Search {
-    /// Both sorted.
+    /// This list and the next are sorted.
     plain: Vec<String>,
     base64: Vec<String>,
-    /// No spelling is shorter.
+    /// How many first bytes are looked up. No spelling is shorter than this.
     head_bytes: usize,
-    /// Where those with each head are, in `plain` and in `base64`.
+    /// The ranges of `plain` and `base64` whose spellings start with each head.
     with_head: HashMap<u64, [Range<usize>; 2]>,
-    /// Has the bit of each head set. Testing a bit is faster than a look into `with_head`.
+    /// A bit is set for each head. Testing a bit is faster than a lookup in `with_head`.
     head_bits: Vec<u64>,
 }
 
@@ -46,7 +46,7 @@ impl Search {
         Self { plain, base64, head_bytes, with_head, head_bits }
     }
 
-    /// In no order, and they may overlap.
+    /// The ranges of the spellings. They are in no order, and may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let (mut found, mut encoded_until) = (Vec::new(), 0);
         if self.with_head.is_empty() {
@@ -75,7 +75,7 @@ impl Search {
     }
 }
 
-/// A word among `words`, which is a power of two, and a bit in that word.
+/// The word and the bit of `head_bits` for a head. `words` must be a power of two.
 fn bit_of(head: u64, words: usize) -> (usize, u64) {
     let mixed = head.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     ((mixed >> 38) as usize & (words - 1), 1 << (mixed >> 58))
@@ -113,7 +113,7 @@ fn longest(sorted: &[String], mut text: &[u8]) -> Option<usize> {
         if text.starts_with(nearest.as_bytes()) {
             return Some(nearest.len());
         }
-        // Any that fits sorts before this one, so it is a start of both.
+        // Any spelling that matches sorts before `nearest`, so it is a prefix of both `nearest` and the text.
         text = &text[..nearest.bytes().zip(text).take_while(|(one, other)| one == *other).count()];
     }
 }

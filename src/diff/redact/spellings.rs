@@ -1,26 +1,18 @@
 //! The forms that a secret takes when code copies it.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ops::Range;
-use std::sync::LazyLock;
 
 use base64::prelude::*;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use regex::Regex;
 
 use super::collect::{Collected, credentials_in};
 use super::derived::Derived;
 use super::keyed::Keyed;
 use super::parts::{Parts, SHORTEST_PART};
-use super::words;
+use super::words::{self, is_distinctive};
 
 /// A shorter secret occurs by chance inside other values.
 const SHORTEST_SEARCHED: usize = 4;
-
-/// An inferred secret is searched for inside other values from these lengths on. One that is made
-/// of words needs to be longer, since names are made of words too.
-const SHORTEST_DISTINCTIVE: usize = 6;
-const SHORTEST_DISTINCTIVE_WORDS: usize = 20;
 
 /// A shorter guess, such as `postgres` or `production`, is hidden only under its own name.
 const SHORTEST_GUESSED_WORDS: usize = 11;
@@ -35,7 +27,7 @@ const LAYERS: u8 = 3;
 pub struct Spellings {
     pub plain: Vec<String>,
     pub base64: Vec<String>,
-    /// Secret only as a whole value or field.
+    /// Texts that are secret only as a whole value or field.
     pub whole: HashSet<String>,
 }
 
@@ -55,7 +47,7 @@ struct Builder {
     searched: Vec<String>,
     hashed: Vec<String>,
     keyed: Keyed,
-    /// Of declared documents. The two sides of a change share most of them.
+    /// The lines of declared documents that hold secret fields. The two sides of a change share most of them.
     field_lines: HashSet<String>,
 }
 
@@ -143,8 +135,10 @@ impl Builder {
     }
 
     fn add_guess(&mut self, guess: &str, layers: u8) {
-        let is_telling = is_distinctive(guess.trim()) || guess.len() >= SHORTEST_GUESSED_WORDS;
-        if is_telling && guess.len() <= LONGEST_GUESS && !words::stands_for_no_secret(guess) {
+        let is_worth_searching =
+            is_distinctive(guess.trim()) || guess.len() >= SHORTEST_GUESSED_WORDS;
+        if is_worth_searching && guess.len() <= LONGEST_GUESS && !words::stands_for_no_secret(guess)
+        {
             self.add_inferred(guess, layers);
         }
     }
@@ -157,12 +151,6 @@ fn as_helm_reads(secret: &str) -> Option<String> {
     }
     let pieces: Vec<_> = secret.split("\\\\").map(|piece| piece.replace('\\', "")).collect();
     Some(pieces.join("\\")).filter(|unescaped| unescaped.len() >= SHORTEST_SEARCHED)
-}
-
-/// Whether a text would hardly occur by chance in a value that is no copy of it.
-pub fn is_distinctive(text: &str) -> bool {
-    text.len() >= SHORTEST_DISTINCTIVE_WORDS
-        || (text.len() >= SHORTEST_DISTINCTIVE && !words::is_wordy(text))
 }
 
 impl Spellings {
@@ -202,42 +190,12 @@ fn escaped(text: &str) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-/// For each of the three places where it can start, the characters that depend on it alone.
+/// The base64 characters that depend only on the secret, for each of the three offsets at which it can start.
 fn base64_cores(secret: &str) -> impl Iterator<Item = String> {
     (0..3_usize).flat_map(move |offset| {
         let encoded = BASE64_STANDARD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
         let core = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
         let for_url = core.contains(['+', '/']).then(|| core.replace('+', "-").replace('/', "_"));
         for_url.into_iter().chain([core.to_owned()])
-    })
-}
-
-/// A password or token before the host, and the parameters that sign a URL. A password that was
-/// not escaped may have a `/`, unless what comes before that could be a port.
-pub fn url_credentials(text: &str) -> Vec<Range<usize>> {
-    static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let parameter = "sshkey|sig|signature|token|password|secret|key_secret|credential";
-        Regex::new(&format!(
-            r#"(?i-u:https?)://([^\s/?#"']+)@|://([^\s/?#"':]*:[^\s/?#"']+)@|://([^\s/?#"':@\[]+:[0-9]*[^0-9\s/"'@][^\s"'@]*)@|(?:[?&]|\\u0026)(?-u:[\w-]*[_-])?(?i-u:{parameter})=([^\s&"'\\]+)"#
-        ))
-        .ok()
-    });
-    if !(memchr::memchr3(b'@', b'?', b'&', text.as_bytes()).is_some() && text.contains("://")) {
-        return Vec::new();
-    }
-    let matches = CREDENTIALS.iter().flat_map(|pattern| pattern.captures_iter(text));
-    matches
-        .filter_map(|groups| groups.iter().skip(1).flatten().next().map(|one| one.range()))
-        .collect()
-}
-
-/// Only the passwords among [`url_credentials`], since a user's name is public elsewhere.
-pub fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
-    memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| {
-        let head = &text[..at];
-        let start = head.rfind(|c: char| c.is_whitespace() || "/\"@".contains(c))?;
-        let (_, password) =
-            head[start..].split_once(':').filter(|_| head[..start].ends_with(":/"))?;
-        Some(at - password.len()..at)
     })
 }

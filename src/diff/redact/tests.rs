@@ -3,6 +3,7 @@
 use super::*;
 use base64::prelude::*;
 use proptest::prelude::*;
+use wildmatch::WildMatch;
 
 fn knowing(values: &[&str]) -> Secrets {
     Secrets {

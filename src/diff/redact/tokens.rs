@@ -11,8 +11,9 @@ use super::words;
 /// No credential below fits in a shorter text.
 const SHORTEST: usize = 16;
 
-/// Texts of which every match has one, and a pattern. A pattern is compiled only once such a text
-/// turns up. If it has a group, only the group is secret.
+/// Each entry is a list of literal texts, one of which every match contains, and a pattern. A pattern
+/// is compiled only once one of its texts turns up. If the pattern has a group, only the group is
+/// secret.
 #[rustfmt::skip]
 const FORMS: &[(&[&str], &str)] = &[
     // Private keys: with their frame, and as the bare start of PKCS #1, PKCS #8 or OpenSSH's format.
@@ -80,7 +81,7 @@ const FORMS: &[(&[&str], &str)] = &[
     (&["PASSWORD '", "password '", " BY '", " by '"], r"(?i:password|identified (?:with \w+ )?by) '([^'\n]+)'"),
 ];
 
-/// With the index into [`FORMS`] of each of its texts.
+/// A search for all the literal texts, and the index into [`FORMS`] of each text.
 static HINTS: LazyLock<(Option<AhoCorasick>, Vec<usize>)> = LazyLock::new(|| {
     let hints = FORMS.iter().enumerate();
     let (hints, forms): (Vec<&str>, _) =
@@ -96,7 +97,7 @@ fn pattern(form: usize) -> Option<&'static Regex> {
         .as_ref()
 }
 
-/// In no order, and they may overlap.
+/// The ranges of the credentials. They are in no order, and may overlap.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     if text.len() < SHORTEST {
         return Vec::new();

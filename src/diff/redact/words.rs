@@ -10,6 +10,11 @@ const LONGEST_ACRONYM: usize = 3;
 /// A shorter mix of letters and digits is mostly a term, such as `base64` or `OAuth2`.
 const SHORTEST_RANDOM_WORD: usize = 7;
 
+/// An inferred secret is searched for inside other values from these lengths on. One that is made
+/// of words needs to be longer, since names are made of words too.
+const SHORTEST_DISTINCTIVE: usize = 6;
+const SHORTEST_DISTINCTIVE_WORDS: usize = 20;
+
 /// A longer mix of letters and digits in a host's name may be what grants access to it.
 const LONGEST_LABEL: usize = 15;
 
@@ -62,7 +67,7 @@ fn is_word(word: &str) -> bool {
         (0, 0) => word.len() <= LONGEST_WORD,
         (0, _) => is_camel_case(word),
         _ if digits == word.len() => word.len() <= LONGEST_NUMBER,
-        // Such as `ec2`, `2xlarge` and `v1beta1`.
+        // These are terms such as `ec2`, `2xlarge` and `v1beta1`.
         (_, 0) => {
             word.len() <= 4 || ["large", "alpha", "beta"].iter().any(|part| word.contains(part))
         }
@@ -119,12 +124,18 @@ pub fn looks_random(text: &str) -> bool {
             && text.contains(char::is_alphabetic))
 }
 
+/// Whether a text would hardly occur by chance in a value that is no copy of it.
+pub fn is_distinctive(text: &str) -> bool {
+    text.len() >= SHORTEST_DISTINCTIVE_WORDS
+        || (text.len() >= SHORTEST_DISTINCTIVE && !is_wordy(text))
+}
+
 /// Whether the text looks random, and is neither a name nor a reference.
 pub fn looks_generated(text: &str) -> bool {
     looks_random(text) && !is_name(text) && !stands_for_no_secret(text)
 }
 
-/// Such as `correct-horse-battery`.
+/// Whether the text is a passphrase such as `correct-horse-battery`.
 pub fn is_passphrase(text: &str) -> bool {
     let words = || text.split(['-', '_', '.', ' ']);
     words().count() >= 3
@@ -204,7 +215,7 @@ fn is_path(value: &str) -> bool {
     )
 }
 
-/// The credentials in a URL are found apart, so that its host stays readable.
+/// The credentials in a URL are found separately, so that its host stays readable.
 fn is_url(value: &str) -> bool {
     let scheme =
         value.bytes().take_while(|byte| byte.is_ascii_lowercase() || b"+:3".contains(byte));

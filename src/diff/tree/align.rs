@@ -15,7 +15,7 @@ pub enum Pair {
     Differs(Option<usize>, Option<usize>),
 }
 
-/// Finding the likest partner of each object takes quadratic time.
+/// Finding the most similar partner of each object takes quadratic time.
 const MOST_COMPARISONS: usize = 2500;
 
 pub fn lines<T: Eq + Hash>(before: &[T], after: &[T]) -> Vec<Pair> {
@@ -36,10 +36,10 @@ fn is_container(value: &Value) -> bool {
     matches!(value, Value::Map(_) | Value::List(_))
 }
 
-/// 0 for values that are better shown as one removed and one added.
+/// How alike two values are. It is 0 for values that are better shown as one removed and one added.
 fn likeness<'v>(old: &Value<'v>, new: &Value<'v>) -> usize {
     if old.is_sensitive() || new.is_sensitive() {
-        // Paired, so that the side without the mark is hidden too.
+        // The two are paired, so that the side without the mark is hidden too.
         return 1;
     }
     let set = old.paired_entries(new).filter(|(_, old, new)| !(old.is_empty() && new.is_empty()));

@@ -1,5 +1,5 @@
-//! Tells commands and options from values. One that takes the place of a secret is no secret, and
-//! is what a reviewer most needs to see.
+//! Tells commands and options from values. A command that takes the place of a secret is not a secret,
+//! and a reviewer needs to see it.
 
 use crate::diff::redact::is_wordy;
 

@@ -14,7 +14,8 @@ use crate::report::{Diff, Edit, SENSITIVE, UNKNOWN};
 /// Comparing every removed line with every added one takes quadratic time.
 const MOST_COMPARISONS: usize = 2500;
 
-/// Each secret in a text takes one pass over the other side. Past this many, all of that is hidden.
+/// Each secret in a text takes one pass over the other side. With more secrets than this, the whole
+/// other side is hidden.
 const MOST_SECRETS: usize = 64;
 
 /// A line of at least this many characters with no space in it may be part of a key.
@@ -27,7 +28,7 @@ pub fn hide_in_leaf(leaf: &mut Diff, redactor: &Redactor) {
     }
 }
 
-/// For the elements of a list or the lines of a text, where some are removed and others added.
+/// Hides counterparts among the removed and added elements of a list or lines of a text.
 pub fn hide_in_sequence(nodes: &mut [Diff], redactor: &Redactor) {
     let is_one_sided = |node: &Diff| matches!(node.edit, Edit::Add | Edit::Remove);
     for run in nodes.chunk_by_mut(|one, next| is_one_sided(one) && is_one_sided(next)) {
@@ -130,7 +131,7 @@ fn length_before(text: &str, right: &str, ends_text: bool) -> Option<usize> {
     })
 }
 
-/// Returns where the text goes on.
+/// Hides `part`, and returns the position after it.
 fn hide(text: &mut CompactString, part: Range<usize>, redactor: &Redactor) -> usize {
     let shown = &text[part.clone()];
     let unescaped = serde_json::from_str::<String>(shown);

@@ -13,7 +13,7 @@ impl Differ<'_> {
         self.compact(value).into()
     }
 
-    /// Most are short, and so need no allocation.
+    /// Like [`Self::literal`]. Most literals are short, and so need no allocation.
     pub(super) fn compact(self, value: &Value) -> CompactString {
         let joined = |parts: Vec<String>| parts.join(", ");
         match value {

@@ -20,27 +20,28 @@ use crate::digest;
 use crate::plan::Value;
 use crate::report::{Diff, Edit, SENSITIVE, Shape, UNKNOWN};
 
-/// Shown even when unchanged, since they tell the reader which object this is.
+/// These attributes are shown even when unchanged, since they tell the reader which object this is.
 const IDENTIFYING: [&str; 7] = ["id", "name", "identifier", "bucket", "Sid", "Effect", "Resource"];
 
-/// Each level is two in the report's JSON, and serde_json reads no more than 127 back.
+/// Each level of a diff is two levels in the report's JSON, and serde_json reads no more than 127 levels.
 const DEEPEST: u8 = 50;
 
-/// What is left of each path that forces a replacement, below the node at hand.
+/// The rest of each path that forces a replacement, below the current node.
 type Forcing<'f> = [&'f [Value<'f>]];
 
 #[derive(Clone, Copy)]
 pub struct Differ<'r> {
     redactor: &'r Redactor<'r>,
-    /// Null against empty is no difference.
+    /// A change between null and empty does not count as a difference.
     lenient: bool,
-    /// Inside a JSON string, where no other is opened: nesting stays bounded.
+    /// The current node is inside a JSON string. No JSON string inside it is parsed, which bounds the nesting.
     in_json: bool,
-    /// How many nodes are around the one at hand.
+    /// How many nodes enclose the current node.
     depth: u8,
-    /// What the name of the node at hand says about its value.
+    /// What the current node's name says about its value.
     claim: Option<Claim>,
-    /// The new object has no defaults yet, so many of its values go from empty to null.
+    /// The resource is replaced. The new object has no defaults yet, so many of its values go from
+    /// empty to null.
     replaces: bool,
 }
 
@@ -53,7 +54,7 @@ impl<'r> Differ<'r> {
         Self { lenient: true, ..self }
     }
 
-    /// A resource's attributes. Either side may be null.
+    /// The diff of a resource's attributes. Either side may be null.
     pub fn attributes(self, before: &Value, after: &Value, forcing: &[Vec<Value>]) -> Vec<Diff> {
         if before.is_sensitive() || after.is_sensitive() || *after == Value::Unknown {
             return vec![self.named("(all attributes)", before, after)];
@@ -66,7 +67,7 @@ impl<'r> Differ<'r> {
     }
 
     pub fn named(self, name: &str, before: &Value, after: &Value) -> Diff {
-        Self { claim: Claim::of_name(name), ..self }.entry(
+        Self { claim: Claim::from_name(name), ..self }.entry(
             name,
             present(before),
             present(after),
@@ -74,7 +75,7 @@ impl<'r> Differ<'r> {
         )
     }
 
-    /// A value as it is, with no change.
+    /// A diff that shows a value with no change.
     pub fn shown(self, name: &str, value: &Value) -> Diff {
         kept(self.named(name, &Value::Null, value))
     }
@@ -106,13 +107,13 @@ impl<'r> Differ<'r> {
         Diff { name: Some(self.redactor.key(name).into()), ..diff }
     }
 
-    /// For the entry `name` of the node at hand. Each side is a map with its value of that entry.
+    /// The differ for the entry `name` of the current node. Each side is a map and its value for that entry.
     fn within(self, sides: &[(&Value, &Value)], name: &str) -> Self {
         let claim = |(map, entry): &(&Value, &Value)| match entry {
             Value::Null | Value::Unknown | Value::Bool(_) | Value::Sensitive(_) => None,
             _ if self.in_json && self.redactor.is_copied_field(name, entry) => Some(Claim::Certain),
-            Value::Number(_) | Value::String(_) => Claim::of_entry(map, name, self.claim),
-            Value::List(_) | Value::Map(_) => Claim::of_entry(map, name, None),
+            Value::Number(_) | Value::String(_) => Claim::for_entry(map, name, self.claim),
+            Value::List(_) | Value::Map(_) => Claim::for_entry(map, name, None),
         };
         Self { claim: sides.iter().filter_map(claim).max(), ..self }
     }
@@ -203,7 +204,7 @@ impl<'r> Differ<'r> {
     }
 
     fn claim_on_item(self, list: &[Value], at: usize) -> Option<Claim> {
-        Claim::of_item(list, at, self.claim)
+        Claim::for_item(list, at, self.claim)
     }
 
     /// The test for a secret comes before any other.
@@ -243,7 +244,7 @@ impl<'r> Differ<'r> {
             && diff.shape.is_some()
             && diff.children.iter().all(|child| child.edit == Edit::Keep)
         {
-            // Only a key that is null comes or goes.
+            // The only difference is a null key that is added or removed.
             diff = self.leaf(before, after);
         }
         diff.forces_replacement = !forcing.is_empty() && !diff.forces_anything();
@@ -264,7 +265,7 @@ impl<'r> Differ<'r> {
         leaf
     }
 
-    /// The digest is of the redacted text. It keeps an approval from covering another deep value.
+    /// Shows a digest of the redacted text, so that an approval does not cover another deeply nested value.
     fn too_deep(self, before: Option<&Value>, after: Option<&Value>) -> Diff {
         let shown = |value: &Value| {
             let literal = self.compact(value);
@@ -288,7 +289,7 @@ fn present<'v, 'a>(value: &'v Value<'a>) -> Option<&'v Value<'a>> {
     (!value.is_null()).then_some(value)
 }
 
-/// It is not marked, and has no parts that a diff would show one by one.
+/// Whether a value is not sensitive, and has no parts that a diff would show one by one.
 fn is_one_line(value: &Value) -> bool {
     match value {
         Value::Sensitive(_) => false,

@@ -6,14 +6,14 @@ use super::{Differ, align, counterparts, edit, kept, unseen};
 use crate::plan::Value;
 use crate::report::{Diff, Edit, SENSITIVE, Shape};
 
-/// A secret with a line break in it stays within one of these.
+/// A line of a text. A secret with line breaks in it counts as part of a single line.
 struct Line<'t> {
     real: &'t str,
     shown: CompactString,
 }
 
 impl Differ<'_> {
-    /// `None` unless each side is such a string.
+    /// `None` unless each side is a string that holds JSON or several lines.
     pub(super) fn inside_strings(
         self,
         before: Option<&Value>,
@@ -34,7 +34,7 @@ impl Differ<'_> {
         let diff =
             Self { in_json: true, ..self }.node(before.and(Some(&old)), after.and(Some(&new)), &[]);
         let shape = if diff.shape? == Shape::List { Shape::JsonList } else { Shape::JsonObject };
-        // When only the layout differs, that is what there is to show.
+        // If only the layout differs, the strings are compared as text instead.
         diff.children
             .iter()
             .any(|child| child.edit != Edit::Keep)

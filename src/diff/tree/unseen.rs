@@ -7,7 +7,8 @@ use super::align::Pair;
 use crate::plan::Value;
 use crate::report::{Diff, Edit, Note, SENSITIVE, Shape, is_invisible};
 
-/// Says what differs, where the node's own text does not. In a list or a map, its children say so.
+/// Adds a note where the node's own text does not show what differs. In a list or a map, the children
+/// get the notes.
 pub fn noted(mut diff: Diff, before: Option<&Value>, after: Option<&Value>) -> Diff {
     let (Some(before), Some(after), None | Some(Shape::Text)) = (before, after, diff.shape) else {
         return diff;
@@ -28,7 +29,7 @@ pub fn note_if_nothing_differs(update: &mut Vec<Diff>) {
     }
 }
 
-/// For two values that are not equal.
+/// The note for two values that are not equal, if they need one.
 pub fn between(before: &Value, after: &Value) -> Option<Note> {
     let (old, new) = (before.unmarked(), after.unmarked());
     match (old, new) {
@@ -93,7 +94,7 @@ pub fn between_texts(old: &str, new: &str) -> Option<Note> {
     None
 }
 
-/// For two texts that are shown whole, or not at all.
+/// The note for two strings that hold the same JSON in different layouts.
 fn json_layout(before: &Value, after: &Value) -> Option<Note> {
     let old = Value::from_json_string(before.unmarked().as_str()?)?;
     (old == Value::from_json_string(after.unmarked().as_str()?)?).then_some(Note::JsonLayout)
@@ -103,17 +104,17 @@ fn is_blank(c: char) -> bool {
     c.is_whitespace() || is_invisible(c)
 }
 
-/// Equal for texts that look alike, by Unicode's table of confusable characters.
+/// A form that is equal for texts that look alike, by Unicode's table of confusable characters.
 fn appearance(text: &str) -> String {
     skeleton(&text.replace(is_blank, "")).collect()
 }
 
-/// For two texts that differ, and are shown the same.
+/// The note for two texts that differ only in a redacted part.
 pub fn hidden_part(old: &str, new: &str) -> Option<Note> {
     (old == new && old != SENSITIVE && old.contains(SENSITIVE)).then_some(Note::HiddenPart)
 }
 
-/// For each added element or line, the removed one that stands in its place.
+/// For each added element or line, the removed element or line whose place it takes.
 pub fn predecessors(pairs: &[Pair]) -> HashMap<usize, usize> {
     let mut found = HashMap::default();
     for run in pairs.split(|pair| matches!(pair, Pair::Same(..) | Pair::Differs(Some(_), Some(_))))

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
-use super::outputs::{is_data, texts};
+use super::outputs::{is_data_key, texts};
 use crate::address;
 use crate::plan::{Action, Mode, Plan, Value};
 
@@ -22,21 +22,21 @@ const IDENTIFIERS: [&str; 4] = ["id", "ids", "hash", "etag"];
 
 /// What is known of the secrets that a stack gets from others.
 pub struct Received<'r> {
-    /// Their values today.
+    /// The current values of the secrets.
     pub secrets: &'r [String],
-    /// Those of `secrets` that the code gets without a mark, whether or not the plan shows them.
+    /// The `secrets` that the code gets without a sensitive mark, whether or not the plan shows them.
     pub unmarked: Vec<&'r String>,
     /// The secrets that the code got before this change, and no longer gets.
     pub dropped: &'r [String],
-    /// The code got secrets before this change that can no longer be read.
+    /// Before this change, the code got secrets that can no longer be read.
     pub has_lost_some: bool,
     /// Whether a word looks random, and is no name.
     pub looks_generated: fn(&str) -> bool,
 }
 
 impl Received<'_> {
-    /// The words of `text` that have the form of a password, or of one of today's secrets. In doubt,
-    /// any random word has.
+    /// The words of `text` that look like a password or like one of the current secrets. When there is
+    /// doubt, every random word counts.
     fn passwords_in<'t>(&self, text: &'t str, doubt: Doubt) -> impl Iterator<Item = &'t str> {
         let is_as_long = |part: &str| self.secrets.iter().any(|secret| secret.len() == part.len());
         text.split(|c: char| c.is_whitespace() || "\"'".contains(c)).filter(move |word| {
@@ -52,16 +52,16 @@ impl Received<'_> {
     }
 }
 
-/// Which of the values that a plan takes away are hidden, beside those that a secret replaces.
+/// Which old values are hidden, apart from those that a secret replaces.
 #[derive(Clone, Copy, PartialEq)]
 enum Doubt {
     NoOthers,
-    /// Those with no known value in their place.
+    /// Old values that no known value replaces are hidden.
     Unreplaced,
     All,
 }
 
-/// A string or a number, and the one in its place on the other side of the change.
+/// A string or a number, and the value in its place on the other side of the change.
 struct Pair {
     text: String,
     opposite: Option<String>,
@@ -212,12 +212,12 @@ fn keys_in(address: &str) -> impl Iterator<Item = String> {
 }
 
 fn map_keys(value: &Value) -> BTreeSet<String> {
-    let own = value.entries().iter().map(|(key, _)| key.to_string()).filter(|key| is_data(key));
+    let own = value.entries().iter().map(|(key, _)| key.to_string()).filter(|key| is_data_key(key));
     own.chain(value.children().flat_map(map_keys)).collect()
 }
 
 fn add_pairs(value: &Value, other: &Value, pairs: &mut Vec<Pair>) {
-    // The engine's mark hides it already. It only counts as a place where a secret is.
+    // The engine's mark already hides this value, so it is only recorded as holding a secret.
     if value.is_sensitive() {
         let kept = |text: String| Pair { opposite: Some(text.clone()), text };
         return pairs.extend(texts(value).into_iter().map(kept));
@@ -250,7 +250,7 @@ fn is_number(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit() || b".-".contains(&byte))
 }
 
-/// Each line of `texts`, from the first to the last of its words that no `known` text has.
+/// For each line of `texts`, the part from the first to the last word that no `known` text has.
 pub fn unknown_parts<'t>(
     texts: impl IntoIterator<Item = &'t str>,
     known: &[String],

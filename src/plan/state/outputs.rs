@@ -29,7 +29,7 @@ pub struct StateLocation {
 #[derive(Clone, PartialEq)]
 pub struct Reading {
     pub address: String,
-    /// `None` for `tfe_outputs`, which tells by itself. `outputs` then has only the sensitive ones.
+    /// `None` for `tfe_outputs`, which says which outputs are sensitive. `outputs` then has only those.
     pub location: Option<StateLocation>,
     /// The strings and numbers in each output.
     pub outputs: BTreeMap<String, Vec<String>>,
@@ -37,11 +37,11 @@ pub struct Reading {
 
 /// What a state file says about outputs.
 pub struct StateOutputs {
-    /// The names of its own outputs that are not sensitive.
+    /// The names of the state's outputs that are not sensitive.
     pub plain: BTreeSet<String>,
     /// The strings and numbers in each of those outputs.
     pub texts: BTreeMap<String, Vec<String>>,
-    /// What its stack read from others when it was last applied.
+    /// What the stack read from other stacks when it was last applied.
     pub readings: Vec<Reading>,
 }
 
@@ -159,7 +159,7 @@ impl PrintedOutputs {
 }
 
 impl Plan<'_> {
-    /// A data source inside a `check` block is only among the changes.
+    /// A data source inside a `check` block is not in the state, so the changes are read too.
     pub fn readings(&self) -> Result<Vec<Reading>> {
         let is_wanted = |mode, kind: &str| mode == Mode::Data && reads_other_stacks(kind);
         let mut readings = Vec::new();
@@ -218,15 +218,15 @@ fn json(value: &Value) -> Json {
     }
 }
 
-/// Whether the key of a map is unlike the name of a field.
-pub(super) fn is_data(key: &str) -> bool {
+/// Whether the key of a map looks like data, and not like the name of a field such as `password`.
+pub fn is_data_key(key: &str) -> bool {
     key.len() >= SHORTEST_SECRET_KEY && key.contains(|c: char| !c.is_ascii_lowercase() && c != '_')
 }
 
-/// The keys of a map count too, unless they look like the names of fields.
+/// The strings and numbers in a value. The keys of a map count too, unless they look like the names of fields.
 pub(super) fn texts(value: &Value) -> Vec<String> {
     let value = value.unmarked();
-    let keys = value.entries().iter().map(|(key, _)| key.as_ref()).filter(|key| is_data(key));
+    let keys = value.entries().iter().map(|(key, _)| key.as_ref()).filter(|key| is_data_key(key));
     let own = keys.chain(value.scalar_text()).filter(|text| !text.is_empty()).map(str::to_owned);
     own.chain(value.children().flat_map(texts)).collect()
 }

@@ -26,7 +26,7 @@ const DEEPEST: usize = 100;
 #[derive(Default)]
 struct Guard {
     reads: Reads,
-    /// The variables of the loops around the node at hand.
+    /// The variables of the loops that enclose the current node.
     bound: Vec<String>,
     depth: usize,
 }
@@ -66,7 +66,7 @@ fn literal_text(expression: &IdedExpr) -> Option<&str> {
     }
 }
 
-/// Swaps in the operators of [`strict`], and refuses a literal that could never match.
+/// Replaces CEL's operators with those of [`strict`], and rejects a literal that could never match.
 fn make_strict(original: &mut CallExpr) -> Result<()> {
     let is = |argument: &IdedExpr, name: &str| matches!(&argument.expr, Expr::Ident(found) if found == name);
     if let [left, right] = &original.args[..]
@@ -136,7 +136,8 @@ impl Guard {
         Ok(())
     }
 
-    /// Whether its value may be unknown. `after` as a whole never is, though it has unknown parts.
+    /// Checks a name, and returns whether its value may be unknown. `after` as a whole is never
+    /// unknown, though its parts may be.
     fn name(&mut self, name: &str) -> Result<bool> {
         if self.bound.iter().any(|bound| bound == name) || name.starts_with('@') {
             return Ok(!name.starts_with('@'));

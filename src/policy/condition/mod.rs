@@ -36,7 +36,7 @@ enum Variable {
     Unknown,
 }
 
-/// What conditions look at, so that nothing else of a change is prepared for them.
+/// The variables and attributes that conditions read. Only these are converted to CEL values.
 #[derive(Default)]
 pub struct Reads {
     variables: BTreeSet<Variable>,
@@ -44,11 +44,11 @@ pub struct Reads {
     every_attribute: bool,
 }
 
-/// One change, ready for any number of conditions.
-pub struct Scope<'v>(Context<'v, 'v>);
+/// The variables of one change, on which any number of conditions can be evaluated.
+pub struct Bindings<'v>(Context<'v, 'v>);
 
-/// Why a condition has no answer.
-pub type Undecided = &'static str;
+/// Why a condition could not be evaluated.
+pub type EvaluationError = &'static str;
 
 fn environment() -> Result<Arc<Env>> {
     static ENVIRONMENT: OnceLock<Option<Arc<Env>>> = OnceLock::new();
@@ -92,8 +92,8 @@ impl Condition {
         Ok(Self { expression, reads })
     }
 
-    pub fn holds(&self, scope: &Scope) -> Result<bool, Undecided> {
-        match cel::Value::resolve_val(&self.expression, &scope.0) {
+    pub fn holds(&self, bindings: &Bindings) -> Result<bool, EvaluationError> {
+        match cel::Value::resolve_val(&self.expression, &bindings.0) {
             Ok(value) => value
                 .downcast_ref::<CelBool>()
                 .map(|flag| *flag.inner())
@@ -154,7 +154,7 @@ impl Reads {
     }
 }
 
-impl<'v> Scope<'v> {
+impl<'v> Bindings<'v> {
     pub fn new(
         subject: &'v Subject,
         stack: &'v str,
@@ -170,8 +170,8 @@ impl<'v> Scope<'v> {
                 Variable::Type => values::text(subject.kind),
                 Variable::Action => values::text(subject.action.name()),
                 Variable::Stack => values::text(stack),
-                Variable::Before => values::of(before, &wanted),
-                Variable::After => values::of(after, &wanted),
+                Variable::Before => values::from_value(before, &wanted),
+                Variable::After => values::from_value(after, &wanted),
                 Variable::Changed => {
                     values::paths(before, after, |old, new| old.unmarked() != new.unmarked())
                 }

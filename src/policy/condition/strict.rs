@@ -1,4 +1,5 @@
-//! Stand-ins for those of CEL's operators that would answer "no" to a question that makes no sense.
+//! Replacements for the CEL operators that would answer "false" to a comparison that makes no sense.
+//! These fail instead.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -26,7 +27,7 @@ fn answer<'b, 'v>(
         .ok_or_else(|| ExecutionError::function_error(EQUALS, ""))
 }
 
-/// Not `"22"` and `22`, nor `"true"` and `true`.
+/// `"22"` and `22` are not comparable, and neither are `"true"` and `true`.
 fn are_comparable(one: &dyn Val, other: &dyn Val) -> bool {
     let family = |value: &dyn Val| match value.get_type().kind() {
         Kind::Int | Kind::UInt => Kind::Double,
@@ -64,7 +65,7 @@ pub fn has_path<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Answer<'b, 'v> {
     })
 }
 
-/// CEL's own compiles the pattern on every call.
+/// CEL's own `matches` compiles the pattern on every call.
 pub fn matches<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Answer<'b, 'v> {
     thread_local!(static COMPILED: RefCell<HashMap<String, Regex>> = RefCell::default());
     answer(&arguments, |value, pattern| {

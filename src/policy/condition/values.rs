@@ -1,4 +1,4 @@
-//! A plan's values as CEL's. Integers become `int`, so that they work with integer literals.
+//! Converts a plan's values to CEL values. Integers become `int`, so that they work with integer literals.
 
 use std::collections::HashMap;
 
@@ -36,11 +36,11 @@ pub fn text(text: &str) -> Boxed<'_> {
     Box::new(CelString::from(text))
 }
 
-/// With only the `wanted` entries of the outermost map. A secret has its real value.
-pub fn of<'v>(value: &'v Value, wanted: &dyn Fn(&str) -> bool) -> Boxed<'v> {
-    let child = |child| of(child, &|_| true);
+/// Keeps only the `wanted` entries of the outermost map. A secret keeps its real value.
+pub fn from_value<'v>(value: &'v Value, wanted: &dyn Fn(&str) -> bool) -> Boxed<'v> {
+    let child = |child| from_value(child, &|_| true);
     match value {
-        Value::Sensitive(inner) => of(inner, wanted),
+        Value::Sensitive(inner) => from_value(inner, wanted),
         Value::Null => Box::new(CelNull),
         Value::Unknown => Box::new(Unknown),
         Value::Bool(flag) => Box::new(CelBool::from(*flag)),
@@ -61,7 +61,7 @@ pub fn of<'v>(value: &'v Value, wanted: &dyn Fn(&str) -> bool) -> Boxed<'v> {
     }
 }
 
-/// Each attribute that passes `test`, and each such key in it: `tags` and `tags.Name`.
+/// The paths of the attributes and keys that pass `test`, such as `tags` and `tags.Name`.
 pub fn paths<'v>(
     before: &Value<'v>,
     after: &Value<'v>,
@@ -83,12 +83,12 @@ pub fn paths<'v>(
     Box::new(CelList::from(found))
 }
 
-/// Its argument, unless that is unknown.
+/// Returns its argument, or fails if the argument is unknown.
 pub fn open<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
     unless_unknown(arguments, false)
 }
 
-/// Its argument, unless any part of that is unknown.
+/// Returns its argument, or fails if any part of the argument is unknown.
 pub fn known<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
     unless_unknown(arguments, true)
 }

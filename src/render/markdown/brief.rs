@@ -1,4 +1,4 @@
-//! All that is shown of a stack when there is room only for the table of stacks.
+//! The short form of a stack, for a comment that has room only for the table of stacks.
 
 use super::budget::Budget;
 use super::outline::Outline;
@@ -8,8 +8,8 @@ use crate::report::prose::shortened;
 
 const LONGEST: usize = 200;
 
-/// One cell: why it fails, which rules speak up, and what it loses.
-pub fn of(outline: &Outline, budget: &Budget) -> Option<String> {
+/// One table cell with the stack's first error, its findings and its destructive changes.
+pub fn render(outline: &Outline, budget: &Budget) -> Option<String> {
     let stack = outline.stack;
     let errors = stack.diagnostics.iter().filter(|one| one.is_error()).map(wording::one_line);
     let reasons = stack.freshness.reasons.iter().map(|reason| reason.message.clone());
@@ -17,18 +17,18 @@ pub fn of(outline: &Outline, budget: &Budget) -> Option<String> {
     for problem in errors.chain(reasons).take(1) {
         lines.push(budget.sentence(&shortened(&problem, LONGEST))?);
     }
-    for said in budget.rows(&outline.findings, "finding", |said| said.count()) {
+    for group in budget.rows(&outline.findings, "finding", |group| group.count()) {
         lines.push(budget.spend(format!(
             "{}: {}",
-            said.outcome(stack.is_approved()),
-            code(&shortened(&said.first.rule, LONGEST))
+            group.outcome(stack.is_approved()),
+            code(&shortened(&group.first.rule, LONGEST))
         ))?);
     }
     for group in budget.rows(&outline.block_rows, "destructive change", |group| group.members.len())
     {
-        let stake = if group.first().holds_data { " ⚠️" } else { "" };
+        let data_warning = if group.first().holds_data { " ⚠️" } else { "" };
         let label = code(&format!("{} {}", group.sign(), shortened(&group.label(2), 2 * LONGEST)));
-        lines.push(budget.spend(format!("{label}{}{stake}", group.count()))?);
+        lines.push(budget.spend(format!("{label}{}{data_warning}", group.count()))?);
     }
     for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
         let address = shortened(&invocation.address, LONGEST);

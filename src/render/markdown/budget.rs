@@ -12,7 +12,7 @@ pub const LONGEST_TEXT: usize = 2000;
 pub struct Budget {
     pub detail: Detail,
     room: Cell<usize>,
-    /// What comes before the count, the count, and its noun.
+    /// For each kind of thing that was left out: the words before the count, the count, and the noun.
     left_out: RefCell<Vec<(&'static str, usize, &'static str)>>,
 }
 
@@ -21,7 +21,7 @@ impl Budget {
         Self { detail, room: Cell::new(limit), left_out: RefCell::default() }
     }
 
-    /// `None` when there is no room for it.
+    /// Returns `text`, or `None` if there is no room left for it.
     pub fn spend(&self, text: String) -> Option<String> {
         self.room.set(self.room.get().checked_sub(text.len())?);
         Some(text)
@@ -31,7 +31,8 @@ impl Budget {
         self.spend(sentence(&shortened(text, LONGEST_TEXT)))
     }
 
-    /// As many as a list may have. `weight` says how many of `noun` one stands for.
+    /// The items that fit in a list at this level of detail. `weight` says how many of `noun` an item
+    /// stands for.
     pub fn rows<'i, T>(
         &self,
         items: &'i [T],

@@ -1,24 +1,24 @@
-//! How much of a report is shown. Destructive changes go last.
+//! How much of a report is shown. Destructive changes are the last thing to be left out.
 
 use crate::render::lines::Style;
 
-/// What is left out to fit, in the order in which it goes. Each step includes those before it.
+/// What is left out to make the report fit, in order. Each step includes the steps before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cut {
     Nothing,
     Context,
-    /// All but the start of a long diff, value or message.
+    /// Long diffs, values and messages are cut short.
     LongDiffs,
     CreateAttributes,
     UpdateAttributes,
-    /// All but the first keys of harmless changes.
+    /// Changes that are not destructive show only their first instance keys.
     HarmlessKeys,
     HarmlessLists,
-    /// Of several stacks, the harmless ones have only their row in the table.
+    /// A stack that passes with no findings and no destructive changes has only its row in the table of stacks.
     HarmlessSections,
     DestructiveAttributes,
     HintCode,
-    /// One row for each block, with only its first keys.
+    /// Each block has one row, with only its first instance keys.
     DestructiveKeys,
     HarmlessStacks,
 }
@@ -26,10 +26,10 @@ pub enum Cut {
 #[derive(Clone, Copy)]
 pub struct Detail {
     pub cut: Cut,
-    /// For each list of each stack, so that no stack crowds out another.
+    /// The limit applies to each list of each stack, so that no stack crowds out another.
     pub most_rows: usize,
     pub most_stacks: usize,
-    /// No stack has a section, and the table of stacks names what each loses.
+    /// No stack has a section, and the table of stacks names each stack's destructive changes.
     pub is_brief: bool,
 }
 

@@ -16,17 +16,17 @@ use crate::report::{Diagnostic, Diff, Drift, Edit, Hint, HintKind, Stack};
 #[derive(Serialize)]
 pub struct Fold {
     kind: &'static str,
-    /// Our own words only: inside `<summary>` Markdown's escapes do not work.
+    /// Holds only plangate's own words, since Markdown's escapes do not work inside `<summary>`.
     title: String,
     body: String,
 }
 
 pub const FEW_KEYS: usize = 6;
 
-/// The outer `None` says that there is no room; the inner one that there is nothing to show.
-type Attempt = Option<Option<Fold>>;
+/// The outer `None` means that there is no room, and the inner `None` that there is nothing to show.
+type FoldIfRoom = Option<Option<Fold>>;
 
-pub fn of(outline: &Outline, budget: &Budget) -> Option<Vec<Fold>> {
+pub fn render(outline: &Outline, budget: &Budget) -> Option<Vec<Fold>> {
     let stack = outline.stack;
     let mut folds = Vec::new();
     folds.extend(hints(stack, HintKind::IndexShift, budget)?);
@@ -48,7 +48,7 @@ pub fn of(outline: &Outline, budget: &Budget) -> Option<Vec<Fold>> {
     Some(folds)
 }
 
-/// The summary, with the engine's detail under it.
+/// Returns the diagnostic's summary and its detail.
 pub fn diagnostic(diagnostic: &Diagnostic, budget: &Budget) -> Option<(String, String)> {
     let longest = if budget.detail.keeps(Cut::LongDiffs) { usize::MAX } else { LONGEST_TEXT };
     let lines: Vec<_> = shortened(&diagnostic.detail, longest)
@@ -73,7 +73,7 @@ fn wrapped(line: &str) -> String {
     text
 }
 
-fn hints(stack: &Stack, kind: HintKind, budget: &Budget) -> Attempt {
+fn hints(stack: &Stack, kind: HintKind, budget: &Budget) -> FoldIfRoom {
     let all: Vec<&Hint> = stack.hints.iter().filter(|hint| hint.kind == kind).collect();
     if !budget.detail.keeps(Cut::HintCode) {
         budget.leave_out("the `moved` blocks of ", all.len(), "hint");
@@ -102,7 +102,7 @@ fn diff_fold(
     kind: &'static str,
     title: String,
     entries: impl Iterator<Item = Option<String>>,
-) -> Attempt {
+) -> FoldIfRoom {
     let entries = entries.collect::<Option<Vec<_>>>()?;
     let has_attributes = entries.iter().any(|entry| entry.trim_end().contains('\n'));
     let body = entries.join(if has_attributes { "\n" } else { "" });
@@ -116,7 +116,7 @@ fn diff_lines(diff: &[Diff], style: Style, indent: usize) -> String {
         let sign = if line.swaps_value { "!~" } else { line.edit.sign() };
         format!("{sign:indent$}{}{forces}\n", line.text)
     };
-    lines::of(diff, style).into_iter().map(line).collect()
+    lines::render(diff, style).into_iter().map(line).collect()
 }
 
 fn attribute_lines(diff: &[Diff], style: Option<Style>) -> String {
@@ -133,15 +133,17 @@ fn entry(sign: &str, label: &str, note: &str, lines: &str, budget: &Budget) -> O
     ))
 }
 
-/// All of them until that `part` goes.
+/// How many instance keys to show: all of them, until the cut `part` is reached.
 pub fn most_keys(part: Cut, budget: &Budget) -> usize {
     if budget.detail.keeps(part) { usize::MAX } else { FEW_KEYS }
 }
 
-fn changes(section: &Section, budget: &Budget) -> Attempt {
+fn changes(section: &Section, budget: &Budget) -> FoldIfRoom {
     let detail = budget.detail;
-    let (is_destructive, has_attributes) =
-        (section.attributes_go == Cut::DestructiveAttributes, detail.keeps(section.attributes_go));
+    let (is_destructive, has_attributes) = (
+        section.attributes_cut == Cut::DestructiveAttributes,
+        detail.keeps(section.attributes_cut),
+    );
     if !is_destructive && !detail.keeps(Cut::HarmlessLists) {
         budget.leave_out("", section.count(), section.noun);
         return Some(None);
@@ -154,7 +156,7 @@ fn changes(section: &Section, budget: &Budget) -> Attempt {
         let style = group.diff_style(detail.style()).filter(|_| has_attributes);
         let most_keys =
             if is_destructive { usize::MAX } else { most_keys(Cut::HarmlessKeys, budget) };
-        // The table has the cause of a destructive change.
+        // The table of destructive changes already gives their causes.
         let note = if is_destructive { String::new() } else { wording::facts(change) };
         let render = || attribute_lines(&change.diff, style);
         let is_short = style.is_some() && !detail.keeps(Cut::LongDiffs);
@@ -170,7 +172,7 @@ fn changes(section: &Section, budget: &Budget) -> Attempt {
     }
 }
 
-fn invocations(stack: &Stack, budget: &Budget) -> Attempt {
+fn invocations(stack: &Stack, budget: &Budget) -> FoldIfRoom {
     if !budget.detail.keeps(Cut::DestructiveAttributes) {
         budget.leave_out("the settings of ", stack.invocations.len(), "provider action");
         return Some(None);
@@ -187,8 +189,8 @@ fn invocations(stack: &Stack, budget: &Budget) -> Attempt {
     diff_fold("invocations", plural(stack.invocations.len(), "provider action"), entries)
 }
 
-/// Whether a harmless list is shown, and then whether with its values.
-fn harmless(count: usize, noun: &'static str, budget: &Budget) -> Option<Option<Style>> {
+/// `None` if a list of harmless items is left out, and `Some(None)` if it is shown without values.
+fn harmless_list_style(count: usize, noun: &'static str, budget: &Budget) -> Option<Option<Style>> {
     if !budget.detail.keeps(Cut::HarmlessLists) {
         budget.leave_out("", count, noun);
         return None;
@@ -198,8 +200,8 @@ fn harmless(count: usize, noun: &'static str, budget: &Budget) -> Option<Option<
     Some(has_values.then(|| budget.detail.style()))
 }
 
-fn outputs(stack: &Stack, budget: &Budget) -> Attempt {
-    let Some(style) = harmless(stack.outputs.len(), "changed output", budget) else {
+fn outputs(stack: &Stack, budget: &Budget) -> FoldIfRoom {
+    let Some(style) = harmless_list_style(stack.outputs.len(), "changed output", budget) else {
         return Some(None);
     };
     let entries = stack.outputs.iter().map(|output| match style {
@@ -209,9 +211,9 @@ fn outputs(stack: &Stack, budget: &Budget) -> Attempt {
     diff_fold("outputs", plural(stack.outputs.len(), "changed output"), entries)
 }
 
-fn unapplied(stack: &Stack, budget: &Budget) -> Attempt {
+fn unapplied(stack: &Stack, budget: &Budget) -> FoldIfRoom {
     let count = stack.changes.len() + stack.outputs.len();
-    if harmless(count, "unapplied change", budget).is_none() {
+    if harmless_list_style(count, "unapplied change", budget).is_none() {
         return Some(None);
     }
     let blocks = groups::by_block(stack.changes.iter(), wording::facts);
@@ -224,25 +226,20 @@ fn unapplied(stack: &Stack, budget: &Budget) -> Attempt {
     diff_fold("unapplied", format!("{} not applied yet", plural(count, "change")), entries)
 }
 
-/// What a drift check has found is the news, and is not folded.
+/// The drift that a drift check found. It is the main result, so it is not folded.
 pub fn drifted(stack: &Stack, budget: &Budget) -> Option<String> {
     let found = stack.found_drift();
-    if !budget.detail.keeps(Cut::HarmlessLists) {
-        let entries = budget.rows(found, "outside change", |_| 1).iter();
-        let entries =
-            entries.map(|one| entry(wording::drift_sign(one), &one.address, "", "", budget));
-        return Some(
-            diff_fold("drift", String::new(), entries)?.map(|fold| fold.body).unwrap_or_default(),
-        );
-    }
-    Some(
+    let fold = if budget.detail.keeps(Cut::HarmlessLists) {
         differences("drift", String::new(), found, budget)?
-            .map(|fold| fold.body)
-            .unwrap_or_default(),
-    )
+    } else {
+        let rows = budget.rows(found, "outside change", |_| 1).iter();
+        let entries = rows.map(|one| entry(wording::drift_sign(one), &one.address, "", "", budget));
+        diff_fold("drift", String::new(), entries)?
+    };
+    Some(fold.map(|fold| fold.body).unwrap_or_default())
 }
 
-fn drift(stack: &Stack, budget: &Budget) -> Attempt {
+fn drift(stack: &Stack, budget: &Budget) -> FoldIfRoom {
     let mut title = format!("Changed outside this code: {}", plural(stack.drift.len(), "resource"));
     if let reverted @ 1.. = stack.drift.iter().filter(|drift| drift.reverted).count() {
         title += &format!(", of which <b>this plan reverts {reverted}</b>");
@@ -255,8 +252,8 @@ fn differences<'r>(
     title: String,
     all: &'r [Drift],
     budget: &Budget,
-) -> Attempt {
-    let Some(style) = harmless(all.len(), "outside change", budget) else {
+) -> FoldIfRoom {
+    let Some(style) = harmless_list_style(all.len(), "outside change", budget) else {
         return Some(None);
     };
     let changed = |drift: &'r Drift| {
@@ -281,8 +278,8 @@ fn differences<'r>(
     diff_fold(kind, title, entries)
 }
 
-fn warnings(stack: &Stack, budget: &Budget) -> Attempt {
-    // A warning of plangate's own stands outside the fold.
+fn warnings(stack: &Stack, budget: &Budget) -> FoldIfRoom {
+    // plangate's own warnings are shown outside the fold.
     let all: Vec<_> =
         stack.diagnostics.iter().filter(|one| !one.is_error() && one.from_engine).collect();
     if !budget.detail.keeps(Cut::HarmlessLists) {

@@ -12,7 +12,7 @@ const MOST_FOR_INSTANCES: usize = 12;
 const MOST_ARROWS: usize = 24;
 
 /// `None` unless a cascade branches or has three steps.
-pub fn of(changes: &[Change]) -> Option<String> {
+pub fn render(changes: &[Change]) -> Option<String> {
     let arrows = changes
         .iter()
         .filter_map(|change| Some((change.caused_by.as_deref()?, change.address.as_str())));

@@ -10,7 +10,7 @@ use crate::report::{Next, Question, Report, Stack};
 
 pub const PREFIX: &str = "<!-- plangate-drift ";
 
-const CURE: &str = "To keep a change, put it into the code. To undo it, apply a recovery plan. To stop hearing of it, add it to \
+const ADVICE: &str = "To keep a change, put it into the code. To undo it, apply a recovery plan. To stop hearing of it, add it to \
     `drift.ignore`. This issue closes itself once the stack is clean.";
 
 pub fn marker(stack: &str) -> String {
@@ -21,12 +21,13 @@ pub fn marker_in(body: &str) -> &str {
     body.lines().next().unwrap_or_default()
 }
 
-/// Its title and its text. What only the state would take in moves every night, and is left out.
+/// Returns the issue's title and body. Differences that no apply would undo change every night, so they
+/// are left out.
 pub fn of(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> {
     let mut stack = Stack { state_only: Vec::new(), ..stack.clone() };
     stack.diagnostics.clear();
     let title = format!("Drift in {}", shortened(&visible(&stack.name), 200));
-    let (marker, next) = (marker(&stack.name), Next { message: CURE.to_owned(), command: None });
+    let (marker, next) = (marker(&stack.name), Next { message: ADVICE.to_owned(), command: None });
     let unapplied = stack.changes.iter().map(|change| change.digest.clone());
     let news =
         digest::of_parts([serde_json::to_string(&stack.drift)?].into_iter().chain(unapplied));
@@ -41,7 +42,7 @@ pub fn of(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> {
     Ok((title, format!("{marker}\n<!-- {news} -->\n{text}{run}")))
 }
 
-/// They differ at most in the run that wrote them.
+/// Whether two issue bodies report the same drift, whichever runs wrote them.
 pub fn tells_the_same(one: &str, other: &str) -> bool {
     one.lines().take(2).eq(other.lines().take(2))
 }

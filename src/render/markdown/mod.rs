@@ -26,15 +26,14 @@ use self::detail::Detail;
 use self::outline::Outline;
 use self::view::View;
 use super::escape;
-use crate::policy::POLICY_CHANGE;
-use crate::report::Report;
 use crate::report::prose::shortened;
+use crate::report::{Report, rule};
 
-/// GitHub takes 65,536. The rest is room for the marker.
+/// GitHub allows 65,536 bytes. The difference leaves room for the marker.
 const COMMENT_BYTES: usize = 64_000;
 const SUMMARY_BYTES: usize = 1_000_000;
 
-/// With the built-in template unless one is given.
+/// Renders the main comment, with the built-in template unless another is given.
 pub fn comment(report: &Report, template: Option<&Template>) -> Result<String> {
     let history = report.history.as_ref().and_then(since::hidden_line).unwrap_or_default();
     Ok(format!(
@@ -43,27 +42,27 @@ pub fn comment(report: &Report, template: Option<&Template>) -> Result<String> {
     ))
 }
 
-/// The team's template, unless it fails on this report. That failure goes into the report, except
-/// in a pull request that changes the policy, since that may be the fix.
+/// Returns the team's template, unless it fails on this report. The failure is added to the report,
+/// except in a pull request that changes the policy, which may be fixing the template.
 pub fn usable_template<'t>(
     template: Option<&'t Template>,
     report: &mut Report,
 ) -> Option<&'t Template> {
     let Err(error) = comment(report, Some(template?)) else { return template };
     let mut findings = report.stacks.iter().flat_map(|stack| &stack.findings);
-    if !findings.any(|finding| finding.rule == POLICY_CHANGE) {
+    if !findings.any(|finding| finding.rule == rule::POLICY_CHANGE) {
         report.fail(&error);
     }
     None
 }
 
-/// A comment other than the pull request's main one.
+/// Renders a comment other than the main one.
 pub fn marked(marker: &str, report: &Report) -> Result<String> {
     Ok(format!("{marker}\n{}", fit(report, None, COMMENT_BYTES)?))
 }
 
-/// What takes the place of the main comment when its plan has gone stale. The earlier verdict no longer
-/// holds, so of that comment only the list of changes is kept, which the next plan is compared with.
+/// The text that replaces the main comment when its plan goes stale. The earlier verdict no longer
+/// holds, so only the list of changes is kept, for comparison with the next plan.
 pub fn stale_comment(earlier: Option<&str>, cause: &str) -> String {
     let history = earlier.and_then(history_in);
     let hidden = history.as_ref().and_then(since::hidden_line).unwrap_or_default();
@@ -78,7 +77,7 @@ pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {
     fit(report, template, SUMMARY_BYTES)
 }
 
-/// The marker by which a re-run finds the answer to this comment, and that answer.
+/// Returns the marker by which a re-run finds the reply to `comment`, and the reply's text.
 pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String) {
     let marker = marker::of_reply(comment);
     let about = url.map(|url| format!(" ([re]({}))", escape::link_target(url))).unwrap_or_default();
@@ -91,7 +90,7 @@ pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String
 
 fn fit(report: &Report, template: Option<&Template>, limit: usize) -> Result<String> {
     let Some(template) = template else { return fit(report, Some(&Template::built_in()?), limit) };
-    let mut outlines: Vec<_> = report.stacks.iter().map(Outline::of).collect();
+    let mut outlines: Vec<_> = report.stacks.iter().map(Outline::from_stack).collect();
     outlines.sort_by_key(|one| {
         Reverse((one.stack.verdict, !one.is_harmless(), one.stack.has_changes()))
     });

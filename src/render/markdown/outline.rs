@@ -4,17 +4,17 @@ use std::cell::OnceCell;
 
 use super::detail::Cut;
 use super::graph;
-use crate::render::findings::{self, Said};
+use crate::render::findings::{self, FindingGroup};
 use crate::render::groups::{self, Group};
 use crate::render::wording;
 use crate::report::{Action, Change, Stack, Verdict};
 
 pub struct Outline<'r> {
     pub stack: &'r Stack,
-    /// The destructive changes by block and cause, and by block alone.
+    /// The destructive changes, grouped by block and cause. `block_rows` groups them by block alone.
     pub rows: Vec<Group<'r>>,
     pub block_rows: Vec<Group<'r>>,
-    pub findings: Vec<Said<'r>>,
+    pub findings: Vec<FindingGroup<'r>>,
     pub graph: Option<String>,
     pub sections: Vec<Section<'r>>,
 }
@@ -23,9 +23,9 @@ pub struct Outline<'r> {
 pub struct Section<'r> {
     pub kind: &'static str,
     pub noun: &'static str,
-    pub attributes_go: Cut,
+    pub attributes_cut: Cut,
     changes: Vec<&'r Change>,
-    /// Grouped only when asked for, since a large plan has no room for most of its folds.
+    /// The groups are made only when needed, since a large plan has no room for most of its folds.
     alike: OnceCell<Vec<Group<'r>>>,
     by_block: OnceCell<Vec<Group<'r>>>,
 }
@@ -45,7 +45,7 @@ impl<'r> Section<'r> {
 }
 
 impl<'r> Outline<'r> {
-    /// Its row in the table of stacks says enough.
+    /// Whether the stack's row in the table of stacks says enough.
     pub fn is_harmless(&self) -> bool {
         let stack = self.stack;
         stack.verdict == Verdict::Pass
@@ -54,14 +54,14 @@ impl<'r> Outline<'r> {
             && stack.findings.is_empty()
     }
 
-    pub fn of(stack: &'r Stack) -> Self {
+    pub fn from_stack(stack: &'r Stack) -> Self {
         let changes = |is_in: fn(Action) -> bool| {
             stack.planned_changes().iter().filter(move |change| is_in(change.action))
         };
-        let section = |kind, noun, attributes_go, is_in: fn(Action) -> bool| Section {
+        let section = |kind, noun, attributes_cut, is_in: fn(Action) -> bool| Section {
             kind,
             noun,
-            attributes_go,
+            attributes_cut,
             changes: changes(is_in).collect(),
             alike: OnceCell::new(),
             by_block: OnceCell::new(),
@@ -83,10 +83,10 @@ impl<'r> Outline<'r> {
         sections.retain(|section| section.count() > 0);
         Self {
             stack,
-            findings: findings::of(stack),
+            findings: findings::grouped(stack),
             rows: groups::by_cause(changes(Action::is_destructive)),
             block_rows: groups::by_block(changes(Action::is_destructive), |change| change.effect),
-            graph: graph::of(stack.planned_changes()),
+            graph: graph::render(stack.planned_changes()),
             sections,
         }
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::MARKER;
 use crate::render::escape::{code, fenced, visible};
 use crate::render::wording;
-use crate::report::{Deed, History, Remembered, Sample, Scope, Since};
+use crate::report::{ChangeSample, History, HistoryExtent, Operation, Since, StoredChange};
 
 const OPEN: &str = "<!-- plangate-history ";
 const CLOSE: &str = " -->";
@@ -17,12 +17,12 @@ pub struct SinceView {
     body: String,
 }
 
-/// In base64 no address can end the HTML comment.
+/// The history is in base64, so that no address in it can end the HTML comment.
 pub fn hidden_line(history: &History) -> Option<String> {
     Some(format!("{OPEN}{}{CLOSE}\n", BASE64_STANDARD.encode(serde_json::to_vec(history).ok()?)))
 }
 
-/// `None` when the comment has none, or someone has damaged it.
+/// `None` if the comment has no history, or someone has damaged it.
 pub fn history_in(comment: &str) -> Option<History> {
     let line = comment.strip_prefix(MARKER)?.lines().nth(1)?;
     let encoded =
@@ -38,15 +38,17 @@ pub fn view(since: &Since, names_stacks: bool) -> SinceView {
     let summary = match since.scope {
         _ if since.same => "the same plan".to_owned(),
         _ if !counts.is_empty() => counts.join(", "),
-        Scope::Destructive => "the same destructive changes".to_owned(),
-        Scope::Everything | Scope::Nothing => "the plan differs".to_owned(),
+        HistoryExtent::Destructive => "the same destructive changes".to_owned(),
+        HistoryExtent::Everything | HistoryExtent::Nothing => "the plan differs".to_owned(),
     };
     let limit = match since.scope {
-        Scope::Destructive if !since.same => {
+        HistoryExtent::Destructive if !since.same => {
             " That plan was large, so only destructive changes are compared."
         }
-        Scope::Nothing if !since.same => " That plan was too large to compare change by change.",
-        Scope::Everything | Scope::Destructive | Scope::Nothing => "",
+        HistoryExtent::Nothing if !since.same => {
+            " That plan was too large to compare change by change."
+        }
+        HistoryExtent::Everything | HistoryExtent::Destructive | HistoryExtent::Nothing => "",
     };
     let mut body = format!(
         "Compared with the plan for commit {}.{limit}",
@@ -62,11 +64,11 @@ pub fn view(since: &Since, names_stacks: bool) -> SinceView {
     SinceView { title: format!("Since the last push: {summary}"), body }
 }
 
-/// A fold with the changes that a stale plan had; `None` when none were remembered.
+/// A fold with the changes of a stale plan; `None` if the history has no changes.
 pub fn stale_changes(History { changes, scope, .. }: &History) -> Option<String> {
     let names_stacks = changes.iter().any(|change| change.0 != changes[0].0);
-    let all = Sample { count: changes.len(), first: changes.clone() };
-    let which = if *scope == Scope::Everything { "changes" } else { "destructive changes" };
+    let all = ChangeSample { count: changes.len(), first: changes.clone() };
+    let which = if *scope == HistoryExtent::Everything { "changes" } else { "destructive changes" };
     (!changes.is_empty()).then(|| {
         let list = fenced("diff", &listed(&all, names_stacks));
         format!(
@@ -75,12 +77,12 @@ pub fn stale_changes(History { changes, scope, .. }: &History) -> Option<String>
     })
 }
 
-fn listed(sample: &Sample, names_stacks: bool) -> String {
-    let line = |Remembered(stack, deed, address, _): &Remembered| {
+fn listed(sample: &ChangeSample, names_stacks: bool) -> String {
+    let line = |StoredChange(stack, operation, address, _): &StoredChange| {
         let stack = if names_stacks { format!("  # {stack}") } else { String::new() };
-        let sign = match *deed {
-            Deed::Invoke => wording::INVOKE_SIGN,
-            Deed::Change(action) => wording::sign(action, false),
+        let sign = match *operation {
+            Operation::Invoke => wording::INVOKE_SIGN,
+            Operation::Change(action) => wording::sign(action, false),
         };
         format!("{sign} {}\n", visible(&format!("{address}{stack}")))
     };

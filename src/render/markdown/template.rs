@@ -1,5 +1,5 @@
-//! Our template, or a team's own. A template sees the view and nothing else: it has no way to read
-//! a file or the environment.
+//! The built-in comment template, or a team's own. A template sees only the view: it cannot read a file
+//! or the environment.
 
 use anyhow::{Result, anyhow};
 use tera::{Context, ErrorKind, Tera};
@@ -22,7 +22,7 @@ impl Template {
         Ok(Self { tera, name: BUILT_IN.to_owned() })
     }
 
-    /// It may extend the built-in one.
+    /// A team's template may extend the built-in template.
     pub fn custom(name: &str, text: &str) -> Result<Self> {
         let Self { mut tera, .. } = Self::built_in()?;
         tera.add_raw_template(name, &text.replace("\r\n", "\n"))
@@ -54,7 +54,7 @@ fn explain(name: &str, error: &tera::Error) -> anyhow::Error {
         ErrorKind::SyntaxError(report) | ErrorKind::RenderingError(report) => {
             format!("line {}: {}", report.span().start_line, report.message())
         }
-        // An unknown name has its place in the text, as `--> FILE:LINE:COLUMN`.
+        // Tera reports an unknown name with its location in the message, as `--> FILE:LINE:COLUMN`.
         _ => {
             let text = error.to_string();
             let (message, place) = text.split_once("--> ").unwrap_or((&text, ""));

@@ -10,7 +10,7 @@ use super::outline::Outline;
 use super::since::{self, SinceView};
 use super::{applied, brief};
 use crate::render::escape::{self, cell, code, fenced};
-use crate::render::findings::Said;
+use crate::render::findings::FindingGroup;
 use crate::render::groups::Group;
 use crate::render::wording;
 use crate::report::prose::shortened;
@@ -27,7 +27,7 @@ pub struct View {
     stacks: Vec<StackView>,
     /// The stacks have no sections, and each has its `brief`.
     is_brief: bool,
-    /// For every stack that waits, when there are several.
+    /// The command that approves every waiting stack, when there are several.
     approve_all: Option<String>,
     since: Option<SinceView>,
     next: Option<String>,
@@ -42,7 +42,7 @@ struct StackView {
     result: &'static str,
     counts: Counts,
     overview: String,
-    /// The table of stacks says all that there is to say.
+    /// The stack has only its row in the table of stacks.
     is_quiet: bool,
     errors: Vec<Problem>,
     stale: Vec<String>,
@@ -94,7 +94,7 @@ impl View {
         let is_worth_a_row =
             |outline: &&Outline| detail.keeps(Cut::HarmlessStacks) || !outline.is_harmless();
         let worth_a_row = outlines.iter().take_while(is_worth_a_row).count();
-        // With fewer than two there would be no table.
+        // With fewer than two stacks, the template would show no table.
         let (shown, hidden) =
             outlines.split_at(worth_a_row.min(detail.most_stacks).max(2).min(outlines.len()));
         let harmless = hidden.iter().filter(|outline| outline.is_harmless()).count();
@@ -162,7 +162,8 @@ fn table_row(outline: &Outline, budget: &Budget) -> Option<StackView> {
         (outline.stack.has_changes() || !outline.is_harmless()).into(),
         "stack",
     );
-    let brief = if budget.detail.is_brief { brief::of(outline, budget)? } else { String::new() };
+    let brief =
+        if budget.detail.is_brief { brief::render(outline, budget)? } else { String::new() };
     Some(StackView { is_quiet: true, brief, ..heading(outline.stack, budget)? })
 }
 
@@ -196,12 +197,12 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
         });
     }
     let most_addresses = if has_keys { 20 } else { 2 };
-    let finding = |said: &Said| {
+    let finding = |group: &FindingGroup| {
         Some(FindingRow {
-            effect: said.first.effect,
-            outcome: said.outcome(stack.is_approved()),
-            rule: budget.spend(cell(&code(&shortened(&said.first.rule, 200))))?,
-            message: cell(&budget.sentence(&said.sentence(most_addresses))?),
+            effect: group.first.effect,
+            outcome: group.outcome(stack.is_approved()),
+            rule: budget.spend(cell(&code(&shortened(&group.first.rule, 200))))?,
+            message: cell(&budget.sentence(&group.sentence(most_addresses))?),
         })
     };
     let approver = |approval: &Approval| match &approval.url {
@@ -226,7 +227,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
         )?,
         destructive,
         findings: budget
-            .rows(&outline.findings, "finding", Said::count)
+            .rows(&outline.findings, "finding", FindingGroup::count)
             .iter()
             .map(finding)
             .collect::<Option<_>>()?,
@@ -234,15 +235,15 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
         applied: stack
             .applied
             .as_ref()
-            .map_or(Some(String::new()), |one| applied::of(one, budget))?,
+            .map_or(Some(String::new()), |one| applied::render(one, budget))?,
         approve: stack
             .awaited_code()
             .filter(|_| takes_approvals)
             .map(|code| fenced("text", &wording::approve_command([code]))),
-        tally: escape::sentence(&shortened(&wording::tally(stack), LONGEST_TEXT)),
+        tally: escape::sentence(&shortened(&wording::approval_request(stack), LONGEST_TEXT)),
         graph: outline.graph.clone().filter(|_| has_keys),
         warnings: budget.sentences(own_warnings.map(wording::one_line), "warning")?,
-        folds: folds::of(outline, budget)?,
+        folds: folds::render(outline, budget)?,
         ..heading(stack, budget)?
     })
 }
@@ -251,7 +252,7 @@ fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
     let change = group.first();
     let facts = wording::facts(change);
     let label = match has_keys {
-        // The fold has every key, and a wall of them would hide the next row.
+        // The fold lists every key. A long list here would hide the next row.
         true if budget.detail.keeps(Cut::DestructiveAttributes) => group.label(folds::FEW_KEYS),
         true => group.label(usize::MAX),
         false => shortened(&group.label(2), LONGEST_TEXT).into_owned(),
@@ -270,6 +271,6 @@ fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
         resource: budget.spend(cell(&code(&label)) + &group.count())?,
         why: cell(&why),
         holds_data: change.holds_data,
-        standing: wording::standing(change),
+        standing: wording::policy_label(change),
     })
 }

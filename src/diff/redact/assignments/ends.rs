@@ -1,13 +1,13 @@
-//! Measures one value, in quotes or bare. A value that ran on would hide the commands after it.
+//! Finds where a quoted or bare value ends. If the end were found too late, the commands after the
+//! value would be hidden.
 
-use super::is_in_name;
-use super::places::Syntax;
+use super::places::{Syntax, is_in_name};
 use crate::diff::redact::words;
 
 /// How far ahead the name of a connection string's next setting is looked for.
 const LONGEST_SETTING: usize = 40;
 
-/// Up to the closing quote, or else to the end of the line. `quote` has its backslashes.
+/// The length up to the closing quote, or else to the end of the line. `quote` includes its backslashes.
 pub fn quoted_length(text: &str, quote: &str, syntax: Syntax) -> usize {
     let (bytes, escapes) = (text.as_bytes(), quote.len() - 1);
     let (mark, mut at, mut backslashes) = (quote.as_bytes()[escapes], 0, 0);

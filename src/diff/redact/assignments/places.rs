@@ -8,7 +8,7 @@ pub enum Syntax {
     Yaml(usize),
     /// `name = value` at the start of a line.
     Ini,
-    /// Between brackets and commas, as in JSON.
+    /// A value between brackets and commas, as in JSON.
     Flow,
     Query,
     /// A value that may have spaces in it, up to a semicolon or a quote.
@@ -27,7 +27,11 @@ pub struct Place {
     pub syntax: Syntax,
 }
 
-/// The text after its opening quote, which may be escaped; all of it if it has none.
+pub fn is_in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+/// The text after its opening quote, which may be escaped. A text with no quote is returned whole.
 pub fn after_quote(text: &str) -> &str {
     text.trim_start_matches('\\').strip_prefix(['"', '\'']).unwrap_or(text)
 }

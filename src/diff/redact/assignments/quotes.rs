@@ -1,6 +1,6 @@
 //! Follows the quotes on a line, since a quote that closes one text looks like one that opens another.
 
-/// What is open at a place in a text. It only moves forward, so a text is read once.
+/// Which quotes are open at a position in a text. The position only moves forward, so the text is read once.
 #[derive(Clone, Copy, Default)]
 pub struct Quotes {
     at: usize,
@@ -33,10 +33,10 @@ impl Quotes {
                     let ends_word = before.is_some_and(is_letter) && !is_letter(at + 1);
                     let own = bit(backslashes);
                     let opens = starts_word || (!ends_word && self.double & own == 0);
-                    // The quotes inside a text end with it.
+                    // Closing a quote also closes the quotes inside it.
                     self.double = self.double & (own - 1) | if opens { own } else { 0 };
                 }
-                // Between two letters, it is an apostrophe.
+                // A single quote between two letters is an apostrophe.
                 b'\'' if !(at > 0 && is_letter(at - 1) && is_letter(at + 1)) => self.single ^= true,
                 _ => {}
             }
@@ -44,7 +44,7 @@ impl Quotes {
         self.at = self.at.max(to);
     }
 
-    /// `quote` has its backslashes.
+    /// `quote` includes its backslashes.
     pub fn is_open(self, quote: &str) -> bool {
         match quote.strip_suffix('"') {
             Some(escapes) => {

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::ends::{bare_length, quoted_length};
-use super::is_in_name;
-use super::places::{Place, Syntax, after_quote};
+use super::places::{Place, Syntax, after_quote, is_in_name};
 use super::quotes::Quotes;
 use crate::diff::redact::claims::Claim;
 use crate::diff::redact::words;
@@ -25,7 +24,7 @@ const OBJECTS: [&str; 12] = [
 pub struct Reader<'t> {
     pub text: &'t str,
     pub found: Vec<(Range<usize>, Claim)>,
-    /// Where the name at hand starts. It only grows.
+    /// Where the current name starts. This position only moves forward.
     pub name_start: usize,
     /// The end of the last Kubernetes Secret that was read.
     pub secret_document_end: usize,
@@ -45,7 +44,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    pub fn is_spent(&self) -> bool {
+    pub fn has_read_too_much(&self) -> bool {
         self.bytes_read / MOST_READINGS > self.text.len()
     }
 
@@ -78,7 +77,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// The text of an XML element.
+    /// Reads the text of an XML element.
     pub fn read_element(&mut self, start: usize, claim: Claim) {
         const CDATA: &str = "<![CDATA[";
         let rest = &self.text[start..];
@@ -95,7 +94,7 @@ impl<'t> Reader<'t> {
         self.add(start..start + shown, claim);
     }
 
-    /// The value after a name that has no `:` or `=`: the next word, or a call's next argument.
+    /// Reads the value after a name that has no `:` or `=`: the next word, or a call's next argument.
     /// Sentences have that form too, so the value must look random.
     pub fn read_unassigned(&mut self, name_end: usize, is_argument: bool, claim: Claim) {
         let rest = after_quote(&self.text[name_end..]);
@@ -109,7 +108,7 @@ impl<'t> Reader<'t> {
         }
         let (value, _) = self.named_scalar(self.text.len() - rest.len(), Syntax::Shell);
         let shown = &self.text[value.clone()];
-        // As in `kubectl get secret shop1db`.
+        // The word may be the name of a secret, as in `kubectl get secret shop1db`.
         let may_be_name = claim != Claim::Password
             && !shown.contains(char::is_uppercase)
             && shown.split(['-', '_', '/']).all(|word| word.len() < SHORTEST_KEY);
@@ -125,13 +124,13 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// The one word after a name on a line of a configuration file.
+    /// Reads the single word after a name on a line of a configuration file.
     pub fn read_directive(&mut self, start: usize, claim: Claim) {
         let (value, _) = self.named_scalar(start, Syntax::Shell);
         self.add(value, claim);
     }
 
-    /// The word after an option such as `--password`, on a command line or in a list of arguments.
+    /// Reads the word after an option such as `--password`, on a command line or in a list of arguments.
     pub fn read_argument(&mut self, option_end: usize, claim: Claim) {
         let rest = &self.text[option_end..];
         let listed = after_quote(rest).strip_prefix(',').map(str::trim_start);
@@ -156,7 +155,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// The quotes that are open at `at`, which is near the name at hand.
+    /// The quotes that are open at `at`, which must be near the current name.
     fn quotes_at(&mut self, at: usize) -> Quotes {
         self.quotes.advance(self.text, self.name_start);
         let mut ahead = self.quotes;
@@ -164,7 +163,7 @@ impl<'t> Reader<'t> {
         ahead
     }
 
-    /// The scalar of the name at hand, which may itself be inside quotes.
+    /// Like [`Self::scalar`], for the value of the current name. The name may itself be inside quotes.
     fn named_scalar(&mut self, start: usize, syntax: Syntax) -> (Range<usize>, usize) {
         let rest = &self.text[start..];
         let (quote, inside) = rest.split_at(rest.len() - after_quote(rest).len());
@@ -216,7 +215,7 @@ impl<'t> Reader<'t> {
         (inside..end, if is_closed { end + quote.len() } else { end })
     }
 
-    /// The scalars of a list or a map in brackets, up to the first nested one.
+    /// Reads the scalars of a list or a map in brackets, up to the first nested list or map.
     fn read_flow(&mut self, open: usize, claim: Claim) {
         let (mut at, mut key) = (open + 1, None);
         let is_block = self.text[at..].trim_start_matches(' ').starts_with(['\r', '\n']);
@@ -245,7 +244,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// The indented lines after a YAML key: one text, or the entries of a list or a map.
+    /// Reads the indented lines after a YAML key: one text, or the entries of a list or a map.
     fn read_block(&mut self, start: usize, column: usize, claim: Claim) {
         let lines = self.deeper_lines(start, column);
         let (Some(first), Some(last)) = (lines.first(), lines.last()) else { return };
@@ -254,7 +253,7 @@ impl<'t> Reader<'t> {
         }
         let (text, entry_column) = (self.text, self.column_of(first.start));
         for line in &lines {
-            if self.column_of(line.start) != entry_column || self.is_spent() {
+            if self.column_of(line.start) != entry_column || self.has_read_too_much() {
                 continue;
             }
             let entry = text[line.clone()].trim_start_matches("- ");
@@ -313,11 +312,11 @@ impl<'t> Reader<'t> {
     }
 }
 
-/// Such as `read_token(path)` or `event.password`. A passphrase may have dots too.
+/// Whether a value is code, such as `read_token(path)` or `event.password`. A passphrase may have dots too.
 fn is_code(value: &str, claim: Claim) -> bool {
     let (name, rest) = value.split_at(value.bytes().take_while(is_in_name).count());
     let is_field = name.split_once('.').is_some_and(|(object, fields)| {
-        claim != Claim::Password || OBJECTS.contains(&object) || Claim::of_name(fields).is_some()
+        claim != Claim::Password || OBJECTS.contains(&object) || Claim::from_name(fields).is_some()
     });
     words::is_wordy(name) && (rest.starts_with(['(', '[']) || is_field)
 }
