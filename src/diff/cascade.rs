@@ -43,7 +43,7 @@ pub fn trace(entries: &mut [Entry], plan: &Plan) -> Result<()> {
             [cause, root].map(|at| entries[at].change.address.clone());
         let mut words = format!(", since {} is replaced", code(&cause_address));
         if root != cause {
-            words += &format!("; it starts with {}", code(&root_address));
+            words += &format!("; the chain of replacements starts with {}", code(&root_address));
         }
         let change = &mut entries[follower].change;
         change.why.get_or_insert_default().push_str(&words);

@@ -28,7 +28,7 @@ pub fn diagnostics(plan: &Plan, plan_mode: PlanMode, redactor: &Redactor) -> Vec
     let unknown = |address: &str, action: &Action| {
         let what = match action {
             Action::Unknown(name) => format!("the action {}", code(name)),
-            _ => "this kind of entry".to_owned(),
+            _ => "this kind of resource change".to_owned(),
         };
         let summary = format!(
             "plangate does not know {what}, so it cannot tell what apply would do. Upgrade plangate."

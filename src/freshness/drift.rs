@@ -118,7 +118,7 @@ impl<'p> Drifted<'p> {
             reverted: false,
             message: format!(
                 "{what} since the plan was made{}",
-                if blocks { "" } else { "; the plan does not touch this" }
+                if blocks { "" } else { "; the plan does not overwrite this change" }
             ),
             diff: if gone {
                 Vec::new()

@@ -87,12 +87,12 @@ impl Vote {
             .map(|given| code(given))
             .collect();
         let problems = [
-            with(Verdict::Denied).map(|names| format!("The plan for {names} is denied by policy, and no approval changes that.")),
-            with(Verdict::Stale).map(|names| format!("The plan for {names} is stale, and only a new plan clears that.")),
+            with(Verdict::Denied).map(|names| format!("The plan for {names} is denied by policy, so it cannot be approved.")),
+            with(Verdict::Stale).map(|names| format!("The plan for {names} is stale, so it cannot be approved. Plan again first.")),
             (!outdated.is_empty()).then(|| match current.is_empty() {
-                true => "Nothing in the current plan waits for approval.".to_owned(),
+                true => "Nothing in the current plan needs approval.".to_owned(),
                 false => format!(
-                    "The code {} is outdated or wrong: it is not that of the current plan. Read plangate's comment again, and use the code there.",
+                    "The code {} is outdated or wrong: it does not match the current plan. Review plangate's comment again, and use the approval code in it.",
                     listed(&outdated, 3)
                 ),
             }),

@@ -53,7 +53,7 @@ impl<'p> Matcher<'p> {
                     MOVED_AWAY,
                     Effect::Warn,
                     format!(
-                        "It moves to an address that the rule {} does not cover.",
+                        "The resource moves to an address that the rule {} does not cover.",
                         code(&rule.id)
                     ),
                 )
@@ -109,11 +109,13 @@ impl<'p> Matcher<'p> {
                     Err(why) if rule.effect == Effect::Allow => Found::new(
                         &rule.id,
                         Effect::Warn,
-                        format!("Its condition has no answer, so it allows nothing: {why}."),
+                        format!(
+                            "The rule's `when` condition could not be evaluated, so the rule allows nothing: {why}."
+                        ),
                     ),
                     Err(why) => {
                         let message = format!(
-                            "Its condition has no answer, which counts as a match: {why}. {}",
+                            "The rule's `when` condition could not be evaluated, which counts as a match: {why}. {}",
                             message.unwrap_or_default()
                         );
                         Found::new(&rule.id, rule.effect, message.trim_end())

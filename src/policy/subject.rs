@@ -68,7 +68,7 @@ impl<'s> Subject<'s> {
             reason: None,
             shown_address: &shown.address,
             deposed: None,
-            why: "apply runs this provider action, whose effect no plan can show",
+            why: "apply runs this provider action, and a plan cannot show what the action does",
             digest: &shown.digest,
             source: Source::Invocation(real),
         }

@@ -10,13 +10,13 @@ fn why(stack: &Listed) -> String {
     let reason = match stack.why {
         Ground::Listed => "listed in the configuration",
         Ground::Backend => "has a backend",
-        Ground::NotCalled => "no stack calls it as a module",
+        Ground::NotCalled => "a root module, since no stack calls it",
         Ground::Unit => "a Terragrunt unit",
     };
     let needed: Vec<_> = stack.depends_on.iter().map(|name| code(name)).collect();
     let facts = [
         Some(reason.to_owned()),
-        (!needed.is_empty()).then(|| format!("after {}", listed(&needed, 5))),
+        (!needed.is_empty()).then(|| format!("depends on {}", listed(&needed, 5))),
         stack.destroy.then(|| "to be destroyed".to_owned()),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
@@ -31,8 +31,9 @@ fn closing_lines(listing: &Listing) -> Vec<String> {
         ),
         None => plural(count, "stack"),
     };
-    let vanished =
-        listing.vanished.iter().map(|name| format!("{} is gone, which needs approval", code(name)));
+    let vanished = listing.vanished.iter().map(|name| {
+        format!("{} is no longer a stack, and removing a stack needs approval", code(name))
+    });
     vanished.chain([total]).collect()
 }
 
@@ -56,7 +57,7 @@ pub fn markdown(listing: &Listing) -> String {
     let head = if rows.is_empty() {
         ""
     } else {
-        "| stack | why it is one | why it is affected |\n|---|---|---|\n"
+        "| stack | why it is a stack | why it is affected |\n|---|---|---|\n"
     };
     let closing: String = closing_lines(listing)
         .iter()

@@ -1,7 +1,7 @@
 //! What a pull request shows beside the comment: the commit status's description, and a label.
 
 use super::wording;
-use crate::report::{Impact, Report, Stack};
+use crate::report::{Impact, Report, Stack, Verdict};
 
 pub const LABELS: [&str; 4] =
     ["plangate: no changes", "plangate: changes", "plangate: destroys", "plangate: error"];
@@ -17,7 +17,13 @@ pub fn label(report: &Report) -> &'static str {
 }
 
 pub fn description(report: &Report) -> String {
-    let headline = wording::headline(report);
+    let headline = match &report.stacks[..] {
+        // The error of a held stack already says "not applied".
+        [stack] if stack.held.is_some() && stack.verdict == Verdict::Error => {
+            wording::result(stack)
+        }
+        _ => wording::headline(report),
+    };
     headline[..1].to_uppercase() + &headline[1..] + &details(report)
 }
 

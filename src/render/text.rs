@@ -26,7 +26,11 @@ struct Page {
 pub fn render(report: &Report, colour: bool) -> String {
     let mut page = Page { text: String::new(), colour };
     for stack in &report.stacks {
-        page.drift(stack, "differs only from the state", &stack.state_only);
+        page.drift(
+            stack,
+            "differs from the state, but no apply would undo the difference",
+            &stack.state_only,
+        );
         page.unapplied(stack);
         page.drift(stack, "changed outside this code", &stack.drift);
         if report.question == Question::Gate {
@@ -77,7 +81,7 @@ impl Page {
 
     fn unapplied(&mut self, stack: &Stack) {
         if stack.checked_for_drift && stack.has_changes() {
-            self.heading(stack, "not applied yet, or only following from drift");
+            self.heading(stack, "the next apply would make these changes (unapplied code, or side effects of drift)");
             groups::by_block(stack.changes.iter(), wording::facts)
                 .iter()
                 .for_each(|group| self.group(group, &wording::facts(group.first())));
@@ -192,13 +196,18 @@ impl Page {
             report.takes_approvals() && (report.origin.is_some() || !stack.is_repository())
         }) {
             let (how, command) = match report.origin {
-                Some(_) => ("  To accept, a reviewer comments: ", wording::approve_command([code])),
+                Some(_) => (
+                    "  To approve, a reviewer posts this comment: ",
+                    wording::approve_command([code]),
+                ),
                 // A bare `apply` would also take the plans that earlier runs have left.
                 None => {
                     let name = shlex::try_quote(&stack.name).unwrap_or_default();
                     let how = match report.has_no_saved_plan {
-                        true => "  To accept, make the plan with `plangate plan`, and then run: ",
-                        false => "  To accept: ",
+                        true => {
+                            "  To approve and apply, make the plan with `plangate plan`, and then run: "
+                        }
+                        false => "  To approve and apply, run: ",
                     };
                     (how, format!("plangate apply --approve {code} --stack={name}"))
                 }

@@ -88,7 +88,12 @@ pub fn counts(counts: Counts, stress: impl Fn(&str) -> String) -> String {
 /// One line with everything that apply would do in a stack, and the state that the plan was made against.
 pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if stack.fingerprint.is_none() {
-        return if stack.is_repository() { "beyond any one plan" } else { "no plan" }.to_owned();
+        return if stack.is_repository() {
+            "findings about the repository as a whole"
+        } else {
+            "no plan"
+        }
+        .to_owned();
     }
     let failed = stack.verdict == Verdict::Error;
     if stack.checked_for_drift && !failed {
@@ -110,8 +115,11 @@ pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     }
     match &stack.applied {
         Some(applied) => {
-            let replanned =
-                if applied.replanned { " from a new plan with only reviewed changes" } else { "" };
+            let replanned = if applied.replanned {
+                " from a new plan that held only reviewed changes"
+            } else {
+                ""
+            };
             let serial = applied
                 .serial
                 .map(|serial| format!(", state serial now {serial}"))
@@ -228,7 +236,7 @@ pub fn policy_label(change: &Change) -> &'static str {
 pub fn invocation(invocation: &Invocation) -> String {
     let trigger =
         invocation.triggered_by.as_ref().map(|resource| format!(" for {}", code(resource)));
-    format!("provider action, run by apply{}", trigger.unwrap_or_default())
+    format!("apply runs this provider action{}", trigger.unwrap_or_default())
 }
 
 pub fn finding(finding: &Finding) -> String {

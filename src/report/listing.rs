@@ -67,14 +67,14 @@ impl Listing {
         for stack in &self.stacks {
             ensure!(
                 !stack.name.contains(['\r', '\n']) && stack.name.trim() == stack.name,
-                "a matrix cannot carry the name {}; give the stack a plainer `name`",
+                "the stack name {} cannot be used in a job matrix, because it has a line break, or a space at its start or end. Give the stack another `name`",
                 code(&stack.name)
             );
             alike.entry(&stack.needs).or_default().push(stack.name.clone());
         }
         ensure!(
             alike.len() <= MOST_SHARDS,
-            "the stacks have {} different environments and engine versions, and a matrix has at most {MOST_SHARDS} jobs. Split the change",
+            "the stacks need {} different combinations of environment and engine version, but GitHub allows at most {MOST_SHARDS} jobs in a matrix. Split the change into smaller pull requests",
             alike.len()
         );
         let fits = |size: &usize| {

@@ -226,8 +226,8 @@ impl Report {
     /// The advice to give when a state was not saved. A new plan would create again what this apply has
     /// created.
     pub fn unsaved_state(&self) -> Option<Next> {
-        let message = "Store the unsaved state first, as the error says. Until then, merge and apply nothing for that stack; \
-            afterwards, plan again to do the rest.";
+        let message = "The new state was not saved to the backend. Push it first, as the error explains, and do not merge or apply anything for that stack until you have. \
+            Then plan again to apply the remaining changes.";
         let is_unsaved = self
             .stacks
             .iter()

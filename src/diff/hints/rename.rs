@@ -150,7 +150,7 @@ fn hints(entries: &mut [Entry], matches: &[Match]) -> Vec<Hint> {
             to.clone()
         };
         why.push_str(&format!(
-            "; it looks renamed to {}, which a `moved` block would keep",
+            "; it looks renamed to {}, and a `moved` block would avoid the destroy",
             code(&target)
         ));
         by_blocks.entry((address::block(&from), address::block(&to))).or_default().push((from, to));
@@ -167,7 +167,7 @@ fn hints(entries: &mut [Entry], matches: &[Match]) -> Vec<Hint> {
         };
         Hint {
             kind: HintKind::Rename,
-            message: format!("{what}. To move and not destroy, add:"),
+            message: format!("{what}. To move instead of destroying, add:"),
             hcl: moved_blocks(moves),
         }
     };

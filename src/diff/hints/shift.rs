@@ -136,7 +136,7 @@ fn hint(attribute: &str, all: &BTreeMap<&str, Items>) -> Option<Hint> {
     let (block, items) = all.iter().find(|(_, items)| items.shifted().next().is_some())?;
     let shifted: Vec<_> = items.shifted().map(shown).collect();
     let message = format!(
-        "In {}, {}; {} only {}. Switch the block from `count` to `for_each`, with exactly the keys {} (as in {}), and add these{}:",
+        "In {}, {}; {} only {}. Switch the block from `count` to `for_each`, with exactly the keys {} (as in {}), and add these `moved` blocks{}:",
         code(block),
         items.lost(),
         listed(&shifted, 5),
@@ -193,7 +193,7 @@ impl Items {
                 shift(format!("{name} is removed, and {successor} takes its place"))
             }
             (None, None) => Some(Cause {
-                words: format!("{name} is removed from the list behind `count`"),
+                words: format!("{name} is removed from the list that `count` iterates over"),
                 is_shift: false,
             }),
         }

@@ -97,15 +97,15 @@ impl Condition {
             Ok(value) => value
                 .downcast_ref::<CelBool>()
                 .map(|flag| *flag.inner())
-                .ok_or("its result is not true or false"),
+                .ok_or("the condition's result is not true or false"),
             Err(ExecutionError::FunctionError { function, .. }) if function == guard::KNOWN => {
-                Err("it reads a value that is known only after apply")
+                Err("the condition reads a value that is known only after apply")
             }
-            Err(ExecutionError::NoSuchKey(_)) => {
-                Err("it reads an attribute that is missing; test for it with `has`")
-            }
+            Err(ExecutionError::NoSuchKey(_)) => Err(
+                "the condition reads an attribute that is missing; test for the attribute with `has`",
+            ),
             Err(_) => Err(
-                "it meets a value that is null or of another type; test for null with `has`, and convert with `int`, `double` or `string`",
+                "the condition uses a value that is null or has the wrong type; test for null with `has`, and convert with `int`, `double` or `string`",
             ),
         }
     }

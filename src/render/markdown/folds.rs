@@ -89,7 +89,7 @@ fn hints(stack: &Stack, kind: HintKind, budget: &Budget) -> FoldIfRoom {
     };
     let title = match kind {
         HintKind::IndexShift => "Avoid the index shift (<code>moved</code> blocks)",
-        HintKind::Rename => "Keep what is only renamed (<code>moved</code> blocks)",
+        HintKind::Rename => "Keep the renamed resources (<code>moved</code> blocks)",
     };
     Some(fold("hints", title, all.iter().map(shown).collect::<Option<Vec<_>>>()?.join("\n\n")))
 }

@@ -10,8 +10,8 @@ use crate::report::{Next, Question, Report, Stack};
 
 pub const PREFIX: &str = "<!-- plangate-drift ";
 
-const ADVICE: &str = "To keep a change, put it into the code. To undo it, apply a recovery plan. To stop hearing of it, add it to \
-    `drift.ignore`. This issue closes itself once the stack is clean.";
+const ADVICE: &str = "To keep a change, put it into the code. To undo it, apply a recovery plan (comment `/plangate plan` on a merged pull request that affected this stack). To ignore it, add it to \
+    `drift.ignore`. plangate closes this issue once the stack has no drift.";
 
 pub fn marker(stack: &str) -> String {
     format!("{PREFIX}{} -->", digest::of_parts([stack]))

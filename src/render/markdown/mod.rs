@@ -80,7 +80,9 @@ pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {
 /// Returns the marker by which a re-run finds the reply to `comment`, and the reply's text.
 pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String) {
     let marker = marker::of_reply(comment);
-    let about = url.map(|url| format!(" ([re]({}))", escape::link_target(url))).unwrap_or_default();
+    let about = url
+        .map(|url| format!(" ([in reply to this comment]({}))", escape::link_target(url)))
+        .unwrap_or_default();
     let body = format!(
         "{marker}\n**plangate**{about}: {}\n",
         escape::sentence(&shortened(sentence, budget::LONGEST_TEXT))

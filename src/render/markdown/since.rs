@@ -31,7 +31,11 @@ pub fn history_in(comment: &str) -> Option<History> {
 }
 
 pub fn view(since: &Since, names_stacks: bool) -> SinceView {
-    let lists = [("new", &since.new), ("with other values", &since.altered), ("gone", &since.gone)];
+    let lists = [
+        ("new", &since.new),
+        ("with different values", &since.altered),
+        ("no longer planned", &since.gone),
+    ];
     let lists: Vec<_> = lists.into_iter().filter(|(_, sample)| sample.count > 0).collect();
     let counts: Vec<_> =
         lists.iter().map(|(what, sample)| format!("{} {what}", sample.count)).collect();

@@ -99,7 +99,7 @@ impl View {
             outlines.split_at(worth_a_row.min(detail.most_stacks).max(2).min(outlines.len()));
         let harmless = hidden.iter().filter(|outline| outline.is_harmless()).count();
         budget.leave_out("", hidden.len() - harmless, "stack");
-        budget.leave_out("", harmless, "harmless stack");
+        budget.leave_out("", harmless, "passing stack");
         budget.leave_out(
             "",
             hidden.iter().flat_map(|outline| &outline.rows).map(|group| group.members.len()).sum(),
@@ -258,7 +258,8 @@ fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
         false => shortened(&group.label(2), LONGEST_TEXT).into_owned(),
     };
     let why = if group.members.iter().any(|other| other.why != change.why) {
-        budget.sentence(&format!("the first: {facts}; others differ"))?
+        budget
+            .sentence(&format!("the first instance: {facts}; other instances have other causes"))?
     } else if change.index_shift
         && let Some((lead, rest)) = facts.split_once(": ")
     {
