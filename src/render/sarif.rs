@@ -57,6 +57,7 @@ fn result(alert: &Alert) -> Value {
         // In SARIF's plain text, `[a](b)` is a link.
         "message": {"text": alert.message.replace("](", "\\](")},
         "locations": [location],
+        // An alert with no address is known by its message, so rewording the message makes a new alert.
         "partialFingerprints": {"plangate/v1": digest::of_parts([stack, alert.rule, alert.address.unwrap_or(&alert.message)])},
         "properties": {"stack": stack},
     })

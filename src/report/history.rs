@@ -1,5 +1,5 @@
 //! What one run leaves in the comment for the next run. Anyone with write access can edit the comment,
-//! so no verdict depends on it.
+//! so the history only informs.
 
 use std::collections::BTreeMap;
 
