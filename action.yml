@@ -6,44 +6,44 @@ branding:
 
 inputs:
   command:
-    description: plan, approve, apply or drift; for a matrix, stacks and publish. By default approve on issue_comment, drift on schedule, and plan otherwise.
+    description: What to do. One of plan, approve, apply and drift, or stacks and publish when you plan in a matrix. The default is approve on issue_comment, drift on schedule, and plan on any other event.
   key:
-    description: The key that seals saved plans, from `plangate keygen`. By default PLANGATE_KEY. Without one, nothing can be applied.
+    description: The key that encrypts saved plans, from `plangate keygen`. The default is the environment variable PLANGATE_KEY. Without a key, nothing can be applied.
   dir:
-    description: The stack's folder. By default every stack that is affected.
+    description: The directory of the stack to work on. By default plangate works on every affected stack.
   stacks:
-    description: The names of the stacks to work on, one a line.
+    description: The names of the stacks to work on, one per line.
   environment:
-    description: Works only on the stacks with this environment.
+    description: Work only on the stacks that have this `environment` in the configuration.
   all:
-    description: Whether to plan also the stacks that the pull request does not affect.
+    description: Whether to also plan the stacks that the pull request does not affect.
     default: "false"
   jobs:
     description: How many stacks are planned at once. By default the number of cores, from 2 to 8.
   shard:
-    description: In a matrix, matrix.shard. The job then only plans and uploads.
+    description: In a matrix job, set this to `matrix.shard`. The job then plans and uploads, and leaves the comment and the status to the publish job.
   shard-size:
-    description: For the command stacks, how many stacks a shard has. By default 4.
+    description: For the command `stacks`, the number of stacks in each shard (one job of the matrix). The default is 4.
   results:
-    description: For the command publish, the results of the jobs that it needs. A failed or cancelled one makes the status red.
+    description: For the command `publish`, the results of the jobs in its `needs`. If any job failed or was cancelled, the status fails.
   refresh-only:
-    description: For the command drift, whether every difference from the state counts.
+    description: For the command `drift`, whether to report every difference from the state, including those that an apply would not revert.
     default: "false"
   fail-on-drift:
-    description: Whether drift fails the job. It has its issue either way.
+    description: Whether drift fails the job. plangate opens an issue for the drift either way.
     default: "false"
   engine:
     description: tofu, terraform, terragrunt or a path. By default it is detected.
   config:
     description: The configuration file. By default .plangate.yml at the repository root.
   workspace:
-    description: The workspace.
+    description: The workspace. The default is the stack's configured workspace, or else the selected workspace.
   var-files:
-    description: Variable files, one a line, relative to the stack's folder.
+    description: Variable files, one per line, relative to the stack's directory.
   backend-config:
-    description: Backend settings (KEY=VALUE) or files of them, one a line.
+    description: Backend settings (KEY=VALUE) or files of them, one per line.
   engine-args:
-    description: More arguments for the engine's plan, one a line.
+    description: More arguments for the engine's plan, one per line.
   fail-on-block:
     description: Whether a plan that policy blocks fails the job. The status is red either way.
     default: "true"
@@ -52,7 +52,7 @@ inputs:
   binary:
     description: A plangate binary to use, in place of the release or a build from source.
   token:
-    description: The token for the comment, the status and the default branch's policy. The engine is not given it.
+    description: The token for the comment, the status and the default branch's policy. plangate does not pass it to the engine.
     default: ${{ github.token }}
 
 outputs:
@@ -63,37 +63,37 @@ outputs:
     description: true when apply would do anything, even if only to an output.
     value: ${{ steps.finish.outputs.has-changes || steps.run.outputs.has-changes }}
   add:
-    description: Resources to add, replacements included.
+    description: The number of resources to add, replacements included.
     value: ${{ steps.finish.outputs.add || steps.run.outputs.add }}
   change:
-    description: Resources to update in place.
+    description: The number of resources to update in place.
     value: ${{ steps.finish.outputs.change || steps.run.outputs.change }}
   destroy:
-    description: Resources to destroy, replacements included.
+    description: The number of resources to destroy, replacements included.
     value: ${{ steps.finish.outputs.destroy || steps.run.outputs.destroy }}
   replace:
-    description: Resources to replace.
+    description: The number of resources to replace.
     value: ${{ steps.finish.outputs.replace || steps.run.outputs.replace }}
   import:
-    description: Resources to import.
+    description: The number of resources to import.
     value: ${{ steps.finish.outputs.import || steps.run.outputs.import }}
   move:
-    description: Resources to move.
+    description: The number of resources to move.
     value: ${{ steps.finish.outputs.move || steps.run.outputs.move }}
   forget:
-    description: Resources to remove from the state.
+    description: The number of resources to remove from the state.
     value: ${{ steps.finish.outputs.forget || steps.run.outputs.forget }}
   fingerprint:
-    description: Of a recovery plan that can be applied.
+    description: The fingerprint of a recovery plan, if the plan can be applied.
     value: ${{ steps.finish.outputs.fingerprint }}
   report:
     description: The path of the JSON report.
     value: ${{ steps.run.outputs.report }}
   matrix:
-    description: From the command stacks, the matrix of shards.
+    description: The matrix of shards, from the command `stacks`.
     value: ${{ steps.run.outputs.matrix }}
   shards:
-    description: From the command stacks, how many shards there are. GitHub refuses a matrix with none.
+    description: The number of shards, from the command `stacks`. Skip the matrix job when it is 0, because GitHub rejects an empty matrix.
     value: ${{ steps.run.outputs.shards }}
 
 runs:

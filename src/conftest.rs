@@ -11,15 +11,15 @@ use tokio::process::Command;
 use crate::files;
 use crate::policy::Rego;
 
-const FOLDER: &str = "repository";
-const MOST_MINUTES: u64 = 10;
+const POLICY_DIR: &str = "repository";
+const TIMEOUT_MINUTES: u64 = 10;
 
 /// The results of one Rego package.
 #[derive(Deserialize)]
 pub struct Results {
     #[serde(default)]
     successes: u64,
-    /// Of `deny` and `violation` rules.
+    /// The messages of `deny` and `violation` rules.
     #[serde(default)]
     pub failures: Vec<Message>,
     #[serde(default)]
@@ -33,16 +33,17 @@ pub struct Message {
     pub msg: String,
 }
 
-/// The Rego is at fault whatever the plan, as against conftest or the machine.
+/// The Rego itself fails for any plan, so the cause is not conftest or the machine.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BrokenRego(String);
 
 pub async fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
-    // A folder of its own, where no `conftest.toml` of the code under review has a say.
+    // conftest runs in its own directory, so that it never reads a `conftest.toml` from the code
+    // under review.
     let scratch = files::private_scratch()?;
     for (path, text) in &rego.files {
-        let mut file = scratch.path().join(FOLDER).join(path);
+        let mut file = scratch.path().join(POLICY_DIR).join(path);
         file.set_extension(path.rsplit('.').next().unwrap_or_default().to_lowercase());
         file.parent()
             .map(std::fs::create_dir_all)
@@ -55,8 +56,12 @@ pub async fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
             .keys()
             .any(|path| Rego::is_data(path) && (*root == "." || Path::new(path).starts_with(root)))
     };
-    let data: Vec<_> =
-        rego.roots.iter().filter(has_data).map(|root| format!("--data={FOLDER}/{root}")).collect();
+    let data: Vec<_> = rego
+        .roots
+        .iter()
+        .filter(has_data)
+        .map(|root| format!("--data={POLICY_DIR}/{root}"))
+        .collect();
     let output_for = async |input: &str| {
         files::write_private(&scratch.path().join("plan.json"), input.as_bytes())?;
         let cannot_parse =
@@ -82,25 +87,25 @@ pub async fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
     })
 }
 
-async fn run(folder: &Path, data: &[String], rego_version: &str) -> Result<Output> {
+async fn run(dir: &Path, data: &[String], rego_version: &str) -> Result<Output> {
     let mut command = Command::new("conftest");
     command.args([
         "test",
-        &format!("--policy={FOLDER}"),
+        &format!("--policy={POLICY_DIR}"),
         "--all-namespaces",
         "--output=json",
         "--no-color",
         "--rego-version",
         rego_version,
     ]);
-    command.args(data).arg("plan.json").current_dir(folder).stdin(Stdio::null());
+    command.args(data).arg("plan.json").current_dir(dir).stdin(Stdio::null());
     for (name, _) in std::env::vars_os().filter(|(name, _)| {
         ["CONFTEST_", "PLANGATE_"].iter().any(|ours| name.to_string_lossy().starts_with(ours))
     }) {
         command.env_remove(name);
     }
-    tokio::time::timeout(Duration::from_mins(MOST_MINUTES), command.kill_on_drop(true).output()).await.ok()
-        .with_context(|| format!("conftest ran past the limit of {MOST_MINUTES} minutes, so the Rego policy is not checked. Look for a rule that loops over the plan within a loop"))?
+    tokio::time::timeout(Duration::from_mins(TIMEOUT_MINUTES), command.kill_on_drop(true).output()).await.ok()
+        .with_context(|| format!("conftest ran past the limit of {TIMEOUT_MINUTES} minutes, so the Rego policy is not checked. Look for a rule that loops over the plan within a loop"))?
         .context("`policy.conftest` is set, but conftest cannot be started; install it on PATH")
 }
 
@@ -113,9 +118,9 @@ fn read(output: &Output) -> Result<Vec<Results>> {
     let Some(results) =
         results.filter(|results| output.status.code() == Some(i32::from(denies(results))))
     else {
-        let said = String::from_utf8_lossy(&output.stderr).replace(&format!("{FOLDER}/"), "");
-        let said = said.lines().take(3).collect::<Vec<_>>().join(" ");
-        bail!("conftest failed ({}), so the Rego policy is not checked. {said}", output.status);
+        let stderr = String::from_utf8_lossy(&output.stderr).replace(&format!("{POLICY_DIR}/"), "");
+        let stderr = stderr.lines().take(3).collect::<Vec<_>>().join(" ");
+        bail!("conftest failed ({}), so the Rego policy is not checked. {stderr}", output.status);
     };
     let has_rules = |one: &Results| {
         one.successes > 0

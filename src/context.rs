@@ -14,7 +14,7 @@ const DEFAULT_WAIT_SECONDS: u32 = 120;
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct GlobalOptions {
-    /// The configuration [default: .plangate.yml at the repository root]
+    /// The configuration file [default: .plangate.yml at the repository root]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// tofu, terraform, terragrunt, or a path [default: detected from the repository, then PATH]
@@ -71,7 +71,7 @@ pub struct Workflow {
     pub repository: String,
     pub server: String,
     pub run_url: Option<String>,
-    /// A scheduled run's event does not name it.
+    /// A scheduled run's event does not name the default branch.
     pub default_branch: Option<String>,
     event_name: String,
     commit: Option<String>,
@@ -90,8 +90,7 @@ impl Context {
 
     pub fn workflow(&self) -> Result<&Workflow> {
         self.workflow.as_ref().context(
-            "this needs a GitHub Actions run, and GITHUB_EVENT_PATH or GITHUB_REPOSITORY is not set. \
-             To see a comment here, use `--format markdown`",
+            "this command needs a GitHub Actions run, but GITHUB_EVENT_PATH or GITHUB_REPOSITORY is not set. To preview the comment locally, use `--format markdown`",
         )
     }
 
@@ -170,9 +169,9 @@ impl Trigger {
 
     /// `given` is the value of `--pr`.
     pub fn pull_number_or(&self, given: Option<u64>) -> Result<u64> {
-        given
-            .or(self.pull_number())
-            .context("this run is for no pull request; name one with `--pr N`")
+        given.or(self.pull_number()).context(
+            "this run is not for a pull request. Give a pull request's number with `--pr N`",
+        )
     }
 
     pub fn new_comment(&self) -> Option<&CommentEvent> {
@@ -182,7 +181,7 @@ impl Trigger {
         }
     }
 
-    /// Whether a plan of this run is a recovery plan, which is of the default branch.
+    /// Whether this run's plan is a recovery plan, which plans the default branch.
     pub fn is_recovery(&self) -> bool {
         matches!(self, Self::Comment(_) | Self::Dispatch { .. })
     }
@@ -219,7 +218,7 @@ impl Workflow {
         &self.event_name
     }
 
-    /// When the event names none, this is empty, and so equals no branch.
+    /// Empty if the event names no default branch, so that it equals no branch.
     pub fn default_branch(&self) -> &str {
         self.default_branch.as_deref().unwrap_or_default()
     }
@@ -227,7 +226,7 @@ impl Workflow {
     pub fn require_default_branch(&self) -> Result<()> {
         ensure!(
             self.is_on_default_branch,
-            "this run is not on the default branch, and no other stands for what is deployed. Run the workflow on `{}`",
+            "this run is not on the default branch, and only the default branch describes what is deployed. Run the workflow on `{}`",
             self.default_branch()
         );
         Ok(())

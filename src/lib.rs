@@ -26,7 +26,7 @@ mod report;
 mod scaffold;
 mod unzip;
 
-// Edges: one outside thing each.
+// Edges: each module wraps one external system or file format.
 mod bundle;
 mod config;
 mod conftest;

@@ -19,8 +19,7 @@ use crate::pull_request::job::{self, Job};
 use crate::repo::{PolicySource, Repo, RepoOrError, coverage};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity};
 
-const UNPLANNED: &str = "The merge affects this stack, but no plan was made for it: it came to use the changed files after the \
-    pull request was planned, or they were pushed directly.";
+const UNPLANNED: &str = "The merge affects this stack, but no plan was made for it. Either the stack began to use the changed files after the pull request was planned, or the files were pushed directly to the default branch.";
 
 pub struct AfterMerge<'a> {
     pub job: &'a Job<'a>,
@@ -100,7 +99,7 @@ impl AfterMerge<'_> {
             (self.job, self.merge_commit(pull)?, self.before_push(pull));
         let repo = self.repo_before_merge(before_push.unwrap_or(&pull.base.sha), commit)?;
         let workflows = self.checkout.get()?.trusted_workflows()?;
-        let artifact = artifacts::of_pull_request(job, pull, &workflows).await?;
+        let artifact = artifacts::plans_for_pull_request(job, pull, &workflows).await?;
         let plans =
             saved_plans::in_artifact(&repo, &artifact, &job.workflow.origin_of(pull), self.filter)?;
         let comments = job.client.comments(pull.number).await?;
@@ -117,7 +116,8 @@ impl AfterMerge<'_> {
         Ok(report)
     }
 
-    /// `run` planned the push's last merge group, whose plan has all that the push changed.
+    /// `run` planned the push's last merge group, whose plan includes everything that the push
+    /// changed.
     async fn apply_group(&self, run: &Run, pulls: &[PullRequest]) -> Result<Report> {
         let (job, commit, checkout) = (self.job, &run.head_sha, self.checkout.get()?);
         let (first, last) = (&pulls[0], &pulls[pulls.len() - 1]);
@@ -126,10 +126,10 @@ impl AfterMerge<'_> {
         merge_queue::await_turn(job, before).await?;
         let repo = self.repo_before_merge(before, commit)?;
         ensure!(
-            run.is_of(&checkout.trusted_workflows()?),
-            "the merge group's status links to a run that is not one of the default branch's workflows"
+            run.is_from_workflow(&checkout.trusted_workflows()?),
+            "the merge group's `plangate` status links to a run that plangate does not trust, because its workflow file is not on the default branch"
         );
-        let artifact = artifacts::of_run(job, run).await?;
+        let artifact = artifacts::plans_for_run(job, run).await?;
         let origin = Origin { commit: commit.clone(), queue: true, ..job.workflow.origin_of(last) };
         let plans = saved_plans::in_artifact(&repo, &artifact, &origin, self.filter)?;
         let names: Vec<_> = plans.bundles.iter().map(|(name, _)| name).collect();
@@ -156,7 +156,7 @@ impl AfterMerge<'_> {
         if tip == commit {
             return Ok(Vec::new());
         }
-        let merged = self.job.client.lately_merged(&pull.base.name).await?;
+        let merged = self.job.client.recently_merged(&pull.base.name).await?;
         let later = merged.iter().filter(|other| other.is_merged_after(pull));
         let later = later.filter_map(PullRequest::merge_commit).filter(|other| *other != commit);
         Ok(later.map(str::to_owned).chain([tip]).collect())
@@ -210,7 +210,7 @@ impl AfterMerge<'_> {
         planned: &[report::Stack],
     ) -> Result<()> {
         for stack in coverage::missing_stacks(repo, planned)? {
-            if self.filter.takes(repo, &stack.name, &stack.dir)? {
+            if self.filter.selects(repo, &stack.name, &stack.dir)? {
                 let unplanned = vec![Diagnostic::new(Severity::Error, UNPLANNED)];
                 report.stacks.push(report::Stack::without_plan(&stack.name, &stack.dir, unplanned));
             }

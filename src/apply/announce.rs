@@ -1,4 +1,5 @@
-//! Tells GitHub what came of an apply. A merged plan is applied, or loudly not applied.
+//! Reports the result of an apply on GitHub, so that a merged plan never stays unapplied without
+//! notice.
 
 use anyhow::{Context, Result};
 
@@ -16,30 +17,31 @@ pub struct Announcer<'a> {
     pub what: &'a str,
     /// Runs with the same subject share a comment.
     pub subject: &'a str,
-    /// A run on only some of the stacks has a comment and a status of its own, under this name.
+    /// A run on only some of the stacks uses this name for its own comment and status.
     pub part: Option<String>,
     /// The pull requests that were merged together with the report's own.
     pub also_on: &'a [PullRequest],
 }
 
-/// The runs for later merges wait while this status stands.
+/// The runs for later merges wait while this status is pending.
 pub async fn set_pending(job: &Job<'_>, commit: &str, part: Option<&str>) -> Result<()> {
     let status = Status::new(State::Pending, "Applying", job.workflow.run_url.as_deref());
     job.client.set_status(commit, &status.under(github::apply_context(part))).await
 }
 
 impl Announcer<'_> {
-    /// Each step is tried whatever came of the others.
+    /// Each step is tried even if an earlier step has failed.
     pub async fn announce(&self, mut report: Report) -> Report {
         let (job, Some(origin)) = (self.job, report.origin.clone()) else { return report };
-        report.next =
-            report.unsaved_state().or((report.verdict != Verdict::Pass).then(|| way_out(&origin)));
-        let commented = job.briefly_if_cancelled(self.comment(&report, &origin)).await;
+        report.next = report
+            .unsaved_state()
+            .or((report.verdict != Verdict::Pass).then(|| recovery_advice(&origin)));
+        let commented = job.with_cancel_deadline(self.comment(&report, &origin)).await;
         report.record(commented.context("cannot write the apply's comment"));
-        let statuses = job.briefly_if_cancelled(self.statuses(&report, &origin)).await;
+        let statuses = job.with_cancel_deadline(self.statuses(&report, &origin)).await;
         report.record(statuses.context("cannot set the apply's status"));
         let mark = mark_stale::after_apply(job, &self.trusted_workflows, &report, self.what);
-        if let Err(error) = job.briefly_if_cancelled(mark).await {
+        if let Err(error) = job.with_cancel_deadline(mark).await {
             let summary = format!("cannot mark other pull requests as stale: {error:#}");
             report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
         }
@@ -66,13 +68,7 @@ impl Announcer<'_> {
         let status = |report: &Report| {
             let state =
                 if report.verdict == Verdict::Pass { State::Success } else { State::Failure };
-            let advice =
-                if report.verdict == Verdict::Pass { "" } else { "; see the run for the way out" };
-            Status::new(
-                state,
-                &format!("{}{advice}", status::description(report)),
-                origin.run_url.as_deref(),
-            )
+            Status::new(state, &status::description(report), origin.run_url.as_deref())
         };
         for commit in self
             .also_on
@@ -91,7 +87,7 @@ impl Announcer<'_> {
         let progress = ProgressStore::on_commit(&self.job.client, &origin.commit, None);
         for stack in report.stacks.iter().filter(|stack| stack.applied.is_none()) {
             let context = github::stack_context(&stack.name);
-            if progress.of_stack(&stack.name).await?.is_none() {
+            if progress.for_stack(&stack.name).await?.is_none() {
                 let alone = status(&Report::new(report.question, vec![stack.clone()]));
                 self.job
                     .client
@@ -104,8 +100,8 @@ impl Announcer<'_> {
     }
 }
 
-fn way_out(origin: &Origin) -> Next {
-    let start = "The default branch may now differ from what is applied. For a new plan of it, to review and then apply,";
+fn recovery_advice(origin: &Origin) -> Next {
+    let start = "The infrastructure may now differ from the default branch. To get a new plan that you can review and apply,";
     match origin.pull_request {
         Some(_) => Next {
             message: format!("{start} comment on the pull request:"),
@@ -113,7 +109,7 @@ fn way_out(origin: &Origin) -> Next {
         },
         None => Next {
             message: format!(
-                "{start} run the apply workflow from the Actions tab (`workflow_dispatch`), with no fingerprint."
+                "{start} run the apply workflow from the Actions tab (`workflow_dispatch`) and leave the input `fingerprint` empty."
             ),
             command: None,
         },

@@ -15,9 +15,9 @@ pub struct Applier<'a> {
     pub repo: &'a Repo<'a>,
     pub approvals: ApprovalSource<'a>,
     pub progress: ProgressStore<'a>,
-    /// Only for a merge from the queue.
+    /// Set only for a merge from the queue.
     pub queue: Option<Neighbours>,
-    /// A person has chosen these plans, so those without changes are applied too.
+    /// A person has chosen these plans, so plans without changes are applied too.
     pub plans_were_chosen: bool,
     /// Where to keep a state that the engine could not store.
     pub out: &'a Path,

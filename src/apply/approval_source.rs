@@ -1,4 +1,5 @@
-//! Who has approved a plan. Approvals are counted against the saved plan itself, never against a report.
+//! Who has approved a plan. Approvals are counted against the saved plan itself, never against a
+//! report.
 
 use anyhow::{Result, ensure};
 use tokio::sync::OnceCell;
@@ -22,7 +23,7 @@ pub enum ApprovalSource<'a> {
         pulls: &'a [PullRequest],
         approved: OnceCell<Vec<report::Stack>>,
     },
-    /// These people named the fingerprint of a recovery plan.
+    /// The people who asked to apply a recovery plan by its fingerprint.
     Fingerprint(Vec<Approval>),
 }
 
@@ -54,7 +55,7 @@ impl ApprovalSource<'_> {
                 // The plan may also have changes that were ahead in the queue, and are applied by now.
                 let load = async || {
                     let branch = job.workflow.default_branch();
-                    let earlier = queue_approvals::lately_merged(&job.client, branch).await?;
+                    let earlier = queue_approvals::recently_merged(&job.client, branch).await?;
                     queue_approvals::approved_stacks(job, repo, &[pulls, &earlier[..]].concat())
                         .await
                 };

@@ -4,8 +4,8 @@
 use super::progress::Progress;
 use crate::report::{StaleKind, Verdict};
 
-/// The facts are listed from the cheapest to the dearest. Each is gathered only if those before it
-/// leave the decision open, and is `None` until then.
+/// The facts are listed from the cheapest to the most expensive. Each is gathered only if the
+/// earlier facts leave the decision open, and is `None` until then.
 #[derive(Clone, Debug)]
 pub struct Facts {
     /// The plan has changes, may change the state, or may be out of date because of another stack.
@@ -14,7 +14,7 @@ pub struct Facts {
     pub replanning_is_allowed: bool,
     pub history: Option<History>,
     pub stack: Option<RestoredStack>,
-    /// Of the policy on the saved plan itself, with the approvals that stand now.
+    /// The policy's verdict on the saved plan, with the current approvals.
     pub verdict: Option<Verdict>,
     pub has_drifted: Option<bool>,
 }
@@ -32,12 +32,12 @@ pub struct History {
 /// What is found once the stack is initialised as it was for the plan.
 #[derive(Clone, Debug, Default)]
 pub struct RestoredStack {
-    /// Empty for a fresh plan.
+    /// Why the plan is stale. It is empty for a fresh plan.
     pub stale_by: Vec<StaleKind>,
     pub was_planned_with_a_state: bool,
-    /// Terragrunt has given it a dependency's mock outputs.
+    /// Terragrunt has given the stack a dependency's mock outputs.
     pub uses_mocks: bool,
-    /// An `errored.tfstate` lies in its directory.
+    /// The stack's directory has an `errored.tfstate`.
     pub has_unsaved_state: bool,
 }
 
@@ -106,7 +106,8 @@ pub fn decide(facts: &Facts) -> Decision {
 }
 
 impl RestoredStack {
-    /// A new plan is never made against another state, or by an engine that cannot read the reviewed plan.
+    /// A new plan is never made against another state, or by an engine that cannot read the
+    /// reviewed plan.
     fn can_be_replanned(&self) -> bool {
         let rules_it_out = |kind: &StaleKind| match kind {
             StaleKind::Backend | StaleKind::Workspace | StaleKind::Engine => true,

@@ -1,5 +1,5 @@
-//! Runs the engine on a plan that has passed every check, and accounts for what came of it. Once
-//! the engine has started, no error may hide that.
+//! Applies a plan that has passed every check, and reports the outcome. Once the engine has
+//! started, the report must say so, whatever fails afterwards.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ use crate::report::prose::code;
 use crate::report::{self, Applied, Diagnostic, Outcome, Severity};
 use crate::stack_run::planning;
 use crate::stack_run::prepare::PreparedStack;
-use crate::stack_run::prepare::other_stacks::Evidence;
+use crate::stack_run::prepare::other_stacks::EngineRun;
 use crate::stack_run::reporter::Reporter;
 use crate::stack_run::restore::RestoredPlan;
 use crate::{diff, files, freshness};
@@ -26,7 +26,7 @@ pub struct Execution<'a> {
     pub restored: &'a RestoredPlan<'a>,
     pub file: &'a PlanFile,
     pub plan: &'a Plan<'a>,
-    /// What it was planned against.
+    /// The state that the plan was made against.
     pub state: &'a StateVersion,
 }
 
@@ -45,7 +45,7 @@ impl Execution<'_> {
         let may_change_state =
             self.state.exists() && self.applier.applies_without_changes(bundle)?;
         if !report.has_changes() && !may_change_state {
-            // Another run has done it all. Stacks that depend on this one look for that record.
+            // Another run has already made these changes. Dependent stacks check for this record.
             if bundle.report.has_changes() {
                 self.applier.progress.record(bundle, Progress::Applied).await?;
             }
@@ -60,8 +60,8 @@ impl Execution<'_> {
             module.needs_variables_to_apply() || workdir.encrypts_by_environment();
         let mut attempt =
             workdir.apply(&self.file.path, self.plan, needs_variables, lock_wait, progress).await;
-        let unsaved = workdir.unsaved_state().map(|file| self.rescue(&file));
-        let reached = match &attempt.result {
+        let unsaved = workdir.unsaved_state().map(|file| self.keep_unsaved_state(&file));
+        let final_progress = match &attempt.result {
             _ if unsaved.is_some() => Progress::Unsaved,
             Ok(_) => Progress::Applied,
             Err(_) if attempt.steps.is_empty() && self.plan.invocations.is_empty() => {
@@ -69,10 +69,15 @@ impl Execution<'_> {
             }
             Err(_) => Progress::Failed,
         };
-        let recorded = self.applier.progress.record(bundle, reached).await;
-        if let Err(error) = self.account(&mut attempt, reached, &mut report, reporter).await {
-            let outcome =
-                if reached == Progress::Applied { Outcome::Applied } else { Outcome::Failed };
+        let recorded = self.applier.progress.record(bundle, final_progress).await;
+        if let Err(error) =
+            self.report_outcome(&mut attempt, final_progress, &mut report, reporter).await
+        {
+            let outcome = if final_progress == Progress::Applied {
+                Outcome::Applied
+            } else {
+                Outcome::Failed
+            };
             report.applied = Some(Applied { outcome, ..Applied::default() });
             report
                 .diagnostics
@@ -81,7 +86,7 @@ impl Execution<'_> {
         // Encryption rewrites the state and keeps its serial.
         let may_encrypt = module.may_encrypt() || workdir.encrypts_by_environment();
         let kept_serial = |applied: &Applied| applied.serial == Some(self.state.serial);
-        if reached == Progress::Applied
+        if final_progress == Progress::Applied
             && !report.has_changes()
             && !may_encrypt
             && report.applied.as_ref().is_some_and(kept_serial)
@@ -95,43 +100,46 @@ impl Execution<'_> {
         Ok(report)
     }
 
-    async fn account(
+    async fn report_outcome(
         &self,
         attempt: &mut Attempt,
-        reached: Progress,
+        final_progress: Progress,
         report: &mut report::Stack,
         reporter: &mut Reporter<'_>,
     ) -> Result<()> {
         let workdir = &self.restored.prepared.workdir;
         let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
         let moved = version.as_ref().ok().filter(|now| *now != self.state);
-        // Someone else's apply got in after the check, and the engine noticed.
+        // Someone else changed the state after the freshness check, and the engine refused the
+        // plan.
         if let Some(now) = moved.filter(|_| attempt.was_refused()) {
             report.freshness = freshness::compare_states(self.state, now);
             return Ok(());
         }
-        let has_started = reached != Progress::NotStarted || moved.is_some();
-        // Only the new state knows the secrets that the apply has made.
-        let shown =
-            if reached == Progress::Unsaved { None } else { shown.and_then(files::into_text).ok() };
+        let has_started = final_progress != Progress::NotStarted || moved.is_some();
+        // Only the new state has the secrets that the apply has created.
+        let shown = if final_progress == Progress::Unsaved {
+            None
+        } else {
+            shown.and_then(files::into_text).ok()
+        };
         let state = shown.as_deref().and_then(Plan::of_state);
-        let evidence = Evidence {
+        let engine_run = EngineRun {
             result: state.as_ref(),
             read_now: &attempt.outputs_read,
             stored_state: None,
             known: Some(self.plan),
         };
-        let learnt =
-            self.restored.prepared.learn_outputs(self.applier.repo, evidence, reporter).await?;
-        report.diagnostics.extend(learnt.warnings);
-        if learnt.has_gaps {
-            let said = match &mut attempt.result {
+        let output_check = self.restored.prepared.add_secret_outputs(engine_run, reporter).await?;
+        report.diagnostics.extend(output_check.warnings);
+        if output_check.has_unseen_outputs {
+            let diagnostics = match &mut attempt.result {
                 Ok(warnings) => Some(warnings),
                 Err(error) => {
                     error.downcast_mut::<Failure>().map(|failure| &mut failure.diagnostics)
                 }
             };
-            said.into_iter().flatten().for_each(events::Diagnostic::withhold);
+            diagnostics.into_iter().flatten().for_each(events::Diagnostic::withhold);
         }
         let mut redactor =
             reporter.redactor(&[self.plan].into_iter().chain(&state).collect::<Vec<_>>())?;
@@ -143,7 +151,7 @@ impl Execution<'_> {
             let applied = diff::applied::from_steps(
                 self.plan,
                 &attempt.steps,
-                reached == Progress::Applied,
+                final_progress == Progress::Applied,
                 state.as_ref(),
                 &redactor,
             )?;
@@ -153,8 +161,9 @@ impl Execution<'_> {
         Ok(())
     }
 
-    /// The file stays where it is too, for a runner that is still there and for a run with no key.
-    fn rescue(&self, file: &Path) -> Diagnostic {
+    /// Saves an encrypted copy of `errored.tfstate`. The original stays, since the runner may be
+    /// persistent and the run may have no key.
+    fn keep_unsaved_state(&self, file: &Path) -> Diagnostic {
         let manifest = &self.restored.bundle.manifest;
         let kept = files::read(file, MAX_BYTES).and_then(|state| {
             files::write_private(file, &state)?;
@@ -166,16 +175,16 @@ impl Execution<'_> {
         });
         let place = match kept {
             Ok(path) => format!(
-                "It is sealed as {}, which the Action uploads as an artifact `plangate-unsaved-state-…`; open it with `plangate unseal`",
+                "An encrypted copy is in {}, which the Action uploads as the artifact `plangate-unsaved-state-…`. Decrypt it with `plangate unseal`",
                 code(&path.file_name().unwrap_or_default().to_string_lossy())
             ),
             Err(error) => format!(
-                "It is in {}, and is not sealed: {error:#}",
+                "The state is in {}. plangate could not save an encrypted copy: {error:#}",
                 code(&portable(file.strip_prefix(self.applier.repo.root()).unwrap_or(file)))
             ),
         };
         let summary = format!(
-            "The engine could not store the new state. {place}. Run `state push errored.tfstate` before anything else is planned or applied."
+            "The engine could not store the new state. {place}. Upload the state with your engine's `state push errored.tfstate` before anything else is planned or applied."
         );
         Diagnostic::new(Severity::Error, summary)
     }

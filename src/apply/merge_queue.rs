@@ -12,18 +12,19 @@ use crate::github::{Client, Run, State};
 use crate::pull_request::job::Job;
 use crate::{console, poll};
 
-/// An earlier apply that is still running is waited for this many times as long as `PLANGATE_WAIT`.
+/// plangate waits for a running apply up to this multiple of `PLANGATE_WAIT`.
 const WAITS_FOR_RUNNING_APPLY: u32 = 30;
 
 /// What the applies of the merges before and after this one have done.
 pub struct Neighbours {
     /// The stacks to which a later commit has been applied.
     pub superseded: BTreeSet<String>,
-    /// Those whose apply for the merge before, or for a later one, has not ended well.
+    /// The stacks whose apply for the previous merge, or for a later merge, is running or has
+    /// failed.
     pub unfinished: BTreeSet<String>,
 }
 
-/// The merge group's run, if that is what made this commit green.
+/// The run that set this commit's status, if it was a merge group's run.
 pub async fn run_for(client: &Client, commit: &str) -> Result<Option<Run>> {
     let Some(id) = client.status(commit).await?.and_then(|status| status.run()) else {
         return Ok(None);
@@ -31,7 +32,7 @@ pub async fn run_for(client: &Client, commit: &str) -> Result<Option<Run>> {
     Ok(Some(client.run(id).await?).filter(|run| run.is_for_group(commit)))
 }
 
-/// Waits for the apply of the commit `before`, and then goes on whatever came of it.
+/// Waits until the apply of the commit `before` has ended, whether or not it succeeded.
 pub async fn await_turn(job: &Job<'_>, before: &str) -> Result<()> {
     let (client, start, wait) = (&job.client, Instant::now(), job.context.wait_limit()?);
     let apply_is_expected = run_for(client, before).await?.is_some();
@@ -46,7 +47,9 @@ pub async fn await_turn(job: &Job<'_>, before: &str) -> Result<()> {
         if start.elapsed() >= limit {
             return Ok(Some(()));
         }
-        console::note(&format!("waiting for the apply of {before:.7}, which was merged before"));
+        console::note(&format!(
+            "waiting for the apply of {before:.7}, which was merged ahead of this commit"
+        ));
         Ok(None)
     };
     let pauses = poll::growing_pauses(Duration::from_secs(30), wait * WAITS_FOR_RUNNING_APPLY);
@@ -65,7 +68,7 @@ impl Neighbours {
         for commit in later.iter().chain([&before]) {
             let progress = ProgressStore::on_commit(client, commit, None);
             for stack in stacks {
-                match progress.of_stack(stack).await? {
+                match progress.for_stack(stack).await? {
                     Some(Progress::Applied) if *commit != before => {
                         neighbours.superseded.insert((*stack).clone())
                     }

@@ -10,10 +10,11 @@ use crate::github::{PullRequest, Push};
 use crate::poll;
 use crate::pull_request::job::Job;
 
-/// Each of the newest commits costs a request. The rest are looked up among the latest merges.
-const MOST_ASKED: usize = 100;
+/// Looking up a commit costs one request. Older commits are found in the list of recent merges.
+const MAX_COMMIT_LOOKUPS: usize = 100;
 
-/// Oldest first. `merge_commit_sha` is the merge commit, the squashed one, or the last rebased one.
+/// Returns the pull requests oldest first. `merge_commit_sha` is the merge commit, the squashed
+/// commit, or the last rebased commit.
 pub async fn merged_by(job: &Job<'_>, push: &Push) -> Result<Vec<PullRequest>> {
     let (client, branch) = (&job.client, job.workflow.default_branch());
     let mut newest_first: Vec<_> = push.commits().rev().collect();
@@ -24,18 +25,18 @@ pub async fn merged_by(job: &Job<'_>, push: &Push) -> Result<Vec<PullRequest>> {
     let found = RefCell::new(Vec::new());
     let has_last_commit = async || {
         let mut pulls = Vec::new();
-        for commit in newest_first.iter().take(MOST_ASKED) {
+        for commit in newest_first.iter().take(MAX_COMMIT_LOOKUPS) {
             pulls.extend(client.pull_requests_of(commit).await?);
         }
         if newest_first.len() > 1 {
-            pulls.extend(client.lately_merged(branch).await?);
+            pulls.extend(client.recently_merged(branch).await?);
         }
         pulls.retain(|pull| place(pull).is_some() && pull.base.name == branch);
         let has_last = pulls.iter().any(|pull| place(pull) == Some(0));
         found.borrow_mut().extend(pulls);
         Ok(has_last.then_some(()))
     };
-    // GitHub may take a moment to tie a commit to its pull request. A direct push never gets one.
+    // GitHub may take a moment to link a commit to its pull request. A direct push is never linked.
     let pauses = poll::growing_pauses(Duration::from_secs(10), job.context.wait_limit()?);
     let pauses = pauses.with_min_delay(Duration::from_secs(2)).with_factor(2.5).with_max_times(3);
     poll::until_some(pauses, &job.cancel, has_last_commit).await?;

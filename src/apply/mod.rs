@@ -1,6 +1,6 @@
 //! Applies exactly the plans that were reviewed, or refuses and says why.
 //!
-//! `from_folder`, `after_merge` and `recovery` each find their plans and set up an `Applier`. `order`
+//! `from_plan_dir`, `after_merge` and `recovery` find their plans and set up an `Applier`. `order`
 //! goes through the stacks, and for each one `one_stack` gathers facts, asks `decide`, and acts.
 
 pub mod after_merge;
@@ -9,7 +9,7 @@ mod applier;
 mod approval_source;
 mod decide;
 mod execute;
-pub mod from_folder;
+pub mod from_plan_dir;
 mod merge_queue;
 mod merged_pulls;
 mod one_stack;

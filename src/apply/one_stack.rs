@@ -1,4 +1,4 @@
-//! Gathers the facts about one stack's saved plan, and carries out what [`decide`] makes of them.
+//! Gathers the facts about one stack's saved plan, and carries out the result of [`decide`].
 
 use anyhow::{Context, Result, bail};
 
@@ -50,7 +50,7 @@ pub async fn apply(
         return stopped(stop, unchecked_report(bundle));
     }
 
-    let restored = RestoredPlan::new(repo, bundle, worker, reporter, applier.cancel).await?;
+    let restored = RestoredPlan::new(bundle, worker, reporter, applier.cancel).await?;
     facts.stack = Some(facts_about(&restored));
     if let Decision::Stop(stop) = decide(&facts) {
         return stopped(stop, restored.report());
@@ -83,7 +83,7 @@ pub async fn apply(
         Decision::Stop(stop) => stopped(stop, report),
         Decision::Replan => replan::run(applier, &restored, &plan, report, log, reporter).await,
         Decision::Apply => {
-            // This comes after the drift check, whose refresh may have written these files anew.
+            // This comes after the drift check, whose refresh may have overwritten these files.
             for (path, content) in &bundle.produced {
                 files::write_inside(repo.root(), path, content)
                     .context("cannot put back a file that planning produced")?;
@@ -98,7 +98,7 @@ pub async fn apply(
 async fn history(applier: &Applier<'_>, bundle: &Bundle) -> Result<History> {
     let (stack, queue) = (&bundle.manifest.stack, applier.queue.as_ref());
     Ok(History {
-        progress: applier.progress.of_plan(bundle).await?,
+        progress: applier.progress.for_plan(bundle).await?,
         is_superseded: queue.is_some_and(|queue| queue.superseded.contains(stack)),
         other_apply_is_unfinished: queue.is_some_and(|queue| queue.unfinished.contains(stack)),
     })
@@ -114,22 +114,19 @@ fn facts_about(restored: &RestoredPlan) -> RestoredStack {
     }
 }
 
-/// `report` has all that is known so far.
 fn stopped(stop: Stop, report: report::Stack) -> Result<report::Stack> {
     let outcome = match stop {
         Stop::Stale | Stop::NotAllowed => return Ok(report),
         Stop::NothingToApply => Outcome::NothingToApply,
         Stop::AlreadyApplied => Outcome::AlreadyApplied,
         Stop::OtherApplyIsUnfinished => bail!(
-            "the apply of another merge is still running here, or has failed, and this plan would repeat it. \
-             Re-run this job once that has ended well, or ask for a new plan"
+            "the apply of another merge is still running for this stack, or has failed, and this plan would repeat its changes. Re-run this job after that apply has succeeded, or ask for a new plan"
         ),
         Stop::TriedBefore => bail!(
-            "an apply of this plan has started before, and is running, failed or could not store its state. \
-             A plan is never applied twice: make sure that the state is whole, then plan again"
+            "an earlier apply of this plan is still running, has failed, or could not store the state. plangate never applies a plan twice. Check that the state is complete, then plan again"
         ),
         Stop::UnsavedState => bail!(
-            "the stack's folder has an `errored.tfstate` from an earlier apply. Store it with `state push`, remove it, and plan again"
+            "an earlier apply left `errored.tfstate` in the stack's directory. Upload it with `tofu state push` or `terraform state push`, delete the file, and plan again"
         ),
     };
     Ok(report::Stack { applied: Some(Applied { outcome, ..Applied::default() }), ..report })

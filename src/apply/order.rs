@@ -1,5 +1,5 @@
-//! Applies several stacks, each after those that it depends on. A stack that is not applied holds
-//! back only the stacks that depend on it.
+//! Applies several stacks, each after its dependencies. A stack that is not applied holds back only
+//! the stacks that depend on it.
 
 use anyhow::Result;
 
@@ -31,15 +31,16 @@ pub async fn apply_all(applier: &Applier<'_>, plans: SavedPlans) -> Result<Repor
             let bundle = bundle?;
             let mut held = order.held_by(&bundle, &done);
             let mut outputs_may_differ = order.may_read_new_outputs(&bundle, &done);
-            // Another job applies these. It must have done so before this one goes on.
+            // Another job applies these stacks, and must have finished them before this stack is
+            // applied.
             for other in unchosen.iter().filter(|other| order.comes_after(&name, other)) {
                 outputs_may_differ = true;
-                if applier.progress.of_stack(other).await? != Some(Progress::Applied) {
+                if applier.progress.for_stack(other).await? != Some(Progress::Applied) {
                     held = held.or(Some(Held { by: other.clone(), verdict: Verdict::Error }));
                 }
             }
             if let Some(held) = held {
-                return Ok(held_back(&bundle.report, held));
+                return Ok(held_back(&bundle.report, held, &done));
             }
             let worker = Worker { plugin_cache: plugin_cache.clone(), ..Worker::alone(&name) };
             one_stack::apply(applier, &bundle, outputs_may_differ, &worker, &mut reporter).await
@@ -55,7 +56,8 @@ pub async fn apply_all(applier: &Applier<'_>, plans: SavedPlans) -> Result<Repor
     Ok(Report::new(Question::Apply, done))
 }
 
-/// The order of the dependencies, except that a stack with `destroy: true` goes before the stacks that it uses.
+/// The order of the dependencies, except that a stack with `destroy: true` goes before the stacks
+/// that it uses.
 struct ApplyOrder<'a> {
     repo: &'a Repo<'a>,
     dependencies: Order,
@@ -66,7 +68,8 @@ impl ApplyOrder<'_> {
         self.repo.stacks().configured(name).is_some_and(|stack| stack.destroy)
     }
 
-    /// Where no `depends-on` says so, a stack that reads outputs most likely depends on one that reads none.
+    /// The sort key. Even without `depends-on`, a stack that reads outputs goes after the stacks
+    /// that read none, since it probably depends on them.
     fn rank(&self, name: &str, bundle: Option<&Bundle>) -> (bool, isize, bool) {
         let (is_destroyed, depth) =
             (self.is_destroyed(name), self.dependencies.depth(name).cast_signed());
@@ -107,7 +110,7 @@ impl ApplyOrder<'_> {
             self.dependencies.dependents(&stack.name).filter(|name| !planned.contains(name));
         let names: Vec<_> = unplanned.map(|name| code(name)).collect();
         let summary = format!(
-            "Its outputs have changed. {} may use them, and had no plan here; make one.",
+            "This stack's outputs have changed, but stacks that depend on it were not planned in this run: {}. To plan them, comment `/plangate plan` on the merged pull request, or run `plangate plan`.",
             listed(&names, 10)
         );
         (!all_are_new && !names.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary))
@@ -118,15 +121,25 @@ fn reads_outputs(bundle: &Bundle) -> bool {
     bundle.manifest.sources.outputs.is_some()
 }
 
-/// In this run or in an earlier one.
+/// Whether an apply, in this run or an earlier run, has changed the stack's outputs.
 fn changed_outputs(stack: &report::Stack) -> bool {
     let outcome = stack.applied.as_ref().map(|applied| applied.outcome);
     !stack.outputs.is_empty() && matches!(outcome, Some(Outcome::Applied | Outcome::AlreadyApplied))
 }
 
-fn held_back(planned: &report::Stack, held: Held) -> report::Stack {
+fn held_back(planned: &report::Stack, held: Held, done: &[report::Stack]) -> report::Stack {
     let severity = if held.verdict == Verdict::Error { Severity::Error } else { Severity::Warning };
-    let summary = format!("Not applied: it comes after {}, which was not applied.", code(&held.by));
+    // The dependency may be held back itself, or be left to another job.
+    let has_run_here = done.iter().any(|stack| stack.name == held.by && stack.held.is_none());
+    let cause = match held.verdict {
+        Verdict::Error if has_run_here => "failed",
+        Verdict::NeedsApproval if has_run_here => "needs approval",
+        Verdict::Denied if has_run_here => "is denied by policy",
+        Verdict::Stale if has_run_here => "has a stale plan",
+        _ => "has not been applied",
+    };
+    let summary =
+        format!("{} is held back because {} {cause}.", code(&planned.name), code(&held.by));
     let mut stack = report::Stack { held: Some(held), ..planned.unjudged() };
     stack.freshness.status = report::FreshnessStatus::Unchecked;
     stack.diagnostics.push(Diagnostic::new(severity, summary));

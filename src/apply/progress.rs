@@ -1,5 +1,6 @@
-//! Remembers how far each plan's apply came. The engine cannot tell: a plan whose state it failed to
-//! store is not stale, and would run again. What is remembered here only ever stops an apply.
+//! Records how far each plan's apply got. The engine cannot tell: if it failed to store the state,
+//! the plan is not stale and would run again. This record can only stop an apply, and never allows
+//! one.
 
 use anyhow::{Context, Result};
 use tokio::sync::OnceCell;
@@ -15,14 +16,14 @@ pub enum ProgressStore<'a> {
         client: &'a Client,
         commit: &'a str,
         run_url: Option<&'a str>,
-        /// Read once: with hundreds of stacks they fill many pages.
+        /// The commit's statuses are read once, since with hundreds of stacks they fill many pages.
         at_start: OnceCell<Vec<Status>>,
     },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// It is running, or was killed.
+    /// The apply is running, or was killed.
     Started,
     NotStarted,
     Applied,
@@ -57,8 +58,8 @@ impl<'a> ProgressStore<'a> {
         Self::Commit { client, commit, run_url, at_start: OnceCell::new() }
     }
 
-    /// For this very plan, and with what another run may have written a moment ago.
-    pub async fn of_plan(&self, bundle: &Bundle) -> Result<Option<Progress>> {
+    /// The progress of exactly this plan, including what another run wrote a moment ago.
+    pub async fn for_plan(&self, bundle: &Bundle) -> Result<Option<Progress>> {
         let newest = match self {
             Self::Commit { client, commit, at_start, .. } if at_start.initialized() => {
                 client.newest_statuses(commit).await?
@@ -68,15 +69,15 @@ impl<'a> ProgressStore<'a> {
         self.find(&bundle.manifest.stack, &bundle.id(), &newest).await
     }
 
-    /// For any plan of the stack.
-    pub async fn of_stack(&self, stack: &str) -> Result<Option<Progress>> {
+    /// The progress of the stack's latest apply, whichever plan it used.
+    pub async fn for_stack(&self, stack: &str) -> Result<Option<Progress>> {
         self.find(stack, "", &[]).await
     }
 
     async fn find(&self, stack: &str, id: &str, newest: &[Status]) -> Result<Option<Progress>> {
         Ok(match self {
-            Self::PlanDir(folder) => {
-                folder.receipt(stack)?.and_then(|text| Progress::parse(&text, id))
+            Self::PlanDir(plan_dir) => {
+                plan_dir.receipt(stack)?.and_then(|text| Progress::parse(&text, id))
             }
             Self::Commit { client, commit, at_start, .. } => {
                 let earlier = at_start.get_or_try_init(|| client.all_statuses(commit)).await;
@@ -98,7 +99,7 @@ impl<'a> ProgressStore<'a> {
             Progress::NotStarted | Progress::Failed | Progress::Unsaved => State::Failure,
         };
         match self {
-            Self::PlanDir(folder) => folder.write_receipt(stack, &words),
+            Self::PlanDir(plan_dir) => plan_dir.write_receipt(stack, &words),
             Self::Commit { client, commit, run_url, .. } => {
                 let status = Status::new(state, &words, *run_url).under(stack_context(stack));
                 client.set_status(commit, &status).await.context("cannot set the apply's status")

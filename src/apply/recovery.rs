@@ -23,7 +23,7 @@ use crate::repo::{Repo, RepoOrError};
 use crate::report::{self, Approval, Origin, Report, Verdict};
 
 /// How many of the newest recovery plans are searched for the fingerprint.
-const MOST_PLANS: usize = 10;
+const MAX_PLANS_SEARCHED: usize = 10;
 
 struct Request<'a> {
     job: &'a Job<'a>,
@@ -50,7 +50,7 @@ pub async fn run(
     if let Trigger::Dispatch { sender, fingerprint } = job.trigger {
         let fingerprint = fingerprint
             .as_ref()
-            .context("this run has no input `fingerprint`; plan first, with that input empty")?;
+            .context("the input `fingerprint` is empty. Run the workflow's plan job first, and then run the workflow again with the fingerprint that the plan shows")?;
         let request = Request { job, repo: repo.get()?, fingerprint, filter, out };
         let found = request.find_plan().await?;
         let approvals = request.approval_by_dispatch(sender.as_ref(), &found).await?;
@@ -111,19 +111,18 @@ impl Request<'_> {
         Ok(report)
     }
 
-    /// Everyone who has named the fingerprint on this pull request, and may approve.
+    /// The approvers who have commented this command on the pull request.
     async fn approvals_in_comments(&self, asking: &CommentEvent) -> Result<Vec<Approval>> {
         let (client, approvers) = (&self.job.client, &self.repo.config.gate.approvers);
         let pull = client.pull_request(asking.pull).await?;
-        ensure!(
-            pull.is_merged(),
-            "this pull request is not merged, and merging is what applies it"
-        );
+        ensure!(pull.is_merged(), "this pull request is not merged. Merge it to apply its plan");
         let (mut rules, mut approvals) =
             (Approvals::new(client, approvers, Some(&pull)), Vec::<Approval>::new());
         for comment in client.comments(asking.pull).await? {
             let is_same_command = Command::parse(&comment.body) == asking.command;
-            let Some(vote) = rules.cast(&comment, Vec::new()).filter(|_| is_same_command) else {
+            let Some(vote) =
+                rules.vote_with_codes(&comment, Vec::new()).filter(|_| is_same_command)
+            else {
                 continue;
             };
             match rules.refusal(&vote, &comment).await? {
@@ -137,11 +136,11 @@ impl Request<'_> {
         let asker = asking.comment.user.as_ref();
         ensure!(
             asker.is_some_and(|user| approvals.iter().any(|approval| approval.by == user.login)),
-            "the command's comment is gone or was edited"
+            "the comment with the command was deleted or edited. Post a new comment"
         );
         ensure!(
             approvals.len() >= approvers.count as usize,
-            "{} of the {} approvers that it needs have asked for it",
+            "only {} of the {} required approvers have commented `/plangate apply` with this fingerprint",
             approvals.len(),
             approvers.count
         );
@@ -158,7 +157,7 @@ impl Request<'_> {
         let sender = sender.filter(|sender| !sender.is_bot());
         let sender = sender.context("only a person can apply a recovery plan")?;
         let rules = Approvals::new(&self.job.client, approvers, None);
-        if let Some(refusal) = rules.ask(&sender.login).await? {
+        if let Some(refusal) = rules.refusal_for_user(&sender.login).await? {
             bail!("{}", refusal.trim_end_matches('.'));
         }
         let mut bundles = found.plans.bundles.iter().flat_map(|(_, bundle)| bundle);
@@ -168,11 +167,11 @@ impl Request<'_> {
         let is_author = found.run.actor.as_ref().is_none_or(|actor| actor.id == sender.id);
         ensure!(
             approvers.allow_author || !is_author,
-            "this plan needs approval, so someone other than the one who asked for it must apply it"
+            "this plan needs approval, so the person who asked for the plan cannot apply it. Another approver must run the workflow"
         );
         ensure!(
             approvers.count == 1,
-            "this plan needs {} approvers; ask for it with `/plangate plan` on a merged pull request",
+            "this plan needs {} approvers, and a manual workflow run counts as only one. Comment `/plangate plan` on a merged pull request instead",
             approvers.count
         );
         Ok(vec![Approval { by: sender.login.clone(), url: None }])
@@ -183,11 +182,11 @@ impl Request<'_> {
         let Job { client, workflow, .. } = self.job;
         let (workflows, branch) = (self.repo.trusted_workflows()?, workflow.default_branch());
         let mut listed = client.artifacts_named(artifacts::RECOVERY).await?;
-        listed.retain(|artifact| artifact.may_be_of(branch));
+        listed.retain(|artifact| artifact.may_be_from_branch(branch));
         listed.sort_by_key(|artifact| Reverse(artifact.id));
-        for artifact in listed.iter().take(MOST_PLANS) {
+        for artifact in listed.iter().take(MAX_PLANS_SEARCHED) {
             let run = client.run(artifact.run()).await?;
-            if !(run.is_recovery_on(branch) && run.is_of(&workflows)) {
+            if !(run.is_recovery_on(branch) && run.is_from_workflow(&workflows)) {
                 continue;
             }
             let Upload::Zip(zip) = client.download(artifact).await? else { continue };
@@ -204,7 +203,9 @@ impl Request<'_> {
                 return Ok(FoundPlan { run, origin, report, plans });
             }
         }
-        bail!("no recent recovery plan has this fingerprint, or it has expired. Ask for a new one")
+        bail!(
+            "no recent recovery plan has this fingerprint, or the plan has expired. Ask for a new recovery plan"
+        )
     }
 
     /// The artifact's report is not sealed, so the fingerprint is checked against the bundles too.
@@ -218,7 +219,7 @@ impl Request<'_> {
         ensure!(
             recovery_fingerprint(origin, of_this_run.map(|bundle| &bundle.report))
                 == self.fingerprint,
-            "the recovery plan's bundles are not those that its report describes"
+            "the saved plans in the recovery plan's artifact do not match its report"
         );
         Ok(plans)
     }

@@ -1,4 +1,4 @@
-//! Makes a stale plan again, and applies the new one if nothing in it is unreviewed.
+//! Replaces a stale plan with a new plan, and applies that if all its changes were reviewed.
 
 use anyhow::Result;
 
@@ -23,15 +23,16 @@ pub async fn run(
     log: &Log,
     reporter: &mut Reporter<'_>,
 ) -> Result<report::Stack> {
-    log.say("the plan is stale, so it is made again");
-    let NewPlan { file, json, state, state_now, plan_mode, said, warnings, .. } =
-        planning::make(applier.repo, &restored.prepared, log, reporter).await?;
+    log.say("the plan is stale, so plangate is planning again");
+    let NewPlan { file, json, state, state_now, plan_mode, engine_messages, warnings, .. } =
+        planning::make_plan(&restored.prepared, log, reporter).await?;
     let plan = engine::parse_shown_plan(&json)?;
-    // Its changes are among the approved ones, but a rule may still deny what is now known of them.
+    // The new plan's changes were approved, but a rule may still deny values that were unknown
+    // before.
     let mut new = report::Stack {
         approvals: report.approvals.clone(),
         freshness: freshness::compare_states(&state, &state_now),
-        ..reporter.evaluate_plan(&plan, plan_mode, &said).await?
+        ..reporter.evaluate_plan(&plan, plan_mode, &engine_messages).await?
     };
     // The apply adds the warnings from preparing the stack.
     new.diagnostics
@@ -48,7 +49,7 @@ pub async fn run(
     if !unreviewed.is_empty() {
         let addresses: Vec<_> = unreviewed.iter().map(|address| code(address)).collect();
         let summary = format!(
-            "A new plan was made and not applied: what it does to {} was not reviewed.",
+            "plangate made a new plan but did not apply it, because its changes to {} were not reviewed.",
             listed(&addresses, 10)
         );
         report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));

@@ -1,4 +1,5 @@
-//! Where `verify` and `apply` get their bundles: a folder, or what a pull request's plan run uploaded.
+//! Where `verify` and `apply` get their bundles: a directory, or what a pull request's plan run
+//! uploaded.
 
 use std::path::PathBuf;
 
@@ -13,7 +14,7 @@ use crate::{engine, paths};
 
 #[derive(Default, clap::Args)]
 pub struct PlanFilter {
-    /// The stack's folder [default: every stack that was planned]
+    /// The stack's directory [default: every stack that was planned]
     pub dir: Option<PathBuf>,
     /// Only the stack with this name; may be repeated
     #[arg(long = "stack", value_name = "NAME")]
@@ -25,10 +26,10 @@ pub struct PlanFilter {
 
 #[derive(clap::Args)]
 pub struct PlanSource {
-    /// The folder that `plan --out` wrote
+    /// The directory that `plangate plan` wrote its plans to
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     pub from: PathBuf,
-    /// Take the plans that a pull request's run uploaded [default: this run's pull request]
+    /// Use the plans that were uploaded for this pull request [default: this run's pull request]
     #[arg(long, value_name = "N", conflicts_with = "from")]
     pub pr: Option<Option<u64>>,
 }
@@ -41,16 +42,16 @@ pub struct SavedPlans {
 }
 
 impl SavedPlans {
-    /// Of all the plans that `report` describes, the chosen ones.
+    /// Keeps only the plans that `filter` selects.
     pub fn narrowed(mut self, repo: &Repo, report: &Report, filter: &PlanFilter) -> Result<Self> {
-        let (names, unchosen) = filter.in_uploaded(repo, report)?;
+        let (names, unchosen) = filter.choose_in_report(repo, report)?;
         self.bundles.retain(|(name, _)| names.contains(name));
         Ok(Self { unchosen, ..self })
     }
 }
 
 impl PlanFilter {
-    pub fn takes(&self, repo: &Repo, name: &str, dir: &str) -> Result<bool> {
+    pub fn selects(&self, repo: &Repo, name: &str, dir: &str) -> Result<bool> {
         let wanted = self.dir.as_deref().map(|dir| repo.tree.relative(dir)).transpose()?;
         let environment =
             || repo.stacks().configured(name).and_then(|stack| stack.environment.as_ref());
@@ -59,7 +60,7 @@ impl PlanFilter {
             && self.environment.as_ref().is_none_or(|wanted| environment() == Some(wanted)))
     }
 
-    /// Tells a run on some of the stacks from one on others; `None` for all.
+    /// A name for this selection of stacks, or `None` if all stacks are selected.
     pub fn label(&self) -> Option<String> {
         // With the slash, a directory differs from a stack or an environment of the same name.
         let dir = self.dir.as_deref().map(|dir| format!("{}/", paths::portable(dir)));
@@ -69,7 +70,7 @@ impl PlanFilter {
     }
 
     /// The names of the chosen stacks, and [`SavedPlans::unchosen`].
-    fn among(
+    fn choose(
         &self,
         repo: &Repo,
         planned: &[report::Stack],
@@ -82,7 +83,7 @@ impl PlanFilter {
         }
         let (mut chosen, mut unchosen) = (Vec::new(), Vec::new());
         for stack in planned.iter().filter(|stack| !stack.is_repository() && !stack.excluded) {
-            if self.takes(repo, &stack.name, &stack.dir)? {
+            if self.selects(repo, &stack.name, &stack.dir)? {
                 chosen.push(stack.name.clone());
             } else if stack.has_changes() || stack.fingerprint.is_none() {
                 unchosen.push(stack.name.clone());
@@ -97,8 +98,9 @@ impl PlanFilter {
         Ok((chosen, unchosen))
     }
 
-    fn in_uploaded(&self, repo: &Repo, report: &Report) -> Result<(Vec<String>, Vec<String>)> {
-        // A job for some of the stacks runs after every merge, also after one that affects none of them.
+    fn choose_in_report(&self, repo: &Repo, report: &Report) -> Result<(Vec<String>, Vec<String>)> {
+        // A job that is limited to some stacks runs after every merge, even if the merge affects
+        // none of them.
         let mut unaffected = Vec::new();
         if self.label().is_some()
             && report.changed_since.is_some()
@@ -106,20 +108,20 @@ impl PlanFilter {
         {
             for stack in repo.stacks().all()? {
                 let is_planned = report.stacks.iter().any(|planned| planned.name == stack.name);
-                if !is_planned && self.takes(repo, &stack.name, &stack.dir)? {
+                if !is_planned && self.selects(repo, &stack.name, &stack.dir)? {
                     unaffected.push(stack);
                 }
             }
         }
-        let (names, unchosen) = self.among(repo, &report.stacks, &unaffected)?;
+        let (names, unchosen) = self.choose(repo, &report.stacks, &unaffected)?;
         ensure!(
             !names.is_empty() || !unaffected.is_empty() || self.may_be_empty(report),
-            "the plan run failed before it planned, or planned no such stack"
+            "the plan run has no plan for the selected stacks: it failed before planning, or it planned other stacks"
         );
         Ok((names, unchosen))
     }
 
-    /// An empty result is right where a change affects no stack, or none of an environment.
+    /// Having no plans is no error if the change affects no stack, or no stack of the environment.
     fn may_be_empty(&self, report: &Report) -> bool {
         let is_whole = !report.diagnostics.iter().any(report::Diagnostic::is_error);
         let has_excluded = report.stacks.iter().any(|stack| stack.excluded);
@@ -129,16 +131,16 @@ impl PlanFilter {
     }
 }
 
-pub fn in_folder(repo: &Repo, folder: &PlanDir, filter: &PlanFilter) -> Result<SavedPlans> {
+pub fn in_plan_dir(repo: &Repo, plan_dir: &PlanDir, filter: &PlanFilter) -> Result<SavedPlans> {
     let keys = Keys::from_environment()?;
-    let (mut bundles, reports) = (folder.bundles(&keys)?, folder.reports()?);
+    let (mut bundles, reports) = (plan_dir.bundles(&keys)?, plan_dir.reports()?);
     // The last report names the stacks whose planning failed too, which have no bundle.
     let mut planned: Vec<_> = reports.iter().flat_map(|report| report.stacks.clone()).collect();
     let earlier = bundles
         .values()
         .filter(|bundle| !planned.iter().any(|stack| stack.name == bundle.manifest.stack));
     planned.extend(earlier.map(|bundle| bundle.report.clone()).collect::<Vec<_>>());
-    let (mut names, unchosen) = filter.among(repo, &planned, &[])?;
+    let (mut names, unchosen) = filter.choose(repo, &planned, &[])?;
     if let Some(dir) = filter.dir.as_deref().filter(|_| names.len() > 1 && filter.stacks.is_empty())
         && !names.iter().any(|name| repo.stacks().configured(name).is_some())
     {
@@ -153,7 +155,7 @@ pub fn in_folder(repo: &Repo, folder: &PlanDir, filter: &PlanFilter) -> Result<S
         });
         ensure!(
             !names.is_empty(),
-            "{} has plans for several workspaces: {all}. Name one with `--stack`",
+            "{} has plans for several workspaces: {all}. Choose a stack with `--stack`",
             dir.display()
         );
     }
@@ -162,12 +164,12 @@ pub fn in_folder(repo: &Repo, folder: &PlanDir, filter: &PlanFilter) -> Result<S
     ensure!(
         !names.is_empty() || reports.iter().any(|report| filter.may_be_empty(report)),
         "{} has no saved plan{about}. Run `plangate plan`, or check `--from`",
-        folder.0.display()
+        plan_dir.0.display()
     );
     let missing = || {
         format!(
-            "{} has no saved plan for this stack, as after a plan that failed; run `plangate plan`",
-            folder.0.display()
+            "{} has no saved plan for this stack, probably because planning failed. Run `plangate plan` again",
+            plan_dir.0.display()
         )
     };
     let bundles =
@@ -183,7 +185,7 @@ pub fn in_artifact(
     filter: &PlanFilter,
 ) -> Result<SavedPlans> {
     let (keys, report) = (Keys::from_environment()?, artifact.report()?);
-    let (names, unchosen) = filter.in_uploaded(repo, &report)?;
+    let (names, unchosen) = filter.choose_in_report(repo, &report)?;
     let bundles =
         names.into_iter().map(|name| (name.clone(), artifact.bundle(&name, origin, &keys)));
     Ok(SavedPlans { bundles: bundles.collect(), unchosen })

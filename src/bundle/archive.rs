@@ -25,12 +25,12 @@ pub fn pack<'m>(members: impl IntoIterator<Item = (String, &'m [u8])>) -> Result
     Ok(archive.finish()?.into_inner())
 }
 
-/// Each name is a path that stays below any folder that it is joined to.
+/// Each name is a path that stays below any directory that it is joined to.
 pub fn unpack(bytes: &[u8]) -> Result<Members> {
     let members = unzip::members(bytes, MAX_BYTES, |_| true)?;
     ensure!(
         members.keys().all(|name| files::stays_inside(name)),
-        "it has a file whose name leads outside its folder"
+        "it has a file whose name leads outside its directory"
     );
     Ok(members)
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::plan_dir::{REPORT, SEALED};
-use super::{Bundle, Keys, OF_ANOTHER, archive, file_stem};
+use super::{Bundle, Keys, WRONG_STACK, archive, file_stem};
 use crate::files;
 use crate::report::{Origin, Report};
 use crate::unzip::Members;
@@ -25,7 +25,7 @@ impl Artifact {
         self.named(REPORT).map(|bytes| Report::parse(&files::decode(bytes)?)).collect()
     }
 
-    /// Each shard has a folder of its own.
+    /// Each shard has a directory of its own.
     fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Vec<u8>> {
         self.0
             .iter()
@@ -33,7 +33,8 @@ impl Artifact {
             .map(|(_, bytes)| bytes)
     }
 
-    /// The seal, not the artifact's name or the report, says what the bundle was made for.
+    /// Only the sealed manifest is trusted to say what the bundle was made for, and not the
+    /// artifact's name or the report.
     pub fn bundle(&self, stack: &str, origin: &Origin, keys: &Keys) -> Result<Bundle> {
         ensure!(
             keys.is_set(),
@@ -41,11 +42,11 @@ impl Artifact {
         );
         let bytes = self.named(&format!("{}.{SEALED}", file_stem(stack))).next();
         let bytes = bytes.context(
-            "the plan run uploaded no bundle for this stack: it failed, or had no PLANGATE_KEY",
+            "the plan run uploaded no saved plan for this stack: planning failed, or the run had no PLANGATE_KEY",
         )?;
         const CANNOT: &str = "cannot use the uploaded bundle";
         let bundle = Bundle::from_bytes(bytes, keys).context(CANNOT)?;
-        ensure!(bundle.manifest.stack == stack, "{CANNOT}: {OF_ANOTHER}");
+        ensure!(bundle.manifest.stack == stack, "{CANNOT}: {WRONG_STACK}");
         ensure!(
             bundle.manifest.origin.as_ref().is_some_and(|made_for| made_for.is_same_head(origin)),
             "the uploaded bundle was made for another commit or pull request"

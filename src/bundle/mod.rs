@@ -1,5 +1,5 @@
-//! One stack's saved plan with all that is needed to judge and apply it later. `docs/formats.md` has
-//! the format. Unless it is sealed, a bundle holds every secret of the plan in clear.
+//! One stack's saved plan, with everything needed to check and apply it later. `docs/formats.md`
+//! has the format. Unless it is sealed, a bundle holds every secret of the plan in clear text.
 
 mod archive;
 mod artifact;
@@ -22,15 +22,15 @@ use crate::report::{self, Origin};
 use crate::unzip::Members;
 
 const VERSION: u32 = 1;
-const OF_ANOTHER: &str = "it is another stack's bundle";
+const WRONG_STACK: &str = "it is another stack's bundle";
 const PRODUCED: &str = "files/";
 
 pub struct Bundle {
     pub manifest: Manifest,
     pub plan: Vec<u8>,
-    /// As it was at plan time.
+    /// The stack's report from plan time.
     pub report: report::Stack,
-    /// As `init` left it. Apply needs exactly that one.
+    /// The lock file as `init` left it. The apply needs exactly this file.
     pub lock_file: Option<Vec<u8>>,
     /// The files that planning wrote, by their path from the repository root.
     pub produced: Members,
@@ -47,21 +47,21 @@ pub struct Manifest {
     pub engine: String,
     pub engine_version: Option<String>,
     pub backend_config: Vec<String>,
-    /// Of the engine's `plan`.
+    /// The arguments of the engine's `plan`.
     pub arguments: Vec<String>,
-    /// The `TF_VAR_*` of the plan, but for ephemeral variables.
+    /// The plan's `TF_VAR_*` values, except for ephemeral variables.
     pub environment: BTreeMap<String, String>,
-    /// Those that the plan does not mark, so that a later run hides the same.
+    /// The secrets that the plan does not mark as sensitive, so that a later run hides them too.
     pub secrets: Vec<String>,
     /// The workspace that was selected when the plan was told to use another.
     pub overridden_workspace: Option<String>,
     /// The workspace that the stack was given, if its unit or its backend then chose another.
     #[serde(default)]
     pub given_workspace: Option<String>,
-    /// Names working data of the stack's own, in a folder that it shares.
+    /// The name of the stack's own subdirectory of `.terraform`, if stacks share a directory.
     #[serde(default)]
     pub own_data: Option<String>,
-    /// It was built on Terragrunt's `mock_outputs`.
+    /// The plan was made with Terragrunt's `mock_outputs`.
     #[serde(default)]
     pub mocked: bool,
     #[serde(flatten)]
@@ -69,7 +69,7 @@ pub struct Manifest {
     pub sources: Sources,
 }
 
-/// What only the container cares about.
+/// The manifest as it is stored, with the format's version and the plan's checksum.
 #[derive(Serialize, Deserialize)]
 struct Stored<M> {
     version: u32,
@@ -79,12 +79,12 @@ struct Stored<M> {
 }
 
 impl Bundle {
-    /// Tells this plan from every other.
+    /// A short id that is unique to this saved plan.
     pub fn id(&self) -> String {
         format!("{:.16}", digest::of_bytes(&self.plan))
     }
 
-    /// Sealed if there is a key.
+    /// The result is sealed if there is a key.
     pub fn to_bytes(&self, keys: &Keys) -> Result<Vec<u8>> {
         let stored = Stored {
             version: VERSION,
@@ -127,7 +127,7 @@ impl Bundle {
                     .iter()
                     .flat_map(|name| name.bytes())
                     .all(|byte| byte.is_ascii_hexdigit()),
-            "its stack's folder is outside the repository"
+            "its stack's directory is outside the repository"
         );
         let (plan, report, lock_file) = (
             member("plan.tfplan")?,
@@ -145,7 +145,7 @@ impl Bundle {
     }
 }
 
-/// Readable, safe on any file system, and different for `a/b` and `a-b`.
+/// A file name that is readable, safe on any file system, and different for `a/b` and `a-b`.
 fn file_stem(stack: &str) -> String {
     let words = stack.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let slug = words.collect::<Vec<_>>().join("-");
@@ -156,7 +156,7 @@ fn file_stem(stack: &str) -> String {
     )
 }
 
-/// serde's own message could quote a secret.
+/// The parse error is dropped, since serde's message could quote a secret.
 fn parse<T: serde::de::DeserializeOwned>(json: &[u8], what: &str) -> Result<T> {
     serde_json::from_slice(json).map_err(|_| anyhow!("its {what} is damaged"))
 }

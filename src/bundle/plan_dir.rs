@@ -1,11 +1,11 @@
-//! The folder that `plan` writes and other commands read: `report.json` and a bundle for each stack.
+//! The directory that `plan` writes and other commands read: `report.json` and a bundle for each stack.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Bundle, Keys, OF_ANOTHER, archive, file_stem};
+use super::{Bundle, Keys, WRONG_STACK, archive, file_stem};
 use crate::files;
 use crate::plan::MAX_BYTES;
 use crate::report::Report;
@@ -13,14 +13,14 @@ use crate::report::Report;
 pub(super) const REPORT: &str = "report.json";
 pub(super) const SEALED: &str = "sealed";
 const CLEAR: &str = "bundle";
-/// How far an apply of the bundle beside it has come.
+/// The extension of the file that records how far the apply of a bundle got.
 const RECEIPT: &str = "applied";
 
 pub struct PlanDir(pub PathBuf);
 
 impl PlanDir {
-    /// Makes the folder, and removes the last run's report. A plan of `every_stack` leaves no
-    /// earlier bundle either.
+    /// Creates the directory, and removes the last run's report. With `every_stack`, it also
+    /// removes all earlier bundles.
     pub fn prepare(&self, every_stack: bool) -> Result<()> {
         self.create()?;
         let bundles = if every_stack { self.bundle_paths()? } else { Vec::new() };
@@ -30,10 +30,10 @@ impl PlanDir {
             .try_for_each(|path| files::remove_if_present(path))
     }
 
-    /// Private if it is new, and with its secrets ignored by git in any case.
+    /// Creates the directory with private permissions, and makes git ignore the secrets in it.
     fn create(&self) -> Result<()> {
         let pattern = if self.0.is_dir() { "*.bundle" } else { "*" };
-        files::create_private_folder(&self.0)?;
+        files::create_private_dir(&self.0)?;
         let path = self.0.join(".gitignore");
         let old = if path.exists() { files::read_text(&path, files::MIB)? } else { String::new() };
         if old.lines().any(|line| line == "*" || line == pattern) {
@@ -53,9 +53,10 @@ impl PlanDir {
         files::write_private(&self.report_path(), json.as_bytes())
     }
 
-    /// Copies the report and the sealed bundles. An unsealed bundle has every secret of its plan in clear.
+    /// Copies the report and the sealed bundles. An unsealed bundle has every secret of its plan in
+    /// clear.
     pub fn copy_all_but_secrets(&self, to: &Path) -> Result<()> {
-        files::create_private_folder(to)?;
+        files::create_private_dir(to)?;
         for path in self.bundles_ending_in(SEALED)?.into_iter().chain([self.report_path()]) {
             std::fs::copy(&path, to.join(path.file_name().unwrap_or_default()))
                 .with_context(|| format!("cannot copy {} to {}", path.display(), to.display()))?;
@@ -73,7 +74,7 @@ impl PlanDir {
         Ok(paths)
     }
 
-    /// The reports in this folder and below it, as downloading several artifacts lays them out.
+    /// The reports in this directory and below it, as downloading several artifacts lays them out.
     pub fn reports(&self) -> Result<Vec<Report>> {
         let mut walk = ignore::WalkBuilder::new(&self.0);
         walk.standard_filters(false).max_depth(Some(3)).sort_by_file_name(Ord::cmp);
@@ -108,7 +109,7 @@ impl PlanDir {
         let open = |path: &PathBuf| {
             let bundle = Bundle::from_bytes(&files::read(path, MAX_BYTES)?, keys)?;
             let stack = bundle.manifest.stack.clone();
-            ensure!(path.file_stem().is_some_and(|stem| *stem == *file_stem(&stack)), OF_ANOTHER);
+            ensure!(path.file_stem().is_some_and(|stem| *stem == *file_stem(&stack)), WRONG_STACK);
             Ok((stack, bundle))
         };
         let cannot_use = |path: &PathBuf| format!("cannot use the bundle {}", path.display());
@@ -127,7 +128,8 @@ impl PlanDir {
         files::write_private(&self.path(stack, RECEIPT), text.as_bytes())
     }
 
-    /// Seals a state that the engine could not store, under a name that no earlier one has.
+    /// Seals a state that the engine could not store, under a name that does not overwrite an
+    /// earlier state.
     pub fn keep_state(&self, stack: &str, state: &[u8], keys: &Keys) -> Result<PathBuf> {
         self.create()?;
         let path =
@@ -139,7 +141,8 @@ impl PlanDir {
         Ok(path)
     }
 
-    /// Only files named as [`Self::path`] names them: `--out` may be a folder with other files.
+    /// Lists only files that are named like a bundle, since `--out` may be a directory with other
+    /// files.
     fn bundle_paths(&self) -> Result<Vec<PathBuf>> {
         let is_ours = |path: &PathBuf| {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -159,13 +162,13 @@ impl PlanDir {
     }
 }
 
-/// Writes what a sealed file holds into a new folder, and returns the paths.
+/// Writes what a sealed file holds into a new directory, and returns the paths.
 pub fn unseal(file: &Path, into: &PlanDir, keys: &Keys) -> Result<Vec<PathBuf>> {
     let members = keys.open(&files::read(file, MAX_BYTES)?).and_then(|zip| archive::unpack(&zip));
     let members = members.with_context(|| format!("cannot open {}", file.display()))?;
     ensure!(
         !into.0.exists(),
-        "{} exists; remove it, or name a new folder with `--out`",
+        "{} exists; remove it, or name a new directory with `--out`",
         into.0.display()
     );
     into.create()?;

@@ -13,7 +13,7 @@ const NONCE_BYTES: usize = 24;
 const HEADER_BYTES: usize = MAGIC.len() + VERSION.len() + SALT_BYTES + NONCE_BYTES;
 const PURPOSE: &[u8] = b"plangate seal 1";
 
-/// The first seals, and any opens. None means that no key is set.
+/// The first key encrypts, and any of the keys can decrypt. The list is empty if no key is set.
 pub struct Keys(Vec<[u8; 32]>);
 
 pub fn is_sealed(bytes: &[u8]) -> bool {
@@ -81,7 +81,9 @@ impl Keys {
         let opened = self.0.iter().find_map(|key| {
             cipher(key, salt).ok()?.decrypt(&nonce, Payload { msg: body, aad: header }).ok()
         });
-        opened.context("no key in PLANGATE_KEY opens it: the key is wrong, or the file was changed")
+        opened.context(
+            "no key in PLANGATE_KEY can decrypt it: the key is wrong, or the file was changed",
+        )
     }
 }
 

@@ -8,7 +8,8 @@ use crate::context::GlobalOptions;
 const AFTER_HELP: &str = "Example:\n  plangate plan envs/prod\n\n\
     Exit codes: 0 passes, 1 could not check, 2 usage, 3 blocked by policy, 4 stale, 5 drift found, 6 apply failed.";
 
-/// Stands between a Terraform or OpenTofu pull request and production.
+/// Checks the plans of Terraform and OpenTofu pull requests against a policy, and applies what was
+/// approved.
 #[derive(Parser)]
 #[command(name = "plangate", version, after_help = AFTER_HELP)]
 pub struct Cli {
@@ -19,7 +20,7 @@ pub struct Cli {
     /// How to print the result
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
-    /// In a workflow, do not mark lines of code
+    /// In a workflow, do not annotate lines of code
     #[arg(long, global = true)]
     pub no_annotations: bool,
     /// Log the engine's commands, the requests to GitHub and each decision, without secrets
@@ -38,12 +39,12 @@ pub enum Format {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Plan to a saved file, check it against the state, and apply the policy
+    /// Make a saved plan for each stack, and check it against the state and the policy
     #[command(
         after_help = "Example:\n  plangate plan envs/prod --var-file prod.tfvars -- -parallelism=20"
     )]
     Plan(plan::Args),
-    /// Judge a plan that was made elsewhere
+    /// Check a plan that was made elsewhere against the policy
     #[command(after_help = "Example:\n  tofu show -json tfplan | plangate check -")]
     Check(check::Args),
     /// Say whether a saved plan is still fresh, changing nothing
@@ -78,7 +79,7 @@ pub enum Command {
     /// One step of the GitHub Action
     #[command(hide = true)]
     Action { step: action::Step },
-    /// Open a sealed bundle or state into a new, private folder
+    /// Decrypt a sealed plan or state into a new, private directory
     #[command(after_help = "Example:\n  plangate unseal prod-0123456789ab.sealed --out opened")]
     Unseal(keys::UnsealArgs),
 }

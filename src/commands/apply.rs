@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::output::Output;
 use crate::apply::after_merge::AfterMerge;
 use crate::apply::saved_plans::{PlanFilter, PlanSource};
-use crate::apply::{from_folder, recovery};
+use crate::apply::{from_plan_dir, recovery};
 use crate::bundle::PlanDir;
 use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
@@ -21,10 +21,11 @@ pub struct Args {
     pub filter: PlanFilter,
     #[command(flatten)]
     pub source: PlanSource,
-    /// Accept the changes that have this approval code; may be repeated
+    /// Approve the changes that have this approval code; may be repeated
     #[arg(long = "approve", value_name = "CODE", conflicts_with = "pr")]
     pub approval_codes: Vec<String>,
-    /// Where to keep a state that the engine could not store
+    /// The directory for an encrypted copy of the state, if the engine cannot store the state in
+    /// the backend
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     pub out: PathBuf,
 }
@@ -39,8 +40,9 @@ async fn apply(args: &Args, context: &Context) -> Result<Report> {
     let repo = RepoOrError(Repo::open_checkout(context, filter.dir.as_deref()));
     let cancel = Cancel::listen()?;
     let Some(number) = source.pr else {
-        let folder = PlanDir(source.from.clone());
-        return from_folder::run(repo.get()?, &folder, filter, approval_codes, out, &cancel).await;
+        let plan_dir = PlanDir(source.from.clone());
+        return from_plan_dir::run(repo.get()?, &plan_dir, filter, approval_codes, out, &cancel)
+            .await;
     };
     let job = Job::connect(context, &cancel)?;
     if number.is_none() && context.trigger.is_recovery() {

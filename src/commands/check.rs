@@ -18,9 +18,9 @@ use crate::{files, freshness};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// `show -json` output, `-` for standard input, or a saved plan
+    /// A file with the output of `show -json`, a saved plan, or `-` for standard input
     plan: PathBuf,
-    /// The stack's folder; for a saved plan it must be initialised [default: .]
+    /// The stack's directory; for a saved plan it must be initialised [default: .]
     #[arg(long)]
     dir: Option<PathBuf>,
     /// Compare a saved plan with this state, as `state pull` prints it
@@ -58,15 +58,15 @@ async fn check(args: &Args, repo: &Repo<'_>) -> Result<report::Stack> {
         let json = match saved {
             Some(Saved::RemotePointer) => return Err(engine::saves_no_plan("cloud")),
             Some(Saved::Readable(_) | Saved::Encrypted) => {
-                show(repo, &stack, &bytes, &mut reporter).await?
+                show(&stack, &bytes, &mut reporter).await?
             }
             None => bytes,
         };
         let text = files::decode(&json).with_context(cannot_use)?;
         let plan = Plan::parse(&text).with_context(cannot_use)?;
         let readable = saved.as_ref().and_then(Saved::readable);
-        let plan_mode = readable.map_or_else(PlanMode::default, reporter::plan_mode);
-        let warnings = other_stacks::learn_without_engine(repo, &stack.dir, &plan, &mut reporter)?;
+        let plan_mode = readable.map_or_else(PlanMode::default, reporter::plan_mode_in_file);
+        let warnings = other_stacks::add_secret_outputs_offline(&stack.dir, &plan, &mut reporter)?;
         let mut report = reporter.evaluate_plan(&plan, plan_mode, &[]).await?;
         report.diagnostics.extend(warnings);
         Ok(report::Stack { freshness, ..report })
@@ -81,7 +81,7 @@ fn freshness_of(saved: Option<&Saved>, state: Option<&Path>) -> Result<Freshness
     };
     ensure!(
         !matches!(saved, Some(Saved::Encrypted)),
-        "an encrypted plan hides its serial, so `--state` cannot be compared with it. \
+        "an encrypted plan hides the state's serial, so `--state` cannot be compared with it. \
          Use `plangate plan` and `plangate verify`, which record the serial"
     );
     let Some(planned) = planned else {
@@ -97,17 +97,11 @@ fn freshness_of(saved: Option<&Saved>, state: Option<&Path>) -> Result<Freshness
 }
 
 /// The engine reads a private copy, so its JSON is of the very bytes that were examined here.
-async fn show(
-    repo: &Repo<'_>,
-    stack: &Stack,
-    saved: &[u8],
-    reporter: &mut Reporter<'_>,
-) -> Result<Vec<u8>> {
+async fn show(stack: &Stack, saved: &[u8], reporter: &mut Reporter<'_>) -> Result<Vec<u8>> {
     let cancel = Cancel::listen()?;
     let setup = Setup::for_stack(stack, Arguments::new(&stack.var_files, &[])?);
-    let PreparedStack { workdir, .. } = PreparedStack::new(repo, setup, reporter, &cancel).await?;
+    let PreparedStack { workdir, .. } = PreparedStack::new(setup, reporter, &cancel).await?;
     workdir.show(&PlanFile::with(saved)?.path).await.context(
-        "a saved plan needs the engine version that made it (`--engine`) and its initialised \
-         folder (`--dir`)",
+        "to read a saved plan, plangate needs the engine version that made it (`--engine`) and the stack's initialised directory (`--dir`)",
     )
 }

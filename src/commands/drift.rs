@@ -20,10 +20,11 @@ pub struct Args {
     pub stacks: StackFilter,
     #[command(flatten)]
     pub pool: Pool,
-    /// Count every difference from the state, also one that no apply would undo
+    /// Report every difference from the state, including those that an apply would not revert
     #[arg(long)]
     pub refresh_only: bool,
-    /// Keep an issue for each stack that has drifted, and mark pull requests whose plans are stale
+    /// Open or update a GitHub issue for each stack that has drifted, and mark pull requests whose
+    /// plans are stale
     #[arg(long)]
     pub publish: bool,
 }
@@ -53,10 +54,10 @@ async fn check_and_publish(args: &Args, options: &GlobalOptions) -> Result<Outpu
 
 async fn publish(job: &Job<'_>, repo: &Repo<'_>, report: &mut Report) {
     let update = drift_issues::update(&job.client, report, job.workflow.run_url.as_deref());
-    let updated = job.briefly_if_cancelled(update).await;
+    let updated = job.with_cancel_deadline(update).await;
     let mark =
         async { mark_stale::after_drift_check(job, &repo.trusted_workflows()?, report).await };
-    let marked = job.briefly_if_cancelled(mark).await;
+    let marked = job.with_cancel_deadline(mark).await;
     report.record(updated.context("cannot write the drift issues"));
     report.record(marked.context("cannot mark pull requests as stale"));
     job::write_summary_and_outputs(report, None);

@@ -16,16 +16,17 @@ use crate::{files, git, paths};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// For a repository with one person in it, who approves their own pull requests
+    /// Let authors approve their own pull requests, for a repository with one maintainer
     #[arg(long)]
     solo: bool,
-    /// Your copy of plangate on GitHub, best with a commit as REF
-    #[arg(long, value_name = "OWNER/REPOSITORY@REF", default_value = scaffold::SOME_ACTION, value_parser = scaffold::action)]
+    /// The plangate Action that the workflows use; a commit hash is the safest REF
+    #[arg(long, value_name = "OWNER/REPOSITORY@REF", default_value = scaffold::PLACEHOLDER_ACTION, value_parser = scaffold::action)]
     action: String,
-    /// The branch whose merges are applied [default: the one that origin names, else main or master]
+    /// The branch whose merges are applied [default: origin's default branch, else main or master]
     #[arg(long, value_name = "NAME", value_parser = scaffold::branch)]
     default_branch: Option<String>,
-    /// Plan in a matrix of jobs [default: for many stacks, or stacks with different needs]
+    /// Plan in a matrix of jobs [default: on for many stacks, for environments, or for several
+    /// engine versions]
     #[arg(long)]
     matrix: bool,
 }
@@ -51,7 +52,7 @@ pub async fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
         lines.push(if is_new {
             format!("wrote {path}")
         } else {
-            format!("kept  {path}, which was there already; remove it to have it written anew")
+            format!("kept  {path}, which already exists; delete it and run `plangate init` again to replace it")
         });
     }
     lines.extend(["", "What remains to do:"].map(str::to_owned));
@@ -66,8 +67,8 @@ async fn examine(args: &Args, repo: &Repo<'_>) -> Result<Repository> {
     let (stacks, checkout, gate) = (repo.stacks().all()?, Checkout(repo.root()), &repo.config.gate);
     let uses_plangate =
         |path: &String| checkout.text(path).is_ok_and(|text| text.contains("/plangate@"));
-    let mut rival_workflows = checkout.files_under(paths::WORKFLOWS)?;
-    rival_workflows
+    let mut other_plangate_workflows = checkout.files_under(paths::WORKFLOWS)?;
+    other_plangate_workflows
         .retain(|path| !scaffold::workflow_paths().contains(path) && uses_plangate(path));
     let kept = |name| KeptConfig {
         name,
@@ -81,7 +82,7 @@ async fn examine(args: &Args, repo: &Repo<'_>) -> Result<Repository> {
         name: git::repository_name(repo.root()),
         default_branch: default_branch(args, repo)?,
         stacks: stacks.len(),
-        rival_workflows,
+        other_plangate_workflows,
         kept_config: config::find(&checkout)?.map(kept),
         ..Repository::default()
     };
@@ -97,20 +98,20 @@ async fn examine(args: &Args, repo: &Repo<'_>) -> Result<Repository> {
             .extend(engine_version);
         found.has_environments |= environment.is_some();
         found.has_units |= terragrunt;
-        let reach = repo.survey()?.reach(&stack.dir);
+        let stack_code = repo.survey()?.stack_code(&stack.dir);
         found.clouds.extend(
-            reach
-                .folders
+            stack_code
+                .dirs
                 .values()
-                .flat_map(|folder| {
-                    folder
+                .flat_map(|dir_code| {
+                    dir_code
                         .module
                         .services()
-                        .chain(folder.unit.iter().filter_map(|unit| unit.backend.as_deref()))
+                        .chain(dir_code.unit.iter().filter_map(|unit| unit.backend.as_deref()))
                 })
                 .filter_map(Cloud::from_service),
         );
-        match repo.survey()?.folder(&stack.dir).module.backend.as_deref() {
+        match repo.survey()?.code_in(&stack.dir).module.backend.as_deref() {
             None | Some("local") if !terragrunt => found.with_local_state.push(stack.name.clone()),
             Some("cloud" | "remote") => found.with_remote_runs.push(stack.name.clone()),
             _ => {}
@@ -122,11 +123,11 @@ async fn examine(args: &Args, repo: &Repo<'_>) -> Result<Repository> {
     Ok(found)
 }
 
-/// It is the one that gets the credentials to apply, so it is never a mere guess.
+/// The default branch gets the credentials to apply, so plangate never guesses it.
 fn default_branch(args: &Args, repo: &Repo) -> Result<String> {
     ensure!(
         git::root_of(repo.root()).is_some(),
-        "{} is in no git repository; run this in the one that has your infrastructure",
+        "{} is not in a git repository. Run `plangate init` in the repository that has your infrastructure code",
         repo.root().display()
     );
     match &args.default_branch {

@@ -9,9 +9,9 @@ use crate::bundle::{self, Keys, PlanDir};
 
 #[derive(clap::Args)]
 pub struct UnsealArgs {
-    /// A file that was sealed with a key in PLANGATE_KEY
+    /// A sealed file, which plangate encrypted with a key in PLANGATE_KEY
     file: PathBuf,
-    /// The folder to make [default: the file's name, with .unsealed]
+    /// The directory to create [default: the file's name with the extension .unsealed]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }

@@ -29,10 +29,10 @@ pub struct Args {
     pub pool: Pool,
     #[command(flatten)]
     pub changes: ChangeFilter,
-    /// Where to write the report and the bundles
+    /// The directory for the report and the saved plans
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     pub out: PathBuf,
-    /// Write the pull request's comment and status too
+    /// Also write the pull request's comment and status
     #[arg(long)]
     pub publish: bool,
     /// More arguments for the engine's `plan`
@@ -45,7 +45,11 @@ pub async fn run(args: &Args, options: &GlobalOptions) -> Output {
 }
 
 async fn plan_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output> {
-    let (context, cancel) = (Context::read(options)?, Cancel::listen()?);
+    let plan_dir = PlanDir(args.out.clone());
+    // An earlier run's report must not be left to pass for the result of a run that fails.
+    let remove_earlier_results = || plan_dir.prepare(args.stacks.takes_every_stack());
+    let context = Context::read(options).inspect_err(|_| drop(remove_earlier_results()))?;
+    let cancel = Cancel::listen()?;
     let job = args.publish.then(|| Job::connect(&context, &cancel)).transpose();
     if let Ok(Some(job)) = &job
         && closed::is_closed(job).await
@@ -54,9 +58,7 @@ async fn plan_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output
     }
     let repo = Repo::open_checkout(&context, args.stacks.dir.as_deref());
     let repo = RepoOrError(repo.and_then(|repo| repo.with_requested_change(&args.changes)));
-    // An earlier run's report must be gone before anything else can fail.
-    let folder = PlanDir(args.out.clone());
-    let emptied = folder.prepare(args.stacks.takes_every_stack());
+    let emptied = remove_earlier_results();
     let job = job?;
     let destination = job.as_ref().map(Destination::new).transpose()?;
     if let Some(destination) = &destination {
@@ -65,11 +67,11 @@ async fn plan_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output
     let planned = async {
         emptied?;
         context.refuse_fork_with_secrets()?;
-        plan(args, repo.get()?, &folder, &cancel).await
+        plan(args, repo.get()?, &plan_dir, &cancel).await
     };
     let mut report = planned.await.unwrap_or_else(|error| Report::failed(Question::Gate, &error));
     report.origin = context.origin();
-    let written = render::json(&report).and_then(|json| folder.write_report(&json));
+    let written = render::json(&report).and_then(|json| plan_dir.write_report(&json));
     report.record(written);
     if let Some(destination) = destination {
         report = destination.publish(report, repo.get().ok()).await;
@@ -77,17 +79,18 @@ async fn plan_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output
     Ok(Output::report(report, repo.into_template()))
 }
 
-async fn plan(args: &Args, repo: &Repo<'_>, folder: &PlanDir, cancel: &Cancel) -> Result<Report> {
+async fn plan(args: &Args, repo: &Repo<'_>, plan_dir: &PlanDir, cancel: &Cancel) -> Result<Report> {
     repo.tree.refuse_committed_terraform_dir()?;
     let (origin, keys) = (repo.context.origin(), Keys::from_environment()?);
-    let planner = Planner { repo, engine_args: &args.engine_args, folder, origin, keys, cancel };
+    let planner = Planner { repo, engine_args: &args.engine_args, plan_dir, origin, keys, cancel };
     let mut stacks = repo.stacks().matching(&args.stacks)?;
     let engine_args = Arguments::new(&[], &args.engine_args)?;
-    let is_left_to_us = !args.stacks.names_a_stack() && !args.changes.all;
-    let change = repo.change().filter(|_| is_left_to_us || args.changes.changed_since.is_some());
+    let no_stack_is_named = !args.stacks.names_a_stack() && !args.changes.all;
+    let change =
+        repo.change().filter(|_| no_stack_is_named || args.changes.changed_since.is_some());
     if let Some(change) = change {
         keep_affected(repo, change, &engine_args, &mut stacks)?;
-    } else if is_left_to_us {
+    } else if no_stack_is_named {
         recovery_plan::narrow(repo, &mut stacks, cancel).await?;
     }
     let plan_stack = async |stack: &Stack, worker: &Worker| planner.plan_stack(stack, worker).await;

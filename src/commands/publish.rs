@@ -16,10 +16,11 @@ use crate::report::{Question, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder with the reports; subfolders are read too
+    /// The directory with the reports; subdirectories are read too
     #[arg(long, value_name = "DIR", default_value = ".plangate")]
     from: PathBuf,
-    /// Count the approvals again, from the report that the plan run uploaded [default: this run's pull request]
+    /// Count the approvals again, from the report that the plan run uploaded [default: this run's
+    /// pull request]
     #[arg(long, value_name = "N", conflicts_with_all = ["from", "failure", "pending"])]
     pr: Option<Option<u64>>,
     /// Only set the status to pending, before planning starts

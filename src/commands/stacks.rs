@@ -21,13 +21,13 @@ pub const DEFAULT_SHARD_SIZE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 pub struct Args {
     #[command(flatten)]
     pub changes: ChangeFilter,
-    /// Print a matrix of shards for GitHub Actions
+    /// Print a GitHub Actions matrix that splits the stacks into shards, one shard per job
     #[arg(long)]
     pub matrix: bool,
-    /// How many stacks a shard has, unless that makes more than 256 shards
+    /// The number of stacks per shard; it is raised if there would be more than 256 shards
     #[arg(long, value_name = "N", default_value_t = DEFAULT_SHARD_SIZE, requires = "matrix")]
     pub shard_size: NonZeroUsize,
-    /// Write a report on what no shard covers there, for `publish`
+    /// Write the findings that belong to no stack to a report in this directory, for `publish`
     #[arg(long, value_name = "DIR", requires = "matrix")]
     pub out: Option<PathBuf>,
 }
@@ -49,9 +49,9 @@ pub fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
             Err(error) => Report::failed(Question::Gate, &anyhow!("{error:#}")),
         };
         report.origin = context.origin();
-        let folder = PlanDir(out.clone());
-        folder.prepare(true)?;
-        folder.write_report(&render::json(&report)?)?;
+        let plan_dir = PlanDir(out.clone());
+        plan_dir.prepare(true)?;
+        plan_dir.write_report(&render::json(&report)?)?;
     }
     let (_, listing, shards) = listed?;
     let Some(shards) = shards else { return Ok(Output::Listing(listing)) };

@@ -1,4 +1,5 @@
-//! `plangate verify`: says whether a saved plan is still fresh. It changes no state and no infrastructure.
+//! `plangate verify`: says whether a saved plan is still fresh. It changes no state and no
+//! infrastructure.
 
 use anyhow::{Context as _, Result, ensure};
 
@@ -22,7 +23,7 @@ pub struct Args {
     filter: PlanFilter,
     #[command(flatten)]
     source: PlanSource,
-    /// If the plan is stale, say so on its pull request
+    /// If the plan is stale, mark its pull request as stale
     #[arg(long)]
     publish: bool,
 }
@@ -60,11 +61,12 @@ async fn find_plans(
     cancel: &Cancel,
 ) -> Result<(SavedPlans, Option<PullRequest>)> {
     let Some(number) = source.pr else {
-        return Ok((saved_plans::in_folder(repo, &PlanDir(source.from.clone()), filter)?, None));
+        return Ok((saved_plans::in_plan_dir(repo, &PlanDir(source.from.clone()), filter)?, None));
     };
     let job = Job::connect(repo.context, cancel)?;
     let pull = job.client.pull_request(job.trigger.pull_number_or(number)?).await?;
-    let artifact = artifacts::of_pull_request(&job, &pull, &repo.trusted_workflows()?).await?;
+    let artifact =
+        artifacts::plans_for_pull_request(&job, &pull, &repo.trusted_workflows()?).await?;
     let plans = saved_plans::in_artifact(repo, &artifact, &job.workflow.origin_of(&pull), filter)?;
     Ok((plans, Some(pull).filter(PullRequest::is_open)))
 }
@@ -77,7 +79,7 @@ async fn verify(
     cancel: &Cancel,
 ) -> Result<report::Stack> {
     let worker = Worker::alone(&bundle.manifest.stack);
-    let restored = RestoredPlan::new(repo, bundle, &worker, reporter, cancel).await?;
+    let restored = RestoredPlan::new(bundle, &worker, reporter, cancel).await?;
     let mut report = restored.report();
     report.freshness.add(stale_by_base_branch(repo, &bundle.manifest, open_pull)?);
     if report.freshness.reasons.is_empty() {
@@ -111,7 +113,7 @@ async fn publish(context: &Context, report: &Report, cancel: &Cancel) -> Result<
     let (origin, number) = origin
         .filter(|origin| !origin.recovery && !origin.queue && origin.repository == *repository)
         .and_then(|origin| Some((origin, origin.pull_request?)))
-        .context("this plan was made for no pull request here, so there is nothing to publish")?;
+        .context("this plan was not made for a pull request of this repository, so there is nothing to publish")?;
     let stale = report.stacks.iter().filter(|stack| stack.verdict == Verdict::Stale);
     let Some(reason) = stale.flat_map(|stack| &stack.freshness.reasons).next() else {
         return Ok(());
@@ -120,7 +122,7 @@ async fn publish(context: &Context, report: &Report, cancel: &Cancel) -> Result<
     let pull = client.pull_request(number).await?;
     ensure!(
         pull.head.sha == origin.commit,
-        "the pull request has a newer commit than this plan, so its status is left alone"
+        "the pull request has a newer commit than this plan, so plangate does not change its status"
     );
     mark_stale::after_verify(&client, &pull, &reason.message).await
 }

@@ -8,26 +8,40 @@ use crate::freshness::drift::Blocking;
 use crate::policy::{Count, Defaults, Verb};
 use crate::report::{Effect, Reason};
 
-/// `.plangate.yml` at the repository root.
+/// The configuration in `.plangate.yml` at the repository root. Every key is optional.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(title = "plangate configuration")]
 pub struct File {
-    /// `tofu`, `terraform`, `terragrunt`, or a path from the root. Detected unless set.
+    /// The program that plans and applies: `tofu`, `terraform`, `terragrunt`, or a path relative to
+    /// the repository root. Default: detected from the repository's files, then from `PATH`.
     pub engine: Option<String>,
-    /// Discovered unless set.
+    /// The stacks to plan. Default: plangate discovers the repository's root modules.
     #[schemars(with = "Vec<StackConfig>")]
     pub stacks: Vec<Spanned<StackConfig>>,
-    /// Whether stacks are discovered beside those that are listed.
+    /// Whether to also discover stacks when `stacks` lists some. Default: `false`. Discovery is
+    /// always on when `stacks` is empty.
     pub discover: bool,
-    /// Folders that discovery passes over, with all below them. `*` is the wildcard.
+    /// Directories that discovery skips, with everything below them. `*` is the wildcard. Default:
+    /// none.
     pub ignore: Vec<String>,
+    /// Which changes are denied, need approval, get a warning or are allowed. Default: destroys,
+    /// replacements, forgets and provider actions need approval.
     pub policy: Policy,
+    /// Who can approve a plan, and how many approvals it needs. Default: one approval from anyone
+    /// with write access, except the author.
     pub approval: Approval,
-    /// With this key, a pull request that has changes and no sealed bundle is red.
+    /// Settings for applying. Set this key, even to `{}`, if plangate applies your plans: a pull
+    /// request with changes then fails when it was planned without `PLANGATE_KEY`. Default: not
+    /// set.
     pub apply: Option<Apply>,
+    /// Settings for `plangate drift`. Default: no drift is ignored.
     pub drift: Drift,
+    /// More secrets to hide, in addition to the values that are marked as sensitive or that
+    /// plangate detects. Default: none.
     pub redact: Redact,
+    /// Settings for the pull request's comment and labels. Default: the built-in comment, and no
+    /// labels.
     pub comment: Comment,
 }
 
@@ -36,39 +50,53 @@ pub struct File {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "Stack")]
 pub struct StackConfig {
-    /// The folder unless set, plus `:workspace` when that is not `default`.
+    /// The stack's name in comments, rules and `--stack`. Default: `dir`, followed by `:WORKSPACE`
+    /// unless the workspace is `default`.
     pub name: Option<String>,
-    /// From the repository root.
+    /// The root module's directory, relative to the repository root. Required.
     pub dir: String,
+    /// The workspace to plan in. Default: `TF_WORKSPACE`, else the selected workspace, else
+    /// `default`.
     pub workspace: Option<String>,
-    /// From `dir`.
+    /// Variable files to pass with `-var-file`, relative to `dir`. Default: none.
     #[serde(default)]
     pub var_files: Vec<String>,
-    /// `KEY=VALUE` settings, or files from `dir`.
+    /// Values to pass with `-backend-config`: `KEY=VALUE` settings, or files relative to `dir`.
+    /// Default: none.
     #[serde(default)]
     pub backend_config: Vec<String>,
-    /// Patterns of more files that the plan depends on, from the repository root.
+    /// Glob patterns for more files that the plan depends on, relative to the repository root. A
+    /// change to such a file plans the stack. Default: none.
     #[serde(default)]
     pub watch: Vec<String>,
-    /// The names of the stacks that are applied before it.
+    /// The names of the stacks that must be applied before this stack. Default: none, apart from a
+    /// Terragrunt unit's own dependencies.
     #[serde(default)]
     pub depends_on: Vec<String>,
-    /// For a workflow to pick credentials by. A shard never mixes environments.
+    /// A label such as `prod`, which a workflow can use to choose credentials. One matrix job never
+    /// plans stacks of different environments. Default: none.
     pub environment: Option<String>,
-    /// Plans the removal of all that it has.
+    /// Whether to plan the destruction of all the stack's resources, as `-destroy` does. Default:
+    /// `false`.
     #[serde(default)]
     pub destroy: bool,
 }
 
-/// What is denied, needs approval, warns or is allowed.
+/// Which changes are denied, need approval, get a warning or are allowed.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
+    /// The effects for destroys, replacements, forgets and provider actions that no `allow` rule
+    /// matches. Default: `approve` for each.
     pub defaults: Defaults,
+    /// Rules that give an effect to the changes that they match. Default: none.
     pub rules: Vec<Rule>,
+    /// Limits on the number of changes in one stack's plan. Default: none.
     pub limits: Vec<Limit>,
+    /// Temporary exceptions to rules. Default: none.
     pub waivers: Vec<Waiver>,
-    /// Folders or files of Rego, from the repository root, for conftest to run.
+    /// Rego files or directories that conftest runs on each plan, relative to the repository root.
+    /// Default: none.
     #[schemars(with = "Vec<String>")]
     pub conftest: Vec<Spanned<String>>,
 }
@@ -83,154 +111,187 @@ fn given<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Ok(Some(Spanned::new(value.unwrap_or_default(), referenced, defined)))
 }
 
-/// Applies to a change that every given selector matches. The strictest rule wins.
+/// A rule applies to a change that matches all of its selectors. If several rules apply, the
+/// strictest effect wins.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// The rule's unique name, which findings show and waivers refer to. Required.
     #[schemars(with = "String")]
     pub id: Spanned<String>,
-    /// `allow` lifts only the default.
+    /// What happens to a matching change. `allow` only overrides `policy.defaults`, and never
+    /// another rule. Required.
     pub effect: Effect,
+    /// The actions to match. `destroy` does not include `replace`. Default: every action.
     #[schemars(with = "Option<Vec<Verb>>")]
     #[serde(default, deserialize_with = "given")]
     pub actions: Selector<Verb>,
-    /// Resource types; `*` is the wildcard.
+    /// The resource types to match. `*` is the wildcard. Default: every type.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub types: Selector<String>,
-    /// `*` is the wildcard, and brackets are literal.
+    /// The resource addresses to match. `*` is the wildcard, and brackets are literal. Default:
+    /// every address.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub addresses: Selector<String>,
-    /// Names of stacks; `*` is the wildcard.
+    /// The names of the stacks to match. `*` is the wildcard. Default: every stack.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub stacks: Selector<String>,
+    /// Match only resources that are destroyed or replaced for one of these reasons. Default:
+    /// changes match whatever their reason.
     #[schemars(with = "Option<Vec<Reason>>")]
     #[serde(default, deserialize_with = "given")]
     pub reasons: Selector<Reason>,
-    /// CEL over `address`, `type`, `action`, `stack`, `before`, `after`, `changed` and `unknown`.
+    /// A CEL condition that must be true for the change. It can use `address`, `type`, `action`,
+    /// `stack`, `before`, `after`, `changed` and `unknown`. Default: no condition.
     #[schemars(with = "Option<String>")]
     #[serde(default, deserialize_with = "given")]
     pub when: Option<Spanned<String>>,
-    /// Shown with each finding.
+    /// Text to show with each finding of this rule. Default: none.
     pub message: Option<String>,
 }
 
-/// Applies when one of a stack's counts is above `max`.
+/// A limit applies when a stack's plan has more than `max` changes of one kind.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Limit {
+    /// The limit's unique name, which findings show and waivers refer to. Required.
     #[schemars(with = "String")]
     pub id: Spanned<String>,
+    /// The kind of change to count. `add` and `destroy` include replacements. Required.
     pub count: Count,
+    /// The highest count that is still within the limit. Required.
     pub max: u32,
+    /// What happens above the limit: `warn`, `approve` or `deny`. Required.
     #[schemars(with = "Effect")]
     pub effect: Spanned<Effect>,
+    /// The names of the stacks that have this limit. `*` is the wildcard. Default: every stack.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub stacks: Selector<String>,
+    /// Text to show when a plan is above the limit. Default: none.
     pub message: Option<String>,
 }
 
-/// Sets one rule aside, for a while.
+/// A waiver turns one rule off for the matching resources, until it expires.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
+    /// The id of the rule or limit to waive. Required.
     #[schemars(with = "String")]
     pub rule: Spanned<String>,
-    /// Left out for a limit and for `conftest`.
+    /// The addresses of the resources to exempt. `*` is the wildcard. Required, except that a
+    /// waiver for a limit or for `conftest` must leave it out.
     #[schemars(with = "Option<String>")]
     pub address: Option<Spanned<String>>,
+    /// The names of the stacks in which the waiver applies. `*` is the wildcard. Default: every
+    /// stack.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub stacks: Selector<String>,
+    /// Why the rule is waived. Required.
     #[schemars(with = "String")]
     pub reason: Spanned<String>,
-    /// The last day on which it holds, in UTC: `2027-01-31`.
+    /// The last day on which the waiver applies, in UTC, such as `2027-01-31`. Required.
     #[schemars(with = "String")]
     pub expires: Spanned<String>,
 }
 
-/// Whose `/plangate approve` counts.
+/// Who can approve a plan with `/plangate approve`, and how many approvals it needs.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Approval {
-    /// How many people must approve. 1 unless set.
+    /// How many people must approve. Default: 1.
     #[schemars(with = "Option<u32>", range(min = 1))]
     pub count: Option<Spanned<u32>>,
-    /// Users and `@organization/team`s. Empty means anyone with write access.
+    /// The users (`name`) and teams (`"@organization/team"`) who can approve. Default: anyone with
+    /// write access.
     #[schemars(with = "Vec<String>")]
     pub from: Vec<Spanned<String>>,
-    /// Whether the pull request's author may approve.
+    /// Whether the pull request's author can approve. Default: `false`.
     pub allow_author: bool,
 }
 
+/// What `plangate apply` does when things have changed since the plan.
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Apply {
+    /// Which drift since the plan makes the plan stale. Default: `conflicting`.
     pub drift: Blocking,
+    /// What to do with a stale plan. Default: `refuse`.
     pub on_stale: OnStale,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum OnStale {
+    /// Do not apply a stale plan.
     #[default]
     Refuse,
-    /// Plan again, and go on if every change of the new plan was reviewed.
+    /// Plan again, and apply the new plan if all of its changes were reviewed.
     Replan,
 }
 
-/// For the `drift` command.
+/// Settings for `plangate drift`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Drift {
+    /// Drift that should not be reported. Default: none.
     #[schemars(with = "Vec<Ignore>")]
     pub ignore: Vec<Spanned<Ignore>>,
 }
 
-/// Drift that every given selector matches is not reported. `*` is the wildcard.
+/// Drift that matches all of these selectors is not reported. At least one selector is required.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ignore {
+    /// The names of the stacks to match. `*` is the wildcard. Default: every stack.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub stacks: Selector<String>,
+    /// The resource types to match. `*` is the wildcard. Default: every type.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub types: Selector<String>,
+    /// The resource addresses to match. `*` is the wildcard. Default: every address.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub addresses: Selector<String>,
-    /// Such as `desired_capacity` or `tags.Owner`. Left out, the whole resource is ignored.
+    /// The attributes to ignore, such as `desired_capacity` or `tags.Owner`. `*` is the wildcard.
+    /// Default: the whole resource is ignored.
     #[schemars(with = "Option<Vec<String>>")]
     #[serde(default, deserialize_with = "given")]
     pub attributes: Selector<String>,
 }
 
-/// Secrets that nothing marks.
+/// Secrets to hide although they are not marked as sensitive.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Redact {
-    /// Environment variables whose values are secret.
+    /// The names of environment variables whose values are hidden. Default: none.
     #[schemars(with = "Vec<String>")]
     pub env: Vec<Spanned<String>>,
-    /// Regular expressions.
+    /// Regular expressions for text that is hidden. Default: none.
     #[schemars(with = "Vec<String>")]
     pub patterns: Vec<Spanned<String>>,
-    /// Names of attributes and keys, at any depth; `*` is the wildcard.
+    /// The names of attributes and map keys whose values are hidden, at any depth. `*` is the
+    /// wildcard. Default: none.
     #[schemars(with = "Vec<String>")]
     pub attributes: Vec<Spanned<String>>,
 }
 
+/// Settings for the pull request's comment and labels.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Comment {
-    /// A `.tera` file, from the repository root.
+    /// A `.tera` template for the comment, relative to the repository root. Default: the built-in
+    /// template.
     #[schemars(with = "Option<String>")]
     pub template: Option<Spanned<String>>,
-    /// Whether to label the pull request by its result.
+    /// Whether to label the pull request with the plan's result, such as `plangate: destroys`.
+    /// Default: `false`.
     pub labels: bool,
 }
 

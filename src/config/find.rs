@@ -25,8 +25,7 @@ pub fn find(tree: &dyn Tree) -> Result<Option<String>> {
     };
     if let Some(path) = others.iter().find(is_misnamed) {
         bail!(
-            "{path} looks like plangate's configuration, but it is not read under that name, so its rules would be off. \
-             Please rename it to .plangate.yml at the repository root, or name it with `--config`"
+            "{path} looks like plangate's configuration, but plangate does not read a file of that name, so its rules would be ignored. Rename it to .plangate.yml at the repository root, or pass it with `--config`"
         );
     }
     Ok(found.pop())

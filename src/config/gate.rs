@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use serde_saphyr::Spanned;
 
 use super::file::{self, Selector};
-use super::slips::{self, Slip};
+use super::mistakes::{self, MistakeCheck};
 use super::yaml::place;
 use crate::diff::sorting::Ignore;
 use crate::pattern::Pattern;
@@ -71,14 +71,15 @@ fn patterns(written: &Selector<String>) -> Result<Vec<Pattern>> {
     Ok(selector(written)?.iter().map(|entry| pattern(entry)).collect())
 }
 
-fn checked_patterns(written: &Selector<String>, slip: Slip) -> Result<Vec<Pattern>> {
+fn checked_patterns(written: &Selector<String>, check: MistakeCheck) -> Result<Vec<Pattern>> {
     if let Some(list) = written {
-        list.value.iter().try_for_each(|entry| slips::refuse(slip, entry, list))?;
+        list.value.iter().try_for_each(|entry| mistakes::refuse(check, entry, list))?;
     }
     patterns(written)
 }
 
-/// A stack's name may have a space or a comma in it, so these are slips only where no such stack `exists`.
+/// A stack's name may contain a space or a comma, so those are mistakes only if no such stack
+/// `exists`.
 pub fn check_stack_patterns(
     policy: &file::Policy,
     drift: &file::Drift,
@@ -91,8 +92,8 @@ pub fn check_stack_patterns(
     for list in lists.flatten() {
         for entry in &list.value {
             let without_workspace = entry.split(':').next().unwrap_or_default();
-            if slips::run_together(entry).is_some() && !exists(&pattern(without_workspace)) {
-                slips::refuse(slips::run_together, entry, list)?;
+            if mistakes::run_together(entry).is_some() && !exists(&pattern(without_workspace)) {
+                mistakes::refuse(mistakes::run_together, entry, list)?;
             }
         }
     }
@@ -108,9 +109,9 @@ pub fn ignore(written: &Spanned<file::Ignore>) -> Result<Ignore> {
     );
     Ok(Ignore {
         stacks: patterns(stacks)?,
-        types: checked_patterns(types, slips::in_type)?,
-        addresses: checked_patterns(addresses, slips::in_address)?,
-        attributes: checked_patterns(attributes, slips::in_key)?,
+        types: checked_patterns(types, mistakes::in_type)?,
+        addresses: checked_patterns(addresses, mistakes::in_address)?,
+        attributes: checked_patterns(attributes, mistakes::in_key)?,
     })
 }
 
@@ -124,8 +125,8 @@ fn rule(written: &file::Rule) -> Result<Rule> {
         id: written.id.value.clone(),
         effect: written.effect,
         actions: selector(&written.actions)?,
-        types: checked_patterns(&written.types, slips::in_type)?,
-        addresses: checked_patterns(&written.addresses, slips::in_address)?,
+        types: checked_patterns(&written.types, mistakes::in_type)?,
+        addresses: checked_patterns(&written.addresses, mistakes::in_address)?,
         stacks: patterns(&written.stacks)?,
         reasons: selector(&written.reasons)?,
         when: written.when.as_ref().map(compiled).transpose()?,
@@ -172,11 +173,11 @@ fn waiver(written: &file::Waiver, known: &[&str], limits: &[file::Limit]) -> Res
     );
     ensure!(
         !reason.value.trim().is_empty(),
-        "{}: the reason is empty; say why the rule is set aside",
+        "{}: the reason is empty; say why the rule is waived",
         place(reason)
     );
     if let Some(address) = address {
-        slips::refuse(slips::in_address, &address.value, address)?;
+        mistakes::refuse(mistakes::in_address, &address.value, address)?;
     }
     let date = expires.value.parse::<Date>().ok().filter(|date| date.to_string() == expires.value);
     Ok(Waiver {
@@ -214,7 +215,7 @@ pub fn approvers(written: &file::Approval) -> Result<Approvers> {
             !from.is_empty() && from.iter().all(|one| matches!(one, Approver::User(_)));
         ensure!(
             !only_users || from.len() >= count.value as usize,
-            "{}: `count` is more than the people in `from`",
+            "{}: `count` is larger than the number of users in `from`",
             place(count)
         );
     }

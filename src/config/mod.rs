@@ -3,7 +3,7 @@
 mod file;
 mod find;
 mod gate;
-mod slips;
+mod mistakes;
 mod tree;
 mod yaml;
 
@@ -31,7 +31,7 @@ use crate::{digest, paths};
 
 #[derive(Default)]
 pub struct Config {
-    /// Whether there is a file.
+    /// Whether the repository has a configuration file.
     pub exists: bool,
     pub engine: Option<String>,
     pub stacks: Vec<StackConfig>,
@@ -52,7 +52,8 @@ pub struct Gate {
     pub approvers: Approvers,
     pub apply: Option<Apply>,
     pub template: Option<Template>,
-    /// Layout and YAML comments do not count.
+    /// Digests of the settings whose change needs approval. Layout and YAML comments do not affect
+    /// them.
     pub guarded: Guarded,
 }
 
@@ -81,7 +82,7 @@ pub fn schema() -> Result<String> {
         + "\n")
 }
 
-/// The one at `path`, else the one at the root, else the defaults.
+/// Loads the configuration at `path`, or else at the root, or else returns the defaults.
 pub fn load(tree: &dyn Tree, path: Option<&str>) -> Result<Config> {
     let Some(path) = path.map(str::to_owned).map_or_else(|| find(tree), |path| Ok(Some(path)))?
     else {
@@ -102,7 +103,7 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         .map(|path| template(&path.value, tree).with_context(|| place(&path)))
         .transpose()?;
     let written: serde_json::Value = yaml::parse(text)?;
-    slips::refuse_pasted_characters(&written, text)?;
+    mistakes::refuse_pasted_characters(&written, text)?;
     let rego = rego(&policy.conftest, tree)?;
     let files = rego.files.iter().chain(template.iter().map(|(path, text, _)| (path, text)));
     let guarded = guarded_keys(&written)
@@ -147,8 +148,8 @@ fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, St
     ["policy", "approval", "apply", "redact", "engine", "comment.template"].into_iter().filter_map(
         |key| {
             let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
-            // Of engines, only a program of the repository's own could report any plan that it likes.
-            // A bare `apply:` is not nothing: it makes changes with no bundle red.
+            // Only a path in `engine` is guarded, since a program in the repository could fake its
+            // plans. An empty `apply:` is guarded too, since it makes a plan without a key fail.
             let is_harmless = (value.is_null() && key != "apply")
                 || ["tofu", "terraform", "terragrunt"].iter().any(|name| value == name);
             (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
@@ -156,7 +157,8 @@ fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, St
     )
 }
 
-/// In the form that a [`Tree`] takes.
+/// Checks that the path stays inside the repository, and returns it in the form that a [`Tree`]
+/// takes.
 fn inside(path: &str, key: &str) -> Result<String> {
     let is_inside = Path::new(path)
         .components()
@@ -187,8 +189,11 @@ fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>>
 }
 
 fn checked_redact(redact: file::Redact) -> Result<Redact> {
-    fn checked(list: &[Spanned<String>], slip: slips::Slip) -> Result<impl Iterator<Item = &str>> {
-        list.iter().try_for_each(|entry| slips::refuse(slip, &entry.value, entry))?;
+    fn checked(
+        list: &[Spanned<String>],
+        check: mistakes::MistakeCheck,
+    ) -> Result<impl Iterator<Item = &str>> {
+        list.iter().try_for_each(|entry| mistakes::refuse(check, &entry.value, entry))?;
         Ok(list.iter().map(|entry| entry.value.as_str()))
     }
     let pattern = |pattern: &Spanned<String>| {
@@ -201,12 +206,13 @@ fn checked_redact(redact: file::Redact) -> Result<Redact> {
     };
     Ok(Redact {
         patterns: redact.patterns.iter().map(pattern).collect::<Result<_>>()?,
-        attributes: checked(&redact.attributes, slips::in_key)?.map(WildMatch::new).collect(),
-        env: checked(&redact.env, slips::in_variable_name)?.map(str::to_owned).collect(),
+        attributes: checked(&redact.attributes, mistakes::in_key)?.map(WildMatch::new).collect(),
+        env: checked(&redact.env, mistakes::in_variable_name)?.map(str::to_owned).collect(),
     })
 }
 
-/// Its path, its text, and the template. The text goes into the comment, so it must not be just any file.
+/// Returns the template's path, text and compiled form. Only `.tera` files are accepted, since the
+/// text ends up in the comment.
 fn template(path: &str, tree: &dyn Tree) -> Result<(String, String, Template)> {
     let path = inside(path, "template")?;
     ensure!(path.to_lowercase().ends_with(".tera"), "`template` must be a .tera file");

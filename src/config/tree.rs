@@ -15,7 +15,7 @@ pub trait Tree {
     /// The file at `path`, or every file below it.
     fn files_under(&self, path: &str) -> Result<Vec<String>>;
 
-    /// A link is an error: it could lead to a secret, and git does not follow it.
+    /// A symbolic link is an error: it could lead to a secret, and git does not follow it.
     fn read(&self, path: &str) -> Result<Vec<u8>>;
 
     fn text(&self, path: &str) -> Result<String> {
@@ -48,7 +48,7 @@ impl Tree for Checkout<'_> {
     fn read(&self, path: &str) -> Result<Vec<u8>> {
         let file = self.0.join(path);
         let has_link = file.ancestors().take_while(|step| *step != self.0).any(Path::is_symlink);
-        ensure!(!has_link, "{path} is a link; put the file itself inside the repository");
+        ensure!(!has_link, "{path} is a symbolic link; put the file itself inside the repository");
         ensure!(file.exists(), "cannot read {path}: there is no such file");
         files::read(&file, MAX_BYTES)
     }

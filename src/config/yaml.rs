@@ -1,4 +1,4 @@
-//! Reads YAML, with errors that give the place, the nearest known word, and the usual cure.
+//! Reads YAML, with errors that give the position, the most similar known word, and the usual fix.
 
 use anyhow::{Result, anyhow, bail};
 use serde::de::DeserializeOwned;
@@ -9,8 +9,8 @@ use crate::report::prose::{code, suggestion};
 const QUOTE: &str =
     "Put quotes around a value that starts with `*`, `@` or `!`, or has brackets in it.";
 
-/// By a phrase of the parser's own message.
-const CURES: [(&str, &str); 9] = [
+/// Each hint is chosen by a phrase in the parser's own message.
+const HINTS: [(&str, &str); 9] = [
     ("invalid u32", "This key takes a whole number, without quotes."),
     ("expected mapping", "Keys with values belong here, as `key: value`; check the indentation."),
     ("expected sequence", "This key takes a list, such as `[a, b]`."),
@@ -18,7 +18,7 @@ const CURES: [(&str, &str); 9] = [
     ("flow sequence", QUOTE),
     ("unexpected character", QUOTE),
     ("a tag", QUOTE),
-    ("DuplicateKeyPolicy", "A key is there twice; keep one."),
+    ("DuplicateKeyPolicy", "The same key appears twice; remove one of them."),
     ("from_str_multiple", "The file has a second YAML document; remove the `---`."),
 ];
 
@@ -30,23 +30,23 @@ pub fn parse<T: DeserializeOwned + Default>(text: &str) -> Result<T> {
         let unknown = |what: &str, word: &str, known: &[&str], location| {
             anyhow!("{}: unknown {what} {}.{}", at(location), code(word), suggestion(word, known))
         };
-        let cure = CURES.iter().find(|(phrase, _)| error.to_string().contains(phrase));
-        match (error.original_error(), cure.zip(error.location())) {
+        let hint = HINTS.iter().find(|(phrase, _)| error.to_string().contains(phrase));
+        match (error.original_error(), hint.zip(error.location())) {
             (Error::SerdeUnknownField { field, expected, location }, _) => {
                 unknown("key", field, expected, location)
             }
             (Error::SerdeUnknownVariant { variant, expected, location }, _) => {
                 unknown("value", variant, expected, location)
             }
-            (_, Some(((_, cure), location))) => {
-                anyhow!("{}: YAML cannot read this. {cure}", at(&location))
+            (_, Some(((_, hint), location))) => {
+                anyhow!("{}: this is not valid here. {hint}", at(&location))
             }
             _ => anyhow!("{error}"),
         }
     })
 }
 
-/// YAML takes `!a` in `when: !a && b` for a tag, and would hand on `b` without a word.
+/// YAML reads `!a` in `when: !a && b` as a tag, and would silently keep only `b`.
 fn refuse_tagged_condition(text: &str) -> Result<()> {
     for (start, key) in text.match_indices("when:") {
         let before = text[..start].rsplit('\n').next().unwrap_or_default();
@@ -56,7 +56,7 @@ fn refuse_tagged_condition(text: &str) -> Result<()> {
             let (line, column) =
                 (text[..start].matches('\n').count() + 1, before.chars().count() + 1);
             bail!(
-                "line {line}, column {column}: to YAML a leading `!` is a tag; put the condition in quotes"
+                "line {line}, column {column}: YAML reads a leading `!` as a tag; put the condition in quotes"
             );
         }
     }

@@ -13,7 +13,7 @@ use crate::render::escape::{visible, without_workflow_commands};
 pub struct Board {
     total: usize,
     finished: RefCell<usize>,
-    /// On a terminal.
+    /// Set only on a terminal.
     bars: Option<MultiProgress>,
 }
 
@@ -77,7 +77,7 @@ impl Board {
 }
 
 impl Log {
-    /// For a stack that runs alone.
+    /// A log that prints each line immediately, for a stack that runs alone.
     pub fn at_once(stack: &str) -> Self {
         Self { stack: stack.to_owned(), sink: Sink::AtOnce }
     }

@@ -16,7 +16,7 @@ pub struct Attempt {
     /// The engine's warnings, or its failure.
     pub result: Result<Vec<Diagnostic>>,
     /// The engine lists the plan's changes once it has accepted the plan.
-    has_told_of_changes: bool,
+    has_accepted_plan: bool,
 }
 
 impl Attempt {
@@ -24,7 +24,7 @@ impl Attempt {
     pub fn was_refused(&self) -> bool {
         let failure = self.result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
         let is_about_code = |one: &Diagnostic| one.range.is_some() || one.address.is_some();
-        !self.has_told_of_changes
+        !self.has_accepted_plan
             && failure.is_some_and(|failure| {
                 !failure.diagnostics.iter().any(|one| one.is_error() && is_about_code(one))
             })
@@ -54,10 +54,9 @@ impl Workdir {
             let variables = plan.variables_for_environment().into_iter();
             command.envs(variables.map(|(name, value)| (format!("TF_VAR_{name}"), value)));
         }
-        let (mut steps, mut outputs_read, mut has_told_of_changes) =
-            (Vec::new(), Vec::new(), false);
-        let result = self.follow("apply", command, |event| {
-            has_told_of_changes = true;
+        let (mut steps, mut outputs_read, mut has_accepted_plan) = (Vec::new(), Vec::new(), false);
+        let result = self.run_with_events("apply", command, |event| {
+            has_accepted_plan = true;
             match event {
                 Event::Step(step) => {
                     progress(&step.address, step.doing);
@@ -68,7 +67,7 @@ impl Workdir {
             }
         });
         let result = result.await;
-        Attempt { steps, outputs_read, result, has_told_of_changes }
+        Attempt { steps, outputs_read, result, has_accepted_plan }
     }
 
     /// The file in which the engine has left a state that it could not store.

@@ -48,23 +48,23 @@ impl Arguments {
     }
 
     pub fn parse(words: Vec<String>) -> Result<Self> {
-        let arguments = Self::of_unit(words)?;
+        let arguments = Self::parse_allowing_out(words)?;
         ensure!(
             !arguments.flags.iter().any(|(name, _)| name == "out"),
-            "plangate sets the engine's `-out` itself; choose the folder with `--out`"
+            "plangate sets the engine's `-out` itself; choose the directory with `--out`"
         );
         Ok(arguments)
     }
 
     /// A unit may set `-out`, since plangate's own comes later and wins.
-    pub(super) fn of_unit(words: Vec<String>) -> Result<Self> {
+    pub(super) fn parse_allowing_out(words: Vec<String>) -> Result<Self> {
         let mut flags = Vec::new();
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let flag = word.trim_start_matches('-');
             if flag.is_empty() || flag == word {
                 bail!(
-                    "engine arguments must be flags of `plan`, such as `-var=name=value`, and one is not"
+                    "one of the engine arguments is not a flag. Each must be a flag of `plan`, such as `-var=name=value`"
                 );
             }
             let (name, value) = match flag.split_once('=') {
@@ -73,26 +73,25 @@ impl Arguments {
             };
             ensure!(
                 name != "state",
-                "with `-state` the plan's state cannot be checked; \
-                 set `path` in a `local` backend instead"
+                "plangate cannot check the state of a plan that uses `-state`; set `path` in a `local` backend instead"
             );
             flags.push((name.to_owned(), value));
         }
         Ok(Self { flags, from_unit: 0 })
     }
 
-    pub(super) fn add_those_of_unit(&mut self, unit: Self) {
+    pub(super) fn set_unit_flags(&mut self, unit: Self) {
         let count = unit.flags.len();
         self.flags.splice(..self.from_unit, unit.flags);
         self.from_unit = count;
     }
 
-    /// Those that plangate passes to `plan`, which leaves out a unit's.
+    /// The flags that plangate passes to `plan`. Terragrunt adds a unit's flags itself.
     pub fn all(&self) -> impl Iterator<Item = String> {
         self.flags.iter().skip(self.from_unit).map(word)
     }
 
-    /// For a plan that only looks at the real infrastructure, with the same variables.
+    /// The arguments for a plan that only refreshes, with the same variables.
     pub fn for_refresh(&self, refresh_only: bool) -> Self {
         let (unit, own) = self.flags.split_at(self.from_unit);
         let kept = own.iter().filter(|flag| is_variable(flag) || flag.0 == "parallelism");
@@ -155,7 +154,7 @@ impl Arguments {
 /// The flag of `TF_CLI_ARGS` that matters to the apply of a saved plan, which does not keep it.
 pub(super) fn parallelism_in_environment() -> Option<String> {
     let words = shlex::split(&std::env::var("TF_CLI_ARGS").ok()?)?;
-    let arguments = Arguments::of_unit(words).ok()?;
+    let arguments = Arguments::parse_allowing_out(words).ok()?;
     arguments.values_of("parallelism").last().map(|count| format!("-parallelism={count}"))
 }
 
@@ -163,7 +162,7 @@ fn is_variable((name, _): &Flag) -> bool {
     name == "var" || name == "var-file"
 }
 
-/// As Go reads a switch.
+/// Parses a boolean flag as Go does.
 fn is_off(value: Option<&str>) -> bool {
     matches!(value, Some("0" | "f" | "F" | "false" | "False" | "FALSE"))
 }

@@ -1,4 +1,4 @@
-//! Notices that the run is cancelled, in place of dying at once.
+//! Catches the signals that cancel the run, so that the engine can stop cleanly.
 
 use anyhow::{Context, Result};
 use tokio::sync::watch;

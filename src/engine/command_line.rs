@@ -57,7 +57,7 @@ impl Workdir {
             return self.prepared(process::command(&self.engine.program));
         };
         let mut command = unit.command(&self.engine.program);
-        // What `init` prints would stand before the JSON.
+        // The output of an automatic `init` would come before the JSON.
         command.arg("run").args((name != "init").then_some("--no-auto-init")).arg("--");
         self.prepared(command)
     }
@@ -79,7 +79,7 @@ impl Workdir {
     pub(super) fn prepared(&self, mut command: Command) -> Command {
         command.current_dir(&self.dir);
         command.envs(self.plugin_cache.iter().map(|cache| ("TF_PLUGIN_CACHE_DIR", cache)));
-        // Relative, since a downloaded module's path can end up in the plan.
+        // The path is relative, since a downloaded module's path can end up in the plan.
         command.envs(
             self.own_data.iter().map(|own| ("TF_DATA_DIR", data_dir(Path::new(""), Some(own)))),
         );

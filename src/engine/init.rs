@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Workdir, data};
+use super::Workdir;
+use super::data_dir::{SELECTED_WORKSPACE, workspace_in};
 use crate::files;
 
 pub struct Init {
@@ -21,17 +22,17 @@ impl Workdir {
         backend_config: &[String],
         progress: impl FnMut(&str),
     ) -> Result<Init> {
-        let file = self.data_dir().join(data::SELECTED_WORKSPACE);
+        let file = self.data_dir().join(SELECTED_WORKSPACE);
         let earlier = file.exists().then(|| files::read(&file, files::MIB)).transpose()?;
-        files::create_private_folder(&self.data_dir())?;
+        files::create_private_dir(&self.data_dir())?;
         files::write_private(&file, self.workspace.as_bytes())?;
         let result = self.init(None, backend_config, progress).await;
-        let workspace = data::workspace_in(&file).unwrap_or_else(|| "default".to_owned());
+        let workspace = workspace_in(&file).unwrap_or_else(|| "default".to_owned());
         match earlier {
             Some(earlier) => files::write_private(&file, &earlier)?,
             None => files::remove_if_present(&file)?,
         }
-        // Terragrunt takes even an empty data directory for an initialised unit.
+        // Terragrunt treats a unit as initialised even if its data directory is empty.
         let _ = std::fs::remove_dir(self.data_dir());
         Ok(Init { result, workspace })
     }
@@ -44,7 +45,7 @@ impl Workdir {
     ) -> Result<()> {
         let mut command = self.command(&[&["init"], &Self::INIT_FLAGS[..]].concat(), workspace);
         command.args(self.arguments.variables_in(self.code_dir()));
-        // Without settings of our own, those of an earlier `init` by hand must stay.
+        // Without settings from plangate, the settings of an earlier manual `init` must stay.
         if !backend_config.is_empty() {
             command.arg("-reconfigure");
             command.args(backend_config.iter().map(|setting| format!("-backend-config={setting}")));
@@ -62,7 +63,7 @@ impl Workdir {
 
     /// Whether the backend has the stack's workspace. Asking this opens no state.
     pub async fn lists_workspace(&self) -> Result<bool> {
-        let listed = self.ask(&["workspace", "list"], None, "default").await?;
+        let listed = self.capture(&["workspace", "list"], None, "default").await?;
         let is_ours = |line: &str| line.trim_start_matches('*').trim() == self.workspace;
         Ok(String::from_utf8_lossy(&listed).lines().any(is_ours))
     }

@@ -4,13 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Cancel, Pin, process};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flavor {
-    Tofu,
-    Terraform,
-}
+use super::{Cancel, Flavor, Pin, process};
 
 #[derive(Clone)]
 pub struct Engine {
@@ -18,29 +12,9 @@ pub struct Engine {
     pub flavor: Flavor,
 }
 
-impl Flavor {
-    pub(super) const ALL: [Self; 2] = [Self::Tofu, Self::Terraform];
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|flavor| flavor.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Tofu => "tofu",
-            Self::Terraform => "terraform",
-        }
-    }
-
-    /// Where the setup action keeps the real binary, when it has installed its wrapper.
-    fn set_up_binary(self) -> Option<PathBuf> {
-        let folder = std::env::var_os(format!("{}_CLI_PATH", self.name().to_uppercase()))?;
-        which::which(Path::new(&folder).join(format!("{}-bin", self.name()))).ok()
-    }
-}
-
 impl Engine {
-    /// The engine that the repository uses, else one that a setup action installed, else one on PATH.
+    /// Picks the engine that the repository's files ask for, else an engine that a setup action
+    /// installed, else an engine on PATH.
     pub fn detect(dir: &Path, root: &Path, has_tofu_files: bool) -> Result<Self> {
         if let Some(Pin { flavor, .. }) =
             Pin::for_dir(dir, root, has_tofu_files.then_some(Flavor::Tofu))
@@ -48,7 +22,8 @@ impl Engine {
             return Self::from_flavor(flavor)
                 .with_context(|| format!("the stack's files are for `{}`", flavor.name()));
         }
-        let set_up = Flavor::ALL.into_iter().filter(|flavor| flavor.set_up_binary().is_some());
+        let set_up =
+            Flavor::ALL.into_iter().filter(|flavor| flavor.setup_action_binary().is_some());
         set_up.chain(Flavor::ALL).find_map(|flavor| Self::from_flavor(flavor).ok()).ok_or_else(
             || {
                 anyhow!(
@@ -73,7 +48,7 @@ impl Engine {
         Ok(Self { program, flavor })
     }
 
-    /// In `dir`, since a version manager picks by the folder.
+    /// Runs in `dir`, since a version manager picks the version by directory.
     pub async fn version(&self, dir: &Path, cancel: &Cancel) -> Result<String> {
         let mut command = process::command(&self.program);
         command.current_dir(dir).args(["version", "-json"]).env("CHECKPOINT_DISABLE", "1");
@@ -90,13 +65,13 @@ impl Engine {
 
     pub fn from_flavor(flavor: Flavor) -> Result<Self> {
         let on_path = || find(flavor.name(), Path::new(".")).map(behind_wrapper);
-        Ok(Self { program: flavor.set_up_binary().map_or_else(on_path, Ok)?, flavor })
+        Ok(Self { program: flavor.setup_action_binary().map_or_else(on_path, Ok)?, flavor })
     }
 }
 
 pub(super) fn find(program: &str, base: &Path) -> Result<PathBuf> {
     let found = which::which_in(program, std::env::var_os("PATH"), base).map_err(|_| {
-        anyhow!("the engine `{program}` is not found. Install it, or name another with `--engine`")
+        anyhow!("the engine `{program}` is not found. Install it, or choose another engine with `--engine`")
     })?;
     Ok(std::path::absolute(found)?)
 }

@@ -5,7 +5,8 @@ mod apply;
 mod arguments;
 mod cancel;
 mod command_line;
-mod data;
+mod data_dir;
+mod flavor;
 mod init;
 mod locate;
 mod other_state;
@@ -19,9 +20,10 @@ mod workdir;
 pub use apply::Attempt;
 pub use arguments::Arguments;
 pub use cancel::Cancel;
-pub use data::{data_dir, picks_the_state, plugin_cache, selected_workspace};
+pub use data_dir::{data_dir, plugin_cache, selected_workspace, selects_state};
+pub use flavor::Flavor;
 pub use init::Init;
-pub use locate::{Engine, Flavor};
+pub use locate::Engine;
 pub use other_state::{Decryption, local_state, opens_without_creating};
 pub use pin::{Pin, is_version};
 pub use plan_file::{PlanFile, Planning, parse_shown_plan};
@@ -33,7 +35,7 @@ use crate::plan::events::Diagnostic;
 
 /// An engine command that did not succeed. The diagnostics may quote secrets.
 #[derive(thiserror::Error)]
-#[error("`{command}` failed ({ending}){}", if command.ends_with("apply") { "" } else { ". Run it in the stack's folder to see all that it says" })]
+#[error("`{command}` failed ({ending}){}", if command.ends_with("apply") { "" } else { ". Run it in the stack's directory to see its full output" })]
 pub struct Failure {
     command: String,
     ending: String,

@@ -16,7 +16,7 @@ pub fn opens_without_creating(backend: &str) -> bool {
     ["local", "s3", "pg", "consul", "http"].contains(&backend)
 }
 
-/// Reads a state of the `local` backend without the engine. Its path counts from `dir`.
+/// Reads a state of the `local` backend without the engine. Its path is relative to `dir`.
 pub fn local_state(dir: &Path, location: &StateLocation) -> Option<String> {
     let setting = |name: &str| location.settings.get(name).and_then(Value::as_str);
     let file = match location.workspace.as_str() {
@@ -39,7 +39,8 @@ pub struct Decryption {
 }
 
 impl Workdir {
-    /// `None` if the state cannot be read. The caller must know that opening it creates nothing.
+    /// Returns `None` if the state cannot be read. The caller must know that opening it creates
+    /// nothing.
     pub async fn other_state(
         &self,
         location: &StateLocation,
@@ -95,7 +96,7 @@ impl Workdir {
         }
         let code = json!({"terraform": {"backend": {&location.backend: settings}}}).to_string();
         match self.engine.flavor {
-            // Only OpenTofu takes the strings of a backend for templates.
+            // Only OpenTofu treats a backend's strings as templates.
             Flavor::Tofu => code.replace("${", "$${").replace("%{", "%%{"),
             Flavor::Terraform => code,
         }

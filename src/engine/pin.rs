@@ -11,18 +11,18 @@ pub struct Pin {
 }
 
 impl Pin {
-    /// What the files in `dir` say, or else those in a folder above it, up to `root`.
+    /// What the files in `dir` say, or else those in a directory above it, up to `root`.
     pub fn for_dir(dir: &Path, root: &Path, wanted: Option<Flavor>) -> Option<Self> {
-        let folders = || dir.ancestors().take_while(|dir| dir.starts_with(root));
+        let dirs = || dir.ancestors().take_while(|dir| dir.starts_with(root));
         let flavor = wanted.or_else(|| {
-            folders().find_map(|dir| {
+            dirs().find_map(|dir| {
                 Flavor::ALL
                     .into_iter()
                     .find(|one| version_in(dir, *one).is_some())
                     .or_else(|| locked_for(dir))
             })
         })?;
-        let version = folders().find_map(|dir| version_in(dir, flavor));
+        let version = dirs().find_map(|dir| version_in(dir, flavor));
         Some(Self { flavor, version: version.filter(|version| is_version(version)) })
     }
 }
@@ -57,7 +57,8 @@ fn locked_for(dir: &Path) -> Option<Flavor> {
     registries.into_iter().find_map(|(registry, flavor)| lock.contains(registry).then_some(flavor))
 }
 
-/// It goes into a workflow, and the file may be a link to any other.
+/// The text is checked strictly, since it goes into a workflow and the version file may be a link
+/// to any file.
 pub fn is_version(text: &str) -> bool {
     let is_plain =
         text.len() <= 32 && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));

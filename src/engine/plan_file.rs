@@ -1,4 +1,4 @@
-//! A saved plan in a private folder of its own, so that no other file can pass for it.
+//! A saved plan in its own private directory, so that no other file can be mistaken for it.
 
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -11,7 +11,7 @@ use crate::plan::events::{Diagnostic, Event};
 use crate::plan::{MAX_BYTES, Plan};
 
 pub struct PlanFile {
-    folder: tempfile::TempDir,
+    dir: tempfile::TempDir,
     pub path: PathBuf,
 }
 
@@ -24,8 +24,8 @@ pub struct Planning {
 
 impl PlanFile {
     pub fn unwritten() -> Result<Self> {
-        let folder = files::private_scratch()?;
-        Ok(Self { path: folder.path().join("plan.tfplan"), folder })
+        let dir = files::private_scratch()?;
+        Ok(Self { path: dir.path().join("plan.tfplan"), dir })
     }
 
     pub fn with(bytes: &[u8]) -> Result<Self> {
@@ -33,9 +33,9 @@ impl PlanFile {
         files::write_private(&file.path, bytes).map(|()| file)
     }
 
-    /// When it was set aside, by the file system's clock.
+    /// When the plan's directory was created, by the file system's clock.
     pub fn created(&self) -> Result<SystemTime> {
-        Ok(self.folder.path().metadata()?.modified()?)
+        Ok(self.dir.path().metadata()?.modified()?)
     }
 
     pub fn bytes(&self) -> Result<Vec<u8>> {

@@ -49,7 +49,8 @@ pub fn command(program: &Path) -> Command {
     {
         command.env_remove(name);
     }
-    // Debug logs hold secrets, and on standard error they could pass for the cause of a failure.
+    // Debug logs contain secrets, and on standard error they could be mistaken for the cause of a
+    // failure.
     if std::env::var_os("TF_LOG_PATH").is_none_or(|path| path.is_empty()) {
         for name in ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER"] {
             command.env_remove(name);
@@ -60,7 +61,7 @@ pub fn command(program: &Path) -> Command {
         // ssh, fetching a module, would ask on the terminal.
         command.envs([("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")]);
     }
-    // In a group of its own, a Ctrl-C reaches it only through us.
+    // In its own process group, the engine gets a Ctrl-C only when plangate passes it on.
     #[cfg(unix)]
     command.process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -16,10 +16,15 @@ pub(super) fn guard(backend: &str, arguments: &Arguments) -> Option<String> {
     matches!(backend, "cloud" | "remote").then(|| format!("-parallelism={count}"))
 }
 
-/// Replaces the engine's complaint about the guard. The plan has failed whatever its words are.
+/// Replaces the engine's error about the guard flag with an explanation. The plan has failed either
+/// way.
 pub(super) fn explain(error: anyhow::Error, backend: &str) -> anyhow::Error {
-    let said = error.downcast_ref::<Failure>().map_or(&[][..], |failure| &failure.diagnostics);
-    if said.iter().any(|one| one.range.is_none() && one.summary.contains("parallelism values")) {
+    let diagnostics =
+        error.downcast_ref::<Failure>().map_or(&[][..], |failure| &failure.diagnostics);
+    if diagnostics
+        .iter()
+        .any(|one| one.range.is_none() && one.summary.contains("parallelism values"))
+    {
         saves_no_plan(backend)
     } else {
         error

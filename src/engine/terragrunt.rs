@@ -4,30 +4,32 @@ mod by_command;
 mod extra_arguments;
 mod inspect;
 mod mocks;
+mod rendered;
 mod shim;
+mod syntax;
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::Value;
+
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
-pub use self::inspect::{DependenciesInCode, Rendered};
+pub use self::inspect::DependenciesInCode;
+pub use self::rendered::Rendered;
+pub use self::syntax::json_in;
 
-use self::by_command::Features;
 use self::extra_arguments::ExtraArguments;
-use self::shim::Shim;
+use self::shim::{ENGINE, Shim};
+use super::locate;
 use super::process::{self, Output};
-use super::{Workdir, locate};
 
 pub const NAME: &str = "terragrunt";
 
-const ENGINE: &str = "TG_TF_PATH";
-
-/// With these it would run other units too, or keep quiet about the cause of a failure.
+/// With these variables Terragrunt would run other units too, or hide the cause of a failure.
 const UNWANTED: [&str; 6] = [
     "TG_ALL",
     "TG_GRAPH",
@@ -38,7 +40,7 @@ const UNWANTED: [&str; 6] = [
 ];
 
 const SETTINGS: [(&str, &str); 7] = [
-    // Outputs that it took straight from a state would bypass the shim.
+    // Outputs that Terragrunt read straight from a state would bypass the shim.
     ("TG_NO_DEPENDENCY_FETCH_OUTPUT_FROM_STATE", "true"),
     ("TG_NON_INTERACTIVE", "true"),
     ("TG_TF_FORWARD_STDOUT", "true"),
@@ -48,12 +50,14 @@ const SETTINGS: [(&str, &str); 7] = [
     ("TG_LOG_LEVEL", "warn"),
 ];
 
-const NO_OUTPUTS: &str = "Apply it first, or if both were destroyed, delete them. To plan on `mock_outputs`, \
-    `mock_outputs_allowed_terraform_commands` must be unset or have init, plan, show, state, print and render.";
+const NO_OUTPUTS: &str = "Apply the dependency first. If both units were destroyed, delete their directories. To plan with `mock_outputs`, leave `mock_outputs_allowed_terraform_commands` unset, or list init, plan, show, state, print and render in it.";
+
+/// The code of each feature's default.
+pub type Features = BTreeMap<String, String>;
 
 pub struct Terragrunt {
     program: PathBuf,
-    /// The repository's root as its messages have it, and as a path from the unit.
+    /// The repository's root as it appears in Terragrunt's messages, and as a path from the unit.
     root: (String, String),
     pub(super) code_dir: OnceCell<PathBuf>,
     /// The workspace that the stack was given. The dependencies are read in it too.
@@ -63,9 +67,10 @@ pub struct Terragrunt {
     /// What `extra_arguments` has for `apply`, apart from variables.
     pub(super) apply_flags: RefCell<Vec<String>>,
     has_mocked: Cell<bool>,
-    /// For the stand-in.
+    /// The features that the stand-in unit in `by_command` must declare.
     features: RefCell<Features>,
-    /// Each run writes the generated files anew, under any other that reads them.
+    /// Commands run one at a time, since each rewrites the generated files that another may be
+    /// reading.
     pub(super) turn: Mutex<()>,
 }
 
@@ -104,7 +109,7 @@ impl Terragrunt {
         Path::new(choice).file_stem().is_some_and(|name| name.to_string_lossy().starts_with(NAME))
     }
 
-    /// The engine that the environment tells it to run.
+    /// The engine that `TG_TF_PATH` tells Terragrunt to run.
     pub fn chosen_engine() -> Option<String> {
         std::env::var(ENGINE).ok().filter(|path| !path.is_empty())
     }
@@ -127,7 +132,8 @@ impl Terragrunt {
         command
     }
 
-    /// Gives the engine's command `name` these variables, and those of the plan that it lacks.
+    /// Sets these variables for the engine's command `name`, and adds the variables that only
+    /// `plan` has.
     pub(super) fn set_for_engine<'v>(
         &self,
         command: &mut Command,
@@ -149,8 +155,8 @@ impl Terragrunt {
         self.extra_arguments.get()?.environment("plan").remove(name)
     }
 
-    /// Leaves on stderr what the engine would have put there. The phrases only choose the wording of a
-    /// failure, and `tests/it/terragrunt.rs` holds Terragrunt to each.
+    /// Replaces Terragrunt's JSON log on stderr with errors in the engine's format. The phrases
+    /// that it looks for only choose the wording of a failure.
     pub(super) fn read_log(&self, output: &mut Output) {
         let (mut engine, mut own) = (String::new(), String::new());
         for line in String::from_utf8_lossy(&output.stderr).lines() {
@@ -172,7 +178,8 @@ impl Terragrunt {
             _ if let Some(line) = own.lines().find(|line| is_about_a_hook(line)) => {
                 format!("{engine}Error: A hook failed\n{line}")
             }
-            // That only repeats the engine's command line, which may have secrets in it.
+            // Terragrunt's message only repeats the engine's command line, which may contain
+            // secrets.
             _ if own.contains("Failed to execute")
                 && (!engine.trim().is_empty() || !output.stdout.is_empty()) =>
             {
@@ -185,55 +192,7 @@ impl Terragrunt {
     }
 }
 
-impl Workdir {
-    pub fn has_mocked(&self) -> bool {
-        self.unit.as_ref().is_some_and(|unit| unit.has_mocked.get())
-    }
-
-    /// Whether plangate can learn which outputs of the unit's dependencies are sensitive.
-    pub fn learns_flags(&self) -> bool {
-        self.unit.as_ref().is_some_and(|unit| unit.shim.is_some())
-    }
-
-    /// The `TF_VAR_*` that the unit's `extra_arguments` sets for `plan`, by the variables' names.
-    pub fn variables_of_unit(&self) -> Vec<(String, String)> {
-        let extra = self.unit.as_ref().and_then(|unit| unit.extra_arguments.get());
-        let all = extra.into_iter().flat_map(|extra| extra.environment("plan"));
-        all.filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?.to_owned(), value)))
-            .collect()
-    }
-
-    /// The sensitive outputs that Terragrunt has fetched for the unit, in any of its runs so far.
-    pub fn secrets_of_dependencies(&self) -> Result<Vec<String>> {
-        let shim = self.unit.as_ref().and_then(|unit| unit.shim.as_ref());
-        let fetched = shim.map_or(Ok(Vec::new()), Shim::fetched)?;
-        let mut secrets: Vec<_> = fetched.into_iter().flat_map(|outputs| outputs.secrets).collect();
-        secrets.sort();
-        secrets.dedup();
-        Ok(secrets)
-    }
-}
-
-/// The object that was asked for, if there is one: hooks and `run_cmd` print around it.
-pub(super) fn json_in(printed: &[u8]) -> &[u8] {
-    let start = printed.windows(2).rposition(|pair| pair == b"\n{").map(|at| at + 1);
-    let json = &printed
-        [start.or(printed.iter().position(|byte| *byte == b'{')).unwrap_or(printed.len())..];
-    let mut values =
-        serde_json::Deserializer::from_slice(json).into_iter::<serde::de::IgnoredAny>();
-    if let Some(Ok(_)) = values.next() { &json[..values.byte_offset()] } else { json }
-}
-
-/// As a string in Terragrunt's language.
-fn quoted(path: &Path) -> String {
-    literal(&Value::from(path.to_string_lossy()))
-}
-
-fn literal(value: &Value) -> String {
-    value.to_string().replace("${", "$${").replace("%{", "%%{")
-}
-
-/// As a word of its own, and not in a path such as `webhooks/main.tf`.
+/// Matches "hook" as a whole word, and not in a path such as `webhooks/main.tf`.
 fn is_about_a_hook(line: &str) -> bool {
     line.split_whitespace().any(|word| word.trim_end_matches(':').eq_ignore_ascii_case("hook"))
 }

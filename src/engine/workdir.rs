@@ -1,4 +1,4 @@
-//! The engine's commands, run in one stack's folder.
+//! The engine's commands, run in one stack's directory.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,16 +16,16 @@ use crate::plan::events::{Diagnostic, Event};
 #[derive(Clone)]
 pub struct Workdir {
     pub engine: Engine,
-    /// For a Terragrunt unit.
+    /// Set only for a Terragrunt unit.
     pub unit: Option<Rc<Terragrunt>>,
     pub dir: PathBuf,
     pub workspace: String,
     pub arguments: Arguments,
     /// The code has `const` variables, which Terraform then needs in every command.
     pub has_constants: bool,
-    /// When set, the engine's only `TF_VAR_*`, by the variables' names.
+    /// If set, these are the only `TF_VAR_*` that the engine gets, keyed by variable name.
     pub environment: Option<BTreeMap<String, String>>,
-    /// Names working data of its own, in a folder that several stacks share.
+    /// The name of the stack's own subdirectory of `.terraform`, if stacks share a directory.
     pub own_data: Option<String>,
     pub plugin_cache: Option<PathBuf>,
     pub cancel: Cancel,
@@ -40,7 +40,7 @@ pub fn variables(wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
 }
 
 impl Workdir {
-    /// They come last, before the name of the plan's file.
+    /// These flags come last, just before the name of the plan file.
     pub(super) const PLAN_FLAGS: [&str; 5] =
         ["-input=false", "-no-color", "-json", "-detailed-exitcode=false", "-out"];
 
@@ -72,14 +72,14 @@ impl Workdir {
         let mut command = self.command(&["plan", "-lock=false"], Some(&self.workspace));
         command.args(self.arguments.all()).args(&guard);
         command.args(Self::PLAN_FLAGS).arg(out);
-        match self.follow("plan", command, on_event).await {
+        match self.run_with_events("plan", command, on_event).await {
             Err(error) if guard.is_some() => Err(remote_runs::explain(error, &backend)),
             planned => planned,
         }
     }
 
     /// Runs a command that prints events, and returns its warnings. `on_event` gets the other events.
-    pub(super) async fn follow(
+    pub(super) async fn run_with_events(
         &self,
         name: &str,
         command: Command,
@@ -103,15 +103,15 @@ impl Workdir {
     }
 
     pub async fn show(&self, plan: &Path) -> Result<Vec<u8>> {
-        self.ask(&["show", "-no-color", "-json"], Some(plan), &self.workspace).await
+        self.capture(&["show", "-no-color", "-json"], Some(plan), &self.workspace).await
     }
 
     pub async fn show_state(&self) -> Result<Vec<u8>> {
-        self.ask(&["show", "-no-color", "-json"], None, &self.workspace).await
+        self.capture(&["show", "-no-color", "-json"], None, &self.workspace).await
     }
 
     pub async fn schemas(&self) -> Result<Vec<u8>> {
-        self.ask(&["providers", "schema", "-json"], None, &self.workspace).await
+        self.capture(&["providers", "schema", "-json"], None, &self.workspace).await
     }
 
     pub async fn version(&self) -> Result<String> {
@@ -124,7 +124,9 @@ impl Workdir {
 
     /// The whole state, with its secrets.
     pub async fn pull_state(&self) -> Result<String> {
-        files::into_text(self.ask(&["state", "pull", "-no-color"], None, &self.workspace).await?)
+        files::into_text(
+            self.capture(&["state", "pull", "-no-color"], None, &self.workspace).await?,
+        )
     }
 
     pub fn version_of(&self, pulled_state: &str) -> Result<StateVersion> {
@@ -137,7 +139,7 @@ impl Workdir {
         })
     }
 
-    pub(super) async fn ask(
+    pub(super) async fn capture(
         &self,
         words: &[&str],
         file: Option<&Path>,

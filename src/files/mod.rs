@@ -19,7 +19,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// None where there is no such folder.
+/// Returns an empty list if there is no such directory.
 pub fn names_in(dir: &Path) -> Result<Vec<String>> {
     if !dir.is_dir() {
         return Ok(Vec::new());
@@ -29,11 +29,11 @@ pub fn names_in(dir: &Path) -> Result<Vec<String>> {
     names.with_context(|| format!("cannot list {}", dir.display()))
 }
 
-/// With no links in its path, and on Windows in the form that other programs take.
-pub fn real_folder(dir: &Path) -> Result<PathBuf> {
+/// Resolves symbolic links. On Windows, the result is in the form that other programs accept.
+pub fn canonical_dir(dir: &Path) -> Result<PathBuf> {
     let found = dunce::canonicalize(dir)
-        .with_context(|| format!("cannot open the folder {}", dir.display()))?;
-    ensure!(found.is_dir(), "{} is a file; give the stack's folder", dir.display());
+        .with_context(|| format!("cannot open the directory {}", dir.display()))?;
+    ensure!(found.is_dir(), "{} is a file; give the stack's directory", dir.display());
     Ok(found)
 }
 
@@ -47,7 +47,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// UTF-8, or UTF-16 with a byte order mark.
+/// Accepts UTF-8, or UTF-16 with a byte order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!malformed, "it is not UTF-8 text; save it as UTF-8");
@@ -62,7 +62,7 @@ pub fn into_text(bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).ok().context("the engine printed something that is not UTF-8 text")
 }
 
-/// Whether a path with `/` stays below any folder that it is joined to, and out of git's own.
+/// Whether a path with `/` stays below any directory that it is joined to, and out of `.git`.
 pub fn stays_inside(path: &str) -> bool {
     let is_plain = |step| {
         matches!(step, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"))
@@ -71,16 +71,17 @@ pub fn stays_inside(path: &str) -> bool {
     !path.contains('\\') && Path::new(path).components().all(is_plain)
 }
 
-/// Writes a private file below `folder`.
-pub fn write_inside(folder: &Path, path: &str, bytes: &[u8]) -> Result<()> {
-    let file = inside(folder, path)?;
-    file.parent().map(create_private_folder).transpose()?;
+/// Writes a private file below `dir`.
+pub fn write_inside(dir: &Path, path: &str, bytes: &[u8]) -> Result<()> {
+    let file = inside(dir, path)?;
+    file.parent().map(create_private_dir).transpose()?;
     write_private(&file, bytes)
 }
 
-/// Writes an ordinary file below `folder`, whole or not at all. False when something is there already.
-pub fn create_inside(folder: &Path, path: &str, text: &str) -> Result<bool> {
-    let file = inside(folder, path)?;
+/// Writes an ordinary file below `dir`, whole or not at all. Returns false if the path exists
+/// already.
+pub fn create_inside(dir: &Path, path: &str, text: &str) -> Result<bool> {
+    let file = inside(dir, path)?;
     let create = || {
         file.parent().map(std::fs::create_dir_all).transpose()?;
         match File::create_new(&file) {
@@ -94,23 +95,22 @@ pub fn create_inside(folder: &Path, path: &str, text: &str) -> Result<bool> {
     create().with_context(|| format!("cannot write {}", file.display()))
 }
 
-/// `path` below `folder`, through no link.
-fn inside(folder: &Path, path: &str) -> Result<PathBuf> {
-    let file = folder.join(path);
-    let has_link =
-        file.ancestors().skip(1).take_while(|step| *step != folder).any(Path::is_symlink);
-    ensure!(stays_inside(path) && !has_link, "{path} leads outside {}", folder.display());
+/// Joins `path` to `dir`, and fails if it leads outside or through a symbolic link.
+fn inside(dir: &Path, path: &str) -> Result<PathBuf> {
+    let file = dir.join(path);
+    let has_link = file.ancestors().skip(1).take_while(|step| *step != dir).any(Path::is_symlink);
+    ensure!(stays_inside(path) && !has_link, "{path} leads outside {}", dir.display());
     Ok(file)
 }
 
-pub fn create_private_folder(path: &Path) -> Result<()> {
+pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder
         .recursive(true)
         .create(path)
-        .with_context(|| format!("cannot create the folder {}", path.display()))
+        .with_context(|| format!("cannot create the directory {}", path.display()))
 }
 
 /// Writes a file that only its owner can read. A reader sees all of it or none.
@@ -133,13 +133,13 @@ pub fn remove_if_present(path: &Path) -> Result<()> {
     }
 }
 
-/// A new folder that only its owner can enter, removed when dropped.
+/// A new directory that only its owner can enter, removed when dropped.
 pub fn private_scratch() -> Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("plangate-");
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.tempdir().context("cannot create a temporary folder; check TMPDIR")
+    builder.tempdir().context("cannot create a temporary directory; check TMPDIR")
 }
 
 fn read_from(source: impl Read, expected: u64, limit: u64) -> Result<Vec<u8>> {

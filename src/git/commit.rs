@@ -12,12 +12,12 @@ use super::{entries, git, paths, run};
 pub struct Commit<'r> {
     root: &'r Path,
     pub id: String,
-    /// Whether each file is a link.
+    /// Each file's path, and whether it is a symbolic link.
     files: BTreeMap<String, bool>,
 }
 
 impl<'r> Commit<'r> {
-    /// One that is here already.
+    /// Opens a commit that the local repository already has.
     pub fn open(root: &'r Path, revision: &str) -> Result<Self> {
         let mut parse = git(root);
         parse.args([
@@ -59,7 +59,7 @@ impl<'r> Commit<'r> {
             .files
             .get(path)
             .with_context(|| format!("cannot read {path}: there is no such file"))?;
-        ensure!(!is_link, "{path} is a link; put the file itself inside the repository");
+        ensure!(!is_link, "{path} is a symbolic link; put the file itself inside the repository");
         let ask = |what| {
             run(
                 git(self.root).args(["cat-file", what, &format!("{}:{path}", self.id)]),
@@ -71,7 +71,7 @@ impl<'r> Commit<'r> {
         ask("blob")
     }
 
-    /// Many files in one run of git; `None` for one that this commit lacks.
+    /// Reads many files with one run of git. A file that this commit lacks is `None`.
     pub fn read_all(&self, paths: &[&String], limit: u64) -> Result<Vec<Option<Vec<u8>>>> {
         let is_here = |path: &&&String| self.files.contains_key(**path) && !path.contains('\n');
         let mut asked =
@@ -116,7 +116,7 @@ impl<'r> Commit<'r> {
     }
 }
 
-/// A rename counts on both sides.
+/// A renamed file is listed under both its old and its new path.
 fn differing(root: &Path, commits: &[&str]) -> Result<Vec<String>> {
     let mut diff = git(root);
     diff.args([

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::remote::{Credentials, fetch, is_shallow};
 use super::{git, run};
 
-/// A branch has seldom moved further than the first of these since a run began.
+/// The first depth is nearly always enough, since a branch moves little during a run.
 const DEPTHS: [&str; 2] = ["--depth=100", "--unshallow"];
 
 pub struct History<'r> {
@@ -22,7 +22,7 @@ impl History<'_> {
         Ok(commit == ancestor || self.deepen_until(&[commit], is_found)?.is_some())
     }
 
-    /// Of two commits that `origin` has. `None` when they have no history in common.
+    /// The merge base of two commits that `origin` has, or `None` if they have no common history.
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
         self.deepen_until(&[one, other], || merge_base_of(self.root, one, other))
     }
@@ -55,14 +55,14 @@ pub fn with_parents(root: &Path, revision: &str) -> Result<(String, Vec<String>)
     Ok((String::from_utf8_lossy(&id).trim().to_owned(), parents.collect()))
 }
 
-/// By the history that the checkout has: false when a shallow one cannot tell.
+/// Uses only the local history, so it returns false if a shallow checkout cannot tell.
 fn is_ancestor(root: &Path, ancestor: &str, commit: &str) -> bool {
     let mut ask = git(root);
     ask.args(["merge-base", "--is-ancestor", "--end-of-options", ancestor, commit]);
     run(&mut ask, "compare two commits").is_ok()
 }
 
-/// Of the checkout and `commit`; `None` when a shallow checkout cannot tell.
+/// The merge base of the checkout and `commit`, or `None` if a shallow checkout cannot tell.
 pub fn merge_base(root: &Path, commit: &str) -> Option<String> {
     merge_base_of(root, "HEAD", commit)
 }

@@ -1,4 +1,4 @@
-//! The git repository around a folder.
+//! The git repository around a directory.
 
 mod commit;
 mod history;
@@ -14,13 +14,13 @@ pub use self::commit::Commit;
 pub use self::history::{History, merge_base, with_parents};
 pub use self::remote::{Credentials, remote_commit, repository_name};
 
-/// The nearest folder with a `.git`, which is a file in a worktree or a submodule.
+/// The nearest directory with a `.git`, which is a file in a worktree or a submodule.
 pub fn root_of(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|dir| dir.join(".git").exists())
 }
 
-/// The one that `origin` names, else `main` or `master`, else the only one that there is. The
-/// current branch may be a pull request's.
+/// The branch that `origin/HEAD` names, else `main` or `master`, else the only branch. The current
+/// branch is not preferred, since it may be a pull request's.
 pub fn default_branch(root: &Path) -> Result<Option<String>> {
     let ask = |words: &[&str]| {
         run(git(root).args(words), "find the default branch")
@@ -41,11 +41,11 @@ pub fn default_branch(root: &Path) -> Result<Option<String>> {
 #[derive(Default)]
 pub struct Tracked {
     pub files: BTreeSet<String>,
-    /// Those that are symbolic links.
+    /// The files that are symbolic links.
     pub links: Vec<String>,
 }
 
-/// Empty outside a repository.
+/// The result is empty outside a git repository.
 pub fn tracked(root: &Path) -> Result<Tracked> {
     if !root.join(".git").exists() {
         return Ok(Tracked::default());
@@ -57,7 +57,7 @@ pub fn tracked(root: &Path) -> Result<Tracked> {
     Ok(Tracked { links, files: entries.into_keys().collect() })
 }
 
-/// Of `ls-files --stage` or `ls-tree`: whether each path is a link.
+/// Parses the output of `ls-files --stage` or `ls-tree` into each path and whether it is a link.
 fn entries(listed: &[u8]) -> BTreeMap<String, bool> {
     let entry = |entry: &str| {
         entry.split_once('\t').map(|(about, path)| (path.to_owned(), about.starts_with("120000")))
@@ -80,11 +80,11 @@ fn git(root: &Path) -> Command {
 fn run(command: &mut Command, purpose: &str) -> Result<Vec<u8>> {
     let output =
         command.output().with_context(|| format!("cannot start git to {purpose}; install git"))?;
-    let said = String::from_utf8_lossy(&output.stderr);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
         "git cannot {purpose}: {}",
-        said.split_whitespace().collect::<Vec<_>>().join(" ")
+        stderr.split_whitespace().collect::<Vec<_>>().join(" ")
     );
     Ok(output.stdout)
 }

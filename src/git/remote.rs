@@ -13,7 +13,7 @@ pub struct Credentials {
     pub header: String,
 }
 
-/// `OWNER/NAME`, as the address of `origin` ends. `None` for one that is a path on this machine.
+/// The `OWNER/NAME` at the end of `origin`'s URL, or `None` if `origin` is a local path.
 pub fn repository_name(root: &Path) -> Option<String> {
     let printed = run(git(root).args(["config", "remote.origin.url"]), "read the remote").ok()?;
     let url = String::from_utf8_lossy(&printed);

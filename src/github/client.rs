@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use super::exchange::{Reply, Request, Setback, TooLarge, classify};
+use super::exchange::{Reply, Request, RetryableFailure, TooLarge, classify};
 use super::retry;
 use super::runner::variable;
 use crate::plan::MAX_BYTES;
@@ -26,7 +26,7 @@ pub struct Client {
     api: Url,
     graphql: Url,
     pub(super) repository: String,
-    /// As whom the token writes, once that has been asked.
+    /// The id of the token's user, cached after the first lookup.
     pub(super) own_id: OnceCell<u64>,
     notify: fn(&str),
 }
@@ -38,7 +38,7 @@ impl Client {
             token().context("there is no GitHub token; set PLANGATE_TOKEN or GITHUB_TOKEN")?;
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
-            "the GitHub token has characters that no token has"
+            "the GitHub token contains invalid characters"
         );
         let url = |name: &str, default: String| {
             Url::parse(&variable(name).unwrap_or(default))
@@ -51,14 +51,15 @@ impl Client {
         let timeout = Duration::from_secs(
             seconds.context("PLANGATE_HTTP_TIMEOUT is not a number of seconds")?.into(),
         );
-        // It fails only if an earlier client has installed the provider already.
+        // This fails only if an earlier client has installed the provider already.
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        // These limit a silence, and not the whole request: a large artifact takes longer.
+        // These timeouts limit idle time, and not the whole request, since a large artifact takes
+        // longer.
         let http = http.connect_timeout(timeout).read_timeout(timeout).user_agent("plangate");
         let mut authorization = HeaderValue::try_from(format!("Bearer {token}"))?;
         authorization.set_sensitive(true);
@@ -81,7 +82,7 @@ impl Client {
         format!("{}/{path}", self.api.path().trim_end_matches('/'))
     }
 
-    /// For a request that does no harm when it arrives twice.
+    /// Sends a request that does no harm if it arrives twice.
     pub(super) async fn send(&self, request: &Request) -> Result<Reply> {
         let reply = self.send_unless(request, async || Ok(false)).await?;
         reply.context("GitHub gave no reply")
@@ -96,21 +97,21 @@ impl Client {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let setback = match self.try_once(request).await? {
+            let failure = match self.try_once(request).await? {
                 Ok(reply) => return Ok(Some(reply)),
-                Err(setback) => setback,
+                Err(failure) => failure,
             };
-            let (what, wait) = (&setback.what, setback.wait.unwrap_or(retry::backoff(attempt)));
+            let (what, wait) = (&failure.what, failure.wait.unwrap_or(retry::backoff(attempt)));
             let seconds = wait.as_secs_f32();
             ensure!(
                 wait <= retry::LONGEST_WAIT,
-                "{request}: {what}, and asks for a wait of {seconds} s. Re-run the job after that"
+                "{request}: {what}. GitHub asks for a wait of {seconds} s, so re-run the job after that time"
             );
             if attempt < retry::ATTEMPTS {
                 (self.notify)(&format!("{request}: {what}; trying again in {seconds} s"));
                 retry::pause(wait).await;
             }
-            if setback.may_have_happened && has_happened().await? {
+            if failure.may_have_happened && has_happened().await? {
                 return Ok(None);
             }
             ensure!(
@@ -165,7 +166,7 @@ impl Client {
         Ok(reply.get_mut("data").map(Value::take).unwrap_or_default())
     }
 
-    async fn try_once(&self, request: &Request) -> Result<Result<Reply, Setback>> {
+    async fn try_once(&self, request: &Request) -> Result<Result<Reply, RetryableFailure>> {
         let mut path = request.path.clone();
         // A renamed repository redirects.
         for _ in 0..4 {
@@ -176,7 +177,7 @@ impl Client {
                 }
                 Err(error) => {
                     let what = format!("no reply from GitHub ({})", error.root_cause());
-                    return Ok(Err(Setback { what, wait: None, may_have_happened: true }));
+                    return Ok(Err(RetryableFailure { what, wait: None, may_have_happened: true }));
                 }
             };
             tracing::debug!("{request}: {}", reply.status);
@@ -208,7 +209,7 @@ impl Client {
         receive(self.http.get(reply.header("location").context("no location")?), MAX_BYTES).await
     }
 
-    /// The token goes nowhere else.
+    /// Rejects a link to another origin, so that the token is never sent there.
     fn on_api_origin(&self, link: &str) -> Result<String> {
         let url = self.api.join(link).ok().filter(|url| url.origin() == self.api.origin());
         let url = url.context(
@@ -247,7 +248,7 @@ pub fn git_header() -> Option<String> {
     })
 }
 
-/// One step of a path.
+/// Escapes text for use as one segment of a URL's path.
 pub(super) fn segment(text: &str) -> String {
     const ESCAPED: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');

@@ -1,4 +1,4 @@
-//! A pull request's comments: plangate's one, its replies, and other people's commands.
+//! A pull request's comments: plangate's main comment, its replies, and other people's commands.
 
 use anyhow::Result;
 use http::Method;
@@ -11,7 +11,7 @@ use super::people::User;
 
 const PERMISSION: &str = "pull-requests: write";
 
-/// `github-actions[bot]`, as whom `GITHUB_TOKEN` writes.
+/// The id of `github-actions[bot]`, the user of `GITHUB_TOKEN`.
 const ACTIONS_BOT: u64 = 41_898_282;
 
 #[derive(Clone, Deserialize)]
@@ -34,14 +34,15 @@ struct Reactions {
 }
 
 impl Comment {
-    /// Nobody has given it the reaction with which [`Client::react`] shows that a command was seen.
+    /// Whether the comment lacks the reaction that [`Client::react`] adds to a command once it is
+    /// seen.
     pub fn is_unseen(&self) -> bool {
         self.reactions.as_ref().is_some_and(|reactions| reactions.eyes == 0)
     }
 }
 
 impl Client {
-    /// Oldest first.
+    /// Returns the comments oldest first.
     pub async fn comments(&self, pull: u64) -> Result<Vec<Comment>> {
         self.list(&format!("issues/{pull}/comments"), PERMISSION).await
     }
@@ -59,8 +60,13 @@ impl Client {
         })
     }
 
-    /// Ours that start with `marker`. Anyone can copy a marker, so the author counts too.
-    pub async fn own(&self, mut comments: Vec<Comment>, marker: &str) -> Result<Vec<Comment>> {
+    /// Keeps plangate's comments that start with `marker`. Anyone can copy a marker, so the author
+    /// is checked too.
+    pub async fn own_comments(
+        &self,
+        mut comments: Vec<Comment>,
+        marker: &str,
+    ) -> Result<Vec<Comment>> {
         comments.retain(|comment| comment.body.starts_with(marker));
         if !comments.is_empty() {
             let own = self.own_id().await?;
@@ -70,8 +76,8 @@ impl Client {
     }
 
     pub async fn comment_once(&self, pull: u64, marker: &str, body: &str) -> Result<()> {
-        let existing = self.own(self.comments(pull).await?, marker).await?;
-        self.keep_comment(pull, marker, &existing, body).await
+        let existing = self.own_comments(self.comments(pull).await?, marker).await?;
+        self.upsert_comment(pull, marker, &existing, body).await
     }
 
     /// Shows that a command was seen. GitHub keeps one such reaction, however often it is sent.
@@ -82,8 +88,9 @@ impl Client {
             .map(drop)
     }
 
-    /// Leaves exactly one comment of ours, saying `body`. `existing` is from [`Self::own`].
-    pub async fn keep_comment(
+    /// Leaves exactly one plangate comment with this marker and `body`. `existing` is from
+    /// [`Self::own_comments`].
+    pub async fn upsert_comment(
         &self,
         pull: u64,
         marker: &str,
@@ -102,7 +109,7 @@ impl Client {
             }
             None => false,
         };
-        // Two runs at once can each have posted one.
+        // Two concurrent runs may each have posted a comment.
         for extra in existing.iter().skip(1) {
             let path = self.path(&format!("issues/comments/{}", extra.id));
             unless_refused(
@@ -111,15 +118,17 @@ impl Client {
             )?;
         }
         if !kept {
-            let posted =
-                async || Ok(!self.own(self.comments(pull).await?, marker).await?.is_empty());
+            let posted = async || {
+                Ok(!self.own_comments(self.comments(pull).await?, marker).await?.is_empty())
+            };
             self.send_unless(&write(Method::POST, format!("issues/{pull}/comments")), posted)
                 .await?;
         }
         Ok(())
     }
 
-    /// `GET /user` refuses an installation token, and GraphQL's `viewer` is not documented to accept one.
+    /// `GET /user` refuses an installation token, and GraphQL's `viewer` is not documented to
+    /// accept one.
     pub(super) async fn own_id(&self) -> Result<u64> {
         let ask = async || {
             let viewer = self.query("query { viewer { login databaseId } }", json!({})).await;

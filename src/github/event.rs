@@ -86,7 +86,7 @@ struct Inputs {
 }
 
 impl Push {
-    /// Oldest first. The last may come twice.
+    /// The pushed commits, oldest first. The last commit may appear twice.
     pub fn commits(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.commits.iter().map(|commit| commit.id.as_str()).chain([self.after.as_str()])
     }

@@ -11,7 +11,7 @@ use super::retry;
 
 pub struct Request {
     pub method: Method,
-    /// From the API's origin, with the query.
+    /// The URL's path and query, without the origin.
     pub path: String,
     pub body: Option<Value>,
     /// What the workflow must grant for this request to succeed.
@@ -28,7 +28,7 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
-/// GitHub answered, and said no.
+/// GitHub has rejected the request, and a retry would not help.
 #[derive(Debug, thiserror::Error)]
 #[error("{explanation}")]
 pub struct Refusal {
@@ -39,8 +39,8 @@ pub struct Refusal {
     explanation: String,
 }
 
-/// A try that may succeed when repeated.
-pub struct Setback {
+/// A failed attempt that may succeed when it is repeated.
+pub struct RetryableFailure {
     pub what: String,
     pub wait: Option<Duration>,
     /// A time-out or a 5xx leaves open whether a write was carried out.
@@ -79,7 +79,7 @@ impl std::fmt::Display for Request {
 impl Reply {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.body)
-            .context("GitHub's reply is not what its API promises; check GITHUB_API_URL")
+            .context("GitHub's reply does not have the expected format; check GITHUB_API_URL")
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -103,7 +103,7 @@ impl Reply {
 #[error("the reply is larger than the limit of {} MiB", .0 >> 20)]
 pub struct TooLarge(pub u64);
 
-pub fn classify(request: &Request, reply: Reply) -> Result<Result<Reply, Setback>> {
+pub fn classify(request: &Request, reply: Reply) -> Result<Result<Reply, RetryableFailure>> {
     let status = match reply.status {
         StatusCode::OK if request.is_query => status_of_query(&reply.json()?),
         status => status,
@@ -115,12 +115,12 @@ pub fn classify(request: &Request, reply: Reply) -> Result<Result<Reply, Setback
     let now = jiff::Timestamp::now().as_second().unsigned_abs();
     if let Some(wait) = retry::rate_limit(status, &reply.headers, &message, now) {
         let what = "GitHub's rate limit is reached".to_owned();
-        return Ok(Err(Setback { what, wait: Some(wait), may_have_happened: false }));
+        return Ok(Err(RetryableFailure { what, wait: Some(wait), may_have_happened: false }));
     }
     if status.is_server_error() {
         let (what, wait) =
             (format!("GitHub answered {status}"), retry::retry_after(&reply.headers));
-        return Ok(Err(Setback { what, wait, may_have_happened: true }));
+        return Ok(Err(RetryableFailure { what, wait, may_have_happened: true }));
     }
     // GitHub also answers 403 for what no permission would allow, such as a re-run of an old run.
     let lacks_permission = status == StatusCode::NOT_FOUND
@@ -160,7 +160,7 @@ pub fn is_forbidden(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(|refusal: &Refusal| refusal.status == StatusCode::FORBIDDEN)
 }
 
-/// `None` when GitHub refused with one of `statuses`.
+/// Turns a refusal with one of `statuses` into `None`.
 pub fn unless_refused<T>(result: Result<T>, statuses: &[u16]) -> Result<Option<T>> {
     let expected = |refusal: &Refusal| statuses.contains(&refusal.status.as_u16());
     match result {

@@ -18,7 +18,7 @@ pub struct Issue {
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListedIssue {
     number: u64,
     body: Option<String>,
     user: Option<User>,
@@ -27,9 +27,9 @@ struct Listed {
 }
 
 impl Client {
-    /// The open ones of ours whose text starts with `marker`, oldest first.
+    /// plangate's open issues whose text starts with `marker`, oldest first.
     pub async fn own_issues(&self, marker: &str) -> Result<Vec<Issue>> {
-        let mut listed: Vec<Listed> =
+        let mut listed: Vec<ListedIssue> =
             self.list("issues?state=open&direction=asc", PERMISSION).await?;
         listed.retain(|one| {
             one.pull_request.is_none()
@@ -46,7 +46,7 @@ impl Client {
     }
 
     /// An issue that exists keeps its title, which people may have changed.
-    pub async fn keep_issue(
+    pub async fn upsert_issue(
         &self,
         existing: Option<&Issue>,
         marker: &str,

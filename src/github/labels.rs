@@ -11,13 +11,9 @@ use super::{Client, PullRequest};
 const PERMISSION: &str = "pull-requests: write";
 
 impl Client {
-    /// Of the labels in `family`, leaves only `wanted`. GitHub creates a label that does not exist.
-    pub async fn keep_label(
-        &self,
-        pull: &PullRequest,
-        family: &[&str],
-        wanted: &str,
-    ) -> Result<()> {
+    /// Adds `wanted`, and removes the other labels in `family`. GitHub creates a label that does
+    /// not exist.
+    pub async fn set_label(&self, pull: &PullRequest, family: &[&str], wanted: &str) -> Result<()> {
         let path = self.path(&format!("issues/{}/labels", pull.number));
         let has =
             |name: &str| pull.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name));

@@ -69,7 +69,8 @@ impl Client {
         if let Ok(found) = self.search(may_have_one).await {
             return Ok(found);
         }
-        // GraphQL has a rate limit of its own, and gives up on a large answer. Then any may have one.
+        // GraphQL has its own rate limit, and fails on a large answer. Then every open pull request
+        // is a candidate.
         let all: Vec<PullRequest> = self.list("pulls?state=open", "pull-requests: write").await?;
         Ok(all.iter().filter(|pull| !pull.is_from_fork()).map(OpenPull::from).collect())
     }
@@ -81,7 +82,7 @@ impl Client {
             let data =
                 self.query(QUERY, json!({"owner": owner, "name": name, "after": after})).await?;
             let page = Page::<Pull>::deserialize(&data["repository"]["pullRequests"])
-                .context("GitHub's list of pull requests is not what its API promises")?;
+                .context("GitHub's list of pull requests does not have the expected format")?;
             let wanted =
                 page.nodes.into_iter().filter(|pull| !pull.is_cross_repository && is_wanted(pull));
             found.extend(

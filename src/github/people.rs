@@ -37,7 +37,7 @@ impl Client {
             .is_some_and(|reply| reply["permission"] == "admin" || reply["permission"] == "write"))
     }
 
-    /// False too when the token cannot see the team.
+    /// Also returns false if the token cannot see the team.
     pub async fn is_in_team(&self, organization: &str, slug: &str, login: &str) -> Result<bool> {
         let [organization, slug, login] = [organization, slug, login].map(segment);
         let request = Request::get(

@@ -55,7 +55,8 @@ impl PullRequest {
         self.merged_at > other.merged_at
     }
 
-    /// Before the merge, that field holds the test merge.
+    /// Until the pull request is merged, `merge_commit_sha` is the test merge, which is not
+    /// returned.
     pub fn merge_commit(&self) -> Option<&str> {
         self.merge_commit_sha.as_deref().filter(|_| self.is_merged())
     }
@@ -69,8 +70,9 @@ impl PullRequest {
 }
 
 impl Client {
-    /// Among the hundred closed ones that were touched last; the latest merge first.
-    pub async fn lately_merged(&self, branch: &str) -> Result<Vec<PullRequest>> {
+    /// The merged pull requests among the hundred most recently updated closed ones, latest merge
+    /// first.
+    pub async fn recently_merged(&self, branch: &str) -> Result<Vec<PullRequest>> {
         let query = format!(
             "pulls?state=closed&base={}&sort=updated&direction=desc&per_page=100",
             segment(branch)
@@ -82,7 +84,8 @@ impl Client {
         Ok(pulls)
     }
 
-    /// A rename counts on both sides. `None` when there are more than GitHub lists.
+    /// The changed paths, with both paths of a renamed file. Returns `None` if there are more than
+    /// GitHub lists.
     pub async fn files_of(&self, number: u64) -> Result<Option<Vec<String>>> {
         #[derive(Deserialize)]
         struct File {

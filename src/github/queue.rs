@@ -34,7 +34,8 @@ impl MergeGroup {
         self.head_commit.as_ref().and_then(|commit| commit.timestamp).unwrap_or(Timestamp::MAX)
     }
 
-    /// The newest in it, from `…/gh-readonly-queue/BRANCH/pr-N-COMMIT`.
+    /// The number of the group's newest pull request, from
+    /// `…/gh-readonly-queue/BRANCH/pr-N-COMMIT`.
     pub fn pull_number(&self) -> Result<u64> {
         let last = self.head_ref.rsplit('/').next().and_then(|last| last.strip_prefix("pr-"));
         let number = last.and_then(|rest| rest.split_once('-')?.0.parse().ok());
@@ -43,7 +44,8 @@ impl MergeGroup {
 }
 
 impl Client {
-    /// The first hundred pull requests in a branch's queue, from its front. Empty where it has no queue.
+    /// The first hundred pull requests in a branch's queue, from its front. Empty where it has no
+    /// queue.
     pub async fn queued(&self, branch: &str) -> Result<Vec<u64>> {
         let (owner, name) = self.repository.split_once('/').unwrap_or_default();
         let asked =

@@ -26,7 +26,7 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     number(headers, "retry-after").map(Duration::from_secs)
 }
 
-/// The wait that a rate limit asks for; `None` when the reply is no rate limit.
+/// The wait that a rate limit asks for, or `None` if the reply is not about a rate limit.
 pub fn rate_limit(
     status: StatusCode,
     headers: &HeaderMap,

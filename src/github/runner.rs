@@ -1,4 +1,5 @@
-//! The variables and files through which a step talks to the runner. Outside a workflow these do nothing.
+//! The variables and files through which a step talks to the runner. Outside a workflow these do
+//! nothing.
 
 use std::io::Write;
 
@@ -20,7 +21,7 @@ pub fn set_outputs(outputs: &[(&str, String)]) -> Result<()> {
         if !value.contains(['\r', '\n']) {
             return format!("{name}={value}\n");
         }
-        // No text holds its own digest.
+        // A text cannot contain its own digest, so the digest is a safe delimiter.
         let delimiter = digest::of_parts([value]);
         format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
     };

@@ -16,7 +16,7 @@ const PERMISSION: &str = "actions: read";
 pub struct Run {
     pub id: u64,
     pub head_sha: String,
-    /// Who started it first; a re-run keeps that.
+    /// The user who first started the run. A re-run does not change this.
     pub actor: Option<User>,
     run_attempt: Option<u32>,
     event: String,
@@ -29,21 +29,21 @@ pub struct Run {
 
 #[derive(Deserialize)]
 struct Page {
-    artifacts: Vec<Listed>,
+    artifacts: Vec<ListedArtifact>,
 }
 
 #[derive(Deserialize)]
-pub struct Listed {
+pub struct ListedArtifact {
     pub id: u64,
     name: String,
     expired: bool,
-    /// Null for one that `actions/upload-artifact` v3 made.
+    /// Null for an artifact from `actions/upload-artifact` v3.
     digest: Option<String>,
-    workflow_run: Option<Maker>,
+    workflow_run: Option<ArtifactRun>,
 }
 
 #[derive(Deserialize)]
-struct Maker {
+struct ArtifactRun {
     id: u64,
     repository_id: Option<u64>,
     head_repository_id: Option<u64>,
@@ -76,28 +76,28 @@ impl Run {
             && self.is_own()
     }
 
-    pub fn is_of(&self, workflows: &[String]) -> bool {
+    pub fn is_from_workflow(&self, workflows: &[String]) -> bool {
         workflows.iter().any(|file| Some(file.as_str()) == self.path.split('@').next())
     }
 
-    /// Its code came from this repository, and no fork.
+    /// Whether the run's code came from this repository, and not from a fork.
     fn is_own(&self) -> bool {
         self.head_repository.as_ref() == Some(&self.repository)
     }
 }
 
-impl Listed {
-    /// Only spares requests; the run itself decides.
-    pub fn may_be_of(&self, branch: &str) -> bool {
-        let is_ours = |maker: &Maker| {
-            maker.repository_id == maker.head_repository_id
-                && maker.head_branch.as_deref() == Some(branch)
+impl ListedArtifact {
+    /// This check only saves requests. The caller must still check the run itself.
+    pub fn may_be_from_branch(&self, branch: &str) -> bool {
+        let is_ours = |run: &ArtifactRun| {
+            run.repository_id == run.head_repository_id
+                && run.head_branch.as_deref() == Some(branch)
         };
         !self.expired && self.workflow_run.as_ref().is_some_and(is_ours)
     }
 
     pub fn run(&self) -> u64 {
-        self.workflow_run.as_ref().map_or(0, |maker| maker.id)
+        self.workflow_run.as_ref().map_or(0, |run| run.id)
     }
 }
 
@@ -129,12 +129,12 @@ impl Client {
         }
     }
 
-    /// Of every run, forks' too.
-    pub async fn artifacts_named(&self, name: &str) -> Result<Vec<Listed>> {
+    /// Lists the artifacts of that name from every run, including runs for forks.
+    pub async fn artifacts_named(&self, name: &str) -> Result<Vec<ListedArtifact>> {
         self.listed("actions/artifacts", name).await
     }
 
-    pub async fn download(&self, artifact: &Listed) -> Result<Upload> {
+    pub async fn download(&self, artifact: &ListedArtifact) -> Result<Upload> {
         let request =
             Request::get(self.path(&format!("actions/artifacts/{}/zip", artifact.id)), PERMISSION)
                 .download();
@@ -154,7 +154,7 @@ impl Client {
         Ok(Upload::Zip(reply.body))
     }
 
-    async fn listed(&self, path: &str, name: &str) -> Result<Vec<Listed>> {
+    async fn listed(&self, path: &str, name: &str) -> Result<Vec<ListedArtifact>> {
         let pages: Vec<Page> = self.pages(&format!("{path}?name={name}"), PERMISSION).await?;
         Ok(pages
             .into_iter()

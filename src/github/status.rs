@@ -35,7 +35,7 @@ pub struct Status {
     created_at: Option<Timestamp>,
 }
 
-/// Of an apply run on all stacks, or on the `part` of them that it names.
+/// The status context of an apply run on all stacks, or on the stacks that `part` names.
 pub fn apply_context(part: Option<&str>) -> String {
     part.map_or_else(
         || APPLY_CONTEXT.to_owned(),
@@ -43,7 +43,7 @@ pub fn apply_context(part: Option<&str>) -> String {
     )
 }
 
-/// Of one stack's apply.
+/// The status context of one stack's apply.
 pub fn stack_context(stack: &str) -> String {
     format!("{APPLY_CONTEXT}/{stack:.200}")
 }
@@ -81,7 +81,7 @@ impl Status {
         }
     }
 
-    /// With another context than the required one.
+    /// Replaces the required context `plangate` with another context.
     pub fn under(self, context: String) -> Self {
         Self { context, ..self }
     }
@@ -102,7 +102,7 @@ impl Status {
         self.created_at.is_some_and(|created| created < time)
     }
 
-    /// The workflow run that it links to.
+    /// The id of the workflow run that the status links to.
     pub fn run(&self) -> Option<u64> {
         self.target_url.as_deref()?.rsplit_once("/actions/runs/")?.1.parse().ok()
     }
@@ -120,19 +120,20 @@ impl Client {
         .map(drop)
     }
 
-    /// Our latest one. A commit takes only 1,000 of one context, so a repeat is worth a look first.
+    /// The commit's latest `plangate` status.
     pub async fn status(&self, commit: &str) -> Result<Option<Status>> {
         Ok(self.statuses(commit, CONTEXT).await?.into_iter().next())
     }
 
-    /// Newest first.
+    /// The commit's statuses with this context, newest first.
     pub async fn statuses(&self, commit: &str, context: &str) -> Result<Vec<Status>> {
         let mut all = self.all_statuses(commit).await?;
         all.retain(|status| status.is_under(context));
         Ok(all)
     }
 
-    /// The latest of each apply run on the commit: of the one for all stacks, or of those for some.
+    /// The latest status of each apply run on the commit, whether it covers all stacks or only
+    /// some.
     pub async fn apply_statuses(&self, commit: &str) -> Result<Vec<Status>> {
         let (mut all, mut seen) = (self.all_statuses(commit).await?, BTreeSet::new());
         all.retain(|status| {
@@ -154,6 +155,6 @@ impl Client {
 
 fn checked(commit: &str) -> Result<&str> {
     let is_hash = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-    ensure!(is_hash, "the event or the bundle names a commit by something that is no hash");
+    ensure!(is_hash, "the event or the bundle has a commit id that is not a hash");
     Ok(commit)
 }

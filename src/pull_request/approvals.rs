@@ -10,14 +10,13 @@ use crate::policy::command::Command;
 use crate::report::Report;
 use crate::report::prose::code;
 
-const EDITED: &str =
-    "The comment was edited, and anyone with write access can edit any comment. Post a new one.";
+const EDITED: &str = "The comment was edited, and anyone with write access can edit any comment. Post a new comment.";
 
 pub struct Approvals<'a> {
     client: &'a Client,
     approvers: &'a Approvers,
     pull: Option<&'a PullRequest>,
-    /// Why each person asked about may not approve.
+    /// Caches the result of `refusal_for_user` for each login.
     refusals: HashMap<String, Option<String>>,
 }
 
@@ -30,7 +29,7 @@ impl<'a> Approvals<'a> {
         Self { client, approvers, pull, refusals: HashMap::new() }
     }
 
-    /// Gives the report the verdict that these comments earn it.
+    /// Counts the valid approvals among `comments`, and updates the report's verdict.
     pub async fn count(&mut self, comments: &[Comment], report: &mut Report) -> Result<()> {
         let mut counting = Vec::new();
         for comment in comments {
@@ -44,16 +43,16 @@ impl<'a> Approvals<'a> {
         Ok(())
     }
 
-    /// `None` for a comment that is no approval, or whose writer's account is gone.
+    /// Returns `None` if the comment is not an approval, or its author's account was deleted.
     pub fn vote(&self, comment: &Comment) -> Option<Vote> {
         if let Some(Command::Approve(codes)) = Command::parse(&comment.body) {
-            self.cast(comment, codes)
+            self.vote_with_codes(comment, codes)
         } else {
             None
         }
     }
 
-    pub fn cast(&self, comment: &Comment, codes: Vec<String>) -> Option<Vote> {
+    pub fn vote_with_codes(&self, comment: &Comment, codes: Vec<String>) -> Option<Vote> {
         let user = comment.user.as_ref()?;
         Some(Vote {
             login: user.login.clone(),
@@ -67,13 +66,13 @@ impl<'a> Approvals<'a> {
         })
     }
 
-    /// Why it does not count, whatever its codes.
+    /// Returns why this vote does not count, whichever codes it has.
     pub async fn refusal(&mut self, vote: &Vote, comment: &Comment) -> Result<Option<String>> {
         if let Some(objection) = vote.objection(self.approvers) {
             return Ok(Some(objection.to_owned()));
         }
         if !self.refusals.contains_key(&vote.login) {
-            let refusal = self.ask(&vote.login).await.with_context(|| {
+            let refusal = self.refusal_for_user(&vote.login).await.with_context(|| {
                 format!("cannot tell whether {} may approve", code(&vote.login))
             })?;
             self.refusals.insert(vote.login.clone(), refusal);
@@ -87,8 +86,8 @@ impl<'a> Approvals<'a> {
             .then(|| EDITED.to_owned()))
     }
 
-    /// Why this person may not approve anything.
-    pub async fn ask(&self, login: &str) -> Result<Option<String>> {
+    /// Returns why this user is not allowed to approve, or `None` if they are.
+    pub async fn refusal_for_user(&self, login: &str) -> Result<Option<String>> {
         let from = &self.approvers.from;
         if from.is_empty() {
             let refusal = "Approving needs write access to this repository.";
@@ -99,14 +98,13 @@ impl<'a> Approvals<'a> {
         ) {
             return Ok(None);
         }
-        let mut refusal = "Only those in `approval.from` can approve.";
+        let mut refusal = "Only the users and teams in `approval.from` can approve.";
         for approver in from {
             let Approver::Team { organization, slug } = approver else { continue };
             if self.client.is_in_team(organization, slug, login).await? {
                 return Ok(None);
             }
-            refusal = "Only those in `approval.from` can approve. If you are in one of its teams, plangate's token \
-                cannot see that: `GITHUB_TOKEN` never can, and an app's token needs Members: read.";
+            refusal = "Only the users and teams in `approval.from` can approve. If you are in one of those teams, plangate's token cannot see your membership. `GITHUB_TOKEN` cannot read teams, so use the token of a GitHub App with the permission Members: read.";
         }
         Ok(Some(refusal.to_owned()))
     }

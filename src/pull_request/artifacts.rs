@@ -40,8 +40,8 @@ pub async fn linked_report(
     Ok(Report { origin: Some(origin), ..report })
 }
 
-/// The plans of the pull request's latest commit. No older plan ever stands in for them.
-pub async fn of_pull_request(
+/// The plans of the pull request's latest commit. Plans of older commits are never used instead.
+pub async fn plans_for_pull_request(
     job: &Job<'_>,
     pull: &PullRequest,
     trusted_workflows: &[String],
@@ -49,11 +49,11 @@ pub async fn of_pull_request(
     let status = job.client.status(&pull.head.sha).await?.with_context(|| {
         format!("no plan was ever published for the last commit of pull request {}", pull.number)
     })?;
-    of_run(job, &plan_run(&job.client, pull, &status, trusted_workflows).await?).await
+    plans_for_run(job, &plan_run(&job.client, pull, &status, trusted_workflows).await?).await
 }
 
 /// Waits for the artifact, since an auto-merge can come before GitHub lists it.
-pub async fn of_run(job: &Job<'_>, run: &Run) -> Result<Artifact> {
+pub async fn plans_for_run(job: &Job<'_>, run: &Run) -> Result<Artifact> {
     let download = async || match job.client.artifact(run, REPORT).await? {
         Upload::Zip(zip) => Artifact::open(&zip).map(Some),
         Upload::Expired => bail!("the plan run's artifact `{REPORT}` has expired"),
@@ -80,8 +80,8 @@ pub async fn plan_run(
     );
     let run = client.run(status.run().context("the status links to no workflow run")?).await?;
     ensure!(
-        run.is_for(pull) && run.is_of(trusted_workflows),
-        "the status links to a run that is not one of the default branch's workflows for this pull request's latest commit"
+        run.is_for(pull) && run.is_from_workflow(trusted_workflows),
+        "the `plangate` status links to a run that plangate does not trust. The run must be for this pull request's latest commit, and its workflow file must exist on the default branch"
     );
     Ok(run)
 }

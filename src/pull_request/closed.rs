@@ -12,7 +12,7 @@ use crate::context::Trigger;
 pub async fn is_closed(job: &Job<'_>) -> bool {
     let Trigger::PullRequest(at_event) = job.trigger else { return false };
     let now = job.client.pull_request(at_event.number).await;
-    // Going on is the safer guess, since that takes back an earlier green.
+    // It is safer to continue, since planning replaces an earlier green status.
     if let Err(error) = &now {
         console::note(&format!(
             "warning: cannot tell whether the pull request is still open: {error:#}"
@@ -28,7 +28,8 @@ pub async fn is_closed(job: &Job<'_>) -> bool {
     is_closed
 }
 
-/// If the pull request was closed later, this run has set the status to pending, and must end it.
+/// If the pull request was closed during this run, the run has already set the status to pending,
+/// and must still set a final status.
 pub async fn was_closed_before_this_run(job: &Job<'_>) -> Result<bool> {
     let Trigger::PullRequest(pull) = job.trigger else { return Ok(false) };
     if !is_closed(job).await {

@@ -14,13 +14,12 @@ use crate::report::prose::code;
 use crate::report::{Next, Report, Verdict};
 
 const CANNOT_WRITE: &str = "cannot write the comment";
-const OF_QUEUE: &str =
-    "This is the plan of the merge queue, with the pull requests ahead of this one.";
-const BLOCKED_IN_QUEUE: &str = "Once those are merged and applied, update this branch: its own plan will then show these changes, to be mended or approved.";
+const QUEUE_PLAN_NOTE: &str = "This is the merge queue's plan. It includes the changes of the pull requests ahead of this one.";
+const BLOCKED_IN_QUEUE: &str = "After those pull requests are merged and applied, update this branch. Its own plan will then show these changes, and you can fix or approve them.";
 
 /// plangate's main comment. Two runs that raced may have left more than one.
 pub async fn own_comments(client: &Client, pull: u64) -> Result<Vec<Comment>> {
-    client.own(client.comments(pull).await?, MARKER).await
+    client.own_comments(client.comments(pull).await?, MARKER).await
 }
 
 /// Counts the approvals into the report, and writes the comment and the label. `pull` is the pull
@@ -34,12 +33,13 @@ pub async fn write_on_pull_request(
 ) -> Result<()> {
     let comments = client.comments(pull.number).await.context(CANNOT_WRITE)?;
     Approvals::new(client, &config.gate.approvers, Some(pull)).count(&comments, report).await?;
-    let existing = client.own(comments, MARKER).await.context(CANNOT_WRITE)?;
-    // Asked last, to leave a newer run the least time to get in between.
+    let existing = client.own_comments(comments, MARKER).await.context(CANNOT_WRITE)?;
+    // This request comes last, to leave a newer run as little time as possible to overtake this
+    // run.
     let now = client.pull_request(pull.number).await.context(CANNOT_WRITE)?;
     if !now.is_open() || now.head.sha != pull.head.sha {
         console::note(
-            "the pull request is closed or has a newer commit, so its comment is left alone",
+            "the pull request is closed or has a newer commit, so plangate does not update its comment",
         );
         return Ok(());
     }
@@ -55,10 +55,10 @@ pub async fn write_on_pull_request(
     report.history = history::after(earlier, report, &pull.head.sha);
     if needs_comment {
         let body = markdown::comment(report, template)?;
-        client.keep_comment(pull.number, MARKER, &existing, &body).await.context(CANNOT_WRITE)?;
+        client.upsert_comment(pull.number, MARKER, &existing, &body).await.context(CANNOT_WRITE)?;
     }
     if config.labels {
-        let labelled = client.keep_label(&now, &LABELS, label(report)).await;
+        let labelled = client.set_label(&now, &LABELS, label(report)).await;
         labelled.context("cannot label the pull request")?;
     }
     Ok(())
@@ -71,14 +71,17 @@ pub async fn write_for_merge_group(
     report: &mut Report,
 ) -> Result<()> {
     let number = group.pull_number()?;
-    let existing = client.own(client.comments(number).await?, marker::OF_QUEUE).await?;
+    let existing = client.own_comments(client.comments(number).await?, marker::OF_QUEUE).await?;
     if report.verdict == Verdict::Pass && existing.is_empty() {
         return Ok(());
     }
     let is_blocked = matches!(report.verdict, Verdict::NeedsApproval | Verdict::Denied);
-    let message =
-        if is_blocked { format!("{OF_QUEUE} {BLOCKED_IN_QUEUE}") } else { OF_QUEUE.to_owned() };
+    let message = if is_blocked {
+        format!("{QUEUE_PLAN_NOTE} {BLOCKED_IN_QUEUE}")
+    } else {
+        QUEUE_PLAN_NOTE.to_owned()
+    };
     report.next = Some(Next { message, command: None });
     let body = markdown::marked(marker::OF_QUEUE, report)?;
-    client.keep_comment(number, marker::OF_QUEUE, &existing, &body).await.context(CANNOT_WRITE)
+    client.upsert_comment(number, marker::OF_QUEUE, &existing, &body).await.context(CANNOT_WRITE)
 }

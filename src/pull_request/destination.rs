@@ -27,7 +27,7 @@ impl<'a> Destination<'a> {
     pub async fn before_planning(&self) -> Result<()> {
         match self {
             Self::Gate(publisher) => publisher.set_pending().await,
-            Self::Recovery(recovery) => recovery.admit().await,
+            Self::Recovery(recovery) => recovery.authorize().await,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::render::markdown::issue;
 use crate::report::prose::code;
 use crate::report::{self, Report, Verdict};
 
-/// GitHub asks for this between the writes of a batch.
+/// GitHub asks clients to pause this long between writes.
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 
 /// A stack whose check failed, or that has no state to compare, keeps its issue as it is.
@@ -39,7 +39,7 @@ pub async fn update(client: &Client, report: &Report, run_url: Option<&str>) -> 
                     Some(old) if issue::tells_the_same(&old.body, &body) => {}
                     old => {
                         pace().await;
-                        client.keep_issue(old.as_ref(), &marker, &title, &body).await?;
+                        client.upsert_issue(old.as_ref(), &marker, &title, &body).await?;
                     }
                 }
             }

@@ -30,8 +30,9 @@ impl<'c> Job<'c> {
         Ok(Self { context, trigger: &context.trigger, workflow, client, cancel: cancel.clone() })
     }
 
-    /// A cancelled run still ends in a final status, but does not sit out a rate limit.
-    pub async fn briefly_if_cancelled(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+    /// Limits `work` to a few seconds once the run is cancelled. The run can then still set a final
+    /// status, but does not wait for a rate limit.
+    pub async fn with_cancel_deadline(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
         let given_up = async {
             self.cancel.requested().await;
             tokio::time::sleep(GRACE_AFTER_CANCEL).await;
@@ -43,7 +44,7 @@ impl<'c> Job<'c> {
     }
 }
 
-/// A failure to write them goes into the report.
+/// A failure to write the summary or the outputs is added to the report.
 pub fn write_summary_and_outputs(report: &mut Report, template: Option<&Template>) {
     let summary = markdown::summary(report, template).and_then(|text| runner::add_summary(&text));
     if let Err(error) = summary.and_then(|()| write_outputs(report)) {

@@ -1,5 +1,5 @@
-//! Turns the status of open pull requests red when their plans go stale. One that is missed is still
-//! refused when it is applied.
+//! Turns the status of open pull requests red when their plans go stale. A stale plan that is
+//! missed here is still refused at apply time.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::job::Job;
 use super::status::{self, GateStatus, PLAN_AGAIN};
 use super::{artifacts, comment};
+use crate::console;
 use crate::diff::history;
 use crate::freshness::serial_has_moved;
 use crate::github::{Client, Comment, OpenPull, PullRequest};
@@ -29,7 +30,7 @@ pub async fn after_apply(
     let ran =
         ran.filter(|(_, applied)| matches!(applied.outcome, Outcome::Applied | Outcome::Failed));
     let now = ran.map(|(name, applied)| (name.clone(), applied.serial)).collect();
-    each_open(job, workflows, &now, |names| {
+    mark_open_pulls(job, workflows, &now, |names| {
         format!("{what} was applied to {names} after this plan was made. {PLAN_AGAIN}.")
     })
     .await
@@ -39,7 +40,7 @@ pub async fn after_apply(
 pub async fn after_drift_check(job: &Job<'_>, workflows: &[String], report: &Report) -> Result<()> {
     let checked = report.stacks.iter().filter(|stack| stack.verdict != Verdict::Error);
     let now = checked.map(|stack| (stack.name.clone(), stack.freshness.serial)).collect();
-    each_open(job, workflows, &now, |names| {
+    mark_open_pulls(job, workflows, &now, |names| {
         format!("The state of {names} has changed since this plan was made. {PLAN_AGAIN}.")
     })
     .await
@@ -49,7 +50,7 @@ pub async fn after_verify(client: &Client, pull: &PullRequest, cause: &str) -> R
     mark(client, &pull.into(), &comment::own_comments(client, pull.number).await?, cause).await
 }
 
-async fn each_open(
+async fn mark_open_pulls(
     job: &Job<'_>,
     workflows: &[String],
     now: &Serials,
@@ -77,11 +78,12 @@ async fn each_open(
         let names = moved_stacks(&planned, now);
         stale.extend((!names.is_empty()).then(|| (pull, comments, cause(&listed(&names, 5)))));
     }
-    // The queue plans those again by itself, and a red status would throw them out of it.
+    // The merge queue plans its pull requests again anyway, and a red status would remove them from
+    // it.
     let queued = match &job.workflow.default_branch {
         _ if stale.is_empty() => Vec::new(),
         Some(branch) => client.queued(branch).await?,
-        // A scheduled run's event does not name it.
+        // A scheduled run's event does not name the default branch.
         None => client.queued(&client.pull_request(stale[0].0.number).await?.base.name).await?,
     };
     for (pull, comments, cause) in stale.iter().filter(|(pull, ..)| !queued.contains(&pull.number))
@@ -91,7 +93,7 @@ async fn each_open(
     Ok(())
 }
 
-/// The names, set off as code, of the planned stacks whose states have moved on.
+/// The planned stacks whose state has changed, with their names formatted as code.
 fn moved_stacks(planned: &Serials, now: &Serials) -> Vec<String> {
     let moved = planned.iter().filter(|(name, planned)| {
         now.get(*name).is_some_and(|now| serial_has_moved(**planned, *now))
@@ -107,7 +109,7 @@ async fn uploaded_serials(job: &Job<'_>, workflows: &[String], pull: &OpenPull) 
     };
     let report = report.await;
     let warn = |error: &anyhow::Error| {
-        crate::console::note(&format!(
+        console::note(&format!(
             "warning: cannot tell whether pull request {} is stale: {error:#}",
             pull.number
         ))
@@ -128,5 +130,5 @@ async fn mark(client: &Client, pull: &OpenPull, comments: &[Comment], cause: &st
         client.set_status(&pull.head, &stale).await?;
     }
     let body = markdown::stale_comment(comments.first().map(|own| own.body.as_str()), cause);
-    client.keep_comment(pull.number, MARKER, comments, &body).await
+    client.upsert_comment(pull.number, MARKER, comments, &body).await
 }

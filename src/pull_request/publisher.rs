@@ -17,8 +17,7 @@ use crate::repo::{Repo, coverage};
 use crate::report::{self, Origin, Report, Verdict};
 
 const FORK: &str = "this pull request comes from a fork, so its plan ran without the repository's \
-    credentials and is not trusted. The result is in the job summary. To gate it, a maintainer \
-    reviews the code and pushes it to a branch of this repository";
+    credentials and is not trusted. The result is in the job summary. To get a trusted plan, a maintainer must review the code and push it to a branch of this repository";
 
 #[derive(Clone, Copy)]
 enum Subject<'a> {
@@ -56,15 +55,16 @@ impl<'a> Publisher<'a> {
         Ok(Self { origin, job, subject: Subject::Pull(pull), publication: Publication::Recount })
     }
 
-    /// Takes back an earlier run's green on the same commit. With a read-only token, as forks and
-    /// Dependabot get, planning goes on for the job summary, and publishing fails later.
+    /// Replaces an earlier run's green status on the same commit. With a read-only token, which
+    /// forks and Dependabot get, planning continues for the job summary, and publishing fails
+    /// later.
     pub async fn set_pending(&self) -> Result<()> {
         if self.is_from_fork() {
             return Ok(());
         }
         let status = status::planning(self.origin.run_url.as_deref());
         let set = self.job.client.set_status(&self.origin.commit, &status);
-        match self.job.briefly_if_cancelled(set).await {
+        match self.job.with_cancel_deadline(set).await {
             Err(error) if github::is_forbidden(&error) => {
                 console::note(&format!("warning: cannot set the status: {error:#}"));
                 Ok(())
@@ -82,7 +82,7 @@ impl<'a> Publisher<'a> {
         let now = self.job.client.status(&self.origin.commit).await?;
         ensure!(
             now.as_ref().map(GateStatus::read) != Some(GateStatus::Stale),
-            "the plan has gone stale, and these reports may be from before that. {PLAN_AGAIN}"
+            "the plan is stale, and some of these reports may come from jobs that were not re-run. {PLAN_AGAIN}"
         );
         Ok(())
     }
@@ -143,11 +143,11 @@ impl<'a> Publisher<'a> {
                 }
             }
         };
-        let commented = job.briefly_if_cancelled(comment).await;
+        let commented = job.with_cancel_deadline(comment).await;
         report.record(commented);
         job::write_summary_and_outputs(&mut report, template);
         if !self.is_from_fork()
-            && let Err(error) = job.briefly_if_cancelled(self.set_status(&report)).await
+            && let Err(error) = job.with_cancel_deadline(self.set_status(&report)).await
         {
             report.fail(&error.context("cannot set the status"));
             // Later steps must not read a verdict that no longer holds. The last value wins.
@@ -170,7 +170,9 @@ impl<'a> Publisher<'a> {
         match update {
             Update::Write => client.set_status(commit, &new).await,
             Update::AlreadyThere => Ok(()),
-            Update::Overtaken => bail!("another run has set it meanwhile, and that one counts"),
+            Update::Overtaken => bail!(
+                "another run has set the status in the meantime, so this run leaves it unchanged"
+            ),
             Update::CannotTell => answer.map(drop),
         }
     }

@@ -13,7 +13,7 @@ use crate::repo::Repo;
 use crate::report::{self, Report, Verdict};
 
 /// How many of the latest merges may still have changes in a group's plan.
-const MOST_MERGED: usize = 20;
+const MAX_RECENT_MERGES: usize = 20;
 
 pub async fn add_to_report(
     job: &Job<'_>,
@@ -29,7 +29,8 @@ pub async fn add_to_report(
     Ok(())
 }
 
-/// The group's own pull request, those ahead of it, and those that are merged but not yet applied.
+/// The group's own pull request, the pull requests ahead of it, and merged pull requests that are
+/// not applied yet.
 async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest>> {
     let (own, mut numbers) = (group.pull_number()?, client.queued(group.branch()).await?);
     numbers.truncate(numbers.iter().position(|number| *number == own).unwrap_or(0));
@@ -37,7 +38,7 @@ async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest
     for number in numbers.into_iter().chain([own]) {
         pulls.push(client.pull_request(number).await?);
     }
-    for merged in lately_merged(client, group.branch()).await? {
+    for merged in recently_merged(client, group.branch()).await? {
         let applies = client.apply_statuses(merged.merge_commit().unwrap_or_default()).await?;
         // An apply that ended after this group's run began may have come too late for its plan.
         let is_settled = !applies.is_empty()
@@ -49,8 +50,8 @@ async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest
     Ok(pulls)
 }
 
-pub async fn lately_merged(client: &Client, branch: &str) -> Result<Vec<PullRequest>> {
-    Ok(client.lately_merged(branch).await?.into_iter().take(MOST_MERGED).collect())
+pub async fn recently_merged(client: &Client, branch: &str) -> Result<Vec<PullRequest>> {
+    Ok(client.recently_merged(branch).await?.into_iter().take(MAX_RECENT_MERGES).collect())
 }
 
 /// The stacks that are approved on these pull requests, counted again from their comments.

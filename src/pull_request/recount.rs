@@ -14,7 +14,8 @@ use crate::render::markdown;
 use crate::repo::RepoOrError;
 use crate::report::Report;
 
-/// No approval could change the status now. That is a failure only for someone who tries to approve.
+/// No approval could change the status now. This is reported as a failure only if someone tried to
+/// approve.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct NothingToCount(String);
@@ -45,27 +46,26 @@ pub async fn publish(job: &Job<'_>, repo: &RepoOrError<'_>, pull: &PullRequest) 
 /// alone could be from an earlier run for the same commit.
 fn countable(status: Option<&Status>) -> Result<&Status, NothingToCount> {
     let Some(status) = status else {
-        let why =
-            "no plan has been published for the latest commit yet. An approval counts once one is";
+        let why = "no plan has been published for the latest commit yet. Approvals are counted when the plan is published";
         return Err(NothingToCount(why.to_owned()));
     };
     Err(NothingToCount(match GateStatus::read(status) {
         GateStatus::Passed | GateStatus::Approved | GateStatus::Blocked => return Ok(status),
         GateStatus::Planning => {
-            "the plan is still running. An approval counts when it ends, if its code still fits"
+            "the plan is still running. When it finishes, an approval counts if its code matches the new plan"
                 .to_owned()
         }
         GateStatus::PlanFailed => {
-            "the last plan run failed, so there is nothing to approve. Fix that and plan again"
+            "the last plan run failed, so there is nothing to approve. Fix the error and plan again"
                 .to_owned()
         }
         GateStatus::Stale => format!(
-            "the plan is stale, and only a new plan clears that. {PLAN_AGAIN}; {APPROVALS_WILL_COUNT}"
+            "the plan is stale, and an approval cannot fix that. {PLAN_AGAIN}; {APPROVALS_WILL_COUNT}"
         ),
     }))
 }
 
-/// For when GitHub's API will not even return the pull request. Its latest commit then comes from
+/// Used when GitHub's API fails to return the pull request. The latest commit is then taken from
 /// git, or from plangate's own comment.
 pub async fn withdraw_approval_by_number(
     job: &Job<'_>,
@@ -96,7 +96,7 @@ async fn withdraw_approval(
     let link = match status {
         Ok(Some(now)) if GateStatus::read(&now) == GateStatus::Approved => now.target_url,
         Ok(_) => return Ok(()),
-        // The status may be green.
+        // The status is unknown and may be green, so it is overwritten.
         Err(_) => None,
     };
     let red = status::uncounted(link.as_deref());

@@ -55,11 +55,11 @@ impl<'a> RecoveryPlan<'a> {
         Ok(Self { origin: job.context.origin().context("GITHUB_SHA is not set")?, job })
     }
 
-    /// Fails unless this run was asked for by someone who may.
-    pub async fn admit(&self) -> Result<()> {
+    /// Fails unless the person who started this run is allowed to ask for a recovery plan.
+    pub async fn authorize(&self) -> Result<()> {
         ensure!(
             Keys::from_environment()?.is_set(),
-            "a recovery plan needs PLANGATE_KEY, or it could never be applied"
+            "PLANGATE_KEY is not set, and a recovery plan cannot be applied without it. Create a key with `plangate keygen`, and give it to the plan job and the apply job"
         );
         // Only people with write access can start a workflow by hand.
         if matches!(self.job.trigger, Trigger::Dispatch { .. }) {
@@ -72,17 +72,20 @@ impl<'a> RecoveryPlan<'a> {
         };
         let client = &self.job.client;
         acknowledge(client, comment).await;
-        let admitted = async {
+        let authorized = async {
             require_right_to_plan(client, comment).await?;
             let is_merged = client.pull_request(*pull).await?.is_merged();
-            ensure!(is_merged, "a recovery plan is for a merged pull request");
+            ensure!(
+                is_merged,
+                "this pull request is not merged, and only a merged pull request can get a recovery plan"
+            );
             Ok(())
         };
-        let admitted = admitted.await;
-        if let Err(error) = &admitted {
+        let authorized = authorized.await;
+        if let Err(error) = &authorized {
             reply(client, *pull, comment, &format!("Nothing is planned: {error:#}.")).await?;
         }
-        admitted
+        authorized
     }
 
     pub async fn publish(&self, mut report: Report) -> Report {
@@ -91,7 +94,7 @@ impl<'a> RecoveryPlan<'a> {
             && report.stacks.iter().any(|stack| stack.fingerprint.is_some());
         let fingerprint = is_usable.then(|| recovery_fingerprint(&self.origin, &report.stacks));
         report.next = Some(self.next(fingerprint.as_deref()));
-        let told = async {
+        let published = async {
             if let Some(event) = self.job.trigger.new_comment() {
                 let marker = markdown::marker::of_recovery(event.comment.id);
                 self.job
@@ -102,8 +105,8 @@ impl<'a> RecoveryPlan<'a> {
             }
             runner::set_outputs(&[("fingerprint", fingerprint.unwrap_or_default())])
         };
-        let told = told.await;
-        report.record(told);
+        let published = published.await;
+        report.record(published);
         job::write_summary_and_outputs(&mut report, None);
         report
     }
@@ -112,11 +115,11 @@ impl<'a> RecoveryPlan<'a> {
         let (how, command) = match (fingerprint, self.origin.pull_request) {
             (None, _) => ("It has nothing that can be applied.", None),
             (Some(fingerprint), Some(_)) => (
-                "To apply exactly this, an approver comments:",
+                "To apply exactly this plan, an approver must comment:",
                 Some(format!("/plangate apply {fingerprint}")),
             ),
             (Some(fingerprint), None) => (
-                "To apply exactly this, run the workflow again with this fingerprint:",
+                "To apply exactly this plan, run the workflow again with this fingerprint:",
                 Some(fingerprint.to_owned()),
             ),
         };

@@ -24,7 +24,7 @@ pub async fn require_right_to_plan(client: &Client, comment: &Comment) -> Result
         .as_ref()
         .filter(|user| !user.is_bot())
         .context("a bot cannot ask for a plan")?;
-    ensure!(!client.was_edited(comment).await?, "the comment was edited; post a new one");
+    ensure!(!client.was_edited(comment).await?, "the comment was edited. Post a new comment");
     ensure!(
         client.can_write(&user.login).await?,
         "asking for a plan needs write access to this repository"

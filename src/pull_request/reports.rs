@@ -13,16 +13,16 @@ pub fn merge(reports: Vec<Report>, from: &str, origin: &Origin) -> Result<Report
     for report in &reports {
         ensure!(
             report.question == Question::Gate,
-            "{from} has a report of `verify`, `apply` or `drift`, which judges no policy for a pull request; run `plangate plan`"
+            "{from} has a report of `verify`, `apply` or `drift`, which cannot be published on a pull request. Run `plangate plan` first"
         );
         let made_for = report.origin.as_ref().with_context(|| {
             format!(
-                "{from} has a report that was not made for a pull request; plan in this workflow"
+                "{from} has a report that was not made for a pull request. Run `plangate plan` in this workflow"
             )
         })?;
         if !made_for.is_same_head(origin) {
             bail!(
-                "{from} has a report for commit {:.7} or another pull request, not for this one; plan again",
+                "{from} has a report that was made for another commit or pull request (commit {:.7}). Plan again",
                 made_for.commit
             );
         }

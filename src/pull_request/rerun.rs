@@ -30,14 +30,14 @@ pub async fn start(
     // A run that lost its runner has ended, and has left the status pending.
     ensure!(
         GateStatus::read(&status) != GateStatus::Planning || run.has_ended(),
-        "a plan is running already"
+        "a plan is already running"
     );
     // Without the earlier report, the re-run itself finds out whether its code is out of date.
     if let Ok(report) = artifacts::linked_report(job, pull, &status, workflows).await {
         let outdated = outdated_stacks(repo, pull, &report).unwrap_or_default();
         ensure!(
             outdated.is_empty(),
-            "{} has changed the files of {} since GitHub made this pull request's test merge, and a re-run would plan that old merge. \
+            "{} has changed the files of {} since GitHub made this pull request's test merge, so a re-run would plan outdated code. \
              Update the branch, which starts a new plan",
             code(&pull.base.name),
             listed(&outdated, 5)
@@ -46,7 +46,7 @@ pub async fn start(
     client.run_again(&run).await
 }
 
-/// The planned stacks whose files the base branch has changed since.
+/// The planned stacks whose files have changed on the base branch since the plan.
 fn outdated_stacks(repo: &Repo, pull: &PullRequest, report: &Report) -> Result<Vec<String>> {
     let upstream = repo.upstream()?;
     // A stacked pull request's report is compared with the default branch, and not with its base.

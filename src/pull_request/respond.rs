@@ -1,7 +1,8 @@
 //! `plangate publish --pr`: counts a pull request's approvals again, and answers its commands.
 //!
 //! GitHub keeps only one waiting run in a concurrency group, so any run may have displaced others.
-//! Each run therefore counts, whatever its own comment says, and answers the commands that no run has seen.
+//! Each run therefore counts, whatever its own comment says, and answers the commands that no run
+//! has seen.
 
 use anyhow::{Result, anyhow};
 
@@ -17,8 +18,8 @@ use crate::policy::command::{Command, HELP};
 use crate::repo::RepoOrError;
 use crate::report::Report;
 
-/// Of the commands that no run has seen, how many of the newest are answered.
-const MOST_UNSEEN: usize = 5;
+/// A run answers at most this many of the commands that no run has seen, the newest ones.
+const MAX_UNSEEN_COMMANDS: usize = 5;
 
 struct Responder<'a> {
     job: &'a Job<'a>,
@@ -75,7 +76,7 @@ fn is_by_person(comment: &Comment) -> bool {
 }
 
 impl Responder<'_> {
-    /// A comment that is newer than this run's new one has a run of its own, which is still to come.
+    /// If this run is for a new comment, later comments are skipped, since each gets its own run.
     async fn answer_unseen(&self, event: &CommentEvent) -> Result<()> {
         let (own, own_is_new) = (event.comment.id, event.action == CommentAction::Created);
         let client = &self.job.client;
@@ -85,7 +86,7 @@ impl Responder<'_> {
             .filter(|comment| comment.is_unseen() && is_by_person(comment))
             .filter_map(|comment| Some((comment, Command::parse(&comment.body)?)))
             .collect();
-        for (comment, command) in &unseen[unseen.len().saturating_sub(MOST_UNSEEN)..] {
+        for (comment, command) in &unseen[unseen.len().saturating_sub(MAX_UNSEEN_COMMANDS)..] {
             // The reaction is all that keeps the next run from answering again.
             client.react(comment.id).await?;
             self.answer(comment, command).await?;
@@ -93,18 +94,22 @@ impl Responder<'_> {
         Ok(())
     }
 
-    /// Returns the reply; `None` when the command did what it says.
+    /// Returns the reply, or `None` if the command succeeded and needs no reply.
     async fn answer(&self, comment: &Comment, command: &Command) -> Result<Option<String>> {
         let reply = match command {
             Command::Help => Some(HELP.to_owned()),
-            Command::Mistyped => {
-                Some(format!("This comment gives no command, so nothing was done. {HELP}"))
+            Command::Mistyped => Some(format!(
+                "plangate found no valid command in this comment, so nothing was done. {HELP}"
+            )),
+            Command::Approve(_) => self.reply_to_approval(comment).await?,
+            Command::Plan if self.pull.is_merged() => {
+                self.reply_to_recovery_command(comment, "plan").await?
             }
-            Command::Approve(_) => self.about_approval(comment).await?,
-            Command::Plan if self.pull.is_merged() => self.about_recovery(comment, "plan").await?,
-            Command::Apply(_) if self.pull.is_merged() => self.about_recovery(comment, "apply").await?,
+            Command::Apply(_) if self.pull.is_merged() => {
+                self.reply_to_recovery_command(comment, "apply").await?
+            }
             Command::Apply(_) => Some(
-                "Nothing is applied: this pull request is not merged, and merging it is what applies its plan."
+                "Nothing is applied: this pull request is not merged. Merge it to apply its plan."
                     .to_owned(),
             ),
             Command::Plan => {
@@ -119,7 +124,7 @@ impl Responder<'_> {
         Ok(reply)
     }
 
-    async fn about_approval(&self, comment: &Comment) -> Result<Option<String>> {
+    async fn reply_to_approval(&self, comment: &Comment) -> Result<Option<String>> {
         let report = match self.counted {
             Ok(report) => report,
             Err(error) => {
@@ -138,14 +143,19 @@ impl Responder<'_> {
         })
     }
 
-    /// The apply workflow carries out these commands, but starts only for a new comment with their exact text.
-    async fn about_recovery(&self, comment: &Comment, verb: &str) -> Result<Option<String>> {
+    /// The apply workflow carries out these commands, but starts only for a new comment with their
+    /// exact text.
+    async fn reply_to_recovery_command(
+        &self,
+        comment: &Comment,
+        verb: &str,
+    ) -> Result<Option<String>> {
         let (start, repo) = (format!("/plangate {verb}"), self.repo.get()?);
         let applies = |path: &String| {
             Checkout(repo.root()).text(path).is_ok_and(|text| text.contains("apply"))
         };
         if repo.config.gate.apply.is_none() && !repo.trusted_workflows()?.iter().any(applies) {
-            let reply = "Nothing was done: this pull request is merged, and the repository has no workflow that applies. `plangate init` writes one.";
+            let reply = "Nothing was done: this pull request is merged, and the repository has no apply workflow. Run `plangate init` to create one.";
             return Ok(Some(reply.to_owned()));
         }
         let starts_the_workflow = comment.body.to_lowercase().starts_with(&start)

@@ -8,7 +8,8 @@ use crate::render::{status as words, wording};
 use crate::report::prose::listed;
 use crate::report::{Report, Verdict};
 
-/// Unlike a re-run, this always works: it makes a new test merge, and has no limit of 30 days.
+/// Unlike a re-run, this advice always works: it makes a new test merge, and has no limit of 30
+/// days.
 pub const PLAN_AGAIN: &str = "To plan again, update the branch or push a commit";
 
 // Statuses that earlier releases wrote are still on open pull requests, so these two never change.
@@ -87,7 +88,7 @@ pub fn for_report(report: &Report, publication: Publication, link: Option<&str>)
         Verdict::Error if publication == Publication::First => {
             (GateStatus::PlanFailed, words::description(report))
         }
-        // The error of a recount is its own, and the next recount may succeed.
+        // A recount's error says nothing about the plan, and the next recount may succeed.
         Verdict::Error | Verdict::Drifted | Verdict::NeedsApproval | Verdict::Denied => {
             (GateStatus::Blocked, words::description(report))
         }
@@ -117,7 +118,7 @@ pub enum Current<'s> {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Update {
     Write,
-    /// A commit takes only 1,000 statuses of one name.
+    /// The same status is not written again, since a commit takes only 1,000 statuses per context.
     AlreadyThere,
     /// A newer plan run has started, or the plan has been marked as stale.
     Overtaken,

@@ -1,5 +1,5 @@
-//! What a branch has gained since a commit: the base branch since a pull request's plan was made on
-//! it, or the default branch by a merge.
+//! The files that a branch has changed since a commit: the base branch since a pull request was
+//! planned, or the default branch in a merge.
 
 use std::collections::BTreeSet;
 
@@ -33,14 +33,14 @@ impl BaseChanges {
 
     /// The stack's files among those that have changed.
     pub fn touched(&self, dir: &str, planned: &Sources) -> Vec<String> {
-        let folders: BTreeSet<_> = planned.code.keys().map(|path| folder_of(path)).collect();
+        let code_dirs: BTreeSet<_> = planned.code.keys().map(|path| folder_of(path)).collect();
         let patterns: Vec<_> =
             planned.patterns.iter().filter_map(|pattern| matcher(pattern).ok()).collect();
         let is_ours = |path: &&String| {
-            let (folder, name) = (folder_of(path), name_of(path));
+            let (parent, name) = (folder_of(path), name_of(path));
             planned.inputs.contains_key(*path)
-                || (stack::is_source_path(path) && folders.contains(&folder))
-                || (folder == dir && (name == LOCK_FILE || stack::variables::is_automatic(name)))
+                || (stack::is_source_path(path) && code_dirs.contains(&parent))
+                || (parent == dir && (name == LOCK_FILE || stack::variables::is_automatic(name)))
                 || patterns.iter().any(|pattern| pattern.is_match(path))
         };
         self.changed.iter().filter(is_ours).cloned().collect()

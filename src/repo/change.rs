@@ -59,7 +59,7 @@ impl Change {
         })
     }
 
-    /// Those of `stacks` that the change affects, each with the reason.
+    /// The stacks that the change affects, each with the reason.
     pub fn affected(&self, survey: &Survey, stacks: Vec<Stack>) -> Vec<(Stack, String)> {
         let changed = Changed::new(survey, &self.paths, &stacks);
         let mut before = BTreeMap::<_, Vec<_>>::new();

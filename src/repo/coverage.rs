@@ -1,4 +1,5 @@
-//! One status stands for the whole repository, so a report must cover every stack that a change affects.
+//! One status stands for the whole repository, so a report must cover every stack that a change
+//! affects.
 
 use anyhow::{Result, bail, ensure};
 
@@ -9,10 +10,10 @@ use crate::report::{self, Diagnostic, Report, Severity};
 use crate::stack::Stack;
 
 const MISSING: &str = "This stack's result is missing. If a job failed or was cancelled, re-run it. Otherwise plan every affected \
-    stack and publish their reports together, or list only those to gate under `stacks` in .plangate.yml.";
+    stack and publish their reports together, or list only the stacks that plangate should check under `stacks` in .plangate.yml.";
 
-/// Adds an error for each affected stack that the report lacks. Fails if the report is of the wrong
-/// code, or was judged by an earlier policy.
+/// Adds an error for each affected stack that the report lacks. Fails if the wrong code was
+/// planned, or the plan was checked against an earlier policy.
 pub fn complete(repo: &Repo, report: &mut Report) -> Result<()> {
     if let Some(mismatch) = &repo.trust.wrong_checkout {
         // What was planned is not the pull request's change, and would only mislead.
@@ -27,7 +28,7 @@ pub fn complete(repo: &Repo, report: &mut Report) -> Result<()> {
     let missing = missing_stacks(repo, &report.stacks)?;
     ensure!(
         !report.stacks.is_empty() || !missing.is_empty() || repo.trust.findings.is_empty(),
-        "the report lacks what this change does to the policy or the list of stacks; plan again"
+        "this pull request changes the policy or the list of stacks, but the report does not show that. Plan again"
     );
     for stack in missing {
         let missing = vec![Diagnostic::new(Severity::Error, MISSING)];
@@ -43,7 +44,7 @@ pub fn require_current_policy(repo: &Repo, report: &Report) -> Result<()> {
     };
     ensure!(
         !report.stacks.iter().any(is_outdated),
-        "the default branch's policy has changed since this plan was judged. To plan again, update the branch or push a commit"
+        "the default branch's policy has changed since this plan was checked. To plan again, update the branch or push a commit"
     );
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct StackFilter {
-    /// The stack's folder [default: every stack of the repository]
+    /// The stack's directory [default: every stack of the repository]
     pub dir: Option<PathBuf>,
     /// Only the stack with this name; may be repeated
     #[arg(long = "stack", value_name = "NAME")]
@@ -12,10 +12,10 @@ pub struct StackFilter {
     /// Only the stacks with this `environment`
     #[arg(long, value_name = "NAME")]
     pub environment: Option<String>,
-    /// The workspace [default: the stack's own, else the selected one]
+    /// The workspace [default: the stack's configured workspace, else the selected workspace]
     #[arg(long, value_name = "NAME")]
     pub workspace: Option<String>,
-    /// A variable file, relative to the stack's folder; may be repeated
+    /// A variable file, relative to the stack's directory; may be repeated
     #[arg(long = "var-file", value_name = "FILE")]
     pub var_files: Vec<String>,
     /// A backend setting (KEY=VALUE) or a file of them; may be repeated
@@ -29,7 +29,7 @@ pub struct ChangeFilter {
     /// [default: on a pull request, its own changes]
     #[arg(long, value_name = "REF")]
     pub changed_since: Option<String>,
-    /// On a pull request, also the stacks that it does not affect
+    /// On a pull request, also include the stacks that it does not affect
     #[arg(long, conflicts_with = "changed_since")]
     pub all: bool,
 }

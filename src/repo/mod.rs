@@ -33,18 +33,20 @@ use crate::report::prose::code;
 use crate::stack::Survey;
 use crate::{console, paths};
 
-/// Whose policy judges a plan. A `--config` file outside the repository always holds instead,
+/// Where the policy comes from. A `--config` file outside the repository always takes precedence,
 /// since the workflow chose it and no pull request can change it.
 #[derive(Clone, Copy, Debug)]
 pub enum PolicySource<'s> {
     /// The checkout is trusted: it is the default branch, or a person's own working copy.
     Checkout,
-    /// The checkout is under review. It says which stacks there are, and the default branch has the policy.
+    /// The checkout is under review. It says which stacks there are, and the default branch has the
+    /// policy.
     DefaultBranch,
-    /// As `DefaultBranch`, for a run that plans nothing. The checkout's configuration is not read.
+    /// Like `DefaultBranch`, for a run that plans nothing. The checkout's configuration is not
+    /// read.
     DefaultBranchAlone,
-    /// The commit before a merge has the policy, so that a policy which was merged past the gate
-    /// cannot judge itself.
+    /// The policy comes from the commit before a merge, so that a policy change which bypassed the
+    /// gate cannot approve itself.
     BeforeMerge { before: &'s str, merged: &'s str },
 }
 
@@ -94,7 +96,7 @@ impl<'c> Repo<'c> {
         Ok(Self { context, tree, config, trust, requested_change: None })
     }
 
-    /// Opens it for a command that works on the checkout's code.
+    /// Opens the repository for a command that works on the checkout's code.
     pub fn open_checkout(context: &'c Context, dir: Option<&Path>) -> Result<Self> {
         Self::open(context, PolicySource::for_checkout(&context.trigger), dir)
     }
@@ -127,7 +129,7 @@ impl<'c> Repo<'c> {
         })?;
         let Some(base) = git::merge_base(root, &named.id) else {
             console::note(&format!(
-                "warning: this checkout has no merge base with {revision}, so all that differs from it counts"
+                "warning: this checkout has no merge base with {revision}, so every file that differs from {revision} counts as changed"
             ));
             return Ok(named);
         };

@@ -13,13 +13,13 @@ use crate::stack::{self, DEFAULT_WORKSPACE};
 #[derive(Default)]
 pub struct RemovedStacks {
     pub names: Vec<String>,
-    /// The stacks that are as they were.
+    /// The stacks that the change leaves as they were.
     kept: BTreeSet<String>,
     were_destroyed: bool,
     code_changes: bool,
 }
 
-/// Its name, folder, workspace and backend settings.
+/// The stack's name, directory, workspace and backend settings.
 fn identity(stack: &StackConfig) -> (String, &str, &str, &[String]) {
     let workspace = stack.workspace.as_deref().unwrap_or(DEFAULT_WORKSPACE);
     let name = stack.name.clone().unwrap_or_else(|| stack::default_name(&stack.dir, workspace));
@@ -46,13 +46,13 @@ impl RemovedStacks {
     pub fn finding(&self, new: &Config, is_first_config: bool) -> Option<Found> {
         let names: Vec<_> = self.names.iter().map(|name| code(name)).collect();
         let advice = match self.were_destroyed {
-            true => "It had `destroy: true`; make sure that this was applied.",
+            true => "The stack had `destroy: true`, so check that its destroy plan was applied.",
             false => {
-                "To remove them, first merge `destroy: true` for the stack, under `stacks` in .plangate.yml."
+                "To destroy those resources, first merge a pull request that sets `destroy: true` for the stack under `stacks` in .plangate.yml."
             }
         };
         let message = format!(
-            "This change removes, renames or changes the state of {}. Resources that no stack plans any more are left behind. {advice}",
+            "This change removes or renames {}, or points it at another state. Resources in the old state will keep existing, but no stack will manage them. {advice}",
             listed(&names, 10)
         );
         let effect =

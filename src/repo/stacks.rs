@@ -17,11 +17,11 @@ use crate::{console, digest, engine, paths};
 pub struct Stacks<'r> {
     pub(super) tree: &'r WorkTree,
     pub(super) config: &'r Config,
-    /// The stacks from before the change at hand, if there is one.
+    /// The stacks as they were before the change, if there is a change.
     pub(super) before: &'r [StackConfig],
 }
 
-/// The stacks that the configuration lists, and then those that it leaves to discovery.
+/// The stacks that the configuration lists, followed by the discovered stacks.
 pub fn declared(
     config: &Config,
     survey: &Survey,
@@ -64,8 +64,8 @@ impl<'r> Stacks<'r> {
         }
         for stack in &mut stacks {
             stack.shares_dir = by_dir[&stack.dir].len() > 1;
-            let folder = survey.folder(&stack.dir);
-            let needed = folder
+            let dir_code = survey.code_in(&stack.dir);
+            let needed = dir_code
                 .unit
                 .iter()
                 .flat_map(|unit| &unit.dependencies)
@@ -104,12 +104,14 @@ impl<'r> Stacks<'r> {
             );
         }
         stacks.retain(|stack| filter.names.is_empty() || filter.names.contains(&stack.name));
-        let mut narrow = |key: &str, wanted: &Option<String>, of: fn(&Stack) -> Option<&String>| {
+        let mut narrow = |key: &str,
+                          wanted: &Option<String>,
+                          value_in: fn(&Stack) -> Option<&String>| {
             let Some(wanted) = wanted else { return Ok(()) };
-            stacks.retain(|stack| of(stack) == Some(wanted));
+            stacks.retain(|stack| value_in(stack) == Some(wanted));
             ensure!(
                 !stacks.is_empty(),
-                "no configured stack here has the {key} {}; add one to `stacks`",
+                "none of the selected stacks has the {key} {}. Check the name, or add such a stack under `stacks` in .plangate.yml",
                 code(wanted)
             );
             Ok(())
@@ -118,15 +120,15 @@ impl<'r> Stacks<'r> {
         narrow("environment", &filter.environment, |stack| stack.environment.as_ref())?;
         ensure!(
             !stacks.is_empty() || !self.before.is_empty(),
-            "found no root module in {}. Name its folder (`plangate plan DIR`), or list it under \
+            "found no root module in {}. Name its directory (`plangate plan DIR`), or list it under \
              `stacks` in .plangate.yml",
             self.tree.root.display()
         );
         Ok(stacks)
     }
 
-    /// The stack of a plan that was made elsewhere, in `filter.dir`. It is named after that directory unless
-    /// the configuration has exactly one stack that fits.
+    /// The stack of a plan that was made elsewhere, in `filter.dir`. It is named after that
+    /// directory unless the configuration has exactly one stack that fits.
     pub fn for_foreign_plan(&self, filter: &StackFilter) -> Result<Stack> {
         let dir = self.tree.relative(filter.dir.as_deref().unwrap_or(Path::new(".")))?;
         let listed = self.config.stacks.iter().filter(|stack| stack.dir == dir);
@@ -141,7 +143,7 @@ impl<'r> Stacks<'r> {
         })
     }
 
-    /// A digest of what the configuration gives the engine for this stack; `None` when that is nothing.
+    /// A digest of the stack's configured engine settings, or `None` if it has none.
     pub fn settings_digest(&self, name: &str) -> Option<String> {
         let StackConfig { var_files, backend_config, destroy, .. } = self.configured(name)?;
         let parts = [var_files, backend_config].map(digest::of_parts);

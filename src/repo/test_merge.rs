@@ -1,5 +1,6 @@
-//! What a pull request's checkout really is. GitHub makes the test merge in the background and keeps
-//! serving an old one, so it may be of an earlier base branch, or even of an earlier head.
+//! Checks which commit a pull request's run has checked out. GitHub makes the test merge in the
+//! background and keeps serving an old one, so it may contain an earlier base or even an earlier
+//! head.
 
 use anyhow::Result;
 
@@ -8,10 +9,10 @@ use crate::git::{self, Commit};
 use crate::github::PullRequest;
 use crate::report::prose::code;
 
-const PLAN_AGAIN: &str = "To get a new test merge, update the branch or push a commit";
+const GET_NEW_TEST_MERGE: &str = "To get a new test merge, update the branch or push a commit";
 
 /// How many commits a workflow may have added on top of what it checked out.
-const MOST_OWN_COMMITS: usize = 10;
+const MAX_WORKFLOW_COMMITS: usize = 10;
 
 pub struct TestMerge<'a> {
     upstream: &'a Upstream<'a>,
@@ -30,13 +31,14 @@ impl<'a> TestMerge<'a> {
                 _ => None,
             });
         let (id, parents) = earlier
-            .take(MOST_OWN_COMMITS)
+            .take(MAX_WORKFLOW_COMMITS)
             .find(|(id, parents)| id == head || parents.contains(head))
             .unwrap_or(checked_out);
         Ok(Self { upstream, pull, id, parents })
     }
 
-    /// The commit that the head was merged into; `None` when the workflow has checked out the head itself.
+    /// The commit that the head was merged into; `None` when the workflow has checked out the head
+    /// itself.
     fn merged_into(&self) -> Option<&str> {
         match &self.parents[..] {
             [base, head] if *head == self.pull.head.sha => Some(base),
@@ -62,7 +64,7 @@ impl<'a> TestMerge<'a> {
             return Ok(self.lacks_head().then(|| {
                 format!(
                     "the checkout, commit {:.7}, is neither the pull request's latest commit, {head:.7}, nor a test merge of it. \
-                     Either GitHub has served an old test merge, or `actions/checkout` was given another `ref`. {PLAN_AGAIN}",
+                     Either GitHub has served an old test merge, or `actions/checkout` was given another `ref`. {GET_NEW_TEST_MERGE}",
                     self.id
                 )
             }));
@@ -71,8 +73,7 @@ impl<'a> TestMerge<'a> {
             history.contains(&base.id, merged_into)? || history.contains(head, merged_into)?;
         Ok((!would_be_merged).then(|| {
             format!(
-                "GitHub's test merge was made with commit {merged_into:.7}, which is not on {}, as happens after a change of base. \
-                 A plan of it would show other code than would be merged. {PLAN_AGAIN}",
+                "GitHub's test merge was made with commit {merged_into:.7}, which is not on {}, probably because the base branch was changed. Its plan would not match the code that gets merged. {GET_NEW_TEST_MERGE}",
                 code(&self.pull.base.name)
             )
         }))

@@ -23,7 +23,7 @@ pub struct Trust {
     pub findings: Vec<Found>,
     /// The digest of the trusted policy.
     pub policy_digest: Option<String>,
-    /// The change edits the policy, so it may be the fix for a broken one.
+    /// The change edits the policy, so it may be the fix for a broken policy.
     pub changes_policy: bool,
     pub change: Option<Change>,
     pub removed_stacks: RemovedStacks,
@@ -35,7 +35,8 @@ pub struct Trust {
 }
 
 impl Trust {
-    /// A new stack may be a removed one under another name, so its approval must cover its whole plan.
+    /// A new stack may be a removed stack under another name, so its approval must cover its whole
+    /// plan.
     pub fn findings_for(&self, stack: &str) -> Vec<Found> {
         let may_be_renamed = !self.removed_stacks.former_names_of(stack).is_empty();
         let for_stack = |found: &Found| Found {
@@ -53,7 +54,8 @@ pub fn default_branch(tree: &WorkTree, context: &Context, own: Config) -> Result
     let other_branch = |name: &str| {
         (name != upstream.workflow.default_branch()).then(|| upstream.branch(name)).transpose()
     };
-    // A group answers for all that is ahead of it, since a failing entry can merge behind a passing one.
+    // A merge group is checked for all changes ahead of it too, since a failing entry can be merged
+    // together with a passing entry.
     if let Trigger::MergeGroup(group) = &context.trigger {
         let base = other_branch(group.branch())?;
         return from_commit(tree, &tip, Some(base.as_ref().unwrap_or(&tip)), own);
@@ -65,8 +67,8 @@ pub fn default_branch(tree: &WorkTree, context: &Context, own: Config) -> Result
     let base = stacked_base.as_ref().unwrap_or(&tip);
     let checkout = TestMerge::checked_out(&upstream, pull)?;
     let start_on_base = checkout.start_on(base)?;
-    // Pull requests with the same head share its status, so a stacked one answers for all that it
-    // has over the default branch.
+    // Pull requests with the same head share one status, so a stacked pull request is checked for
+    // everything that differs from the default branch.
     let start_on_default = stacked_base.is_some().then(|| checkout.start_on(&tip)).transpose()?;
     let start = start_on_default.as_ref().unwrap_or(&start_on_base).as_ref().unwrap_or(&tip);
     let (config, trust) = from_commit(tree, &tip, Some(start), own)?;
@@ -145,7 +147,7 @@ fn from_commit(
 
 fn broken_policy(error: &anyhow::Error, own: &Config) -> Found {
     let message = format!(
-        "The default branch's policy is broken, so the built-in defaults hold and everything needs approval: {error:#}"
+        "The default branch's policy is broken, so the built-in defaults apply and everything needs approval: {error:#}"
     );
     let digest = digest::of_parts([&digest_of(&own.gate.guarded), &own.stacks_digest]);
     Found { digest: Some(digest), ..Found::new(BROKEN_POLICY, Effect::Approve, message) }

@@ -20,7 +20,7 @@ impl<'a> Upstream<'a> {
         Commit::fetch(self.root, &format!("refs/heads/{name}"), self.credentials().as_ref())
     }
 
-    /// Fetched unless the checkout has it.
+    /// Fetches the commit unless the checkout has it.
     pub fn commit(&self, id: &str) -> Result<Commit<'a>> {
         Commit::open(self.root, id)
             .or_else(|_| Commit::fetch(self.root, id, self.credentials().as_ref()))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use crate::config::{self, Checkout, Config, Tree};
-use crate::files::{self, real_folder};
+use crate::files::{self, canonical_dir};
 use crate::git::{self, Commit, Tracked};
 use crate::report::prose::code;
 use crate::stack::Survey;
@@ -19,7 +19,7 @@ pub struct WorkTree {
 }
 
 enum ConfigFile {
-    /// `.plangate.yml`, or another of its usual names.
+    /// `.plangate.yml` or `.plangate.yaml`.
     Usual,
     /// From `--config`, as a path from the root.
     Inside(String),
@@ -79,14 +79,14 @@ impl WorkTree {
 
     /// A directory's path from the root.
     pub fn relative(&self, dir: &Path) -> Result<String> {
-        Ok(paths::portable(real_folder(dir)?.strip_prefix(&self.root)?))
+        Ok(paths::portable(canonical_dir(dir)?.strip_prefix(&self.root)?))
     }
 
     /// Files in `.terraform` pick the workspace and the backend, and a reviewer would not look there.
     pub fn refuse_committed_terraform_dir(&self) -> Result<()> {
-        match self.survey()?.tracked.iter().find(|file| engine::picks_the_state(file)) {
+        match self.survey()?.tracked.iter().find(|file| engine::selects_state(file)) {
             Some(file) => bail!(
-                "{} is committed, and would choose which state is planned against. Remove it from \
+                "{} is committed, and it would decide which state the plan uses. Remove it from \
                  git, and set `workspace` or `backend-config` for the stack instead",
                 code(file)
             ),
@@ -98,8 +98,8 @@ impl WorkTree {
 /// The git repository around `dir`. Without one it is the nearest directory with a configuration,
 /// or else the working directory.
 fn root_of(dir: Option<&Path>) -> Result<PathBuf> {
-    let here = real_folder(Path::new("."))?;
-    let dir = dir.map_or_else(|| Ok(here.clone()), real_folder)?;
+    let here = canonical_dir(Path::new("."))?;
+    let dir = dir.map_or_else(|| Ok(here.clone()), canonical_dir)?;
     let outside_git = if dir.starts_with(&here) { &here } else { &dir };
     let configured = || {
         dir.ancestors().find(|dir| config::find(&Checkout(dir)).is_ok_and(|found| found.is_some()))
@@ -110,11 +110,11 @@ fn root_of(dir: Option<&Path>) -> Result<PathBuf> {
 /// Returns `None` for a path outside the root. Symbolic links inside the repository are not
 /// followed, since a pull request can change them.
 fn path_from_root(root: &Path, path: &Path) -> Result<Option<String>> {
-    let absolute = PathBuf::from(paths::portable(&real_folder(Path::new("."))?.join(path)));
+    let absolute = PathBuf::from(paths::portable(&canonical_dir(Path::new("."))?.join(path)));
     let base = absolute
         .ancestors()
         .skip(1)
-        .filter(|base| real_folder(base).is_ok_and(|base| base == root))
+        .filter(|base| canonical_dir(base).is_ok_and(|base| base == root))
         .last();
     Ok(base.and_then(|base| absolute.strip_prefix(base).ok()).map(paths::portable))
 }

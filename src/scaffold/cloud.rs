@@ -11,7 +11,7 @@ pub enum Cloud {
 }
 
 impl Cloud {
-    /// By the name of a provider or of a backend.
+    /// `name` is the name of a provider or a backend.
     pub fn from_service(name: &str) -> Option<Self> {
         match name {
             "aws" | "awscc" | "s3" => Some(Self::Aws),
@@ -39,7 +39,7 @@ impl Cloud {
             Self::Google => {
                 "Make two Google service accounts for workload identity federation: one that can only read, to plan, and one that can write, to apply. \
                 Map `google.subject` to `assertion.sub`, and give each subject the role Workload Identity User on its account. \
-                Google takes no `*` in a subject, so for a merge queue limit the provider to this repository, map an attribute from `assertion.event_name`, and grant the role by that. \
+                Google takes no `*` in a subject, so for a merge queue limit the provider to this repository, map an attribute from `assertion.event_name`, and grant the role by that attribute. \
                 Set the repository variables GOOGLE_PLAN_ACCOUNT, GOOGLE_APPLY_ACCOUNT and GOOGLE_IDENTITY_PROVIDER."
             }
         }

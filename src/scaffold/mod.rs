@@ -17,12 +17,12 @@ use crate::paths::WORKFLOWS;
 pub const CONFIG: &str = ".plangate.yml";
 
 /// Stands for the team's own copy of plangate.
-pub const SOME_ACTION: &str = "your-org/plangate@main";
+pub const PLACEHOLDER_ACTION: &str = "your-org/plangate@main";
 
-/// One job plans this many in a few minutes.
-const MOST_STACKS_IN_ONE_JOB: usize = 12;
+/// One job plans this many stacks in a few minutes.
+const MAX_STACKS_IN_ONE_JOB: usize = 12;
 
-/// What was found, and what was asked for.
+/// What `init` found in the repository, and the options that it was given.
 #[derive(Default)]
 pub struct Repository {
     pub action: String,
@@ -42,7 +42,7 @@ pub struct Repository {
     /// The stacks whose backend may plan on a server.
     pub with_remote_runs: Vec<String>,
     /// Workflows under other names that use plangate already.
-    pub rival_workflows: Vec<String>,
+    pub other_plangate_workflows: Vec<String>,
     /// The configuration that is there already, if any.
     pub kept_config: Option<KeptConfig>,
 }
@@ -53,7 +53,7 @@ pub struct KeptConfig {
     pub allows_author: bool,
 }
 
-/// `OWNER/REPOSITORY@REF`. It goes into the workflows as it is.
+/// Validates `OWNER/REPOSITORY@REF`, which goes into the workflows unescaped.
 pub fn action(text: &str) -> Result<String> {
     let is_plain = |part: &str| {
         !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
@@ -65,10 +65,10 @@ pub fn action(text: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
-/// One name: in a workflow's filter, a pattern would let other branches apply.
+/// Validates a branch name. A pattern in a workflow's filter would let other branches apply.
 pub fn branch(text: &str) -> Result<String> {
     let is_barred = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
-    ensure!(!text.is_empty() && !text.contains(is_barred), "git allows no branch of this name");
+    ensure!(!text.is_empty() && !text.contains(is_barred), "this is not a valid git branch name");
     Ok(text.to_owned())
 }
 
@@ -90,7 +90,7 @@ impl Repository {
 
     fn needs_matrix(&self) -> bool {
         self.wants_matrix
-            || self.stacks > MOST_STACKS_IN_ONE_JOB
+            || self.stacks > MAX_STACKS_IN_ONE_JOB
             || self.has_environments
             || self.has_several_versions()
     }
@@ -123,7 +123,7 @@ impl Repository {
 
 fn templates() -> Result<Tera> {
     let mut tera = Tera::new();
-    // The usual ones are GitHub's too.
+    // Tera's default delimiters clash with GitHub's `${{ }}`.
     tera.set_delimiters(Delimiters {
         block_start: "<%".into(),
         block_end: "%>".into(),

@@ -1,4 +1,5 @@
-//! Which stacks a set of changed files reaches. Where that cannot be told, a stack counts as reached.
+//! Finds the stacks that a set of changed files affects. In case of doubt, a stack counts as
+//! affected.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -6,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::discover::is_code_path;
 use super::mentions::{self, Mention};
 use super::references::Reference;
-use super::survey::Reach;
+use super::survey::StackCode;
 use super::{Stack, Survey};
 use crate::paths::{
     LOCK_FILE, WORKFLOWS, ancestors, fixed_start, folder_of, is_usual_config, is_working_data,
@@ -14,19 +15,19 @@ use crate::paths::{
 };
 use crate::report::prose::code;
 
-/// In a stack's folder or above it, these choose its engine.
+/// These files choose the engine's version for the stacks in and below their directory.
 const VERSION_FILES: [&str; 4] =
     [".terraform-version", ".opentofu-version", ".terragrunt-version", ".tool-versions"];
 
 pub struct Changed<'s> {
     survey: &'s Survey,
-    /// With each link that leads to one of them.
+    /// The changed paths, and the symbolic links that lead to them.
     paths: BTreeSet<String>,
-    /// Links to folders that have a change inside.
-    linked_folders: BTreeSet<String>,
-    /// Every step of every path. Most strings in the code end in none of them.
+    /// Links to directories that have a change inside.
+    linked_dirs: BTreeSet<String>,
+    /// Every component of every changed path. This quickly rules out most strings in the code.
     steps: HashSet<String>,
-    /// All but prose, by the nearest folder that has code.
+    /// The changed files that a plan could use, grouped by the nearest directory that has code.
     by_owner: BTreeMap<String, Vec<String>>,
     /// The variable and backend files that the stacks are given.
     given: HashSet<String>,
@@ -37,19 +38,19 @@ impl<'s> Changed<'s> {
     pub fn new(survey: &'s Survey, changed: &[String], stacks: &[Stack]) -> Self {
         let real: BTreeSet<_> =
             changed.iter().filter(|path| !is_working_data(path)).cloned().collect();
-        let (mut paths, mut linked_folders) = (real.clone(), BTreeSet::new());
+        let (mut paths, mut linked_dirs) = (real.clone(), BTreeSet::new());
         for link in survey.links.all() {
             let mut passed = Vec::new();
             let target = survey.links.follow(link, &mut passed);
             if passed.iter().chain([&target]).any(|path| real.contains(path)) {
                 paths.insert(link.clone());
-            } else if below(&real, &target).is_some() {
-                linked_folders.insert(link.clone());
+            } else if first_below(&real, &target).is_some() {
+                linked_dirs.insert(link.clone());
             }
         }
         let mut by_owner = BTreeMap::<_, Vec<_>>::new();
-        for path in paths.iter().filter(|path| !is_prose(path)) {
-            let has_code = |dir: &&str| is_code_path(path) || survey.folder(dir).has_code();
+        for path in paths.iter().filter(|path| !is_unused_by_plans(path)) {
+            let has_code = |dir: &&str| is_code_path(path) || survey.code_in(dir).has_code();
             let owner = ancestors(path).skip(1).find(has_code).unwrap_or(".");
             by_owner.entry(owner.to_owned()).or_default().push(path.clone());
         }
@@ -57,72 +58,83 @@ impl<'s> Changed<'s> {
             survey,
             steps: paths
                 .iter()
-                .chain(&linked_folders)
+                .chain(&linked_dirs)
                 .flat_map(|path| path.split('/'))
                 .map(str::to_owned)
                 .collect(),
             given: stacks.iter().flat_map(Stack::given_files).collect(),
             paths,
-            linked_folders,
+            linked_dirs,
             by_owner,
             matches: RefCell::default(),
         }
     }
 
-    /// Why this stack must be planned, if it must.
+    /// Returns why the stack must be planned, or `None` if the change does not affect it.
     pub fn cause(&self, stack: &Stack) -> Option<String> {
-        let reach = self.survey.reach(&stack.dir);
-        self.in_folders(stack, &reach)
+        let stack_code = self.survey.stack_code(&stack.dir);
+        self.in_code_dirs(stack, &stack_code)
             .or_else(|| self.in_settings(stack))
             .or_else(|| {
-                let mentions = mentions::of(self.survey, &reach, &stack.given_files());
+                let mentions = mentions::in_stack(self.survey, &stack_code, &stack.given_files());
                 let read = mentions.iter().find_map(|mention| self.mentioned(mention))?;
-                Some(format!("{} changed, and its code reads or names that", code(&read)))
+                Some(format!("{} changed, and the stack's code refers to it", code(&read)))
             })
-            .or_else(|| self.unseen(stack, &reach))
+            .or_else(|| self.in_untraceable_inputs(stack, &stack_code))
     }
 
-    fn in_folders(&self, stack: &Stack, reach: &Reach) -> Option<String> {
+    fn in_code_dirs(&self, stack: &Stack, stack_code: &StackCode) -> Option<String> {
         let own = stack.given_files();
         let is_another_stacks = |path: &String| {
             self.given.contains(path)
                 && !own.contains(path)
                 && !super::variables::is_automatic(name_of(path))
         };
-        let owned = reach.folders.keys().find_map(|dir| {
+        let owned = stack_code.dirs.keys().find_map(|dir| {
             let path = self.by_owner.get(dir)?.iter().find(|path| !is_another_stacks(path))?;
             Some(match *dir == stack.dir {
                 true => format!("{} changed", code(path)),
                 false => format!("{} changed, in the module {}", code(path), code(dir)),
             })
         });
-        // A link that leads elsewhere now, or a submodule at another commit.
-        let on_the_way =
-            || reach.folders.keys().chain(&reach.links).find_map(|dir| self.at_or_above(dir));
+        // A link may have a new target, or a submodule may be at another commit.
+        let on_the_way = || {
+            stack_code
+                .dirs
+                .keys()
+                .chain(&stack_code.links)
+                .find_map(|dir| self.change_at_or_above(dir))
+        };
         owned.or_else(|| {
-            on_the_way().map(|path| format!("{} changed, and holds its code", code(path)))
+            on_the_way()
+                .map(|path| format!("{} changed, and the stack's code is inside it", code(path)))
         })
     }
 
     fn in_settings(&self, stack: &Stack) -> Option<String> {
         let pins = VERSION_FILES.iter().filter(|name| self.steps.contains(**name));
         let pins = pins.flat_map(|name| ancestors(&stack.dir).map(|dir| joined(dir, name)));
-        let named =
-            stack.given_files().into_iter().chain(pins).find_map(|path| self.at(&path, false));
+        let named = stack
+            .given_files()
+            .into_iter()
+            .chain(pins)
+            .find_map(|path| self.change_at(&path, false));
         let watched = || {
             stack.watch.iter().find_map(|pattern| {
-                self.matching(pattern, false).or_else(|| self.at(pattern, true))
+                self.matching(pattern, false).or_else(|| self.change_at(pattern, true))
             })
         };
         named.map(|path| format!("{} changed", code(&path))).or_else(|| {
-            watched().map(|path| format!("{} changed, and `watch` names that", code(&path)))
+            watched().map(|path| {
+                format!("{} changed, and it matches the stack's `watch` list", code(&path))
+            })
         })
     }
 
     fn mentioned(&self, Mention { base, reference }: &Mention) -> Option<String> {
         let Reference { glob, literal, is_read, .. } = reference.as_ref();
         let Some(literal) = literal else {
-            // A computed part may be several steps long.
+            // A computed part may span several path components.
             if glob.starts_with("**/") {
                 let last = name_of(glob);
                 return (last.contains(['*', '?', '[', '{']) || self.steps.contains(last))
@@ -144,25 +156,25 @@ impl<'s> Changed<'s> {
             return None;
         }
         let path = joined(base, literal);
-        self.at(&path, false).or_else(|| {
-            self.at(&path, literal.contains('/'))
-                .filter(|_| !self.survey.folder(&path).has_code())?;
-            // Such as the folder that all modules are in.
+        self.change_at(&path, false).or_else(|| {
+            self.change_at(&path, literal.contains('/'))
+                .filter(|_| !self.survey.code_in(&path).has_code())?;
+            // The path is a directory without code, such as the parent of all modules.
             self.matching(&joined(&globset::escape(&path), "**"), !is_read)
         })
     }
 
-    fn unseen(&self, stack: &Stack, reach: &Reach) -> Option<String> {
+    fn in_untraceable_inputs(&self, stack: &Stack, stack_code: &StackCode) -> Option<String> {
         let changed = || self.by_owner.values().flatten();
-        let hides_code = reach.modules().any(|(_, module)| module.hides_calls())
-            || reach.units().any(|(_, unit)| {
+        let hides_code = stack_code.modules().any(|(_, module)| module.hides_calls())
+            || stack_code.units().any(|(_, unit)| {
                 unit.incomplete
-                    || unit.source.as_ref().is_some_and(|dir| !self.survey.folder(dir).has_code())
+                    || unit.source.as_ref().is_some_and(|dir| !self.survey.code_in(dir).has_code())
             });
-        let hides_data = reach.modules().any(|(_, module)| module.references.reads_unseen)
-            || reach.units().any(|(_, unit)| unit.references.reads_unseen);
+        let hides_data = stack_code.modules().any(|(_, module)| module.references.reads_unseen)
+            || stack_code.units().any(|(_, unit)| unit.references.reads_unseen);
         let is_data = |path: &&String| !is_code_path(path) && name_of(path) != LOCK_FILE;
-        let own = self.survey.folder(&stack.dir);
+        let own = self.survey.code_in(&stack.dir);
         let mut own = own
             .module
             .files
@@ -170,26 +182,27 @@ impl<'s> Changed<'s> {
             .map(|name| joined(&stack.dir, name))
             .chain(own.unit.iter().map(|unit| unit.configs[0].clone()));
         if !own.any(|file| self.survey.tracked.contains(&file)) {
-            return Some("git does not have its code, so it may have changed".to_owned());
+            return Some("the stack's code is not committed, so it may have changed".to_owned());
         }
         let (path, what) = match (hides_code, hides_data) {
-            (true, _) => (changed().next()?, "which code it uses"),
-            (false, true) => (changed().find(is_data)?, "which files it reads"),
+            (true, _) => (changed().next()?, "which code the stack uses"),
+            (false, true) => (changed().find(is_data)?, "which files the stack reads"),
             (false, false) => return None,
         };
         Some(format!("{} changed, and only a plan can tell {what}", code(path)))
     }
 
-    fn at_or_above(&self, path: &str) -> Option<&String> {
+    fn change_at_or_above(&self, path: &str) -> Option<&String> {
         ancestors(path).find_map(|path| self.paths.get(path))
     }
 
-    /// A change to what `path` leads to, or to what is in it.
-    fn at(&self, path: &str, or_inside: bool) -> Option<String> {
+    /// Finds a change to the target of `path`, or with `or_inside` to a file below it.
+    fn change_at(&self, path: &str, or_inside: bool) -> Option<String> {
         let mut passed = Vec::new();
         let real = self.survey.links.follow(path, &mut passed);
-        let found = passed.iter().chain([&real]).find_map(|path| self.at_or_above(path));
-        let inside = || below(&self.paths, &real).or_else(|| below(&self.linked_folders, &real));
+        let found = passed.iter().chain([&real]).find_map(|path| self.change_at_or_above(path));
+        let inside =
+            || first_below(&self.paths, &real).or_else(|| first_below(&self.linked_dirs, &real));
         found.or_else(|| or_inside.then(inside).flatten()).cloned()
     }
 
@@ -199,25 +212,25 @@ impl<'s> Changed<'s> {
             let (rest, mut passed) = (pattern[fixed.len()..].trim_start_matches('/'), Vec::new());
             let start =
                 self.survey.links.follow(if fixed.is_empty() { "." } else { fixed }, &mut passed);
-            let inside = self.at(&start, true)?;
-            if passed.iter().chain([&start]).any(|path| self.at_or_above(path).is_some()) {
+            let inside = self.change_at(&start, true)?;
+            if passed.iter().chain([&start]).any(|path| self.change_at_or_above(path).is_some()) {
                 return Some(inside);
             }
-            // One that is broken fails the plan, which is then worth seeing.
+            // An invalid pattern fails the plan, and the reviewer should see that failure.
             let Ok(glob) = globset::Glob::new(&joined(&globset::escape(&start), rest)) else {
                 return Some(inside);
             };
             let (glob, is_any_name) = (glob.compile_matcher(), name_of(pattern) == "*");
             let fits = |path: &&String| {
                 glob.is_match(path)
-                    && !(is_any_name && is_about_the_code(path))
+                    && !(is_any_name && is_project_document(path))
                     && !(is_data && is_code_path(path))
             };
             self.paths
                 .iter()
                 .find(fits)
                 .or_else(|| {
-                    below(&self.linked_folders, &start)
+                    first_below(&self.linked_dirs, &start)
                         .filter(|link| folder_of(link) == start && rest.contains("**"))
                 })
                 .cloned()
@@ -226,13 +239,13 @@ impl<'s> Changed<'s> {
     }
 }
 
-fn below<'p>(paths: &'p BTreeSet<String>, folder: &str) -> Option<&'p String> {
-    let start = if folder == "." { String::new() } else { format!("{folder}/") };
+fn first_below<'p>(paths: &'p BTreeSet<String>, dir: &str) -> Option<&'p String> {
+    let start = if dir == "." { String::new() } else { format!("{dir}/") };
     paths.range(start.clone()..).next().filter(|path| path.starts_with(&start))
 }
 
-/// No plan depends on it, unless code names it.
-pub(super) fn is_prose(path: &str) -> bool {
+/// Whether no plan depends on this file, unless the code refers to it.
+pub(super) fn is_unused_by_plans(path: &str) -> bool {
     let name = name_of(path).to_lowercase();
     let endings = [
         ".md",
@@ -245,17 +258,18 @@ pub(super) fn is_prose(path: &str) -> bool {
         ".editorconfig",
     ];
     endings.iter().any(|ending| name.ends_with(ending))
-        || is_about_the_code(path)
-        || sets_up_the_gate(path)
+        || is_project_document(path)
+        || configures_plangate(path)
 }
 
-/// A stack at the root does not own these. What the configuration says of a stack is compared apart.
-fn sets_up_the_gate(path: &str) -> bool {
+/// These files are not inputs of a stack at the root. Changes to a stack's configuration are found
+/// separately.
+fn configures_plangate(path: &str) -> bool {
     is_usual_config(path) || (folder_of(path) == WORKFLOWS && path.ends_with("ml"))
 }
 
-/// Not even a computed name means one of these.
-fn is_about_the_code(path: &str) -> bool {
+/// A computed file name is assumed never to mean one of these documents.
+fn is_project_document(path: &str) -> bool {
     let name = name_of(path).to_lowercase();
     ["readme", "license", "changelog", "codeowners", "notice"]
         .contains(&name.trim_end_matches(".txt").trim_end_matches(".md"))

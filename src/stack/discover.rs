@@ -9,15 +9,16 @@ use super::{Survey, unit};
 use crate::paths::{folder_of, is_working_data, joined, name_of, portable};
 use crate::report::Ground;
 
-/// Code in these is a stack only if it has a backend. `test` is often an environment.
+/// Code in these directories is a stack only if it has a backend. `test` is not listed, since it is
+/// often an environment.
 const NOT_DEPLOYED: [&str; 8] =
     ["modules", "_modules", "examples", "example", "tests", "testdata", "fixtures", "fixture"];
 
-/// The blocks that put nothing into a state which anyone would miss.
+/// The blocks that create no resources.
 const SETTINGS: [&str; 6] = ["terraform", "provider", "variable", "locals", "local", "data"];
 
 impl Survey {
-    /// Each stack's folder, with why it is one.
+    /// Each stack's directory, with the reason why it counts as a stack.
     pub fn roots(&self) -> Result<BTreeMap<String, Ground>> {
         self.roots_after_change(|_| false)
     }
@@ -31,7 +32,7 @@ impl Survey {
         self.read_ahead(&dirs);
         let included: BTreeSet<_> = dirs
             .iter()
-            .flat_map(|dir| self.folder(dir).unit.as_ref().map(|unit| unit.includes.clone()))
+            .flat_map(|dir| self.code_in(dir).unit.as_ref().map(|unit| unit.includes.clone()))
             .flatten()
             .collect();
         // A link that the change itself makes was not there before it.
@@ -39,19 +40,19 @@ impl Survey {
             is_source_path(link) && is_deployed(link) && !self.disk.earlier.contains_key(link)
         });
         let ground = |dir: &String| {
-            let folder = self.folder(dir);
+            let dir_code = self.code_in(dir);
             let is_deployed = is_deployed(dir);
-            match &folder.unit {
-                Some(unit) if unit.is_runnable || folder.module.has_code() => {
+            match &dir_code.unit {
+                Some(unit) if unit.is_runnable || dir_code.module.has_code() => {
                     let is_parent =
-                        included.contains(&unit.configs[0]) && !folder.module.has_code();
+                        included.contains(&unit.configs[0]) && !dir_code.module.has_code();
                     (is_deployed && !is_parent).then_some(Ground::Unit)
                 }
                 // The change may have removed its last resource, and that destroy must be planned.
-                _ if folder.module.backend.is_some() && was_stack(dir) => Some(Ground::Backend),
-                _ if self.only_lends_files(dir, &shared) => None,
-                _ if folder.module.backend.is_some() => Some(Ground::Backend),
-                _ => (is_deployed && folder.module.has_code()).then_some(Ground::NotCalled),
+                _ if dir_code.module.backend.is_some() && was_stack(dir) => Some(Ground::Backend),
+                _ if self.only_holds_link_targets(dir, &shared) => None,
+                _ if dir_code.module.backend.is_some() => Some(Ground::Backend),
+                _ => (is_deployed && dir_code.module.has_code()).then_some(Ground::NotCalled),
             }
         };
         let mut roots: BTreeMap<_, _> =
@@ -59,13 +60,13 @@ impl Survey {
         let (mut open, mut called, mut wrapped) =
             (Vec::from_iter(roots.keys().cloned()), BTreeSet::new(), BTreeSet::new());
         while let Some(dir) = open.pop() {
-            let (folder, mut reach) = (self.folder(&dir), self.reach(&dir));
-            reach.folders.remove(&dir);
-            called.extend(reach.folders.into_keys());
-            let Some(unit) = &folder.unit else { continue };
+            let (dir_code, mut stack_code) = (self.code_in(&dir), self.stack_code(&dir));
+            stack_code.dirs.remove(&dir);
+            called.extend(stack_code.dirs.into_keys());
+            let Some(unit) = &dir_code.unit else { continue };
             wrapped.extend(unit.source.clone());
             for needed in &unit.dependencies {
-                if !roots.contains_key(needed) && self.folder(needed).unit.is_some() {
+                if !roots.contains_key(needed) && self.code_in(needed).unit.is_some() {
                     roots.insert(needed.clone(), Ground::Unit);
                     open.push(needed.clone());
                 }
@@ -80,10 +81,10 @@ impl Survey {
         Ok(roots)
     }
 
-    /// Whether the directory exists only for others to link to its files. One that could have
-    /// resources in a state of its own is a stack, however many others link to it.
-    fn only_lends_files(&self, dir: &str, shared: &BTreeSet<String>) -> bool {
-        let module = &self.folder(dir).module;
+    /// Whether the directory exists only so that other directories can link to its files. A
+    /// directory that could have resources in its own state is always a stack.
+    fn only_holds_link_targets(&self, dir: &str, shared: &BTreeSet<String>) -> bool {
+        let module = &self.code_in(dir).module;
         let is_shared = |name: &String| shared.contains(&joined(dir, name));
         if !module.files.iter().any(is_shared) {
             return false;
@@ -109,7 +110,8 @@ impl Survey {
         }
         let root = &self.disk.root;
         let mut walk = ignore::WalkBuilder::new(root);
-        // Hidden folders are searched too: code that is not planned would pass unseen.
+        // Hidden directories are searched too, since changes to code that is not planned would go
+        // unchecked.
         walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
         walk.filter_entry(|entry| !is_working_data(&entry.file_name().to_string_lossy()));
         let mut dirs: BTreeSet<_> = self
@@ -132,12 +134,12 @@ fn is_deployed(path: &str) -> bool {
     !path.split('/').any(|step| NOT_DEPLOYED.contains(&step))
 }
 
-/// For a path from the repository root: a file of the engine's own language.
+/// Whether a path from the repository root is a Terraform or OpenTofu source file.
 pub fn is_source_path(path: &str) -> bool {
     is_source_file(name_of(path)) && !is_working_data(path)
 }
 
-/// The same, or one that makes its folder a Terragrunt unit.
+/// Whether the path is a source file, or a file that makes its directory a Terragrunt unit.
 pub fn is_code_path(path: &str) -> bool {
     is_source_path(path) || (unit::FILES.contains(&name_of(path)) && !is_working_data(path))
 }

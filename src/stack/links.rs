@@ -5,8 +5,8 @@ use std::path::Path;
 
 use crate::paths::{folder_of, joined, portable};
 
-/// As many as Linux follows.
-const MOST_HOPS: usize = 40;
+/// Linux follows at most this many symbolic links.
+const MAX_HOPS: usize = 40;
 
 /// Each link's target, both from the root.
 pub struct Links(BTreeMap<String, String>);
@@ -24,7 +24,7 @@ impl Links {
         self.0.keys()
     }
 
-    /// The files in other directories that those links lead to which `count`.
+    /// The files in other directories that the links selected by `count` point to.
     pub fn shared_files(&self, count: impl Fn(&str) -> bool) -> BTreeSet<String> {
         let target = |link: &String| {
             Some(self.follow(link, &mut Vec::new()))
@@ -36,7 +36,7 @@ impl Links {
     /// Where `path` really is. The links on the way are added to `passed`.
     pub fn follow(&self, path: &str, passed: &mut Vec<String>) -> String {
         let mut path = path.to_owned();
-        for _ in 0..MOST_HOPS {
+        for _ in 0..MAX_HOPS {
             let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
             let Some((link, target)) = ends.find_map(|end| self.0.get_key_value(&path[..end]))
             else {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hcl_edit::expr::Expression;
 
 use super::Module;
-use super::variables::texts;
+use super::literals::texts;
 
 /// Each reference, such as `local.db.login`, comes with the names of the module calls that lead
 /// from the root module in `dir` to its code. Modules from elsewhere are not read.

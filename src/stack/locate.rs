@@ -8,7 +8,7 @@ use crate::address;
 use crate::paths::joined;
 use crate::report::Location;
 
-/// Reads each folder once.
+/// Caches the modules, so that each directory is read once.
 pub struct Locator<'a> {
     root: &'a Path,
     modules: HashMap<String, Module>,
@@ -28,7 +28,7 @@ impl<'a> Locator<'a> {
             .map(|name| joined(dir, name))
     }
 
-    /// For a resource in a module from elsewhere, the `module` block that calls it.
+    /// For a resource in a remote module, returns the `module` block that calls that module.
     pub fn find(&mut self, dir: &str, address: &str) -> Option<Location> {
         let block = address::block(address);
         let (mut dir, mut rest) = (dir.to_owned(), block.as_str());

@@ -5,24 +5,28 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::references::{Reference, References};
-use super::survey::Reach;
+use super::survey::StackCode;
 use super::{Survey, variables};
 use crate::files;
 use crate::paths::joined;
 
-/// A path, and the folder that it counts from.
+/// A path, and the directory that it is relative to.
 pub struct Mention<'r> {
     pub base: &'r str,
     pub reference: Cow<'r, Reference>,
 }
 
 /// `given` are the stack's variable and backend files, from the root.
-pub fn of<'r>(survey: &Survey, reach: &'r Reach, given: &[String]) -> Vec<Mention<'r>> {
+pub fn in_stack<'r>(
+    survey: &Survey,
+    stack_code: &'r StackCode,
+    given: &[String],
+) -> Vec<Mention<'r>> {
     let (root, mut found) = (&survey.disk.root, Vec::new());
     let everywhere = |reference: Cow<'r, Reference>| {
-        reach.bases.iter().map(move |base| Mention { base, reference: reference.clone() })
+        stack_code.bases.iter().map(move |base| Mention { base, reference: reference.clone() })
     };
-    for (dir, module) in reach.modules() {
+    for (dir, module) in stack_code.modules() {
         for reference in module.references.found.iter().map(Cow::Borrowed) {
             match reference.from_module {
                 true => found.push(Mention { base: dir, reference }),
@@ -30,11 +34,11 @@ pub fn of<'r>(survey: &Survey, reach: &'r Reach, given: &[String]) -> Vec<Mentio
             }
         }
     }
-    for (base, unit) in reach.units() {
+    for (base, unit) in stack_code.units() {
         let references = unit.references.found.iter().map(Cow::Borrowed);
         found.extend(references.map(|reference| Mention { base, reference }));
     }
-    let automatic = reach.bases.iter().flat_map(|dir| variables::automatic_files(root, dir));
+    let automatic = stack_code.bases.iter().flat_map(|dir| variables::automatic_files(root, dir));
     let settings = automatic
         .chain(given.iter().cloned())
         .flat_map(|file| variables::settings_in(&root.join(file)));

@@ -2,12 +2,15 @@
 
 mod affected;
 mod discover;
+mod disk;
 pub mod fetched;
 mod links;
+pub mod literals;
 pub mod locals;
 mod locate;
 mod mentions;
 mod module;
+mod output_secrets;
 pub mod produced;
 mod references;
 pub mod sources;
@@ -39,11 +42,11 @@ pub struct Stack {
     pub backend_config: Vec<String>,
     /// Patterns of more inputs, from the repository root.
     pub watch: Vec<String>,
-    /// Names of other stacks.
+    /// The names of the stacks that are applied before this stack.
     pub depends_on: Vec<String>,
     pub environment: Option<String>,
     pub destroy: bool,
-    /// Another stack has the same folder.
+    /// Another stack has the same directory.
     pub shares_dir: bool,
     pub ground: Ground,
 }

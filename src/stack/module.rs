@@ -1,5 +1,5 @@
-//! An outline of one folder's code. The engine is the judge of that code: a file that cannot be
-//! read here only sets `incomplete`, and the engine reports the fault.
+//! An outline of one directory's code. Validating the code is the engine's job: a file that cannot
+//! be parsed here only sets `incomplete`.
 
 mod encryption;
 mod outputs;
@@ -12,9 +12,9 @@ use hcl_edit::structure::Block;
 use hcl_edit::visit::Visit;
 use serde_json::Value;
 
-use self::outputs::DeclaredOutputs;
+pub(super) use self::outputs::DeclaredOutputs;
+use super::literals::{json_texts, texts};
 use super::references::References;
-use super::variables::{json_texts, texts};
 use crate::files;
 use crate::freshness::outputs::OutputsRead;
 use crate::report::Location;
@@ -26,7 +26,7 @@ pub struct Module {
     /// The names of its source files.
     pub files: Vec<String>,
     pub incomplete: bool,
-    /// Those of `files` that could not be read here.
+    /// The files that plangate could not read or parse.
     pub unread: Vec<String>,
     /// The backend's type, or `cloud`.
     pub backend: Option<String>,
@@ -37,18 +37,18 @@ pub struct Module {
     has_encryption: bool,
     /// The blocks inside `encryption`.
     encryption: Vec<Block>,
-    /// It has a variable with `const = true`.
+    /// The module has a variable with `const = true`.
     pub has_constants: bool,
-    outputs: DeclaredOutputs,
+    pub(super) outputs: DeclaredOutputs,
     ephemeral_variables: Vec<String>,
     pub(super) references: References,
-    /// Of `TYPE.NAME` and `module.NAME`, with the file's bare name.
+    /// The location of each `TYPE.NAME` and `module.NAME` block, with the file's bare name.
     pub(super) places: HashMap<String, Location>,
-    /// With the texts of each one's default.
+    /// The sensitive and ephemeral variables, each with the strings in its default.
     pub(super) sensitive_variables: BTreeMap<String, Vec<String>>,
     /// The text of each block and local, by its type and labels. A JSON file counts as one block.
     pub(super) texts: BTreeMap<String, String>,
-    /// By the name of the call.
+    /// The `source` of each module call, by the call's name.
     sources: BTreeMap<String, String>,
 }
 
@@ -74,14 +74,17 @@ impl Module {
 
     pub fn read(dir: &Path) -> Self {
         let Ok(names) = source_files(dir) else { return Self::unlisted() };
-        Self::of(names, |name| files::read_text(&dir.join(name), MAX_FILE_BYTES).ok())
+        Self::from_files(names, |name| files::read_text(&dir.join(name), MAX_FILE_BYTES).ok())
     }
 
     pub(super) fn unlisted() -> Self {
         Self { incomplete: true, ..Self::default() }
     }
 
-    pub(super) fn of(mut names: Vec<String>, text_of: impl Fn(&str) -> Option<String>) -> Self {
+    pub(super) fn from_files(
+        mut names: Vec<String>,
+        text_of: impl Fn(&str) -> Option<String>,
+    ) -> Self {
         // Override files are merged last.
         names.sort_by_key(|name| {
             (name.starts_with("override.") || name.contains("_override."), name.clone())
@@ -107,7 +110,7 @@ impl Module {
         self.has_encryption || self.incomplete
     }
 
-    /// Its value is not kept in a plan, and may be another at apply.
+    /// An ephemeral variable's value is not saved in a plan, and may differ at apply time.
     pub fn is_ephemeral(&self, variable: &str) -> bool {
         self.ephemeral_variables.iter().any(|name| name == variable)
     }
@@ -116,7 +119,7 @@ impl Module {
         self.sensitive_variables.contains_key(variable)
     }
 
-    /// A JSON file is one block here, so it may declare any.
+    /// JSON files are not split into blocks here, so they may declare any variable.
     pub fn may_declare(&self, variable: &str) -> bool {
         self.texts.contains_key(&format!("variable {variable}"))
             || self.files.iter().any(|name| name.ends_with(".json"))
@@ -148,7 +151,7 @@ impl Module {
         self.has_encryption || !self.ephemeral_variables.is_empty()
     }
 
-    /// It may call modules that [`Self::calls`] lacks.
+    /// Whether the code may call modules that [`Self::calls`] does not list.
     pub(super) fn hides_calls(&self) -> bool {
         self.incomplete || self.has_computed_source
     }
@@ -224,17 +227,8 @@ impl Module {
                 self.has_computed_source |= called.is_none() && setting("source").is_some();
                 self.sources.extend(called.map(|called| ((*name).to_owned(), called.to_owned())));
             }
-            ("variable", [name])
-                if SECRET_FLAGS
-                    .iter()
-                    .filter_map(|flag| setting(flag))
-                    .any(|flag| flag.as_bool() != Some(false)) =>
-            {
-                self.ephemeral_variables.extend(
-                    setting("ephemeral")
-                        .filter(|flag| flag.as_bool() != Some(false))
-                        .map(|_| (*name).to_owned()),
-                );
+            ("variable", [name]) if SECRET_FLAGS.into_iter().any(is_set) => {
+                self.ephemeral_variables.extend(is_set("ephemeral").then(|| (*name).to_owned()));
                 self.sensitive_variables
                     .insert((*name).to_owned(), setting("default").map(texts).unwrap_or_default());
             }

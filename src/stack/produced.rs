@@ -13,8 +13,9 @@ use crate::paths::{LOCK_FILE, folder_of, is_working_data, portable};
 use crate::plan::{Action, MAX_BYTES, Plan, Value};
 use crate::unzip::Members;
 
-/// Those written since `start` that the plan mentions. They stop being inputs. One that the plan
-/// names by an absolute path cannot follow the checkout elsewhere, so that path becomes an input.
+/// Collects the files that were written since `start` and that the plan mentions. They stop being
+/// inputs. A file that the plan names by an absolute path cannot move to another checkout, so that
+/// path becomes an input.
 pub fn collect(
     root: &Path,
     code_dir: &Path,
@@ -38,16 +39,16 @@ pub fn collect(
             found.insert(file);
         }
     }
-    for folder in sources.code.keys().map(|path| folder_of(path)).collect::<BTreeSet<_>>() {
-        let folder = PathBuf::from(portable(&root.join(folder)));
-        let mut walk = ignore::WalkBuilder::new(&folder);
+    for dir in sources.code.keys().map(|path| folder_of(path)).collect::<BTreeSet<_>>() {
+        let dir = PathBuf::from(portable(&root.join(dir)));
+        let mut walk = ignore::WalkBuilder::new(&dir);
         walk.standard_filters(false).filter_entry(|entry| {
             entry.file_name() != "node_modules"
                 && !is_working_data(&entry.file_name().to_string_lossy())
         });
         // A log that is being written beside the code is new too.
         let is_mentioned = |file: &PathBuf| {
-            let mut steps = file.strip_prefix(&folder).into_iter().flatten();
+            let mut steps = file.strip_prefix(&dir).into_iter().flatten();
             steps.any(|step| plan.json.contains(&*step.to_string_lossy()))
         };
         found.extend(

@@ -10,13 +10,13 @@ use crate::freshness::outputs::{OutputsRead, REMOTE_STATE};
 /// A path in the code, as far as it can be told without running it.
 #[derive(Clone, Default)]
 pub struct Reference {
-    /// It starts from the module's folder, and not from the stack's.
+    /// The path is relative to the module's directory, and not to the stack's.
     pub from_module: bool,
-    /// With `*` for each part that is computed.
+    /// The path, with `*` for each computed part.
     pub glob: String,
-    /// When no part is.
+    /// The exact path, if no part is computed.
     pub literal: Option<String>,
-    /// Something reads it for sure. Any other string only may be a path.
+    /// The code certainly reads this path. Any other string only might be a path.
     pub is_read: bool,
     /// Every file that matches is read, as by `fileset`, and not just one of them.
     pub is_set: bool,
@@ -25,10 +25,10 @@ pub struct Reference {
 #[derive(Default)]
 pub struct References {
     pub found: Vec<Reference>,
-    /// It reads a file whose path is computed as a whole.
+    /// The code reads a file whose whole path is computed.
     pub reads_unseen: bool,
     pub outputs: OutputsRead,
-    /// The block at hand writes its `filename`.
+    /// The block that is being visited writes its `filename`.
     writes: bool,
 }
 
@@ -37,15 +37,15 @@ impl Reference {
         Self { is_read: true, ..text(path) }
     }
 
-    /// From the known parts of a text, with a computed one between each two.
-    pub fn of_parts<'p>(known: impl Iterator<Item = &'p str>) -> Option<Self> {
+    /// Builds a reference from the known parts of a text, with a computed part between each two.
+    pub fn from_parts<'p>(known: impl Iterator<Item = &'p str>) -> Option<Self> {
         let parts =
             known.flat_map(|part| [None, Some(part)]).skip(1).filter(|part| *part != Some(""));
         concatenated(parts.map(|part| part.map(text)))
     }
 
-    /// For a string that nothing is known to read. One that only counts from the code's own folder tells
-    /// nothing, and nor does one with no fixed step.
+    /// Whether a string that nothing is known to read looks like a path. A pattern does not count
+    /// if it matches everything in the code's own directory, or has no fixed component.
     pub fn may_be_path(&self) -> bool {
         let glob = &self.glob;
         self.literal.is_some()
@@ -56,15 +56,15 @@ impl Reference {
 }
 
 impl References {
-    /// A template file, or a string of HCL's JSON syntax.
+    /// Adds the references in a template file, or in a string of HCL's JSON syntax.
     pub fn add_template(&mut self, text: &str) {
         if let Ok(template) = text.parse::<Template>() {
-            self.found.extend(of_template(template.iter()));
+            self.found.extend(from_template(template.iter()));
             self.visit_template(&template);
         }
     }
 
-    /// Such as `data.terraform_remote_state.a.outputs.NAME`.
+    /// Adds the output that a traversal such as `data.terraform_remote_state.a.outputs.NAME` reads.
     pub fn add_output(&mut self, traversal: &Traversal) {
         let mut names = traversal.operators.iter().map(|step| name_in(step));
         match names.position(|name| name == Some("outputs")).and_then(|_| names.next().flatten()) {
@@ -89,17 +89,19 @@ impl Visit for References {
     fn visit_attr(&mut self, attribute: &Attribute) {
         match attribute.key.as_str() {
             "filename" if self.writes => return,
-            // Many a `source` is no file, and one that is computed is hardly ever.
-            "source" if of(&attribute.value).is_none() => {}
-            "source" | "source_file" | "source_dir" => self.add_read(of(&attribute.value)),
-            "command" => self.found.extend(words_of(&attribute.value)),
+            // A computed `source` is hardly ever a file.
+            "source" if from_expression(&attribute.value).is_none() => {}
+            "source" | "source_file" | "source_dir" => {
+                self.add_read(from_expression(&attribute.value))
+            }
+            "command" => self.found.extend(command_words(&attribute.value)),
             _ => {}
         }
         visit::visit_attr(self, attribute);
     }
 
     fn visit_expr(&mut self, expression: &Expression) {
-        self.found.extend(of(expression).filter(Reference::may_be_path));
+        self.found.extend(from_expression(expression).filter(Reference::may_be_path));
         visit::visit_expr(self, expression);
     }
 
@@ -112,7 +114,7 @@ impl Visit for References {
 
     fn visit_func_call(&mut self, call: &FuncCall) {
         let (name, mut arguments) = (call.name.name.as_str(), call.args.iter());
-        let path = arguments.next().and_then(of);
+        let path = arguments.next().and_then(from_expression);
         if name == "fileset" {
             let pattern = arguments.next().and_then(Expression::as_str).unwrap_or("**");
             self.add_read(path.map(|path| Reference {
@@ -137,7 +139,7 @@ fn name_in(step: &TraversalOperator) -> Option<&str> {
 }
 
 /// Each word of a shell command, since any may be a script.
-fn words_of(command: &Expression) -> Vec<Reference> {
+fn command_words(command: &Expression) -> Vec<Reference> {
     let line = command.as_str().map_or_else(|| command.to_string(), str::to_owned);
     let words = line.split(|c: char| c.is_whitespace() || "\"';&|()<>=\\".contains(c));
     let word = |word: &str| {
@@ -153,11 +155,11 @@ fn words_of(command: &Expression) -> Vec<Reference> {
     words.map(word).collect()
 }
 
-fn of(expression: &Expression) -> Option<Reference> {
+fn from_expression(expression: &Expression) -> Option<Reference> {
     match expression {
         Expression::String(literal) => Some(text(literal)),
-        Expression::StringTemplate(template) => of_template(template.iter()),
-        Expression::FuncCall(call) => of_call(call),
+        Expression::StringTemplate(template) => from_template(template.iter()),
+        Expression::FuncCall(call) => from_call(call),
         Expression::Traversal(traversal)
             if traversal.expr.as_variable().is_some_and(|name| name.as_str() == "path") =>
         {
@@ -173,32 +175,37 @@ fn of(expression: &Expression) -> Option<Reference> {
     }
 }
 
-fn of_call(call: &FuncCall) -> Option<Reference> {
+fn from_call(call: &FuncCall) -> Option<Reference> {
     let mut arguments = call.args.iter();
     let first = arguments.next()?;
     match call.name.name.as_str() {
-        "abspath" => of(first),
+        "abspath" => from_expression(first),
         "format" => {
             let mut pieces = first.as_str()?.split('%');
             let head = pieces.next().filter(|head| !head.is_empty()).map(|head| Some(text(head)));
-            concatenated(head.into_iter().chain(
-                pieces.flat_map(|piece| [arguments.next().and_then(of), piece.get(1..).map(text)]),
-            ))
+            concatenated(head.into_iter().chain(pieces.flat_map(|piece| {
+                [arguments.next().and_then(from_expression), piece.get(1..).map(text)]
+            })))
         }
         "join" => {
             let (separator, items) = (first.as_str()?, arguments.next()?.as_array()?);
-            concatenated(items.iter().flat_map(|item| [Some(text(separator)), of(item)]).skip(1))
+            concatenated(
+                items
+                    .iter()
+                    .flat_map(|item| [Some(text(separator)), from_expression(item)])
+                    .skip(1),
+            )
         }
         _ => None,
     }
 }
 
-fn of_template<'t>(elements: impl Iterator<Item = &'t Element>) -> Option<Reference> {
+fn from_template<'t>(elements: impl Iterator<Item = &'t Element>) -> Option<Reference> {
     concatenated(elements.map(|element| {
         element
             .as_literal()
             .map(|literal| text(literal))
-            .or_else(|| of(&element.as_interpolation()?.expr))
+            .or_else(|| from_expression(&element.as_interpolation()?.expr))
     }))
 }
 
@@ -212,7 +219,7 @@ fn text(text: &str) -> Reference {
 
 /// `None` stands for a part that is computed.
 fn concatenated(mut parts: impl Iterator<Item = Option<Reference>>) -> Option<Reference> {
-    // A computed start is some folder of the module's, most likely.
+    // A computed start is most likely a directory inside the module.
     let mut whole = parts.next()?.unwrap_or(Reference {
         from_module: true,
         glob: "**/*".to_owned(),
@@ -230,7 +237,7 @@ fn concatenated(mut parts: impl Iterator<Item = Option<Reference>>) -> Option<Re
             }
         }
     }
-    // Going up from a computed folder may lead anywhere.
+    // Going up from a computed directory may lead anywhere.
     if let Some((_, rest)) = whole.glob.rsplit_once("/../").filter(|(start, _)| start.contains('*'))
     {
         whole.glob = format!("**/{rest}");

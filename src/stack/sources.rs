@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::affected::is_prose;
+use super::affected::is_unused_by_plans;
 use super::mentions::{self, read_by_template};
 use super::module::source_files;
 use super::references::Reference;
@@ -20,32 +20,37 @@ use crate::paths::{
 use crate::plan::MAX_BYTES;
 use crate::{digest, files};
 
-/// Before `init`. Returns also the files of which only the plan can tell whether they are inputs.
+/// Runs before `init`. Also returns the uncommitted files that may turn out to be inputs once there
+/// is a plan.
 pub fn read(survey: &Survey, stack: &Stack) -> Result<(Sources, Uncommitted)> {
-    let (root, reach, given) = (&survey.disk.root, survey.reach(&stack.dir), stack.given_files());
+    let (root, stack_code, given) =
+        (&survey.disk.root, survey.stack_code(&stack.dir), stack.given_files());
     let mut search = Search {
         root,
         tracked: &survey.tracked,
         named: given
             .iter()
             .cloned()
-            .chain(reach.bases.iter().flat_map(|dir| automatic_files(root, dir)))
+            .chain(stack_code.bases.iter().flat_map(|dir| automatic_files(root, dir)))
             .collect(),
         patterns: stack.watch.iter().cloned().collect(),
         computed: BTreeSet::new(),
     };
-    mentions::of(survey, &reach, &given)
+    mentions::in_stack(survey, &stack_code, &given)
         .iter()
         .for_each(|one| search.add(one.base, &one.reference));
     for file in search.files()? {
         read_by_template(&root.join(file)).for_each(|reference| search.add(&stack.dir, &reference));
     }
-    if reach.unread_files().next().is_some() {
-        search.named.extend(survey.tracked.iter().filter(|file| !is_prose(file)).cloned());
+    if stack_code.unread_files().next().is_some() {
+        search
+            .named
+            .extend(survey.tracked.iter().filter(|file| !is_unused_by_plans(file)).cloned());
     }
     let lock_file = joined(&stack.dir, LOCK_FILE);
     let mut lock_files = vec![digest_of(&root.join(&lock_file))?];
-    // One that an earlier `init` left here is in no other checkout.
+    // An uncommitted lock file from an earlier `init` is missing in other checkouts, so its absence
+    // is accepted too.
     lock_files.extend((!search.tracked.contains(lock_file.as_str())).then_some(None));
     let sources = Sources {
         patterns: search.patterns.union(&search.computed).cloned().collect(),
@@ -53,8 +58,8 @@ pub fn read(survey: &Survey, stack: &Stack) -> Result<(Sources, Uncommitted)> {
         lock_files,
         ..Sources::default()
     };
-    let dirs = reach.folders.keys().cloned().collect();
-    let sources = of(survey, &stack.dir, dirs, search.named, sources)?;
+    let dirs = stack_code.dirs.keys().cloned().collect();
+    let sources = with_digests(survey, &stack.dir, dirs, search.named, sources)?;
     let mut uncommitted = BTreeSet::new();
     for pattern in &sources.computed {
         uncommitted.extend(matching(root, pattern)?);
@@ -76,7 +81,7 @@ struct Search<'s> {
 }
 
 impl Search<'_> {
-    /// What is read for sure counts whether or not git has it, and even if it only appears later.
+    /// A file that is certainly read counts even if it is not committed, or does not exist yet.
     fn add(&mut self, base: &str, Reference { glob, literal, is_read, is_set, .. }: &Reference) {
         let pattern = || {
             Some(joined(&globset::escape(base), glob))
@@ -86,14 +91,13 @@ impl Search<'_> {
             if *is_read {
                 if *is_set { &mut self.patterns } else { &mut self.computed }.extend(pattern());
             }
-            // It may be a folder's.
+            // The pattern may match a directory.
             if let Some(pattern) = pattern().and_then(|pattern| matcher(&pattern).ok()) {
                 let is_in = |file: &&String| {
-                    let mut folders = ancestors(file)
+                    let mut dirs = ancestors(file)
                         .skip(1)
                         .filter(|_| !glob.starts_with("**/") && !glob.ends_with("./*"));
-                    (!is_read && pattern.is_match(file))
-                        || folders.any(|folder| pattern.is_match(folder))
+                    (!is_read && pattern.is_match(file)) || dirs.any(|dir| pattern.is_match(dir))
                 };
                 self.named.extend(
                     self.tracked.iter().filter(is_in).filter(|file| !is_source_path(file)).cloned(),
@@ -110,9 +114,8 @@ impl Search<'_> {
         } else if *is_read && !self.root.join(&path).exists() {
             self.patterns.extend(pattern());
         } else if literal.contains('/') && !Module::is_in(&self.root.join(&path)) {
-            let folder = format!("{path}/");
-            let below =
-                self.tracked.range(folder.clone()..).take_while(|file| file.starts_with(&folder));
+            let dir = format!("{path}/");
+            let below = self.tracked.range(dir.clone()..).take_while(|file| file.starts_with(&dir));
             self.named.extend(below.filter(|file| *is_read || !is_source_path(file)).cloned());
         }
     }
@@ -127,12 +130,13 @@ impl Search<'_> {
     }
 }
 
-/// The same places as they are now. Downloaded modules and the stack's settings stay as they were.
-pub fn again(survey: &Survey, dir: &str, planned: &Sources) -> Result<Sources> {
+/// Reads the same paths again. Downloaded modules and the stack's settings keep their planned
+/// digests.
+pub fn read_again(survey: &Survey, dir: &str, planned: &Sources) -> Result<Sources> {
     let root = &survey.disk.root;
     let dirs = planned.code.keys().map(|path| folder_of(path)).collect();
     let lock_files = vec![digest_of(&root.join(dir).join(LOCK_FILE))?];
-    of(
+    with_digests(
         survey,
         dir,
         dirs,
@@ -141,7 +145,7 @@ pub fn again(survey: &Survey, dir: &str, planned: &Sources) -> Result<Sources> {
     )
 }
 
-fn of(
+fn with_digests(
     survey: &Survey,
     dir: &str,
     dirs: BTreeSet<String>,
@@ -180,7 +184,7 @@ fn may_be_input(path: &str) -> bool {
 
 /// Files that git ignores are left out: no other checkout would have them.
 fn matching(root: &Path, pattern: &str) -> Result<Vec<String>> {
-    // The engine reports a pattern of its own that is broken.
+    // An invalid pattern in the code is left for the engine to report.
     let Ok(matcher) = matcher(pattern) else { return Ok(Vec::new()) };
     let fixed = fixed_start(pattern);
     let mut walk = ignore::WalkBuilder::new(root.join(fixed));
@@ -189,7 +193,7 @@ fn matching(root: &Path, pattern: &str) -> Result<Vec<String>> {
     walk.max_depth((!rest.is_empty() && !rest.contains("**")).then(|| rest.split('/').count()));
     walk.filter_entry(|entry| !is_working_data(&entry.file_name().to_string_lossy()));
     let paths = if root.join(fixed).exists() { files_in(&walk, root)? } else { Vec::new() };
-    // A name that is computed as a whole hardly means a log or a readme.
+    // A fully computed file name is unlikely to mean a log or a readme.
     let paths = paths.into_iter().filter(|path| {
         name_of(pattern) != "*" || !(path.ends_with(".log") || path.ends_with(".md"))
     });
@@ -198,7 +202,8 @@ fn matching(root: &Path, pattern: &str) -> Result<Vec<String>> {
         .collect())
 }
 
-/// By their paths from `base`. A folder that cannot be listed must not pass for an empty one.
+/// Returns paths relative to `base`. A directory that cannot be listed is an error, so that it is
+/// not mistaken for an empty directory.
 pub(super) fn files_in(walk: &ignore::WalkBuilder, base: &Path) -> Result<Vec<String>> {
     let mut found = Vec::new();
     for entry in walk.build().filter(|entry| entry.as_ref().err().is_none_or(ignore::Error::is_io))
@@ -216,7 +221,7 @@ pub(super) fn digests(root: &Path, paths: impl IntoIterator<Item = String>) -> R
     paths.into_iter().filter_map(digest).collect()
 }
 
-/// `None` when there is no such file.
+/// Returns `None` if there is no such file.
 pub fn digest_of(file: &Path) -> Result<Option<String>> {
     file.is_file()
         .then(|| files::read(file, MAX_BYTES).map(|bytes| digest::of_bytes(&bytes)))

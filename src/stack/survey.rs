@@ -1,8 +1,8 @@
-//! The repository's code, with each folder read once. No engine is run.
+//! The repository's code, with each directory read once. No engine is run.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -10,8 +10,9 @@ use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use super::Module;
+use super::disk::Disk;
 use super::links::Links;
-use super::module::{self, is_source_file};
+use super::module::is_source_file;
 use super::unit::{self, Unit};
 use crate::files;
 use crate::paths::{folder_of, joined, name_of};
@@ -21,16 +22,9 @@ pub struct Survey {
     /// The committed and staged files.
     pub tracked: Rc<BTreeSet<String>>,
     pub(super) links: Rc<Links>,
-    /// The folders that have code, once they have been searched for.
+    /// The directories that have code, once they have been searched for.
     pub(super) walked: OnceCell<BTreeSet<String>>,
-    folders: RefCell<HashMap<String, Rc<CodeDir>>>,
-}
-
-/// The files on disk, or as they were before a change.
-pub(super) struct Disk {
-    pub root: PathBuf,
-    /// What stands in for a file on disk; `None` for one that did not exist.
-    pub earlier: BTreeMap<String, Option<String>>,
+    dirs: RefCell<HashMap<String, Rc<CodeDir>>>,
 }
 
 pub struct CodeDir {
@@ -38,30 +32,21 @@ pub struct CodeDir {
     pub unit: Option<Unit>,
 }
 
-/// The folders whose code makes up one stack, by their paths from the root.
-pub struct Reach {
-    pub folders: BTreeMap<String, Rc<CodeDir>>,
-    /// What a plain relative path in that code counts from.
+/// The directories whose code makes up one stack, by their paths from the root.
+pub struct StackCode {
+    pub dirs: BTreeMap<String, Rc<CodeDir>>,
+    /// The directories that a plain relative path in that code may start from.
     pub bases: Vec<String>,
-    /// The links on the way to those folders.
+    /// The links on the way to those directories.
     pub(super) links: Vec<String>,
 }
 
-impl Disk {
-    pub fn text(&self, path: &str) -> Option<String> {
-        let on_disk = || files::read_text(&self.root.join(path), module::MAX_FILE_BYTES).ok();
-        self.earlier.get(path).cloned().unwrap_or_else(on_disk)
-    }
-
-    pub fn is_file(&self, path: &str) -> bool {
-        self.earlier.get(path).map_or_else(|| self.root.join(path).is_file(), Option::is_some)
-    }
-
-    fn folder(&self, dir: &str) -> CodeDir {
-        let Ok(mut names) = files::names_in(&self.root.join(dir)).map(BTreeSet::from_iter) else {
-            return CodeDir { module: Module::unlisted(), unit: None };
+impl CodeDir {
+    fn read(disk: &Disk, dir: &str) -> Self {
+        let Ok(mut names) = files::names_in(&disk.root.join(dir)).map(BTreeSet::from_iter) else {
+            return Self { module: Module::unlisted(), unit: None };
         };
-        for (path, text) in self.earlier.iter().filter(|(path, _)| folder_of(path) == dir) {
+        for (path, text) in disk.earlier.iter().filter(|(path, _)| folder_of(path) == dir) {
             let name = name_of(path).to_owned();
             if text.is_some() {
                 names.insert(name)
@@ -71,28 +56,26 @@ impl Disk {
         }
         let unit = unit::FILES.iter().find(|name| names.contains(**name));
         let code = names.iter().filter(|name| is_source_file(name)).cloned().collect();
-        CodeDir {
-            module: Module::of(code, |name| self.text(&joined(dir, name))),
-            unit: unit.map(|name| Unit::read(self, dir, name)),
+        Self {
+            module: Module::from_files(code, |name| disk.text(&joined(dir, name))),
+            unit: unit.map(|name| Unit::read(disk, dir, name)),
         }
     }
-}
 
-impl CodeDir {
     pub fn has_code(&self) -> bool {
         self.module.has_code() || self.unit.is_some()
     }
 }
 
 impl Survey {
-    /// `links` are those of the `tracked` files that are symbolic links.
+    /// `links` are the `tracked` files that are symbolic links.
     pub fn new(root: &Path, tracked: BTreeSet<String>, links: &[String]) -> Self {
         Self {
             disk: Disk { root: root.to_owned(), earlier: BTreeMap::new() },
             tracked: Rc::new(tracked),
             links: Rc::new(Links::read(root, links)),
             walked: OnceCell::new(),
-            folders: RefCell::default(),
+            dirs: RefCell::default(),
         }
     }
 
@@ -101,68 +84,70 @@ impl Survey {
         let edited: BTreeSet<_> = earlier.keys().map(|path| folder_of(path)).collect();
         let edits_units = earlier.keys().any(|path| path.ends_with(".hcl"));
         self.read_ahead(&self.dirs_with_code()?);
-        let mut folders = self.folders.borrow().clone();
-        folders.retain(|dir, old| !(edited.contains(dir) || edits_units && old.unit.is_some()));
+        let mut dirs = self.dirs.borrow().clone();
+        dirs.retain(|dir, old| !(edited.contains(dir) || edits_units && old.unit.is_some()));
         Ok(Self {
             disk: Disk { root: self.disk.root.clone(), earlier },
             tracked: self.tracked.clone(),
             links: self.links.clone(),
             walked: OnceCell::from(&self.dirs_with_code()? | &edited),
-            folders: RefCell::new(folders),
+            dirs: RefCell::new(dirs),
         })
     }
 
-    pub fn folder(&self, dir: &str) -> Rc<CodeDir> {
-        if let Some(known) = self.folders.borrow().get(dir) {
+    pub fn code_in(&self, dir: &str) -> Rc<CodeDir> {
+        if let Some(known) = self.dirs.borrow().get(dir) {
             return known.clone();
         }
-        let folder = Rc::new(self.disk.folder(dir));
-        self.folders.borrow_mut().insert(dir.to_owned(), folder.clone());
-        folder
+        let dir_code = Rc::new(CodeDir::read(&self.disk, dir));
+        self.dirs.borrow_mut().insert(dir.to_owned(), dir_code.clone());
+        dir_code
     }
 
     /// Parsing is most of the time that a large repository takes, so every core does its share.
     pub(super) fn read_ahead(&self, dirs: &BTreeSet<String>) {
-        let mut folders = self.folders.borrow_mut();
-        let unread: Vec<_> = dirs.iter().filter(|dir| !folders.contains_key(*dir)).collect();
+        let mut cache = self.dirs.borrow_mut();
+        let unread: Vec<_> = dirs.iter().filter(|dir| !cache.contains_key(*dir)).collect();
         // The parser recurses, and needs as large a stack as the main thread has. Without a pool,
         // each directory is read when it is asked for.
         let Ok(pool) = ThreadPoolBuilder::new().stack_size(8 << 20).build() else { return };
         let disk = &self.disk;
-        let read: Vec<_> = pool
-            .install(|| unread.par_iter().map(|dir| ((*dir).clone(), disk.folder(dir))).collect());
-        folders.extend(read.into_iter().map(|(dir, folder)| (dir, Rc::new(folder))));
+        let read: Vec<_> = pool.install(|| {
+            unread.par_iter().map(|dir| ((*dir).clone(), CodeDir::read(disk, dir))).collect()
+        });
+        cache.extend(read.into_iter().map(|(dir, dir_code)| (dir, Rc::new(dir_code))));
     }
 
-    pub fn reach(&self, dir: &str) -> Reach {
-        let source = self.folder(dir).unit.as_ref().and_then(|unit| unit.source.clone());
+    pub fn stack_code(&self, dir: &str) -> StackCode {
+        let source = self.code_in(dir).unit.as_ref().and_then(|unit| unit.source.clone());
         let bases: Vec<_> = [dir.to_owned()].into_iter().chain(source).collect();
-        let (mut open, mut folders, mut links) = (bases.clone(), BTreeMap::new(), Vec::new());
+        let (mut open, mut dirs, mut links) = (bases.clone(), BTreeMap::new(), Vec::new());
         while let Some(dir) = open.pop() {
             // The engine goes on from where a link leads.
             let dir = self.links.follow(&dir, &mut links);
-            folders.entry(dir).or_insert_with_key(|dir| {
-                let folder = self.folder(dir);
-                open.extend(folder.module.local_sources().map(|source| joined(dir, source)));
-                folder
+            dirs.entry(dir).or_insert_with_key(|dir| {
+                let dir_code = self.code_in(dir);
+                open.extend(dir_code.module.local_sources().map(|source| joined(dir, source)));
+                dir_code
             });
         }
-        Reach { folders, bases, links }
+        StackCode { dirs, bases, links }
     }
 }
 
-impl Reach {
-    /// Code that the engine may well accept, but that could name any file or module unseen.
+impl StackCode {
+    /// The files that plangate cannot parse. The engine may accept them, and they could refer to
+    /// any file or module.
     pub fn unread_files(&self) -> impl Iterator<Item = String> {
         self.modules()
             .flat_map(|(dir, module)| module.unread.iter().map(move |name| joined(dir, name)))
     }
 
     pub fn modules(&self) -> impl Iterator<Item = (&String, &Module)> {
-        self.folders.iter().map(|(dir, folder)| (dir, &folder.module))
+        self.dirs.iter().map(|(dir, dir_code)| (dir, &dir_code.module))
     }
 
     pub(super) fn units(&self) -> impl Iterator<Item = (&String, &Unit)> {
-        self.folders.iter().filter_map(|(dir, folder)| Some((dir, folder.unit.as_ref()?)))
+        self.dirs.iter().filter_map(|(dir, dir_code)| Some((dir, dir_code.unit.as_ref()?)))
     }
 }

@@ -11,12 +11,13 @@ use crate::{digest, files};
 
 pub struct Uncommitted {
     root: PathBuf,
-    /// From before planning, so that an edit during it makes the plan stale.
+    /// The digests are taken before planning, so that an edit during planning makes the plan stale.
     files: Digests,
 }
 
 impl Uncommitted {
-    /// A file that the environment points a program to, as `GOOGLE_APPLICATION_CREDENTIALS` does, is a login's.
+    /// Leaves out credential files that an environment variable points to, as
+    /// `GOOGLE_APPLICATION_CREDENTIALS` does.
     pub(super) fn new(root: &Path, mut files: Digests) -> Self {
         let settings = std::env::vars_os().filter(|(name, _)| {
             let name = name.to_string_lossy();
@@ -30,9 +31,9 @@ impl Uncommitted {
         Self { root: root.to_owned(), files }
     }
 
-    /// Adds those files to the inputs whose names could have been computed: each word of the name
-    /// occurs in the plan, its code or its other inputs.
-    pub fn add_those_read(mut self, plan_json: &str, sources: &mut Sources) {
+    /// Adds a file to the inputs if the code could have computed its name: each word of the name
+    /// occurs in the plan, the code or the other inputs.
+    pub fn add_likely_inputs(mut self, plan_json: &str, sources: &mut Sources) {
         if self.files.is_empty() {
             return;
         }

@@ -8,30 +8,30 @@ use hcl_edit::expr::{Expression, FuncCall, ObjectKey, ObjectValue, Traversal, Tr
 use hcl_edit::structure::{Attribute, Body};
 use hcl_edit::visit::{self, Visit};
 
+use super::disk::Disk;
 use super::references::{Reference, References};
-use super::survey::Disk;
-use super::unit_paths::{BUDGET, Scope, UNKNOWN};
+use super::unit_paths::{BUDGET, PathResolver, UNIT_FILE, UNKNOWN};
 use crate::freshness::outputs::OutputsRead;
 use crate::paths::{folder_of, joined, relative};
 
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
-pub const FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", STACK_FILE];
+pub const FILES: [&str; 3] = [UNIT_FILE, "terragrunt.hcl.json", STACK_FILE];
 
-/// Through a link to its own folder, a file can read itself under ever new names.
-const MOST_CONFIGS: usize = 100;
+/// Through a link to its own directory, a file can read itself under ever new names.
+const MAX_CONFIGS: usize = 100;
 
 /// Paths are from the repository root.
 #[derive(Default)]
 pub struct Unit {
-    /// Its own file, and then those that it includes or reads as configuration.
+    /// The unit's own file, followed by the files that it includes or reads as configuration.
     pub configs: Vec<String>,
     pub includes: Vec<String>,
-    /// It is more than settings for others to include.
+    /// The unit can be run, and is not only settings for other units to include.
     pub is_runnable: bool,
-    /// The module that it wraps, when that is in the repository.
+    /// The module that the unit wraps, if that module is in the repository.
     pub source: Option<String>,
     pub(super) has_remote_source: bool,
-    /// The folders of other units.
+    /// The directories of the units that this unit depends on.
     pub dependencies: Vec<String>,
     /// Its `terraform_binary`.
     pub binary: Option<String>,
@@ -39,11 +39,11 @@ pub struct Unit {
     pub backend: Option<String>,
     /// The names of its `extra_arguments` blocks, in the order in which Terragrunt merges them.
     pub extra_arguments: Vec<String>,
-    /// Those of `configs` that have `dependency` blocks.
+    /// The files in `configs` that have `dependency` blocks.
     dependency_files: Vec<String>,
-    /// It includes a file without merging it, so `render` leaves that file's dependencies out.
+    /// The unit includes a file without merging it, so `render` omits that file's dependencies.
     has_unmerged_include: bool,
-    /// It calls a function that tells which command is run, or reads a file that may do so.
+    /// The unit calls a function that returns the current command, or reads a file that may do so.
     asks_for_command: bool,
     /// One of its `configs` has a `feature` block, which `render` misreads.
     pub has_features: bool,
@@ -51,17 +51,17 @@ pub struct Unit {
     pub features: BTreeMap<String, String>,
     /// The outputs that each key of an object is made from. Such a key may be an input.
     outputs_by_key: BTreeMap<String, OutputsRead>,
-    /// It has code whose place cannot be told.
+    /// The unit uses code that plangate cannot find or parse.
     pub(super) incomplete: bool,
-    /// Counted from the unit's folder.
+    /// These paths are relative to the unit's directory.
     pub(super) references: References,
 }
 
 struct Reader<'r> {
     unit: &'r mut Unit,
-    scope: Scope<'r>,
-    /// The folder of the file at hand, from the unit's.
-    beside: String,
+    resolver: PathResolver<'r>,
+    /// The directory of the file that is being read, relative to the unit's directory.
+    file_dir: String,
 }
 
 impl Unit {
@@ -76,7 +76,7 @@ impl Unit {
         unit
     }
 
-    /// Of any of its dependencies.
+    /// Whether the unit may read an output of this name from any of its dependencies.
     pub fn may_read_output(&self, name: &str) -> bool {
         self.incomplete || self.references.outputs.includes(name)
     }
@@ -114,7 +114,7 @@ impl Unit {
         self.configs[0].ends_with(STACK_FILE)
     }
 
-    /// `file` is evaluated as if it stood in the folder `home`.
+    /// `file` is evaluated as if it stood in the directory `home`.
     fn add(&mut self, disk: &Disk, budget: &Cell<usize>, dir: &str, home: &str, file: &str) {
         if self.configs.iter().any(|known| known == file) {
             return;
@@ -137,8 +137,9 @@ impl Unit {
                 self.features.entry(name.as_str().to_owned()).or_insert(default.value.to_string());
             }
         }
-        let scope = Scope { disk, dir, home, parent: folder_of(file), body: &body, budget };
-        let mut reader = Reader { unit: self, scope, beside: relative(dir, &folder_of(file)) };
+        let resolver =
+            PathResolver { disk, dir, home, parent: folder_of(file), body: &body, budget };
+        let mut reader = Reader { unit: self, resolver, file_dir: relative(dir, &folder_of(file)) };
         reader.settings(&body);
         reader.visit_body(&body);
     }
@@ -151,13 +152,13 @@ impl Reader<'_> {
             blocks.filter_map(move |block| Some(&block.body.get_attribute(name)?.value))
         };
         let includes: Vec<_> =
-            within("include", "path").map(|path| self.scope.text(path)).collect();
+            within("include", "path").map(|path| self.resolver.text(path)).collect();
         if let Some(first) = includes.first() {
-            self.scope.parent = folder_of(&joined(self.scope.dir, first));
+            self.resolver.parent = folder_of(&joined(self.resolver.dir, first));
             self.unit.is_runnable = true;
         }
-        self.unit.includes.extend(includes.iter().map(|path| joined(self.scope.dir, path)));
-        includes.iter().for_each(|path| self.config(path, Some(self.scope.home)));
+        self.unit.includes.extend(includes.iter().map(|path| joined(self.resolver.dir, path)));
+        includes.iter().for_each(|path| self.config(path, Some(self.resolver.home)));
         self.unit.has_unmerged_include |=
             within("include", "merge_strategy").any(|how| how.as_str() == Some("no_merge"));
         let extra =
@@ -178,13 +179,14 @@ impl Reader<'_> {
         }
         let listed = within("dependencies", "paths").filter_map(Expression::as_array).flatten();
         for path in within("dependency", "config_path").chain(listed) {
-            let path = self.scope.path(path);
-            let path = joined(self.scope.dir, path.trim_end_matches(FILES[0]));
+            let path = self.resolver.path(path);
+            let path = joined(self.resolver.dir, path.trim_end_matches(UNIT_FILE));
             self.unit.dependencies.extend(Some(path).filter(|path| !path.contains(UNKNOWN)));
         }
-        // What a unit includes it may override, so its own settings come last.
-        if self.scope.home == self.scope.dir {
-            within("terraform", "source").for_each(|source| self.source(&self.scope.text(source)));
+        // A unit can override what it includes, so its own settings come last.
+        if self.resolver.home == self.resolver.dir {
+            within("terraform", "source")
+                .for_each(|source| self.source(&self.resolver.text(source)));
             let binary = body.get_attribute("terraform_binary").and_then(|one| one.value.as_str());
             self.unit.binary = binary.map(str::to_owned).or(self.unit.binary.take());
         }
@@ -199,33 +201,40 @@ impl Reader<'_> {
         self.unit.has_remote_source = is_remote;
         self.unit.incomplete |= !is_remote && source.contains(UNKNOWN);
         self.unit.source =
-            (!is_remote && !source.contains(UNKNOWN)).then(|| joined(self.scope.dir, source));
+            (!is_remote && !source.contains(UNKNOWN)).then(|| joined(self.resolver.dir, source));
     }
 
-    /// An included file is evaluated in the folder of the one that includes it; one that is read, in its own.
+    /// An included file is evaluated in the including file's directory. A file from
+    /// `read_terragrunt_config` is evaluated in its own directory.
     fn config(&mut self, path: &str, home: Option<&str>) {
-        if path.contains(UNKNOWN) || self.unit.configs.len() >= MOST_CONFIGS {
+        if path.contains(UNKNOWN) || self.unit.configs.len() >= MAX_CONFIGS {
             self.unit.incomplete = true;
             return;
         }
-        let Scope { disk, budget, dir, .. } = self.scope;
-        for file in self.places(path).iter().map(|path| joined(dir, path)) {
+        let PathResolver { disk, budget, dir, .. } = self.resolver;
+        for file in self.candidate_paths(path).iter().map(|path| joined(dir, path)) {
             self.unit.add(disk, budget, dir, home.unwrap_or(&folder_of(&file)), &file);
         }
     }
 
-    /// A relative path counts from the unit's folder for some functions, and from the file's for others.
-    fn places(&self, path: &str) -> Vec<String> {
-        let beside = (self.beside != ".").then(|| joined(&self.beside, path));
-        [path.to_owned()].into_iter().chain(beside).collect()
+    /// Some functions resolve a relative path from the unit's directory, and others from the file's
+    /// directory.
+    fn candidate_paths(&self, path: &str) -> Vec<String> {
+        let file_dir = (self.file_dir != ".").then(|| joined(&self.file_dir, path));
+        [path.to_owned()].into_iter().chain(file_dir).collect()
     }
 
     fn mention(&mut self, text: &str, is_read: bool) {
-        // Such as `-var-file=PATH`.
+        // The text may be a flag such as `-var-file=PATH`.
         let text = text.rsplit('=').next().unwrap_or(text);
-        let places =
-            if text.starts_with(UNKNOWN) { vec![text.to_owned()] } else { self.places(text) };
-        for reference in places.iter().map(|path| Reference::of_parts(path.split(UNKNOWN))) {
+        let candidate_paths = if text.starts_with(UNKNOWN) {
+            vec![text.to_owned()]
+        } else {
+            self.candidate_paths(text)
+        };
+        for reference in
+            candidate_paths.iter().map(|path| Reference::from_parts(path.split(UNKNOWN)))
+        {
             let reference = reference.map(|one| Reference { from_module: false, ..one });
             if is_read {
                 self.unit.references.add_read(reference);
@@ -240,7 +249,7 @@ fn is_the_word_dependency(expression: &Expression) -> bool {
     expression.as_variable().is_some_and(|name| name.as_str() == "dependency")
 }
 
-/// Such as `dependency.vpc.outputs.id`, or `local.shared.dependency.vpc.outputs.id`.
+/// Matches `dependency.vpc.outputs.id` and `local.shared.dependency.vpc.outputs.id`.
 fn is_about_a_dependency(traversal: &Traversal) -> bool {
     let is_step = |step: &TraversalOperator| match step {
         TraversalOperator::GetAttr(name) => name.as_str() == "dependency",
@@ -259,7 +268,7 @@ impl Visit for Reader<'_> {
 
     fn visit_expr(&mut self, expression: &Expression) {
         if matches!(expression, Expression::String(_) | Expression::StringTemplate(_)) {
-            self.mention(&self.scope.text(expression), false);
+            self.mention(&self.resolver.text(expression), false);
         }
         self.unit.references.outputs.all |= is_the_word_dependency(expression);
         visit::visit_expr(self, expression);
@@ -288,7 +297,7 @@ impl Visit for Reader<'_> {
     }
 
     fn visit_func_call(&mut self, call: &FuncCall) {
-        let path = call.args.iter().next().map(|path| self.scope.text(path)).unwrap_or_default();
+        let path = call.args.iter().next().map(|path| self.resolver.text(path)).unwrap_or_default();
         match call.name.name.as_str() {
             "read_terragrunt_config" => self.config(&path, None),
             "get_terraform_command" | "get_terraform_cli_args" => self.unit.asks_for_command = true,
@@ -296,7 +305,7 @@ impl Visit for Reader<'_> {
             "fileset" => self.mention(&format!("{path}/{UNKNOWN}"), true),
             // A nearer file that is added or removed changes which one is found.
             "find_in_parent_folders" => {
-                let tried = self.scope.tried_above(call);
+                let tried = self.resolver.tried_in_parent_dirs(call);
                 self.unit.references.found.extend(tried.iter().map(|path| Reference::read(path)));
             }
             "templatefile" | "read_tfvars_file" | "sops_decrypt_file" | "mark_as_read" => {

@@ -1,28 +1,30 @@
-//! Works out the texts of a Terragrunt file as far as that can be done without running it. A folder
-//! comes out relative to the unit's.
+//! Evaluates the strings of a Terragrunt file as far as possible without running Terragrunt.
+//! Directories in the result are relative to the unit's directory.
 
 use std::cell::Cell;
 
 use hcl_edit::expr::{Expression, FuncCall, TraversalOperator};
 use hcl_edit::structure::Body;
 
-use super::survey::Disk;
-use super::unit::FILES;
+use super::disk::Disk;
+
 use crate::paths::{ancestors, folder_of, joined, name_of, relative};
 
+pub const UNIT_FILE: &str = "terragrunt.hcl";
 /// Stands for a part that is computed.
 pub const UNKNOWN: char = '\0';
 
-/// Of locals that refer to locals.
-const MOST_DEPTH: u8 = 6;
+/// How deeply locals may refer to other locals.
+const MAX_DEPTH: u8 = 6;
 
-/// Locals that repeat each other multiply. This many steps and bytes are far more than a real file takes.
+/// Locals that repeat each other can grow exponentially. Real files need far fewer steps and bytes
+/// than this.
 pub const BUDGET: usize = 4 << 20;
 
-/// Folders are from the repository root.
-pub struct Scope<'s> {
+/// Its directories are relative to the repository root.
+pub struct PathResolver<'s> {
     pub disk: &'s Disk,
-    /// The unit's.
+    /// The unit's directory.
     pub dir: &'s str,
     /// What `get_terragrunt_dir()` is here.
     pub home: &'s str,
@@ -33,28 +35,29 @@ pub struct Scope<'s> {
     pub budget: &'s Cell<usize>,
 }
 
-impl Scope<'_> {
+impl PathResolver<'_> {
     pub fn text(&self, expression: &Expression) -> String {
-        self.nested(expression, 0)
+        self.evaluate(expression, 0)
     }
 
-    /// For a setting whose plain path counts from `home`.
+    /// Evaluates a setting in which a plain path is relative to `home`.
     pub fn path(&self, expression: &Expression) -> String {
-        expression
-            .as_str()
-            .map_or_else(|| self.text(expression), |path| self.near(&joined(self.home, path)))
+        expression.as_str().map_or_else(
+            || self.text(expression),
+            |path| self.relative_to_unit(&joined(self.home, path)),
+        )
     }
 
     /// The files that `find_in_parent_folders` looks for, up to the one that it finds.
-    pub fn tried_above(&self, call: &FuncCall) -> Vec<String> {
-        let (mut tried, found) = self.search_above(call, 0);
+    pub fn tried_in_parent_dirs(&self, call: &FuncCall) -> Vec<String> {
+        let (mut tried, found) = self.search_parent_dirs(call, 0);
         tried.extend(found.filter(|path| self.disk.is_file(path)));
-        tried.iter().map(|path| self.near(path)).collect()
+        tried.iter().map(|path| self.relative_to_unit(path)).collect()
     }
 
-    fn search_above(&self, call: &FuncCall, depth: u8) -> (Vec<String>, Option<String>) {
+    fn search_parent_dirs(&self, call: &FuncCall, depth: u8) -> (Vec<String>, Option<String>) {
         let name =
-            call.args.iter().next().map_or(FILES[0].to_owned(), |name| self.nested(name, depth));
+            call.args.iter().next().map_or(UNIT_FILE.to_owned(), |name| self.evaluate(name, depth));
         let mut missing = Vec::new();
         for path in ancestors(self.home).skip(1).map(|dir| joined(dir, &name)) {
             if self.disk.is_file(&path) || self.disk.root.join(&path).is_dir() {
@@ -65,21 +68,21 @@ impl Scope<'_> {
         (missing, None)
     }
 
-    fn near(&self, path: &str) -> String {
+    fn relative_to_unit(&self, path: &str) -> String {
         relative(self.dir, path)
     }
 
-    fn nested(&self, expression: &Expression, depth: u8) -> String {
+    fn evaluate(&self, expression: &Expression, depth: u8) -> String {
         let known = match expression {
-            _ if depth > MOST_DEPTH || self.budget.get() == 0 => None,
+            _ if depth > MAX_DEPTH || self.budget.get() == 0 => None,
             Expression::String(text) => Some(text.value().clone()),
-            Expression::Parenthesis(inner) => Some(self.nested(inner.inner(), depth)),
+            Expression::Parenthesis(inner) => Some(self.evaluate(inner.inner(), depth)),
             Expression::StringTemplate(template) => Some(
                 template
                     .iter()
                     .map(|part| match (part.as_literal(), part.as_interpolation()) {
                         (Some(text), _) => text.value().clone(),
-                        (_, Some(inner)) => self.nested(&inner.expr, depth),
+                        (_, Some(inner)) => self.evaluate(&inner.expr, depth),
                         (None, None) => UNKNOWN.into(),
                     })
                     .collect(),
@@ -93,7 +96,7 @@ impl Scope<'_> {
                 let mut locals =
                     self.body.blocks().filter(|block| block.ident.as_str() == "locals");
                 let local = locals.find_map(|block| block.body.get_attribute(name.as_str()));
-                local.map(|local| self.nested(&local.value, depth + 1))
+                local.map(|local| self.evaluate(&local.value, depth + 1))
             }
             _ => None,
         };
@@ -104,10 +107,10 @@ impl Scope<'_> {
 
     fn call(&self, call: &FuncCall, depth: u8) -> Option<String> {
         let first = || {
-            let text = self.nested(call.args.iter().next()?, depth);
+            let text = self.evaluate(call.args.iter().next()?, depth);
             Some(text).filter(|text| !text.contains(UNKNOWN))
         };
-        // Of several includes, the call names one.
+        // If there are several includes, the call's argument names one of them.
         let parent = || {
             let mut includes = self.body.blocks().filter(|block| block.ident.as_str() == "include");
             let label = first()?;
@@ -115,21 +118,23 @@ impl Scope<'_> {
                 .find(|block| block.labels.first().is_some_and(|one| one.as_str() == label))?;
             Some(folder_of(&joined(
                 self.dir,
-                &self.nested(&named.body.get_attribute("path")?.value, depth + 1),
+                &self.evaluate(&named.body.get_attribute("path")?.value, depth + 1),
             )))
         };
         let parent = || parent().unwrap_or_else(|| self.parent.clone());
         Some(match call.name.name.as_str() {
-            "get_terragrunt_dir" => self.near(self.home),
+            "get_terragrunt_dir" => self.relative_to_unit(self.home),
             "get_original_terragrunt_dir" => ".".to_owned(),
-            "get_parent_terragrunt_dir" | "path_relative_from_include" => self.near(&parent()),
-            "get_repo_root" | "get_path_to_repo_root" => self.near("."),
+            "get_parent_terragrunt_dir" | "path_relative_from_include" => {
+                self.relative_to_unit(&parent())
+            }
+            "get_repo_root" | "get_path_to_repo_root" => self.relative_to_unit("."),
             "get_path_from_repo_root" => self.home.to_owned(),
             "path_relative_to_include" => relative(&parent(), self.home),
             "find_in_parent_folders" => {
-                match (self.search_above(call, depth).1, call.args.iter().nth(1)) {
-                    (Some(found), _) => self.near(&found),
-                    (None, fallback) => self.nested(fallback?, depth),
+                match (self.search_parent_dirs(call, depth).1, call.args.iter().nth(1)) {
+                    (Some(found), _) => self.relative_to_unit(&found),
+                    (None, fallback) => self.evaluate(fallback?, depth),
                 }
             }
             "abspath" => first()?,

@@ -31,37 +31,40 @@ impl DriftCheck<'_> {
         worker: &Worker<'_>,
         reporter: &mut Reporter<'_>,
     ) -> Result<report::Stack> {
-        let &Self { repo, refresh_only, cancel } = self;
+        let &Self { refresh_only, cancel, .. } = self;
         let mode =
             if refresh_only { Some("-refresh-only") } else { stack.destroy.then_some("-destroy") };
         let arguments = Arguments::new(&stack.var_files, &Vec::from_iter(mode.map(str::to_owned)))?;
         let Some((prepared, _)) =
-            PreparedStack::initialised(repo, stack, arguments, worker, reporter, cancel).await?
+            PreparedStack::initialised(stack, arguments, worker, reporter, cancel).await?
         else {
             return Ok(reporter.excluded());
         };
         let arguments = &prepared.workdir.arguments;
         ensure!(
             !(arguments.skips_refresh() || arguments.has("target") || arguments.has("exclude")),
-            "{} keeps the engine from looking at everything, so drift would pass unseen. Leave \
-             `-refresh=false`, `-target` and `-exclude` out for this job",
+            "{} stops the engine from refreshing every resource, so drift could be missed. Remove `-refresh=false`, `-target` and `-exclude` for this job",
             if prepared.workdir.unit.is_some() {
                 "`TF_CLI_ARGS` or `extra_arguments`"
             } else {
                 "`TF_CLI_ARGS`"
             }
         );
-        let made = planning::make(repo, &prepared, &worker.log, reporter).await?;
-        let plan = engine::parse_shown_plan(&made.json)?;
-        let mut report =
-            reporter.evaluate_drift(&plan, made.plan_mode, &made.said, refresh_only)?;
-        report.diagnostics.extend(made.warnings);
-        report.freshness = freshness::unchecked(&made.state_now);
+        let new_plan = planning::make_plan(&prepared, &worker.log, reporter).await?;
+        let plan = engine::parse_shown_plan(&new_plan.json)?;
+        let mut report = reporter.evaluate_drift(
+            &plan,
+            new_plan.plan_mode,
+            &new_plan.engine_messages,
+            refresh_only,
+        )?;
+        report.diagnostics.extend(new_plan.warnings);
+        report.freshness = freshness::unchecked(&new_plan.state_now);
         // What an apply has just made would look like drift, and what it has repaired like none.
-        if made.state != made.state_now {
-            let summary = "The state changed during the check. Run it again.";
+        if new_plan.state != new_plan.state_now {
+            let summary = "The state changed during the drift check. Run the check again.";
             report.diagnostics.push(Diagnostic::new(Severity::Error, summary));
-        } else if !made.state.exists() {
+        } else if !new_plan.state.exists() {
             let summary = "There is no state, so there is nothing to compare.";
             report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
         }

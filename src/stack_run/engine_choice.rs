@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::console;
 use crate::engine::{Cancel, Engine, Flavor, Pin, Terragrunt};
 use crate::repo::Repo;
 use crate::report::Needs;
@@ -12,7 +13,7 @@ use crate::stack::Stack;
 pub struct EngineChoice<'r> {
     root: &'r Path,
     dir: PathBuf,
-    /// A program's name or path. With none, the stack's files decide.
+    /// A program's name or path. If it is `None`, the stack's files decide.
     engine: Option<String>,
     /// The program for a Terragrunt unit; `None` for any other stack.
     terragrunt: Option<&'r str>,
@@ -29,8 +30,8 @@ impl<'r> EngineChoice<'r> {
             None => (repo.config.engine.as_deref(), repo.root()),
         };
         let given_terragrunt = given.filter(|program| Terragrunt::is_named_by(program));
-        let folder = repo.survey()?.folder(dir);
-        let unit = folder.unit.as_ref();
+        let dir_code = repo.survey()?.code_in(dir);
+        let unit = dir_code.unit.as_ref();
         let in_environment = unit.and_then(|_| Terragrunt::chosen_engine());
         let in_unit = unit.and_then(|unit| Flavor::named(unit.binary.as_ref()?)).map(Flavor::name);
         let engine = (given.filter(|_| given_terragrunt.is_none()))
@@ -43,7 +44,7 @@ impl<'r> EngineChoice<'r> {
             engine: engine.map(str::to_owned),
             terragrunt: unit.map(|_| given_terragrunt.unwrap_or("terragrunt")),
             base,
-            has_tofu_files: folder.module.has_tofu_files(),
+            has_tofu_files: dir_code.module.has_tofu_files(),
         })
     }
 
@@ -75,8 +76,8 @@ impl<'r> EngineChoice<'r> {
 
 /// What a workflow's job must set up before it can plan this stack.
 pub fn needs(repo: &Repo, stack: &Stack) -> Result<Needs> {
-    if !repo.survey()?.folder(&stack.dir).has_code() {
-        crate::console::note(&format!("warning: the folder of {} has no code", stack.name));
+    if !repo.survey()?.code_in(&stack.dir).has_code() {
+        console::note(&format!("warning: the directory of {} has no code", stack.name));
     }
     let choice = EngineChoice::new(repo, &stack.dir, None)?;
     let pin = choice.pin();

@@ -21,7 +21,7 @@ pub struct Planner<'a> {
     pub repo: &'a Repo<'a>,
     pub engine_args: &'a [String],
     /// Where the bundles go.
-    pub folder: &'a PlanDir,
+    pub plan_dir: &'a PlanDir,
     pub origin: Option<Origin>,
     pub keys: Keys,
     pub cancel: &'a Cancel,
@@ -40,29 +40,29 @@ impl Planner<'_> {
         worker: &Worker<'_>,
         reporter: &mut Reporter<'_>,
     ) -> Result<report::Stack> {
-        self.folder.remove_bundle(&stack.name)?;
+        self.plan_dir.remove_bundle(&stack.name)?;
         let mut words = self.engine_args.to_vec();
         words.extend(stack.destroy.then(|| "-destroy".to_owned()));
         let arguments = Arguments::new(&stack.var_files, &words)?;
         let var_files = arguments.values_of("var-file").map(str::to_owned).collect();
-        // Before planning, so that an edit during it makes the plan stale.
+        // The files are read before planning, so that an edit during planning makes the plan stale.
         let sources = sources::read(self.repo.survey()?, &Stack { var_files, ..stack.clone() })?;
         let Some((prepared, backend)) =
-            PreparedStack::initialised(self.repo, stack, arguments, worker, reporter, self.cancel)
-                .await?
+            PreparedStack::initialised(stack, arguments, worker, reporter, self.cancel).await?
         else {
             return Ok(reporter.excluded());
         };
         let mut bundle =
             self.plan(stack, &prepared, backend, sources, &worker.log, reporter).await?;
         bundle.report.diagnostics.extend(
-            self.objections(&bundle)
-                .chain(self.dependents_left(stack)?)
-                .chain(self.unread_code(stack)?),
+            self.setup_diagnostics(&bundle)
+                .into_iter()
+                .chain(self.warn_of_remaining_dependents(stack)?)
+                .chain(self.warn_of_unparsed_code(stack)?),
         );
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {
-            self.folder.write_bundle(&bundle, &self.keys)?;
+            self.plan_dir.write_bundle(&bundle, &self.keys)?;
         }
         Ok(bundle.report)
     }
@@ -82,18 +82,18 @@ impl Planner<'_> {
         sources.lock_files.push(lock_file.as_deref().map(digest::of_bytes));
         prepared.add_fetched(&mut sources)?;
         sources.settings = self.repo.stacks().settings_digest(&stack.name);
-        let made = planning::make(self.repo, prepared, log, reporter).await?;
-        let plan = engine::parse_shown_plan(&made.json)?;
-        uncommitted.add_those_read(plan.json, &mut sources);
+        let new_plan = planning::make_plan(prepared, log, reporter).await?;
+        let plan = engine::parse_shown_plan(&new_plan.json)?;
+        uncommitted.add_likely_inputs(plan.json, &mut sources);
         let produced = produced::collect(
             self.repo.root(),
             workdir.code_dir(),
             &plan,
-            made.started,
+            new_plan.started,
             &mut sources,
         )?;
-        let reach = self.repo.survey()?.reach(&stack.dir);
-        let in_code = reach
+        let stack_code = self.repo.survey()?.stack_code(&stack.dir);
+        let in_code = stack_code
             .modules()
             .map(|(_, module)| module)
             .chain([module])
@@ -101,10 +101,10 @@ impl Planner<'_> {
         sources.outputs = OutputsRead::by(&plan, in_code, !sources.modules.is_empty())?;
         let (base, mut report) = (
             self.repo.trust.base_changes.as_ref(),
-            reporter.evaluate_plan(&plan, made.plan_mode, &made.said).await?,
+            reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?,
         );
-        report.diagnostics.extend(made.warnings);
-        report.freshness = freshness::compare_states(&made.state, &made.state_now);
+        report.diagnostics.extend(new_plan.warnings);
+        report.freshness = freshness::compare_states(&new_plan.state, &new_plan.state_now);
         report.freshness.add(base.and_then(|base| base.stale_reason(&stack.dir, &sources)));
         let manifest = Manifest {
             origin: self.origin.clone(),
@@ -122,14 +122,18 @@ impl Planner<'_> {
             given_workspace: Some(stack.workspace.clone())
                 .filter(|given| *given != workdir.workspace),
             own_data: workdir.own_data.clone(),
-            mocked: made.plan_mode.mocked,
-            snapshot: Snapshot { backend, workspace: workdir.workspace.clone(), state: made.state },
+            mocked: new_plan.plan_mode.mocked,
+            snapshot: Snapshot {
+                backend,
+                workspace: workdir.workspace.clone(),
+                state: new_plan.state,
+            },
             sources,
         };
-        Ok(Bundle { manifest, plan: made.bytes, report, lock_file, produced })
+        Ok(Bundle { manifest, plan: new_plan.bytes, report, lock_file, produced })
     }
 
-    fn dependents_left(&self, stack: &Stack) -> Result<Option<Diagnostic>> {
+    fn warn_of_remaining_dependents(&self, stack: &Stack) -> Result<Option<Diagnostic>> {
         let all = if stack.destroy { self.repo.stacks().all()? } else { Vec::new() };
         let left =
             all.iter().filter(|other| !other.destroy && other.depends_on.contains(&stack.name));
@@ -139,38 +143,34 @@ impl Planner<'_> {
         Ok((!names.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)))
     }
 
-    fn unread_code(&self, stack: &Stack) -> Result<Option<Diagnostic>> {
-        let files: Vec<_> =
-            self.repo.survey()?.reach(&stack.dir).unread_files().map(|file| code(&file)).collect();
+    fn warn_of_unparsed_code(&self, stack: &Stack) -> Result<Option<Diagnostic>> {
+        let files: Vec<_> = self
+            .repo
+            .survey()?
+            .stack_code(&stack.dir)
+            .unread_files()
+            .map(|file| code(&file))
+            .collect();
         let summary = format!(
-            "plangate cannot parse {}, so it takes every committed file but documents for an input, and cannot tell which new files would count. Split up very long or deeply nested expressions.",
+            "plangate cannot parse {}, so it cannot tell which files the stack reads. It treats every committed file except documentation as an input, and may miss new files. Split up very long or deeply nested expressions.",
             listed(&files, 10)
         );
         Ok((!files.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)))
     }
 
-    fn objections(
-        &self,
-        Bundle { manifest, report, .. }: &Bundle,
-    ) -> impl Iterator<Item = Diagnostic> + use<> {
+    fn setup_diagnostics(&self, Bundle { manifest, report, .. }: &Bundle) -> Vec<Diagnostic> {
         let Snapshot { workspace, state, .. } = &manifest.snapshot;
         let may_be_mistyped = workspace != DEFAULT_WORKSPACE && !state.exists();
         let empty = format!(
-            "The workspace {} has no state yet. If it should have, check its name.",
+            "The workspace {} has no state yet. If you expected a state, check the workspace's name.",
             code(workspace)
         );
         let is_to_be_applied =
             self.origin.is_some() && self.repo.config.gate.apply.is_some() && report.has_changes();
-        let no_key = "This run has no PLANGATE_KEY, so the plan could never be applied. Make that secret with \
-            `plangate keygen`, and give it to the plan job; Dependabot has secrets of its own. For a gate that never \
-            applies, remove `apply` from the configuration.";
-        let found = [
-            (may_be_mistyped, Severity::Warning, empty),
-            (is_to_be_applied && !self.keys.is_set(), Severity::Error, no_key.to_owned()),
-        ];
-        found
-            .into_iter()
-            .filter(|(applies, ..)| *applies)
-            .map(|(_, severity, summary)| Diagnostic::new(severity, summary))
+        let no_key = "This run has no PLANGATE_KEY, so the plan could never be applied. Create a key with `plangate keygen`, store it as a secret, and give it to the plan job. Dependabot's pull requests need it as a Dependabot secret too. If you do not apply with plangate, remove `apply` from the configuration.";
+        let warning = may_be_mistyped.then(|| Diagnostic::new(Severity::Warning, empty));
+        let error = (is_to_be_applied && !self.keys.is_set())
+            .then(|| Diagnostic::new(Severity::Error, no_key));
+        warning.into_iter().chain(error).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 
 use super::prepare::PreparedStack;
-use super::prepare::other_stacks::Evidence;
+use super::prepare::other_stacks::EngineRun;
 use super::reporter::{self, Reporter};
 use crate::address;
 use crate::console::Log;
@@ -13,27 +13,25 @@ use crate::diff::PlanMode;
 use crate::engine::{self, Arguments, PlanFile, Planning};
 use crate::plan::outputs::mentions_a_reading;
 use crate::plan::{Saved, StateVersion, events};
-use crate::repo::Repo;
 use crate::report::Diagnostic;
 
 pub struct NewPlan {
     pub file: PlanFile,
     pub bytes: Vec<u8>,
     pub json: String,
-    /// What it was planned against, and what is there after planning.
+    /// The state that the plan was made against. `state_now` is the state after planning.
     pub state: StateVersion,
     pub state_now: StateVersion,
     pub plan_mode: PlanMode,
-    pub said: Vec<events::Diagnostic>,
+    pub engine_messages: Vec<events::Diagnostic>,
     /// plangate's own warnings about the way in which the plan was made.
     pub warnings: Vec<Diagnostic>,
-    /// By the file system's clock.
+    /// When planning started, by the file system's clock.
     pub started: SystemTime,
 }
 
-/// `reporter` learns the secrets that the plan has read from other stacks, also if planning fails.
-pub async fn make(
-    repo: &Repo<'_>,
+/// Adds the secrets that the plan has read from other stacks to `reporter`, even if planning fails.
+pub async fn make_plan(
     prepared @ PreparedStack { workdir, module, .. }: &PreparedStack,
     log: &Log,
     reporter: &mut Reporter<'_>,
@@ -46,10 +44,10 @@ pub async fn make(
     log.say(&format!("{} plan", workdir.program_name()));
     let Planning { result, outputs_read } =
         file.plan(workdir, |address, doing| progress(log, address, doing)).await;
-    let mut said = match result {
-        Ok(said) => said,
+    let mut engine_messages = match result {
+        Ok(engine_messages) => engine_messages,
         Err(mut error) => {
-            prepared.learn_from_failure(repo, &mut error, &outputs_read, reporter).await?;
+            prepared.add_secrets_after_failure(&mut error, &outputs_read, reporter).await?;
             return Err(error);
         }
     };
@@ -59,9 +57,9 @@ pub async fn make(
         (Some(Saved::Readable(saved)), _) => saved.state.clone(),
         (Some(Saved::Encrypted), Some(before)) => before,
         (Some(Saved::RemotePointer), _) => return Err(engine::saves_no_plan("cloud")),
-        (Some(Saved::Encrypted), None) | (None, _) => bail!(
-            "the engine saved something that is not a plan plangate can read; check `--engine`"
-        ),
+        (Some(Saved::Encrypted), None) | (None, _) => {
+            bail!("plangate cannot read the plan file that the engine saved; check `--engine`")
+        }
     };
     let plan_mode =
         PlanMode { mocked: workdir.has_mocked(), ..plan_mode(saved.as_ref(), &workdir.arguments) };
@@ -70,26 +68,26 @@ pub async fn make(
     let state_now = workdir.version_of(&stored)?;
     // Most plans read no other stack, and are spared a second parse.
     let plan = mentions_a_reading(&json).then(|| engine::parse_shown_plan(&json)).transpose()?;
-    let evidence = Evidence {
+    let engine_run = EngineRun {
         result: plan.as_ref(),
         read_now: &outputs_read,
         stored_state: Some(stored.as_str()).filter(|state| mentions_a_reading(state)),
         known: None,
     };
-    let learnt = prepared.learn_outputs(repo, evidence, reporter).await?;
-    if learnt.has_gaps {
-        said.iter_mut().for_each(events::Diagnostic::withhold);
+    let output_check = prepared.add_secret_outputs(engine_run, reporter).await?;
+    if output_check.has_unseen_outputs {
+        engine_messages.iter_mut().for_each(events::Diagnostic::withhold);
     }
     let earlier = Vec::from_iter(prepared.hide_earlier_secrets(&json, reporter)?);
     Ok(NewPlan {
         json,
         state_now,
-        warnings: [prepared.warnings.clone(), learnt.warnings, earlier].concat(),
+        warnings: [prepared.warnings.clone(), output_check.warnings, earlier].concat(),
         file,
         bytes,
         state,
         plan_mode,
-        said,
+        engine_messages,
         started,
     })
 }
@@ -105,11 +103,12 @@ pub fn plan_mode(saved: Option<&Saved>, arguments: &Arguments) -> PlanMode {
     };
     PlanMode {
         unrefreshed: arguments.skips_refresh(),
-        ..saved.and_then(Saved::readable).map_or(from_flags, reporter::plan_mode)
+        ..saved.and_then(Saved::readable).map_or(from_flags, reporter::plan_mode_in_file)
     }
 }
 
-/// A key can be a copy of a secret, and which values are secret is known only once the plan is done.
+/// Logs progress without string keys. A key can be a copy of a secret, and the secrets are known
+/// only once the plan is done.
 pub fn progress(log: &Log, address: &str, doing: &str) {
     let address = address::split(address)
         .join(|_, key| if key.starts_with('"') { "…".to_owned() } else { key.to_owned() });

@@ -40,22 +40,24 @@ impl Pool {
         let caches = (0..size).rev().map(|worker| engine::plugin_cache(repo.root(), worker));
         let (idle_caches, workers) =
             (RefCell::new(caches.collect::<Result<Vec<_>>>()?), Semaphore::new(size));
-        let needs: Vec<_> =
-            stacks.iter().map(|stack| Needs::new(repo, stack)).collect::<Result<_>>()?;
-        let all_dirs = needs.iter().flat_map(|needs| &needs.written_dirs);
+        let prerequisites: Vec<_> =
+            stacks.iter().map(|stack| Prerequisites::new(repo, stack)).collect::<Result<_>>()?;
+        let all_dirs = prerequisites.iter().flat_map(|prerequisites| &prerequisites.written_dirs);
         let dir_locks: BTreeMap<_, _> = all_dirs.map(|dir| (dir, Mutex::new(()))).collect();
         let finished: BTreeMap<_, _> =
             stacks.iter().map(|stack| (&stack.name, SetOnce::new())).collect();
         let (board, unit_init) = (Board::new(stacks.len()), Mutex::new(()));
 
-        let run_in_turn = async |stack: &Stack, needs: &Needs| {
+        let run_in_turn = async |stack: &Stack, prerequisites: &Prerequisites| {
             // `Stacks::all` has refused a cycle of dependencies.
-            for dependency in needs.dependencies.iter().filter_map(|name| finished.get(name)) {
+            for dependency in
+                prerequisites.dependencies.iter().filter_map(|name| finished.get(name))
+            {
                 dependency.wait().await;
             }
             // Every stack takes its locks in the same order, so no two wait for each other.
             let mut held = Vec::new();
-            for dir in &needs.written_dirs {
+            for dir in &prerequisites.written_dirs {
                 held.push(dir_locks[dir].lock().await);
             }
             let _permit = workers.acquire().await?;
@@ -71,25 +73,30 @@ impl Pool {
             finished[&stack.name].set(())?;
             Ok(result)
         };
-        try_join_all(stacks.iter().zip(&needs).map(|(stack, needs)| run_in_turn(stack, needs)))
-            .await
+        try_join_all(
+            stacks
+                .iter()
+                .zip(&prerequisites)
+                .map(|(stack, prerequisites)| run_in_turn(stack, prerequisites)),
+        )
+        .await
     }
 }
 
 /// What a stack must wait for before it starts.
-struct Needs {
+struct Prerequisites {
     written_dirs: BTreeSet<PathBuf>,
     /// Terragrunt works in the directories of a unit's dependencies, to read their outputs.
     dependencies: Vec<String>,
 }
 
-impl Needs {
+impl Prerequisites {
     fn new(repo: &Repo, stack: &Stack) -> Result<Self> {
         let (survey, dir) = (repo.survey()?, repo.root().join(&stack.dir));
-        let reach = survey.reach(&stack.dir);
-        let writing_modules = reach.modules().filter(|(_, module)| module.writes_when_planned);
+        let stack_code = survey.stack_code(&stack.dir);
+        let writing_modules = stack_code.modules().filter(|(_, module)| module.writes_when_planned);
         let module_dirs = writing_modules.map(|(dir, _)| repo.root().join(dir));
-        let is_unit = survey.folder(&stack.dir).unit.is_some();
+        let is_unit = survey.code_in(&stack.dir).unit.is_some();
         Ok(Self {
             written_dirs: module_dirs.chain([engine::data_dir(&dir, None), dir]).collect(),
             dependencies: if is_unit { stack.depends_on.clone() } else { Vec::new() },

@@ -1,4 +1,4 @@
-//! Gets a stack's folder ready for the engine.
+//! Gets a stack's directory ready for the engine.
 
 mod dependencies;
 mod init;
@@ -19,48 +19,49 @@ use super::worker::Worker;
 use crate::digest;
 use crate::engine::{Arguments, Cancel, Workdir};
 use crate::freshness::{Backend, Digests, Sources};
-use crate::repo::Repo;
 use crate::report::Diagnostic;
 use crate::report::prose::code;
-use crate::stack::{CodeDir, Module, Stack, fetched, variables};
+use crate::stack::{CodeDir, Module, Stack, fetched, literals};
 
 const UNIT_CODE: &str = "the code that Terragrunt puts together";
 
 pub struct PreparedStack {
     pub workdir: Workdir,
-    /// Of the code that the engine runs; for a unit, only once it is initialised.
+    /// An outline of the code that the engine runs. For a Terragrunt unit it is complete only after
+    /// `init`.
     pub module: Module,
     /// What a reviewer should know about the way in which the stack is run.
     pub warnings: Vec<Diagnostic>,
     root: PathBuf,
-    folder: Rc<CodeDir>,
+    dir_code: Rc<CodeDir>,
     unit_inputs: Digests,
     dependency_secrets: DependencySecrets,
 }
 
 #[derive(Default)]
 struct DependencySecrets {
-    /// Those that the dependencies' own flags do not tell of.
-    pub(super) inferred: Vec<String>,
-    /// The inputs and the generated code whose values would reach the state without a mark.
+    /// Secrets that the dependencies do not flag as sensitive.
+    inferred: Vec<String>,
+    /// The inputs and the generated code whose values would reach the state without a sensitive
+    /// mark.
     unmarked_texts: Vec<String>,
-    /// The unit read these before the pull request, and no longer does.
+    /// Secrets that the unit read before the pull request, and no longer reads.
     dropped: Vec<String>,
-    /// It also read some that can no longer be fetched.
+    /// The unit also used to read secrets that can no longer be fetched.
     has_lost_some: bool,
     /// Another unit may have a secret, and may once have been a dependency.
     may_have_had_some: bool,
 }
 
-/// How the engine is to be run in a folder.
+/// How the engine is to be run in a directory.
 pub struct Setup<'s> {
     pub dir: &'s str,
     pub workspace: String,
     pub arguments: Arguments,
     pub backend_config: &'s [String],
-    /// Names working data of the stack's own, in a folder that it shares.
+    /// The name of the stack's own subdirectory of `.terraform`, if stacks share a directory.
     pub own_data: Option<String>,
-    /// The engine that made the plan, when there is one already.
+    /// The engine that made the saved plan, if there is a saved plan.
     pub planned_with: Option<&'s str>,
 }
 
@@ -78,23 +79,23 @@ impl<'s> Setup<'s> {
 }
 
 impl PreparedStack {
-    /// It runs nothing yet.
+    /// Finds the engine, but does not run `init`.
     pub async fn new(
-        repo: &Repo<'_>,
         setup: Setup<'_>,
         reporter: &mut Reporter<'_>,
         cancel: &Cancel,
     ) -> Result<Self> {
+        let repo = reporter.repo;
         let Setup { dir: name, workspace, arguments, backend_config, own_data, planned_with } =
             setup;
-        let (dir, folder) = (repo.root().join(name), repo.survey()?.folder(name));
+        let (dir, dir_code) = (repo.root().join(name), repo.survey()?.code_in(name));
         ensure!(
-            !folder.unit.as_ref().is_some_and(|unit| unit.is_generated_stack()),
-            "{} has a `terragrunt.stack.hcl`, whose generated units plangate cannot follow. Write them as units of their own",
+            !dir_code.unit.as_ref().is_some_and(|unit| unit.is_generated_stack()),
+            "{} has a `terragrunt.stack.hcl`, and plangate does not support the units that this file generates. Give each unit its own `terragrunt.hcl`",
             code(name)
         );
         let module = Module::read(&dir);
-        reporter.learn(&dir, &module, &arguments, backend_config);
+        reporter.add_secret_inputs(&dir, &module, &arguments, backend_config);
         let choice = EngineChoice::new(repo, name, planned_with)?;
         let workdir = Workdir {
             engine: choice.find_engine(cancel).await?,
@@ -113,44 +114,43 @@ impl PreparedStack {
             module,
             warnings: Vec::new(),
             root: repo.root().to_owned(),
-            folder,
+            dir_code,
             unit_inputs: Digests::new(),
             dependency_secrets: DependencySecrets::default(),
         })
     }
 
-    /// For a new plan. `None` for a unit that Terragrunt is told to leave out.
+    /// Prepares a stack for a new plan. Returns `None` for a unit that Terragrunt excludes.
     pub async fn initialised(
-        repo: &Repo<'_>,
         stack: &Stack,
         arguments: Arguments,
         worker: &Worker<'_>,
         reporter: &mut Reporter<'_>,
         cancel: &Cancel,
     ) -> Result<Option<(Self, Backend)>> {
+        let repo = reporter.repo;
         let dir = repo.root().join(&stack.dir);
         ensure!(
-            repo.survey()?.folder(&stack.dir).has_code(),
-            "{} has no .tf or .tofu files; check the stack's folder, or if it is gone for good, remove its entry",
+            repo.survey()?.code_in(&stack.dir).has_code(),
+            "{} has no .tf or .tofu files. Check the stack's directory, or if you have deleted the stack, remove it from `stacks` in .plangate.yml",
             code(&stack.dir)
         );
         if let Some(file) = arguments.values_of("var-file").find(|file| !dir.join(file).exists()) {
             bail!(
-                "there is no variable file {}; its path counts from the stack's folder, {}",
+                "there is no variable file {}; its path is relative to the stack's directory, {}",
                 code(file),
                 code(&stack.dir)
             );
         }
-        let mut prepared =
-            Self::new(repo, Setup::for_stack(stack, arguments), reporter, cancel).await?;
+        let mut prepared = Self::new(Setup::for_stack(stack, arguments), reporter, cancel).await?;
         let backend = prepared.prepare(&stack.backend_config, true, worker, reporter).await?;
         let Some(backend) = backend else { return Ok(None) };
         let _turn = prepared.turn(worker).await;
-        prepared.learn_indirect_secrets(repo, &stack.dir, reporter).await?;
+        prepared.add_indirect_secrets(&stack.dir, reporter).await?;
         Ok(Some((prepared, backend)))
     }
 
-    /// For a saved plan.
+    /// Runs `init` for a saved plan.
     pub async fn initialise(
         &mut self,
         backend_config: &[String],
@@ -170,10 +170,10 @@ impl PreparedStack {
     ) -> Result<Option<Backend>> {
         self.workdir.plugin_cache = worker.plugin_cache.clone();
         let _turn = self.turn(worker).await;
-        let misread = (self.folder.unit.as_ref())
+        let misread = (self.dir_code.unit.as_ref())
             .filter(|unit| unit.may_vary_by_command() || unit.has_features);
         let rendered = self.workdir.render_unit(misread.map(|unit| &unit.features)).await;
-        reporter.remember(&self.workdir.secrets_of_dependencies()?);
+        reporter.add_secrets(&self.workdir.secrets_of_dependencies()?);
         let rendered = rendered?;
         if may_skip && rendered.is_excluded() {
             return Ok(None);
@@ -184,10 +184,11 @@ impl PreparedStack {
             init::run(&mut self.workdir, &self.module, backend_config, &worker.log).await
         };
         if let Err(error) = initialised.await {
-            // With no code to say which inputs are sensitive, any may be.
+            // Without the code, plangate cannot tell which inputs are sensitive, so it hides all of
+            // them.
             rendered
                 .inputs()
-                .for_each(|(_, value)| reporter.remember(&variables::json_texts(value)));
+                .for_each(|(_, value)| reporter.add_secrets(&literals::json_texts(value)));
             return Err(error);
         }
         if self.workdir.unit.is_some() {
@@ -197,7 +198,7 @@ impl PreparedStack {
             for (name, value) in rendered.inputs().filter(|(name, _)| self.module.may_declare(name))
             {
                 if self.module.is_sensitive(name) {
-                    reporter.remember(&variables::json_texts(value));
+                    reporter.add_secrets(&literals::json_texts(value));
                 }
                 if !self.module.is_ephemeral(name) {
                     self.unit_inputs.insert(name.clone(), digest::of_parts([value.to_string()]));
@@ -212,7 +213,7 @@ impl PreparedStack {
         Some(worker.unit_init.filter(|_| self.workdir.unit.is_some())?.lock().await)
     }
 
-    /// Adds what is known only after `init`.
+    /// Adds the digests that are known only after `init`: downloaded modules and a unit's inputs.
     pub fn add_fetched(&self, sources: &mut Sources) -> Result<()> {
         let code_dir = self.workdir.code_dir();
         sources.modules = fetched::modules(code_dir, &self.workdir.installed_modules()?)?;

@@ -1,4 +1,4 @@
-//! From a plan, or from a failure to make one, to a stack's report.
+//! Turns a plan, or the failure to make a plan, into a stack's report.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ use crate::stack::{Locator, Module, locals};
 
 /// Everything that one stack's report says goes through here, and so through redaction.
 pub struct Reporter<'a> {
-    repo: &'a Repo<'a>,
+    pub repo: &'a Repo<'a>,
     name: String,
     dir: String,
     secrets: Secrets,
@@ -29,27 +29,31 @@ impl<'a> Reporter<'a> {
             repo,
             name: name.to_owned(),
             dir: dir.to_owned(),
-            secrets: secrets::of_run(&repo.config),
+            secrets: secrets::in_environment(&repo.config),
         }
     }
 
     /// Adds the secrets among what the engine is about to be given.
-    pub fn learn(
+    pub fn add_secret_inputs(
         &mut self,
         dir: &Path,
         module: &Module,
         arguments: &Arguments,
         backend_config: &[String],
     ) {
-        self.secrets.values.extend(secrets::of_stack(dir, module, arguments, backend_config));
+        self.secrets.values.extend(secrets::in_stack_inputs(
+            dir,
+            module,
+            arguments,
+            backend_config,
+        ));
     }
 
-    /// `said` is what the engine said while it planned.
     pub async fn evaluate_plan(
         &self,
         plan: &Plan<'_>,
         plan_mode: PlanMode,
-        said: &[events::Diagnostic],
+        engine_messages: &[events::Diagnostic],
     ) -> Result<report::Stack> {
         let redactor = self.redactor(&[plan])?;
         let mut review = diff::review(&self.name, plan, plan_mode, &redactor)?;
@@ -70,24 +74,32 @@ impl<'a> Reporter<'a> {
                 .concat();
         let setting = Setting { policy: &config.gate.policy, other_names, outside, today };
         let mut stack = policy::evaluate_policy(review, plan, plan_mode, setting)?;
-        stack.diagnostics.extend(diff::diagnostics::of_engine(said, &self.dir, &redactor));
+        stack.diagnostics.extend(diff::diagnostics::of_engine(
+            engine_messages,
+            &self.dir,
+            &redactor,
+        ));
         (stack.dir, stack.main_file) = (self.dir.clone(), locator.main_file(&self.dir));
         Ok(report::Stack { policy_digest: trust.policy_digest.clone(), ..stack })
     }
 
-    /// No policy is asked: nothing here is about to be applied.
+    /// The policy is not evaluated, since a drift check's plan is never applied.
     pub fn evaluate_drift(
         &self,
         plan: &Plan,
         plan_mode: PlanMode,
-        said: &[events::Diagnostic],
+        engine_messages: &[events::Diagnostic],
         refresh_only: bool,
     ) -> Result<report::Stack> {
         let redactor = self.redactor(&[plan])?;
         let review = diff::review(&self.name, plan, plan_mode, &redactor)?;
         let mut stack =
             sorting::sort(review, plan, &self.repo.config.ignored_drift, refresh_only, &redactor)?;
-        stack.diagnostics.extend(diff::diagnostics::of_engine(said, &self.dir, &redactor));
+        stack.diagnostics.extend(diff::diagnostics::of_engine(
+            engine_messages,
+            &self.dir,
+            &redactor,
+        ));
         let main_file = Locator::new(self.repo.root()).main_file(&self.dir);
         Ok(report::Stack { dir: self.dir.clone(), main_file, ..stack })
     }
@@ -111,10 +123,10 @@ impl<'a> Reporter<'a> {
         let lists = packages.iter().flat_map(|package| {
             [(Effect::Deny, &package.failures), (Effect::Warn, &package.warnings)]
         });
-        let said = lists.flat_map(|(effect, messages)| {
+        let messages = lists.flat_map(|(effect, messages)| {
             messages.iter().map(move |message| (effect, &message.msg))
         });
-        let mut found: Vec<_> = said
+        let mut found: Vec<_> = messages
             .map(|(effect, message)| Found::new(CONFTEST, effect, redactor.message(message)))
             .collect();
         found.sort_by(|one, other| one.message.cmp(&other.message));
@@ -124,7 +136,7 @@ impl<'a> Reporter<'a> {
     pub fn excluded(&self) -> report::Stack {
         let warning = Diagnostic::new(
             Severity::Warning,
-            "Its `exclude` block holds, so it is neither planned nor applied.",
+            "The unit's `exclude` block applies, so the unit is neither planned nor applied.",
         );
         report::Stack {
             excluded: true,
@@ -148,16 +160,17 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// The engine's warnings, or an error. Its own errors come first, since they say more than ours.
+    /// Converts the engine's warnings, or an error. The engine's errors come before plangate's,
+    /// since they have more detail.
     pub fn diagnostics(
         &self,
-        said: Result<&[events::Diagnostic], &anyhow::Error>,
+        engine_messages: Result<&[events::Diagnostic], &anyhow::Error>,
         redactor: &Redactor,
     ) -> Vec<Diagnostic> {
-        let of_engine = said.unwrap_or_else(|error| {
+        let of_engine = engine_messages.unwrap_or_else(|error| {
             error.downcast_ref::<Failure>().map_or(&[], |failure| &failure.diagnostics)
         });
-        let own = said
+        let own = engine_messages
             .err()
             .map(Diagnostic::from)
             .map(|own| Diagnostic { summary: redactor.key(&own.summary).into_owned(), ..own });
@@ -178,18 +191,18 @@ impl<'a> Reporter<'a> {
     /// The secrets that a later run needs in order to hide the same in this plan. The job's own
     /// credentials are among them only if the plan has them anyway.
     pub fn secrets_in(&self, plan: &Plan) -> Vec<String> {
-        let credentials = secrets::guessed(&self.repo.config);
+        let credentials = secrets::guessed_credentials(&self.repo.config);
         let needed =
             |secret: &&String| !credentials.contains(secret) || plan.json.contains(*secret);
         self.secrets.values.iter().filter(needed).cloned().collect()
     }
 
-    pub fn remember(&mut self, secrets: &[String]) {
+    pub fn add_secrets(&mut self, secrets: &[String]) {
         self.secrets.values.extend_from_slice(secrets);
     }
 }
 
-pub fn plan_mode(saved: &SavedPlan) -> PlanMode {
+pub fn plan_mode_in_file(saved: &SavedPlan) -> PlanMode {
     PlanMode {
         failed: Some(saved.errored),
         destroy_mode: saved.destroy_mode,

@@ -1,8 +1,8 @@
-//! Sets a stack's folder up as it was for a saved plan, and finds what has changed since.
+//! Sets a stack's directory up as it was for a saved plan, and finds what has changed since.
 
 use anyhow::{Result, ensure};
 
-use super::prepare::other_stacks::Evidence;
+use super::prepare::other_stacks::EngineRun;
 use super::prepare::{MissingWorkspace, PreparedStack, Setup};
 use super::reporter::Reporter;
 use super::worker::Worker;
@@ -20,31 +20,30 @@ use crate::stack::sources;
 
 pub struct RestoredPlan<'b> {
     pub bundle: &'b Bundle,
-    /// The very bytes of the bundle's plan.
+    /// A file with exactly the bundle's plan.
     pub file: PlanFile,
     pub prepared: PreparedStack,
     /// The result of every freshness check except drift, which runs later.
     pub freshness: Freshness,
     pub edits: Edits,
-    repo: &'b Repo<'b>,
 }
 
 impl<'b> RestoredPlan<'b> {
-    /// It writes no state and creates no workspace.
+    /// This writes no state and creates no workspace.
     pub async fn new(
-        repo: &'b Repo<'b>,
         bundle: &'b Bundle,
         worker: &Worker<'_>,
         reporter: &mut Reporter<'_>,
         cancel: &Cancel,
     ) -> Result<Self> {
+        let repo = reporter.repo;
         let manifest = &bundle.manifest;
         ensure!(
-            repo.survey()?.folder(&manifest.dir).has_code(),
-            "{} has no code; run this in the repository that was planned",
+            repo.survey()?.code_in(&manifest.dir).has_code(),
+            "{} has no code. Run this command in the repository where the plan was made",
             manifest.dir
         );
-        reporter.remember(&manifest.secrets);
+        reporter.add_secrets(&manifest.secrets);
         let (planned, mut now) = files_then_and_now(repo, bundle)?;
         if let Some(lock) =
             bundle.lock_file.as_ref().filter(|_| planned.lock_files.last() != now.lock_files.last())
@@ -60,21 +59,22 @@ impl<'b> RestoredPlan<'b> {
             own_data: manifest.own_data.clone(),
             planned_with: Some(&manifest.engine),
         };
-        let mut prepared = PreparedStack::new(repo, setup, reporter, cancel).await?;
-        let mut freshness = match of_state(&mut prepared, manifest, worker, reporter).await {
-            Ok(freshness) => {
-                prepared.add_fetched(&mut now)?;
-                freshness
-            }
-            // The edit that makes it stale may be what `init` fails on.
-            Err(_)
-                if (manifest.mocked || !freshness::of_sources(&planned, &now).is_empty())
-                    && !cancel.is_requested() =>
-            {
-                freshness::unchecked(&manifest.snapshot.state)
-            }
-            Err(error) => return Err(error),
-        };
+        let mut prepared = PreparedStack::new(setup, reporter, cancel).await?;
+        let mut freshness =
+            match compare_state_and_engine(&mut prepared, manifest, worker, reporter).await {
+                Ok(freshness) => {
+                    prepared.add_fetched(&mut now)?;
+                    freshness
+                }
+                // `init` may have failed on the same edit that makes the plan stale.
+                Err(_)
+                    if (manifest.mocked || !freshness::of_sources(&planned, &now).is_empty())
+                        && !cancel.is_requested() =>
+                {
+                    freshness::unchecked(&manifest.snapshot.state)
+                }
+                Err(error) => return Err(error),
+            };
         freshness.add(manifest.mocked.then(freshness::outputs::mocked));
         freshness.add(freshness::of_sources(&planned, &now));
         Ok(Self {
@@ -83,16 +83,15 @@ impl<'b> RestoredPlan<'b> {
             prepared,
             freshness,
             edits: Edits::between(&manifest.dir, &planned, &now),
-            repo,
         })
     }
 
-    /// The report of plan time, with today's freshness and nothing about policy.
+    /// The report from plan time, with the current freshness and without the policy's findings.
     pub fn report(&self) -> report::Stack {
         report::Stack { freshness: self.freshness.clone(), ..self.bundle.report.unjudged() }
     }
 
-    /// Adds the drift since the plan to `report`, and what has become of the outputs that it read.
+    /// Adds to `report` the drift since the plan, and any change to the outputs that the plan read.
     /// `saved` is the plan's JSON, if that has been read already.
     pub async fn look_for_drift(
         &self,
@@ -130,13 +129,13 @@ impl<'b> RestoredPlan<'b> {
             json.as_deref().map(engine::parse_shown_plan).transpose()?,
         );
         let Some(saved) = saved.or(parsed.as_ref()) else { return Ok(()) };
-        let evidence = Evidence {
+        let engine_run = EngineRun {
             result: Some(&fresh),
             read_now: &read_now,
             stored_state: None,
             known: Some(saved),
         };
-        self.prepared.learn_outputs(self.repo, evidence, reporter).await?;
+        self.prepared.add_secret_outputs(engine_run, reporter).await?;
         let redactor = reporter.redactor(&[saved, &fresh])?;
         if let Some(outputs) = outputs {
             report.freshness.add(outputs.changed(saved, &fresh, &redactor)?);
@@ -181,7 +180,7 @@ impl<'b> RestoredPlan<'b> {
         }
         let (file, Planning { result, outputs_read }) = planned;
         let Err(mut error) = result else { return Ok((file, outputs_read)) };
-        self.prepared.learn_from_failure(self.repo, &mut error, &outputs_read, reporter).await?;
+        self.prepared.add_secrets_after_failure(&mut error, &outputs_read, reporter).await?;
         Err(error)
     }
 }
@@ -191,7 +190,7 @@ fn files_then_and_now(repo: &Repo, bundle: &Bundle) -> Result<(Sources, Sources)
     let mut planned = manifest.sources.clone();
     let mut now = Sources {
         settings: repo.stacks().settings_digest(&manifest.stack),
-        ..sources::again(repo.survey()?, &manifest.dir, &planned)?
+        ..sources::read_again(repo.survey()?, &manifest.dir, &planned)?
     };
     for path in
         bundle.produced.keys().flat_map(|path| [path.clone(), portable(&repo.root().join(path))])
@@ -211,7 +210,7 @@ fn workspace(repo: &Repo, manifest: &Manifest) -> String {
         .unwrap_or_else(|| manifest.snapshot.workspace.clone())
 }
 
-async fn of_state(
+async fn compare_state_and_engine(
     prepared: &mut PreparedStack,
     manifest: &Manifest,
     worker: &Worker<'_>,

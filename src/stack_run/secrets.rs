@@ -12,16 +12,16 @@ fn environment() -> impl Iterator<Item = (String, String)> {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
-/// The environment's credentials that `redact` does not name.
-pub fn guessed(config: &Config) -> Vec<String> {
+/// Values in the environment that look like credentials, but that `redact.env` does not name.
+pub fn guessed_credentials(config: &Config) -> Vec<String> {
     environment()
         .filter(|(name, value)| !config.redact.env.contains(name) && looks_secret(name, value))
         .map(|(_, value)| value)
         .collect()
 }
 
-/// What `redact` names, and the environment's credentials.
-pub fn of_run(config: &Config) -> Secrets {
+/// The secrets that `redact` configures, and values in the environment that look like credentials.
+pub fn in_environment(config: &Config) -> Secrets {
     let redact = &config.redact;
     let named = environment()
         .filter(|(name, value)| redact.env.contains(name) || looks_secret(name, value));
@@ -33,7 +33,7 @@ pub fn of_run(config: &Config) -> Secrets {
 }
 
 /// The values of sensitive variables, and the backend's credentials.
-pub fn of_stack(
+pub fn in_stack_inputs(
     dir: &Path,
     module: &Module,
     arguments: &Arguments,

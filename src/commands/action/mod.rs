@@ -92,13 +92,13 @@ async fn do_task(task: Task, context: &Context, out: &Path) -> Result<Output> {
             let (out, engine_args) = (out.to_owned(), inputs::lines("engine-args"));
             let args = plan::Args { stacks, pool, changes, out, publish: false, engine_args };
             let output = plan::run(&args, options).await;
-            let folder = PlanDir(args.out);
-            if !folder.report_path().exists() {
+            let plan_dir = PlanDir(args.out);
+            if !plan_dir.report_path().exists() {
                 return Ok(output);
             }
-            let shareable = folder.0.with_added_extension("upload");
-            folder.copy_all_but_secrets(&shareable)?;
-            runner::set_outputs(&[("report", folder.report_path().display().to_string())])?;
+            let shareable = plan_dir.0.with_added_extension("upload");
+            plan_dir.copy_all_but_secrets(&shareable)?;
+            runner::set_outputs(&[("report", plan_dir.report_path().display().to_string())])?;
             upload(&shareable)?;
             output
         }
@@ -107,7 +107,7 @@ async fn do_task(task: Task, context: &Context, out: &Path) -> Result<Output> {
             let args =
                 stacks::Args { changes, matrix: true, shard_size, out: Some(out.to_owned()) };
             let listed = stacks::run(&args, options);
-            // The report is uploaded like a shard's, also when it only tells of a failure.
+            // The report is uploaded like a shard's report, even if it only records a failure.
             if PlanDir(out.to_owned()).report_path().exists() {
                 upload(out)?;
             }

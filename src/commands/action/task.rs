@@ -22,7 +22,8 @@ pub enum Task {
 
 impl Task {
     pub fn choose(command: Option<String>, shard: Option<String>, event: &str) -> Result<Self> {
-        // Applying is never a default: a plan workflow that also runs on `push` must not start to apply.
+        // Applying is never a default: a plan workflow that also runs on `push` must not start to
+        // apply.
         let default = match event {
             "issue_comment" => "approve",
             "schedule" => "drift",
@@ -62,10 +63,10 @@ impl Task {
         match self {
             // The step `finish` gives the verdict.
             Self::Plan => &[Exit::Blocked, Exit::Stale, Exit::Error],
-            // The status tells of a blocked plan. A shard that could not be planned does fail, so
+            // The status reports a blocked plan. A shard that could not be planned does fail, so
             // that re-running the failed jobs plans it again.
             Self::Shard(_) | Self::Approve => &[Exit::Blocked, Exit::Stale],
-            // The drift issue is the alarm.
+            // The drift issue already reports the drift.
             Self::Drift if !fail_on_drift => &[Exit::Drifted],
             Self::Drift | Self::Apply | Self::Stacks | Self::Publish => &[],
         }

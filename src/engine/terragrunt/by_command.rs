@@ -4,23 +4,20 @@
 //! So Terragrunt gets the real command, but for a stand-in unit. The stand-in reads the
 //! configuration, writes it to a file, and has a hook that fails before any engine starts.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use super::{Rendered, Terragrunt, literal, quoted};
+use super::syntax::{literal, quoted};
+use super::{Rendered, Terragrunt};
 use crate::engine::Workdir;
 use crate::files;
 use crate::plan::MAX_BYTES;
 
-/// The code of each feature's default.
-pub type Features = BTreeMap<String, String>;
-
 impl Terragrunt {
-    /// Takes on the defaults that Terragrunt has worked out. True if any is new.
+    /// Adopts the feature defaults that Terragrunt has evaluated. Returns whether any has changed.
     pub(super) fn adopt_features(&self, rendered: &Rendered) -> bool {
         let (mut features, mut is_new) = (self.features.borrow_mut(), false);
         for (name, feature) in rendered.feature.iter().flatten() {
@@ -51,7 +48,8 @@ impl Workdir {
         Ok(rendered)
     }
 
-    /// `get_original_terragrunt_dir()` and the cache count from the directory of this file.
+    /// The file must be in the unit's directory, since `get_original_terragrunt_dir()` and the
+    /// cache are relative to it.
     pub(super) fn temporary_config(&self, code: &str) -> Result<NamedTempFile> {
         let mut file = (tempfile::Builder::new().prefix(".plangate-").suffix(".hcl"))
             .tempfile_in(&self.dir)
@@ -68,7 +66,7 @@ impl Workdir {
         config: &Path,
     ) -> Result<Rendered> {
         let scratch = files::private_scratch()?;
-        files::create_private_folder(&scratch.path().join("empty"))?;
+        files::create_private_dir(&scratch.path().join("empty"))?;
         let mut code = stand_in_code(&std::path::absolute(config)?, scratch.path());
         // `read_terragrunt_config` misses the features of included files, but passes on its caller's.
         for (name, default) in unit.features.borrow().iter() {

@@ -17,7 +17,7 @@ pub struct Block {
     env_vars: Option<BTreeMap<String, String>>,
 }
 
-/// In the order in which Terragrunt applies them.
+/// The blocks, in the order in which Terragrunt applies them.
 #[derive(Default)]
 pub struct ExtraArguments(Vec<Block>);
 
@@ -29,12 +29,12 @@ impl ExtraArguments {
         Self(blocks.into_iter().map(|(_, block)| block.clone()).collect())
     }
 
-    pub fn of_command(&self, command: &str) -> impl Iterator<Item = &Block> {
+    pub fn for_command(&self, command: &str) -> impl Iterator<Item = &Block> {
         self.0.iter().filter(move |block| block.commands.iter().any(|name| name == command))
     }
 
     pub fn environment(&self, command: &str) -> BTreeMap<String, String> {
-        self.of_command(command).filter_map(|block| block.env_vars.clone()).flatten().collect()
+        self.for_command(command).filter_map(|block| block.env_vars.clone()).flatten().collect()
     }
 
     /// `dir` is the unit's directory, where Terragrunt looks for the optional variable files.
@@ -44,18 +44,24 @@ impl ExtraArguments {
             let value = self.environment(command).remove(name).unwrap_or_default();
             words.extend(shlex::split(&value).unwrap_or_default());
         }
-        for block in self.of_command(command) {
+        for block in self.for_command(command) {
             words.extend(block.arguments.iter().flatten().cloned());
             let optional = block.optional_var_files.iter().flatten();
             let files = block.required_var_files.iter().flatten();
             let files = files.chain(optional.filter(|file| dir.join(file).exists()));
             words.extend(files.map(|file| format!("-var-file={file}")));
         }
-        Arguments::of_unit(words).context("cannot use the unit's `extra_arguments`")
+        Arguments::parse_allowing_out(words).context("cannot use the unit's `extra_arguments`")
     }
 
-    /// What the plan gets in its environment and `command` lacks. plangate runs commands that the
-    /// unit's author never did, and they must reach the same state. An apply keeps its own login.
+    /// The flags for `apply`, without the variables, which a saved plan has already.
+    pub fn apply_flags(&self, dir: &Path) -> Result<Vec<String>> {
+        Ok(self.arguments("apply", dir)?.without_variables().collect())
+    }
+
+    /// The environment variables that `plan` gets and `command` lacks. plangate runs commands that
+    /// the unit's author did not foresee, and they must reach the same state. An apply keeps its
+    /// own credentials.
     pub fn missing_environment(&self, command: &str) -> BTreeMap<String, String> {
         let (mut missing, own) = (self.environment("plan"), self.environment(command));
         missing.retain(|name, _| {
@@ -71,7 +77,8 @@ impl ExtraArguments {
 
     /// Whether Terragrunt would break the apply's command line by dropping only half of a variable.
     pub fn splits_a_variable(&self) -> bool {
-        let mut words = self.of_command("apply").flat_map(|block| block.arguments.iter().flatten());
+        let mut words =
+            self.for_command("apply").flat_map(|block| block.arguments.iter().flatten());
         words.any(|word| word == "-var" || word == "-var-file")
     }
 }

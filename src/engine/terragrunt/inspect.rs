@@ -1,4 +1,4 @@
-//! Asks Terragrunt what a unit's configuration comes to.
+//! Asks Terragrunt to evaluate a unit's configuration and its dependencies.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,48 +8,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::by_command::Features;
-use super::extra_arguments::{Block, ExtraArguments};
 use super::mocks::{Dependency, Outputs};
-use super::{NAME, Terragrunt, json_in, literal, quoted};
+use super::shim::Shim;
+use super::syntax::{json_in, literal, quoted};
+use super::{Features, NAME, Rendered, Terragrunt};
 use crate::engine::Workdir;
 use crate::files;
 use crate::plan::MAX_BYTES;
 use crate::plan::outputs::PrintedOutputs;
-
-#[derive(Default, Deserialize)]
-pub struct Rendered {
-    inputs: Option<BTreeMap<String, Value>>,
-    dependency: Option<BTreeMap<String, Dependency>>,
-    exclude: Option<Exclude>,
-    terraform: Option<Terraform>,
-    remote_state: Option<Value>,
-    download_dir: Option<String>,
-    pub(super) feature: Option<BTreeMap<String, Value>>,
-    generate: Option<BTreeMap<String, Generate>>,
-    #[serde(skip)]
-    is_from_stand_in: bool,
-}
-
-#[derive(Deserialize)]
-struct Generate {
-    path: PathBuf,
-    if_exists: Option<String>,
-    contents: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Exclude {
-    #[serde(rename = "if")]
-    holds: bool,
-    actions: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct Terraform {
-    source: Option<String>,
-    extra_arguments: Option<BTreeMap<String, Block>>,
-}
 
 /// What the unit's code says about its dependencies.
 pub struct DependenciesInCode<'a> {
@@ -65,52 +31,42 @@ pub struct DependenciesInCode<'a> {
 
 #[derive(Default)]
 pub struct DependencyFacts {
-    /// The names of those with `enabled = false` whose mocks the unit uses.
+    /// The names of the dependencies with `enabled = false` whose mocks the unit uses.
     pub disabled: Vec<String>,
-    /// The outputs whose sensitive flags cannot be learnt on this machine.
+    /// The outputs whose sensitive flags cannot be read on this machine.
     pub unflagged: Vec<Value>,
 }
 
-impl Rendered {
-    pub fn inputs(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.inputs.iter().flatten()
-    }
-
-    pub fn generated_code(&self) -> impl Iterator<Item = &str> {
-        self.generate.iter().flat_map(BTreeMap::values).filter_map(|file| file.contents.as_deref())
-    }
-
-    /// Terragrunt's `run --all` would leave the unit out of a plan or an apply.
-    pub fn is_excluded(&self) -> bool {
-        let holding = self.exclude.iter().filter(|exclude| exclude.holds);
-        let mut actions = holding.flat_map(|exclude| exclude.actions.iter().flatten());
-        actions.any(|action| action.starts_with("all") || action == "plan" || action == "apply")
-    }
-
-    fn extra_arguments(&self, order: &[String]) -> ExtraArguments {
-        let blocks = self.terraform.as_ref().and_then(|block| block.extra_arguments.as_ref());
-        blocks.map(|blocks| ExtraArguments::new(blocks, order)).unwrap_or_default()
-    }
-
-    fn source(&self) -> Option<&str> {
-        self.terraform.as_ref()?.source.as_deref()
-    }
-
-    /// What `init` fixes for the later commands: the code, and the state.
-    fn settings_of_init(&self) -> impl PartialEq {
-        let blocks = Vec::from_iter(self.extra_arguments(&[]).of_command("init").cloned());
-        (self.source(), &self.remote_state, blocks)
-    }
-
-    /// Each with the directory that its `config_path` counts from.
-    fn dependencies(&self, dir: &Path) -> Vec<(Dependency, PathBuf)> {
-        let all = self.dependency.iter().flat_map(BTreeMap::values);
-        all.map(|dependency| (dependency.clone(), dir.to_owned())).collect()
-    }
-}
-
 impl Workdir {
-    /// The unit's configuration as the plan gets it. A unit that `render` misreads gives its `features`.
+    pub fn has_mocked(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.has_mocked.get())
+    }
+
+    /// Whether plangate can tell which outputs of the unit's dependencies are sensitive.
+    pub fn can_read_sensitive_flags(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.shim.is_some())
+    }
+
+    /// The `TF_VAR_*` that the unit's `extra_arguments` sets for `plan`, by the variables' names.
+    pub fn variables_of_unit(&self) -> Vec<(String, String)> {
+        let extra = self.unit.as_ref().and_then(|unit| unit.extra_arguments.get());
+        let all = extra.into_iter().flat_map(|extra| extra.environment("plan"));
+        all.filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?.to_owned(), value)))
+            .collect()
+    }
+
+    /// The sensitive outputs that Terragrunt has fetched for the unit, in any of its runs so far.
+    pub fn secrets_of_dependencies(&self) -> Result<Vec<String>> {
+        let shim = self.unit.as_ref().and_then(|unit| unit.shim.as_ref());
+        let fetched = shim.map_or(Ok(Vec::new()), Shim::fetched)?;
+        let mut secrets: Vec<_> = fetched.into_iter().flat_map(|outputs| outputs.secrets).collect();
+        secrets.sort();
+        secrets.dedup();
+        Ok(secrets)
+    }
+
+    /// The unit's configuration as `plan` sees it. `features` is given for a unit that `render`
+    /// would evaluate wrongly.
     pub async fn render_unit(&self, features: Option<&Features>) -> Result<Rendered> {
         let Some(unit) = &self.unit else { return Ok(Rendered::default()) };
         let rendered = self.ask_terragrunt::<Rendered>(unit, &["render", "--json"], None).await;
@@ -118,9 +74,12 @@ impl Workdir {
             unit.features.replace(features.clone());
             rendered.iter().for_each(|rendered| _ = unit.adopt_features(rendered));
             let for_plan = self.render_for("plan", &self.dir).await;
-            // A fault that every command has is explained better without the stand-in.
+            // An error that occurs for every command is easier to understand without the stand-in
+            // unit.
             if for_plan.is_ok() || rendered.is_ok() {
-                return Ok(Rendered { is_from_stand_in: true, ..for_plan? });
+                let mut for_plan = for_plan?;
+                for_plan.is_from_stand_in = true;
+                return Ok(for_plan);
             }
         }
         if rendered.is_err() {
@@ -132,7 +91,7 @@ impl Workdir {
         rendered
     }
 
-    /// Takes on the unit's working directory and its `extra_arguments`, whose names are in `order`.
+    /// Adopts the unit's working directory and its `extra_arguments`, whose names are in `order`.
     pub async fn adopt_unit(&mut self, rendered: &Rendered, order: &[String]) -> Result<()> {
         #[derive(Deserialize)]
         struct Info {
@@ -149,13 +108,11 @@ impl Workdir {
         let Info { working_dir } = self.ask_terragrunt(&unit, &["info", "print"], config).await?;
         unit.code_dir.get_or_init(|| working_dir);
         let extra = unit.extra_arguments.get_or_init(|| rendered.extra_arguments(order));
-        self.arguments.add_those_of_unit(extra.arguments("plan", &self.dir)?);
-        unit.apply_flags
-            .replace(extra.arguments("apply", &self.dir)?.without_variables().collect());
+        self.arguments.set_unit_flags(extra.arguments("plan", &self.dir)?);
+        unit.apply_flags.replace(extra.apply_flags(&self.dir)?);
         ensure!(
             unit.shim.is_some() || !extra.splits_a_variable(),
-            "Terragrunt cannot apply a saved plan if `extra_arguments` has a variable as two words. \
-             Write it as one, such as `-var=name=value`"
+            "Terragrunt cannot apply a saved plan if `extra_arguments` passes a variable as two arguments. Write it as one argument, such as `-var=name=value`"
         );
         let set = extra.environment("plan").remove("TF_WORKSPACE");
         if let Some(workspace) = set.filter(|name| !name.is_empty()) {
@@ -170,12 +127,11 @@ impl Workdir {
         Ok(())
     }
 
-    /// For a unit whose `extra_arguments` may be different for each command.
+    /// Evaluates `extra_arguments` again for `apply`, since they may differ from those of `plan`.
     pub async fn adopt_apply_flags(&self, order: &[String]) -> Result<()> {
         let Some(unit) = &self.unit else { return Ok(()) };
         let extra = self.render_for("apply", &self.dir).await?.extra_arguments(order);
-        unit.apply_flags
-            .replace(extra.arguments("apply", &self.dir)?.without_variables().collect());
+        unit.apply_flags.replace(extra.apply_flags(&self.dir)?);
         Ok(())
     }
 
@@ -196,7 +152,7 @@ impl Workdir {
         }
     }
 
-    /// Afterwards, [`Self::has_mocked`] knows the answer.
+    /// Finds out whether the unit uses mock outputs, which [`Self::has_mocked`] then returns.
     pub async fn inspect_dependencies(
         &self,
         rendered: &Rendered,

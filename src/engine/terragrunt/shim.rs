@@ -12,11 +12,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tokio::process::Command;
 
-use super::json_in;
+use super::syntax::json_in;
 use crate::files;
 use crate::plan::MAX_BYTES;
 use crate::plan::outputs::PrintedOutputs;
 
+/// The variable that tells Terragrunt which engine to run.
+pub const ENGINE: &str = "TG_TF_PATH";
 /// Tells the unit's own command from those that Terragrunt runs for its dependencies.
 const MARKER: &str = "-plangate-unit";
 
@@ -25,10 +27,11 @@ pub struct Shim {
 }
 
 impl Shim {
-    /// `None` where the script cannot run: on Windows, without Bash, or on a `noexec` mount.
+    /// Returns `None` where the script cannot run: on Windows, without Bash, or on a `noexec`
+    /// mount.
     pub fn install() -> Result<Option<Self>> {
         let shim = Self { directory: files::private_scratch()? };
-        files::create_private_folder(&shim.records())?;
+        files::create_private_dir(&shim.records())?;
         files::write_private(&shim.script(), include_bytes!("shim.sh"))?;
         #[cfg(unix)]
         std::fs::set_permissions(
@@ -53,7 +56,7 @@ impl Shim {
     }
 
     pub fn record_states(&self) -> Result<()> {
-        files::create_private_folder(&self.states())
+        files::create_private_dir(&self.states())
     }
 
     /// Ends the recording. A state that could not be read is empty.
@@ -71,7 +74,7 @@ impl Shim {
     }
 
     pub fn put_before(&self, engine: &Path, terragrunt: &mut Command) {
-        terragrunt.env(super::ENGINE, self.script()).env("PLANGATE_ENGINE", engine);
+        terragrunt.env(ENGINE, self.script()).env("PLANGATE_ENGINE", engine);
     }
 
     /// `terragrunt` must already have the engine's command. `words` replaces that command.

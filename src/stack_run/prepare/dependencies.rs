@@ -1,5 +1,5 @@
-//! The secrets of other units that can be in a unit's plan although Terragrunt does not fetch them
-//! for it: those that a dependency passes on unmarked, and earlier ones that the state still has.
+//! Finds secrets of other units that can appear in a unit's plan although Terragrunt does not fetch
+//! them: secrets that a dependency passes on unmarked, and old secrets that are still in the state.
 
 use std::collections::BTreeSet;
 
@@ -15,13 +15,13 @@ use crate::plan::MAX_BYTES;
 use crate::plan::outputs::{Received, StateOutputs};
 use crate::repo::Repo;
 use crate::report::{Diagnostic, Severity};
-use crate::stack::{Survey, variables};
+use crate::stack::{Survey, literals};
 use crate::stack_run::reporter::Reporter;
 
 impl PreparedStack {
     pub(super) fn note_unmarked_texts(&mut self, rendered: &Rendered) {
         let inputs = rendered.inputs().filter(|(name, _)| self.module.may_store_unmarked(name));
-        let inputs = inputs.flat_map(|(_, value)| variables::json_texts(value));
+        let inputs = inputs.flat_map(|(_, value)| literals::json_texts(value));
         let configures_provider =
             |code: &&str| code.lines().any(|line| line.trim_start().starts_with("provider "));
         let generated = rendered.generated_code().filter(|code| !configures_provider(code));
@@ -29,14 +29,14 @@ impl PreparedStack {
             inputs.chain(generated.map(str::to_owned)).collect();
     }
 
-    pub(super) async fn learn_indirect_secrets(
+    pub(super) async fn add_indirect_secrets(
         &mut self,
-        repo: &Repo<'_>,
         dir: &str,
         reporter: &mut Reporter<'_>,
     ) -> Result<()> {
-        let (survey, folder) = (repo.survey()?, self.folder.clone());
-        let Some(unit) = &folder.unit else { return Ok(()) };
+        let repo = reporter.repo;
+        let (survey, dir_code) = (repo.survey()?, self.dir_code.clone());
+        let Some(unit) = &dir_code.unit else { return Ok(()) };
         self.dependency_secrets.may_have_had_some = survey.other_units_may_have_secrets(dir)?;
         let before = survey_before_edit(repo, &unit.configs)?;
         let (mut wanted, mut readers) = (BTreeSet::new(), BTreeSet::new());
@@ -48,13 +48,13 @@ impl PreparedStack {
         }
         wanted.retain(|other| !unit.dependencies.contains(other));
         let paths = |units: &BTreeSet<String>| {
-            let existing = units.iter().filter(|other| survey.folder(other).unit.is_some());
+            let existing = units.iter().filter(|other| survey.code_in(other).unit.is_some());
             Vec::from_iter(existing.map(|other| repo.root().join(other)))
         };
         let fetched = self.workdir.fetch_outputs(&paths(&wanted)).await;
-        if !self.workdir.learns_flags() {
+        if !self.workdir.can_read_sensitive_flags() {
             let values = fetched.iter().flat_map(|outputs| outputs.values());
-            self.dependency_secrets.inferred.extend(values.flat_map(variables::json_texts));
+            self.dependency_secrets.inferred.extend(values.flat_map(literals::json_texts));
         }
         for (printed, state) in self.workdir.fetch_states(&paths(&readers)).await? {
             let Some(state) = StateOutputs::parse(&state) else {
@@ -71,20 +71,20 @@ impl PreparedStack {
             warnings.iter().for_each(|warning| self.warn(&warning.summary));
         }
         if let Some(before) = &before {
-            self.learn_dropped_secrets(survey, before, dir).await?;
+            self.find_dropped_secrets(survey, before, dir).await?;
         }
-        reporter.remember(&self.dependency_secrets.inferred);
+        reporter.add_secrets(&self.dependency_secrets.inferred);
         Ok(())
     }
 
-    async fn learn_dropped_secrets(
+    async fn find_dropped_secrets(
         &mut self,
         now: &Survey,
         before: &Survey,
         dir: &str,
     ) -> Result<()> {
-        let (folder, former_folder) = (self.folder.clone(), before.folder(dir));
-        let (Some(unit), Some(former)) = (&folder.unit, &former_folder.unit) else { return Ok(()) };
+        let (dir_code, former_code) = (self.dir_code.clone(), before.code_in(dir));
+        let (Some(unit), Some(former)) = (&dir_code.unit, &former_code.unit) else { return Ok(()) };
         let sources = before.sources_of_secrets(dir);
         for other in &former.dependencies {
             let is_removed = !unit.dependencies.contains(other);
@@ -92,7 +92,7 @@ impl PreparedStack {
             if !may_have_secrets || (!is_removed && unit.reads_all_outputs_of(former)) {
                 continue;
             }
-            let path = now.folder(other).unit.as_ref().map(|_| self.root.join(other));
+            let path = now.code_in(other).unit.as_ref().map(|_| self.root.join(other));
             let outputs =
                 self.workdir.fetch_outputs(path.as_slice()).await.pop().unwrap_or_default();
             let flagged = self.workdir.secrets_of_dependencies()?;
@@ -105,9 +105,8 @@ impl PreparedStack {
             *has_lost_some |= (is_removed && outputs.is_empty())
                 || declared.any(|name| is_dropped(&name) && !outputs.contains_key(&name));
             let values = outputs.iter().filter(|(name, _)| is_dropped(name));
-            let texts: Vec<_> =
-                values.flat_map(|(_, value)| variables::json_texts(value)).collect();
-            if !self.workdir.learns_flags() {
+            let texts: Vec<_> = values.flat_map(|(_, value)| literals::json_texts(value)).collect();
+            if !self.workdir.can_read_sensitive_flags() {
                 inferred.extend(texts.iter().cloned());
             }
             let is_read = |secret: &&String| texts.iter().any(|text| text.contains(*secret));
@@ -116,7 +115,7 @@ impl PreparedStack {
         Ok(())
     }
 
-    /// Returns a warning if it hides anything.
+    /// Hides old values of the dependencies' secrets, and returns a warning if there were any.
     pub fn hide_earlier_secrets(
         &self,
         plan_json: &str,
@@ -141,9 +140,9 @@ impl PreparedStack {
             has_lost_some: *has_lost_some,
             looks_generated,
         })?;
-        reporter.remember(&earlier);
+        reporter.add_secrets(&earlier);
         let summary = "Some values that this plan removes are hidden. Each may be an earlier value of a \
-            dependency's sensitive output, which the state keeps without a mark. To see them, run \
+            dependency's sensitive output, which the state stores without marking it as sensitive. To see them, run \
             `terragrunt plan` yourself.";
         Ok((!earlier.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)))
     }

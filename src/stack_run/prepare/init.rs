@@ -81,9 +81,7 @@ async fn after_failure(
     Err(match workdir.lists_workspace().await {
         Ok(false) => missing(workdir),
         Ok(true) if creates_states && workdir.state().await.is_err() => error.context(format!(
-            "this login can list the states, but cannot open the one of this stack. The `{backend}` \
-             backend creates a missing state during `init`, which a read-only login cannot do. If the \
-             stack is new, run `{engine} init` in its directory once with a login that may write"
+            "these credentials can list the states, but cannot open this stack's state. The `{backend}` backend creates a missing state during `init`, which read-only credentials cannot do. If the stack is new, run `{engine} init` in its directory once with credentials that can write"
         )),
         Err(_) if is_named && !workdir.has_backend() => error.context(format!(
             "cannot open the workspace {}. If it does not exist, check its name, or create it with \

@@ -22,10 +22,10 @@ const LONGEST_CHAIN: usize = 8;
 
 /// What one run of the engine has left behind.
 #[derive(Default)]
-pub struct Evidence<'e> {
+pub struct EngineRun<'e> {
     /// The plan, or the state after an apply.
     pub result: Option<&'e Plan<'e>>,
-    /// The addresses of the data sources that it has read.
+    /// The addresses of the data sources that the run has read.
     pub read_now: &'e [String],
     /// The stack's stored state, which has the outputs as they were at the last apply.
     pub stored_state: Option<&'e str>,
@@ -33,33 +33,34 @@ pub struct Evidence<'e> {
     pub known: Option<&'e Plan<'e>>,
 }
 
-pub struct Learnt {
+pub struct OutputCheck {
     pub warnings: Vec<Diagnostic>,
-    /// The engine has read outputs that are not in the evidence, so its messages may quote any.
-    pub has_gaps: bool,
+    /// The engine has read outputs that plangate has not seen, so its messages may quote a secret.
+    pub has_unseen_outputs: bool,
 }
 
 impl PreparedStack {
-    /// It runs the engine only for a stack that reads another stack's state.
-    pub async fn learn_outputs(
+    /// Tells the reporter which outputs of other stacks are secret. This runs the engine only if
+    /// the stack reads another stack's state.
+    pub async fn add_secret_outputs(
         &self,
-        repo: &Repo<'_>,
-        evidence: Evidence<'_>,
+        engine_run: EngineRun<'_>,
         reporter: &mut Reporter<'_>,
-    ) -> Result<Learnt> {
-        reporter.remember(&self.workdir.secrets_of_dependencies()?);
+    ) -> Result<OutputCheck> {
+        reporter.add_secrets(&self.workdir.secrets_of_dependencies()?);
         let readings_of = |plan: Option<&Plan>| plan.map_or(Ok(Vec::new()), Plan::readings);
-        let (mut readings, known) = (readings_of(evidence.result)?, readings_of(evidence.known)?);
-        let has_gaps = (evidence.read_now.iter())
+        let (mut readings, known) =
+            (readings_of(engine_run.result)?, readings_of(engine_run.known)?);
+        let has_unseen_outputs = (engine_run.read_now.iter())
             .any(|address| !readings.iter().chain(&known).any(|one| one.address == *address));
-        let read_now = readings.iter().filter(|one| evidence.read_now.contains(&one.address));
+        let read_now = readings.iter().filter(|one| engine_run.read_now.contains(&one.address));
         let opened: Vec<_> = read_now.filter_map(|one| one.location.clone()).collect();
-        let stored = evidence.stored_state.and_then(StateOutputs::parse);
+        let stored = engine_run.stored_state.and_then(StateOutputs::parse);
         readings.extend(stored.into_iter().flat_map(|state| state.readings));
         readings.retain(|reading| !known.contains(reading));
-        let (secrets, warnings) = self.secrets_among(repo, readings, &opened).await?;
-        reporter.remember(&secrets);
-        Ok(Learnt { warnings, has_gaps })
+        let (secrets, warnings) = self.secrets_among(reporter.repo, readings, &opened).await?;
+        reporter.add_secrets(&secrets);
+        Ok(OutputCheck { warnings, has_unseen_outputs })
     }
 
     /// Returns the secrets and warnings. `opened` are the states that the engine has just read.
@@ -90,12 +91,13 @@ impl PreparedStack {
                 None => repo.survey()?.declared_outputs()?.plain,
             };
             if state.is_none() && !reading.secrets(&plain).is_empty() {
-                warnings.insert(hidden(&reading));
+                warnings.insert(unreadable_state_warning(&reading));
             }
-            warnings.extend(doubt_outputs_of_units(repo, &reading, &mut plain)?);
+            warnings.extend(hide_outputs_of_units(repo, &reading, &mut plain)?);
             secrets.extend(reading.secrets(&plain));
             let Some(state) = state.filter(|_| depth < LONGEST_CHAIN) else { continue };
-            // That stack may have passed a third stack's secret on, in an output that is not marked.
+            // That stack may have passed on a third stack's secret, in an output that is not marked
+            // as sensitive.
             let mut outputs = Vec::new();
             for (name, then) in &reading.outputs {
                 let now = state.texts.get(name).filter(|now| *now != then);
@@ -105,7 +107,7 @@ impl PreparedStack {
             let earlier = state.readings.iter().cloned();
             open.extend(earlier.map(|earlier| (passed_on(earlier, &outputs), depth + 1)));
         }
-        // An output that passes on a secret today has passed on its earlier value before.
+        // If an output holds a secret now, its earlier value probably held the earlier secret.
         for (then, now) in changed {
             if occur_in(&secrets, &now) {
                 secrets.extend(unknown_parts(then.iter().map(String::as_str), &now, &secrets));
@@ -114,10 +116,9 @@ impl PreparedStack {
         Ok((secrets, warnings.into_iter().map(warning).collect()))
     }
 
-    /// Makes a failure of the engine safe to show, by learning the secrets that it may quote.
-    pub async fn learn_from_failure(
+    /// Makes an engine failure safe to show, by finding the secrets that it may quote.
+    pub async fn add_secrets_after_failure(
         &self,
-        repo: &Repo<'_>,
         error: &mut anyhow::Error,
         read_now: &[String],
         reporter: &mut Reporter<'_>,
@@ -128,13 +129,13 @@ impl PreparedStack {
             Some(_) => self.workdir.pull_state().await.ok(),
             None => None,
         };
-        let evidence = Evidence {
+        let engine_run = EngineRun {
             result: partial.as_ref(),
             read_now,
             stored_state: stored.as_deref(),
             known: None,
         };
-        if self.learn_outputs(repo, evidence, reporter).await?.has_gaps {
+        if self.add_secret_outputs(engine_run, reporter).await?.has_unseen_outputs {
             failure.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.withhold());
         }
         Ok(())
@@ -173,14 +174,14 @@ pub(super) fn passed_on(mut reading: Reading, outputs: &[String]) -> Reading {
     reading
 }
 
-/// For `check`, which asks no backend: the flags come from a local state, or else from the code of
-/// the repository's stacks. Returns warnings.
-pub fn learn_without_engine(
-    repo: &Repo<'_>,
+/// Used by `check`, which contacts no backend. The sensitive flags come from a local state, or else
+/// from the code of the repository's stacks. Returns warnings.
+pub fn add_secret_outputs_offline(
     dir: &str,
     plan: &Plan<'_>,
     reporter: &mut Reporter<'_>,
 ) -> Result<Vec<Diagnostic>> {
+    let repo = reporter.repo;
     let (path, mut warnings) = (repo.root().join(dir), BTreeSet::new());
     for reading in plan.readings()? {
         let Reading { location, .. } = &reading;
@@ -191,26 +192,27 @@ pub fn learn_without_engine(
             None => {
                 let declared = repo.survey()?.declared_outputs()?;
                 if !reading.secrets(&(&declared.plain | &declared.sensitive)).is_empty() {
-                    warnings.insert(hidden(&reading));
+                    warnings.insert(unreadable_state_warning(&reading));
                 }
                 declared.plain
             }
         };
-        warnings.extend(doubt_outputs_of_units(repo, &reading, &mut plain)?);
-        reporter.remember(&reading.secrets(&plain));
+        warnings.extend(hide_outputs_of_units(repo, &reading, &mut plain)?);
+        reporter.add_secrets(&reading.secrets(&plain));
     }
     if path.join("terragrunt.hcl").exists()
-        && let Some(unit) = &repo.survey()?.folder(dir).unit
+        && let Some(unit) = &repo.survey()?.code_in(dir).unit
     {
         let sensitive = repo.survey()?.declared_outputs()?.sensitive;
-        reporter.remember(&plan.texts_of_variables(|name| unit.may_fill_input(name, &sensitive))?);
+        reporter
+            .add_secrets(&plan.texts_of_variables(|name| unit.may_fill_input(name, &sensitive))?);
     }
     Ok(warnings.into_iter().map(warning).collect())
 }
 
 /// A unit's state does not record what its dependencies gave it, so any of its outputs may hold their
 /// secrets. Takes such outputs out of `plain`, and returns warnings.
-fn doubt_outputs_of_units(
+fn hide_outputs_of_units(
     repo: &Repo<'_>,
     reading: &Reading,
     plain: &mut BTreeSet<String>,
@@ -222,8 +224,7 @@ fn doubt_outputs_of_units(
     for (unit, outputs) in repo.survey()?.units_passing_on(reading)? {
         plain.retain(|name| !outputs.contains(name));
         warnings.push(format!(
-            "The outputs behind {} are hidden. They seem to be those of the unit {}, which \
-             may pass on a secret of its dependencies without a mark.",
+            "The outputs that {} reads are hidden. They seem to come from the unit {}, which may pass on a secret from its dependencies without marking it as sensitive.",
             code(&address::block(&reading.address)),
             code(&unit)
         ));
@@ -231,10 +232,9 @@ fn doubt_outputs_of_units(
     Ok(warnings)
 }
 
-fn hidden(reading: &Reading) -> String {
+fn unreadable_state_warning(reading: &Reading) -> String {
     format!(
-        "plangate could not read the state behind {} to learn which of its outputs are sensitive, so \
-         it hides every one that may be.",
+        "plangate could not open the state that {} reads, so it cannot tell which outputs are sensitive. It hides every output that may be sensitive.",
         code(&address::block(&reading.address))
     )
 }

@@ -6,18 +6,18 @@ use super::PreparedStack;
 use crate::engine::{DependenciesInCode, Rendered};
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Severity};
-use crate::stack::{Module, variables};
+use crate::stack::{Module, literals, variables};
 use crate::stack_run::reporter::Reporter;
 
 impl PreparedStack {
-    /// Learns what Terragrunt will give the engine, before the engine opens any state.
+    /// Finds out what Terragrunt will give the engine, before the engine opens any state.
     pub(super) async fn prepare_unit(
         &mut self,
         rendered: &Rendered,
         reporter: &mut Reporter<'_>,
     ) -> Result<()> {
-        let folder = self.folder.clone();
-        let Some(unit) = &folder.unit else { return Ok(()) };
+        let dir_code = self.dir_code.clone();
+        let Some(unit) = &dir_code.unit else { return Ok(()) };
         self.workdir.adopt_unit(rendered, &unit.extra_arguments).await?;
         self.read_unit_code(reporter);
         let in_code = DependenciesInCode {
@@ -28,8 +28,8 @@ impl PreparedStack {
         };
         let facts = self.workdir.inspect_dependencies(rendered, in_code).await?;
         self.dependency_secrets.inferred =
-            facts.unflagged.iter().flat_map(variables::json_texts).collect();
-        reporter.remember(&self.dependency_secrets.inferred);
+            facts.unflagged.iter().flat_map(literals::json_texts).collect();
+        reporter.add_secrets(&self.dependency_secrets.inferred);
         let disabled = facts.disabled.iter().map(|name| {
             format!(
                 "The dependency {} has `enabled = false`, so its `mock_outputs` are applied as if they were real.",
@@ -48,7 +48,7 @@ impl PreparedStack {
 
     /// Only an apply does this: what Terragrunt evaluates for `apply` may need that job's login.
     pub async fn prepare_apply(&self) -> Result<()> {
-        match &self.folder.unit {
+        match &self.dir_code.unit {
             Some(unit) if unit.may_vary_by_command() && !unit.extra_arguments.is_empty() => {
                 self.workdir.adopt_apply_flags(&unit.extra_arguments).await
             }
@@ -60,9 +60,14 @@ impl PreparedStack {
     pub(super) fn read_unit_code(&mut self, reporter: &mut Reporter<'_>) {
         self.module = Module::read(self.workdir.code_dir());
         self.workdir.has_constants = self.module.has_constants;
-        reporter.learn(self.workdir.code_dir(), &self.module, &self.workdir.arguments, &[]);
+        reporter.add_secret_inputs(
+            self.workdir.code_dir(),
+            &self.module,
+            &self.workdir.arguments,
+            &[],
+        );
         let given = self.workdir.variables_of_unit();
-        reporter.remember(&variables::sensitive_values(
+        reporter.add_secrets(&variables::sensitive_values(
             self.workdir.code_dir(),
             &self.module,
             &[],

@@ -1,5 +1,5 @@
-//! Values that YAML accepts and that could never match anything. Each would switch a rule off
-//! without a word, so each is an error that names its likely cause.
+//! Finds values that are valid YAML but could never match anything. Each would silently turn a rule
+//! off, so each is an error that names its likely cause.
 
 use std::sync::LazyLock;
 
@@ -12,23 +12,24 @@ use super::yaml::place;
 use crate::address;
 use crate::report::prose::{code, is_hidden};
 
-/// The keys whose values are sentences for people, in which any character may stand.
+/// The values of these keys are free text, so any character is allowed in them.
 const PROSE_KEYS: [&str; 2] = ["message", "reason"];
 const CURLY_QUOTES: [char; 8] = ['“', '”', '„', '‘', '’', '‚', '«', '»'];
-const CURLY: &str = "has curly quotes, which YAML takes for part of the text; use straight quotes";
+const CURLY: &str = "has curly quotes, which YAML treats as part of the text; use straight quotes";
 
 /// Says what is wrong with an entry of a list, as the end of a sentence about that entry.
-pub type Slip = fn(&str) -> Option<&'static str>;
+pub type MistakeCheck = fn(&str) -> Option<&'static str>;
 
 /// `written` is the entry itself or its list, and gives the place.
-pub fn refuse<T>(slip: Slip, entry: &str, written: &Spanned<T>) -> Result<()> {
-    match slip(entry) {
+pub fn refuse<T>(check: MistakeCheck, entry: &str, written: &Spanned<T>) -> Result<()> {
+    match check(entry) {
         Some(cause) => bail!("{}: {} {cause}", place(written), code(entry)),
         None => Ok(()),
     }
 }
 
-/// Refuses the curly quotes and invisible characters that editors and chat programs put into pasted text.
+/// Refuses the curly quotes and invisible characters that editors and chat programs put into pasted
+/// text.
 pub fn refuse_pasted_characters(written: &Value, text: &str) -> Result<()> {
     let value = match written {
         Value::String(value) => value,
@@ -68,7 +69,7 @@ pub fn in_type(pattern: &str) -> Option<&'static str> {
     } else if has('-') && !has('_') && !has('*') && !has(' ') {
         Some("matches no type, since the words of a type are joined by underscores")
     } else if !pattern.is_ascii() {
-        Some("has a character that only looks like one of a type's; type it again")
+        Some("has a non-ASCII character, which no resource type has; type it again")
     } else if pattern.ends_with('_') {
         Some("matches no type; to match every type that starts with it, add `*`")
     } else {
@@ -95,8 +96,8 @@ pub fn in_address(pattern: &str) -> Option<&'static str> {
         Some(
             "has a key that is neither a number nor in double quotes; write it as in `'a.b[\"key\"]'`",
         )
-    } else if let Some(slip) = in_name(&bare, ".[]") {
-        Some(slip)
+    } else if let Some(check) = in_name(&bare, ".[]") {
+        Some(check)
     } else if starts_with_misspelt_module(&bare) {
         Some("matches no address; the address of a resource in a module starts with `module.`")
     } else if bare.contains("_.*") {
@@ -114,7 +115,7 @@ pub fn in_address(pattern: &str) -> Option<&'static str> {
     }
 }
 
-/// As in `*Cost Center*`, and not as in `a.* b.*`, where a comma is missing.
+/// True for `*Cost Center*`, and false for `a.* b.*`, where a comma is missing.
 fn may_be_part_of_a_key(text: &str) -> bool {
     let is_separator = |c: char| c.is_whitespace() || ",;".contains(c);
     let joins_two = text.starts_with(is_separator)
@@ -145,7 +146,8 @@ pub fn in_variable_name(name: &str) -> Option<&'static str> {
     is_reference.then_some(advice).or_else(|| run_together(name))
 }
 
-/// For the name of an attribute, or its path. Only a map's key, such as `tags.Cost Center`, has spaces.
+/// Checks an attribute's name or path. Only a map's key, such as `tags.Cost Center`, can have
+/// spaces.
 pub fn in_key(name: &str) -> Option<&'static str> {
     let (first, rest) = name.split_once(' ').unwrap_or((name, ""));
     let is_one_key = (first.contains('.') || first.starts_with(char::is_uppercase))
@@ -164,7 +166,7 @@ pub fn run_together(entry: &str) -> Option<&'static str> {
         )
     } else if entry.contains(char::is_whitespace) {
         Some(
-            "is one entry with a space in it; put a comma between the entries, as in `[a, b]`, or `*` for a space that is meant",
+            "is one entry with a space in it; put a comma between the entries, as in `[a, b]`, or write `*` if the name really has a space",
         )
     } else {
         None
@@ -173,6 +175,6 @@ pub fn run_together(entry: &str) -> Option<&'static str> {
 
 fn in_name(pattern: &str, punctuation: &str) -> Option<&'static str> {
     let is_allowed = |c: char| c.is_alphanumeric() || "_-*".contains(c) || punctuation.contains(c);
-    let advice = "has a character that no name has; `*` is the only wildcard";
+    let advice = "has a character that is not allowed in a name; `*` is the only wildcard";
     run_together(pattern).or((!pattern.chars().all(is_allowed)).then_some(advice))
 }

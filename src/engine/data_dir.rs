@@ -1,4 +1,4 @@
-//! The working data that the engine keeps beside a stack's code.
+//! The `.terraform` directory that the engine keeps beside a stack's code.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -36,17 +36,17 @@ pub fn data_dir(dir: &Path, own_data: Option<&str>) -> PathBuf {
 }
 
 /// Whether a file with this path from the root would choose the workspace or the backend.
-pub fn picks_the_state(file: &str) -> bool {
+pub fn selects_state(file: &str) -> bool {
     let file = format!("/{file}");
-    ["/.terraform/plangate", "/.terragrunt-cache/"].iter().any(|folder| file.contains(folder))
+    ["/.terraform/plangate", "/.terragrunt-cache/"].iter().any(|dir| file.contains(dir))
         || ["/.terraform/environment", "/.terraform/terraform.tfstate"]
             .iter()
             .any(|name| file.ends_with(name))
 }
 
-/// The folder of providers for one of the jobs that run at once.
+/// The provider cache for one of the workers that run at once.
 pub fn plugin_cache(root: &Path, job: usize) -> Result<PathBuf> {
-    let folder = match std::env::var_os("TF_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty()) {
+    let dir = match std::env::var_os("TF_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty()) {
         Some(given) if job == 0 => std::path::absolute(given)?,
         Some(given) => std::path::absolute(given)?.join(format!("plangate-{job}")),
         None => {
@@ -54,7 +54,7 @@ pub fn plugin_cache(root: &Path, job: usize) -> Result<PathBuf> {
             root.join(format!(".terraform/plangate-plugins/{job}"))
         }
     };
-    files::create_private_folder(&folder).map(|()| folder)
+    files::create_private_dir(&dir).map(|()| dir)
 }
 
 impl Workdir {
@@ -70,7 +70,7 @@ impl Workdir {
         self.data_dir().join("terraform.tfstate").exists()
     }
 
-    /// The backend that the folder is initialised for.
+    /// The backend that the directory is initialised for.
     pub fn backend(&self) -> Result<Backend> {
         #[derive(Default, Deserialize)]
         struct Initialised {
@@ -92,7 +92,7 @@ impl Workdir {
         Ok(Backend { kind, settings })
     }
 
-    /// The folder of each module that `init` installed, by the names of its calls.
+    /// The directory of each module that `init` installed, by the names of its calls.
     pub fn installed_modules(&self) -> Result<BTreeMap<String, PathBuf>> {
         #[derive(Default, Deserialize)]
         #[serde(rename_all = "PascalCase")]
@@ -112,13 +112,18 @@ impl Workdir {
             .collect())
     }
 
-    /// serde's own message could quote a secret.
+    /// The parse error is dropped, since serde's message could quote a secret.
     fn read_data<T: Default + DeserializeOwned>(&self, name: &str) -> Result<T> {
         let path = self.data_dir().join(name);
         if !path.exists() {
             return Ok(T::default());
         }
         let parsed = serde_json::from_slice(&files::read(&path, 16 * files::MIB)?);
-        parsed.ok().with_context(|| format!("{} is damaged; remove its folder", path.display()))
+        parsed.ok().with_context(|| {
+            format!(
+                "{} is damaged; delete the directory that contains it, and try again",
+                path.display()
+            )
+        })
     }
 }

@@ -16,7 +16,7 @@ use crate::report::{self, Next, Report};
 
 pub async fn run(
     repo: &Repo<'_>,
-    folder: &PlanDir,
+    plan_dir: &PlanDir,
     filter: &PlanFilter,
     approval_codes: &[String],
     out: &Path,
@@ -25,22 +25,21 @@ pub async fn run(
     let applier = Applier {
         repo,
         approvals: ApprovalSource::Codes(approval_codes),
-        progress: ProgressStore::PlanDir(folder),
+        progress: ProgressStore::PlanDir(plan_dir),
         queue: None,
         plans_were_chosen: true,
         out,
         cancel,
     };
     let mut report =
-        order::apply_all(&applier, saved_plans::in_folder(repo, folder, filter)?).await?;
+        order::apply_all(&applier, saved_plans::in_plan_dir(repo, plan_dir, filter)?).await?;
     report.next = next_step(&report);
     Ok(report)
 }
 
 fn next_step(report: &Report) -> Option<Next> {
     if report.apply_failed() {
-        let message =
-            "Fix the cause, then run `plangate plan` and `plangate apply` again to do the rest.";
+        let message = "Fix the cause, then run `plangate plan` and `plangate apply` again to apply the remaining changes.";
         return report
             .unsaved_state()
             .or(Some(Next { message: message.to_owned(), command: None }));
@@ -48,7 +47,7 @@ fn next_step(report: &Report) -> Option<Next> {
     let codes = report.stacks.iter().filter_map(report::Stack::awaited_code);
     let flags: Vec<_> = codes.map(|code| format!("--approve {code}")).collect();
     (!flags.is_empty()).then(|| Next {
-        message: "To accept this, run it again with:".to_owned(),
+        message: "To approve these changes, run `plangate apply` again with:".to_owned(),
         command: Some(flags.join(" ")),
     })
 }
