@@ -89,15 +89,8 @@ pub async fn test(rego: &Rego, plan: &str) -> Result<Vec<Results>> {
 
 async fn run(dir: &Path, data: &[String], rego_version: &str) -> Result<Output> {
     let mut command = Command::new("conftest");
-    command.args([
-        "test",
-        &format!("--policy={POLICY_DIR}"),
-        "--all-namespaces",
-        "--output=json",
-        "--no-color",
-        "--rego-version",
-        rego_version,
-    ]);
+    command.args(["test", &format!("--policy={POLICY_DIR}"), "--all-namespaces"]);
+    command.args(["--output=json", "--no-color", "--rego-version", rego_version]);
     command.args(data).arg("plan.json").current_dir(dir).stdin(Stdio::null());
     for (name, _) in std::env::vars_os().filter(|(name, _)| {
         ["CONFTEST_", "PLANGATE_"].iter().any(|ours| name.to_string_lossy().starts_with(ours))

@@ -58,9 +58,8 @@ impl AfterMerge<'_> {
     async fn apply_pulls(&self, pulls: &[PullRequest]) -> Result<Report> {
         let last = pulls.last().context("there is nothing to apply")?;
         if let Some(run) = merge_queue::run_for(&self.job.client, self.merge_commit(last)?).await? {
-            return Ok(self
-                .announce(self.apply_group(&run, pulls).await, &run.head_sha, pulls)
-                .await);
+            let applied = self.apply_group(&run, pulls).await;
+            return Ok(self.announce(applied, &run.head_sha, pulls).await);
         }
         let mut all = Report::new(Question::Apply, Vec::new());
         for pull in pulls {
@@ -107,11 +106,8 @@ impl AfterMerge<'_> {
         let mut report =
             order::apply_all(&self.applier(&repo, approvals, commit, None), plans).await?;
         if let Some(earlier) = earlier.filter(|_| before_push.is_some()) {
-            self.add_unplanned(
-                &repo,
-                &mut report,
-                &[earlier, &artifact.report()?.stacks].concat(),
-            )?;
+            let planned = [earlier, &artifact.report()?.stacks].concat();
+            self.add_unplanned(&repo, &mut report, &planned)?;
         }
         Ok(report)
     }
@@ -229,13 +225,10 @@ impl AfterMerge<'_> {
         let (last, others) =
             pulls.split_last().map_or((None, pulls), |(last, others)| (Some(last.number), others));
         report.origin = Some(Origin { pull_request: last, ..self.job.workflow.origin_at(commit) });
+        let workflows = self.checkout.get().and_then(Repo::trusted_workflows);
         let announcer = Announcer {
             job: self.job,
-            trusted_workflows: self
-                .checkout
-                .get()
-                .and_then(Repo::trusted_workflows)
-                .unwrap_or_default(),
+            trusted_workflows: workflows.unwrap_or_default(),
             what: &format!("Pull request {}", last.unwrap_or_default()),
             subject: commit,
             part: self.filter.label(),

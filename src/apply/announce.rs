@@ -70,30 +70,18 @@ impl Announcer<'_> {
                 if report.verdict == Verdict::Pass { State::Success } else { State::Failure };
             Status::new(state, &status::description(report), origin.run_url.as_deref())
         };
-        for commit in self
-            .also_on
-            .iter()
-            .filter_map(PullRequest::merge_commit)
-            .chain([origin.commit.as_str()])
-        {
-            self.job
-                .client
-                .set_status(
-                    commit,
-                    &status(report).under(github::apply_context(self.part.as_deref())),
-                )
-                .await?;
+        let (client, context) = (&self.job.client, github::apply_context(self.part.as_deref()));
+        let other_commits = self.also_on.iter().filter_map(PullRequest::merge_commit);
+        for commit in other_commits.chain([origin.commit.as_str()]) {
+            client.set_status(commit, &status(report).under(context.clone())).await?;
         }
         let progress = ProgressStore::on_commit(&self.job.client, &origin.commit, None);
         for stack in report.stacks.iter().filter(|stack| stack.applied.is_none()) {
             let context = github::stack_context(&stack.name);
             if progress.for_stack(&stack.name).await?.is_none() {
                 let alone = status(&Report::new(report.question, vec![stack.clone()]));
-                self.job
-                    .client
-                    .set_status(&origin.commit, &alone.under(context))
-                    .await
-                    .context(stack.name.clone())?;
+                let set = client.set_status(&origin.commit, &alone.under(context)).await;
+                set.context(stack.name.clone())?;
             }
         }
         Ok(())

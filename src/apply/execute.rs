@@ -37,9 +37,8 @@ impl Execution<'_> {
         log: &Log,
         reporter: &mut Reporter<'_>,
     ) -> Result<report::Stack> {
-        let RestoredPlan {
-            bundle, prepared: PreparedStack { workdir, module, warnings, .. }, ..
-        } = self.restored;
+        let RestoredPlan { bundle, prepared, .. } = self.restored;
+        let PreparedStack { workdir, module, warnings, .. } = prepared;
         report.hints.clear();
         report.diagnostics.extend(warnings.iter().cloned());
         let may_change_state =
@@ -52,7 +51,7 @@ impl Execution<'_> {
             return Ok(report::Stack { applied: Some(Applied::default()), ..report });
         }
         let lock_wait = self.applier.repo.context.wait_limit()?;
-        self.restored.prepared.prepare_apply().await?;
+        prepared.prepare_apply().await?;
         self.applier.progress.record(bundle, Progress::Started).await?;
         log.say(&format!("{} apply", workdir.program_name()));
         let progress = |address: &str, doing: &str| planning::progress(log, address, doing);
@@ -79,24 +78,21 @@ impl Execution<'_> {
                 Outcome::Failed
             };
             report.applied = Some(Applied { outcome, ..Applied::default() });
-            report
-                .diagnostics
-                .push(Diagnostic::from(&error.context("cannot tell what the apply did")));
+            let error = error.context("cannot tell what the apply did");
+            report.diagnostics.push(Diagnostic::from(&error));
         }
         // Encryption rewrites the state and keeps its serial.
-        let may_encrypt = module.may_encrypt() || workdir.encrypts_by_environment();
         let kept_serial = |applied: &Applied| applied.serial == Some(self.state.serial);
         if final_progress == Progress::Applied
             && !report.has_changes()
-            && !may_encrypt
+            && !prepared.may_encrypt()
             && report.applied.as_ref().is_some_and(kept_serial)
         {
             report.applied = Some(Applied::default());
         }
         report.applied.iter_mut().for_each(|applied| applied.state_unsaved = unsaved.is_some());
-        report
-            .diagnostics
-            .extend(unsaved.into_iter().chain(recorded.err().as_ref().map(Diagnostic::from)));
+        report.diagnostics.extend(unsaved);
+        report.diagnostics.extend(recorded.err().as_ref().map(Diagnostic::from));
         Ok(report)
     }
 

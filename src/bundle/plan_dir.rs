@@ -39,10 +39,8 @@ impl PlanDir {
         if old.lines().any(|line| line == "*" || line == pattern) {
             return Ok(());
         }
-        files::write_private(
-            &path,
-            old.lines().chain([pattern, ""]).collect::<Vec<_>>().join("\n").as_bytes(),
-        )
+        let lines: Vec<_> = old.lines().chain([pattern, ""]).collect();
+        files::write_private(&path, lines.join("\n").as_bytes())
     }
 
     pub fn report_path(&self) -> PathBuf {
@@ -134,10 +132,8 @@ impl PlanDir {
         self.create()?;
         let path =
             self.path(stack, &format!("{:.8}.tfstate.{SEALED}", crate::digest::of_bytes(state)));
-        files::write_private(
-            &path,
-            &keys.seal(&archive::pack([("errored.tfstate".to_owned(), state)])?)?,
-        )?;
+        let zip = archive::pack([("errored.tfstate".to_owned(), state)])?;
+        files::write_private(&path, &keys.seal(&zip)?)?;
         Ok(path)
     }
 

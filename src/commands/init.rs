@@ -91,26 +91,16 @@ async fn examine(args: &Args, repo: &Repo<'_>) -> Result<Repository> {
     for stack in &stacks {
         let Needs { environment, engine, engine_version, terragrunt } =
             engine_choice::needs(repo, stack)?;
-        found
-            .engines
-            .entry(engine.unwrap_or_else(|| usual.name().to_owned()))
-            .or_default()
-            .extend(engine_version);
+        let engine = engine.unwrap_or_else(|| usual.name().to_owned());
+        found.engines.entry(engine).or_default().extend(engine_version);
         found.has_environments |= environment.is_some();
         found.has_units |= terragrunt;
         let stack_code = repo.survey()?.stack_code(&stack.dir);
-        found.clouds.extend(
-            stack_code
-                .dirs
-                .values()
-                .flat_map(|dir_code| {
-                    dir_code
-                        .module
-                        .services()
-                        .chain(dir_code.unit.iter().filter_map(|unit| unit.backend.as_deref()))
-                })
-                .filter_map(Cloud::from_service),
-        );
+        for dir_code in stack_code.dirs.values() {
+            let unit_backend = dir_code.unit.as_ref().and_then(|unit| unit.backend.as_deref());
+            let services = dir_code.module.services().chain(unit_backend);
+            found.clouds.extend(services.filter_map(Cloud::from_service));
+        }
         match repo.survey()?.code_in(&stack.dir).module.backend.as_deref() {
             None | Some("local") if !terragrunt => found.with_local_state.push(stack.name.clone()),
             Some("cloud" | "remote") => found.with_remote_runs.push(stack.name.clone()),

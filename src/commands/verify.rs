@@ -95,11 +95,8 @@ fn stale_by_base_branch(
     open_pull: Option<&PullRequest>,
 ) -> Result<Option<StaleReason>> {
     let Some((pull, planned_on)) = open_pull.zip(base_commit.as_ref()) else {
-        return Ok(repo
-            .trust
-            .base_changes
-            .as_ref()
-            .and_then(|base| base.stale_reason(dir, sources)));
+        let base = repo.trust.base_changes.as_ref();
+        return Ok(base.and_then(|base| base.stale_reason(dir, sources)));
     };
     let (upstream, branch) = (repo.upstream()?, &pull.base.name);
     let base = BaseChanges::new(branch, &upstream.commit(planned_on)?, &upstream.branch(branch)?)?;

@@ -54,11 +54,9 @@ impl PlanFile {
             Event::Step(_) | Event::Diagnostic(_) => {}
         });
         let mut planned = planned.await;
-        if let Some(failure) = planned
-            .as_mut()
-            .err()
-            .and_then(anyhow::Error::downcast_mut::<Failure>)
-            .filter(|_| self.path.exists())
+        if let Err(error) = &mut planned
+            && let Some(failure) = error.downcast_mut::<Failure>()
+            && self.path.exists()
         {
             failure.partial_plan = self.json(workdir).await.ok();
         }

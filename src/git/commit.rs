@@ -19,13 +19,9 @@ pub struct Commit<'r> {
 impl<'r> Commit<'r> {
     /// Opens a commit that the local repository already has.
     pub fn open(root: &'r Path, revision: &str) -> Result<Self> {
+        let commit = format!("{revision}^{{commit}}");
         let mut parse = git(root);
-        parse.args([
-            "rev-parse",
-            "--verify",
-            "--end-of-options",
-            &format!("{revision}^{{commit}}"),
-        ]);
+        parse.args(["rev-parse", "--verify", "--end-of-options", &commit]);
         let id = String::from_utf8_lossy(&run(&mut parse, "find a commit")?).trim().to_owned();
         let listed = run(git(root).args(["ls-tree", "-r", "-z", &id]), "list a commit's files")?;
         Ok(Self { root, id, files: entries(&listed) })
@@ -119,16 +115,7 @@ impl<'r> Commit<'r> {
 /// A renamed file is listed under both its old and its new path.
 fn differing(root: &Path, commits: &[&str]) -> Result<Vec<String>> {
     let mut diff = git(root);
-    diff.args([
-        "diff",
-        "--name-only",
-        "--no-renames",
-        "--no-ext-diff",
-        "--ignore-submodules=dirty",
-        "-z",
-        "--end-of-options",
-    ])
-    .args(commits)
-    .arg("--");
+    diff.args(["diff", "--name-only", "--no-renames", "--no-ext-diff", "-z"]);
+    diff.args(["--ignore-submodules=dirty", "--end-of-options"]).args(commits).arg("--");
     Ok(paths(&run(&mut diff, "compare two commits")?))
 }

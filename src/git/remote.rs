@@ -45,13 +45,8 @@ pub(super) fn fetch(
     credentials: Option<&Credentials>,
 ) -> Result<()> {
     let mut fetch = connected(root, credentials);
-    fetch.args([
-        "fetch",
-        "--quiet",
-        "--no-tags",
-        "--no-recurse-submodules",
-        "--no-write-fetch-head",
-    ]);
+    fetch.args(["fetch", "--quiet", "--no-tags"]);
+    fetch.args(["--no-recurse-submodules", "--no-write-fetch-head"]);
     fetch.arg("--refmap=").args(depth).args(["--end-of-options", "origin"]).args(sources);
     let names =
         sources.iter().filter_map(|source| source.trim_start_matches('+').split(':').next());

@@ -135,14 +135,9 @@ impl Client {
         path: &str,
         permission: &'static str,
     ) -> Result<Vec<T>> {
-        let mut request = Request::get(
-            format!(
-                "{}{}per_page=100",
-                self.path(path),
-                if path.contains('?') { '&' } else { '?' }
-            ),
-            permission,
-        );
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let first_page = format!("{}{separator}per_page=100", self.path(path));
+        let mut request = Request::get(first_page, permission);
         let mut items = Vec::new();
         for _ in 0..MAX_PAGES {
             let reply = self.send(&request).await?;
@@ -156,12 +151,8 @@ impl Client {
     /// The reply's `data`. A reply with errors is tried again or refused, like any other request.
     pub(super) async fn query(&self, query: &str, variables: Value) -> Result<Value> {
         let path = self.on_api_origin(self.graphql.as_str())?;
-        let request = Request::new(
-            Method::POST,
-            path,
-            Some(serde_json::json!({ "query": query, "variables": variables })),
-            "pull-requests: write",
-        );
+        let body = serde_json::json!({ "query": query, "variables": variables });
+        let request = Request::new(Method::POST, path, Some(body), "pull-requests: write");
         let mut reply: Value = self.send(&request.query()).await?.json()?;
         Ok(reply.get_mut("data").map(Value::take).unwrap_or_default())
     }
@@ -215,11 +206,8 @@ impl Client {
         let url = url.context(
             "GitHub points to another host than GITHUB_API_URL, which plangate does not follow",
         )?;
-        Ok(format!(
-            "{}{}",
-            url.path(),
-            url.query().map(|query| format!("?{query}")).unwrap_or_default()
-        ))
+        let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
+        Ok(format!("{}{query}", url.path()))
     }
 }
 

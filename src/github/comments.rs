@@ -112,10 +112,8 @@ impl Client {
         // Two concurrent runs may each have posted a comment.
         for extra in existing.iter().skip(1) {
             let path = self.path(&format!("issues/comments/{}", extra.id));
-            unless_refused(
-                self.send(&Request::new(Method::DELETE, path, None, PERMISSION)).await,
-                &[404],
-            )?;
+            let request = Request::new(Method::DELETE, path, None, PERMISSION);
+            unless_refused(self.send(&request).await, &[404])?;
         }
         if !kept {
             let posted = async || {

@@ -56,12 +56,8 @@ impl Client {
         if let Some(issue) = existing {
             return self.edit_issue(issue, json!({"body": body})).await;
         }
-        let request = Request::new(
-            Method::POST,
-            self.path("issues"),
-            Some(json!({"title": title, "body": body})),
-            PERMISSION,
-        );
+        let fields = json!({"title": title, "body": body});
+        let request = Request::new(Method::POST, self.path("issues"), Some(fields), PERMISSION);
         let opened = self
             .send_unless(&request, async || Ok(!self.own_issues(marker).await?.is_empty()))
             .await;

@@ -18,20 +18,13 @@ impl Client {
         let has =
             |name: &str| pull.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name));
         if !has(wanted) {
-            self.send(&Request::new(
-                Method::POST,
-                path.clone(),
-                Some(json!({"labels": [wanted]})),
-                PERMISSION,
-            ))
-            .await?;
+            let body = json!({"labels": [wanted]});
+            self.send(&Request::new(Method::POST, path.clone(), Some(body), PERMISSION)).await?;
         }
         for name in family.iter().filter(|name| **name != wanted && has(name)) {
             let path = format!("{path}/{}", segment(name));
-            unless_refused(
-                self.send(&Request::new(Method::DELETE, path, None, PERMISSION)).await,
-                &[404],
-            )?;
+            let request = Request::new(Method::DELETE, path, None, PERMISSION);
+            unless_refused(self.send(&request).await, &[404])?;
         }
         Ok(())
     }

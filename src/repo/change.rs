@@ -31,12 +31,8 @@ impl Change {
         new: &Config,
     ) -> Result<Self> {
         let stacks_in = |config, survey: &Survey, before: &[StackConfig]| {
-            anyhow::Ok(
-                stacks::declared(config, survey, before)?
-                    .into_iter()
-                    .map(|(stack, _)| stack)
-                    .collect(),
-            )
+            let declared = stacks::declared(config, survey, before)?;
+            anyhow::Ok(declared.into_iter().map(|(stack, _)| stack).collect())
         };
         let code: Vec<_> = paths
             .iter()

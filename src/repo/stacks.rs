@@ -65,11 +65,8 @@ impl<'r> Stacks<'r> {
         for stack in &mut stacks {
             stack.shares_dir = by_dir[&stack.dir].len() > 1;
             let dir_code = survey.code_in(&stack.dir);
-            let needed = dir_code
-                .unit
-                .iter()
-                .flat_map(|unit| &unit.dependencies)
-                .filter_map(|dir| by_dir.get(dir));
+            let dependencies = dir_code.unit.iter().flat_map(|unit| &unit.dependencies);
+            let needed = dependencies.filter_map(|dir| by_dir.get(dir));
             let needed: Vec<_> =
                 needed.flatten().filter(|name| !stack.depends_on.contains(name)).cloned().collect();
             stack.depends_on.extend(needed);

@@ -60,11 +60,8 @@ impl Tree for Commit<'_> {
     }
 
     fn files_under(&self, path: &str) -> Result<Vec<String>> {
-        Ok(self
-            .paths()
-            .filter(|file| path == "." || Path::new(file).starts_with(path))
-            .map(str::to_owned)
-            .collect())
+        let is_under = |file: &&str| path == "." || Path::new(file).starts_with(path);
+        Ok(self.paths().filter(is_under).map(str::to_owned).collect())
     }
 
     fn read(&self, path: &str) -> Result<Vec<u8>> {

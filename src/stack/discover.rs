@@ -114,12 +114,8 @@ impl Survey {
         // unchecked.
         walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
         walk.filter_entry(|entry| !is_working_data(&entry.file_name().to_string_lossy()));
-        let mut dirs: BTreeSet<_> = self
-            .tracked
-            .iter()
-            .filter(|file| is_code_path(file))
-            .map(|file| folder_of(file))
-            .collect();
+        let committed = self.tracked.iter().filter(|file| is_code_path(file));
+        let mut dirs: BTreeSet<_> = committed.map(|file| folder_of(file)).collect();
         for entry in walk.build() {
             let entry = entry.context("cannot search the repository for stacks")?;
             if is_code_path(&entry.file_name().to_string_lossy()) {

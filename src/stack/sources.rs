@@ -136,13 +136,8 @@ pub fn read_again(survey: &Survey, dir: &str, planned: &Sources) -> Result<Sourc
     let root = &survey.disk.root;
     let dirs = planned.code.keys().map(|path| folder_of(path)).collect();
     let lock_files = vec![digest_of(&root.join(dir).join(LOCK_FILE))?];
-    with_digests(
-        survey,
-        dir,
-        dirs,
-        planned.inputs.keys().cloned().collect(),
-        Sources { lock_files, ..planned.clone() },
-    )
+    let inputs = planned.inputs.keys().cloned().collect();
+    with_digests(survey, dir, dirs, inputs, Sources { lock_files, ..planned.clone() })
 }
 
 fn with_digests(

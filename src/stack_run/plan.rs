@@ -54,12 +54,9 @@ impl Planner<'_> {
         };
         let mut bundle =
             self.plan(stack, &prepared, backend, sources, &worker.log, reporter).await?;
-        bundle.report.diagnostics.extend(
-            self.setup_diagnostics(&bundle)
-                .into_iter()
-                .chain(self.warn_of_remaining_dependents(stack)?)
-                .chain(self.warn_of_unparsed_code(stack)?),
-        );
+        bundle.report.diagnostics.extend(self.setup_diagnostics(&bundle));
+        bundle.report.diagnostics.extend(self.warn_of_remaining_dependents(stack)?);
+        bundle.report.diagnostics.extend(self.warn_of_unparsed_code(stack)?);
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {
             self.plan_dir.write_bundle(&bundle, &self.keys)?;
@@ -93,16 +90,12 @@ impl Planner<'_> {
             &mut sources,
         )?;
         let stack_code = self.repo.survey()?.stack_code(&stack.dir);
-        let in_code = stack_code
-            .modules()
-            .map(|(_, module)| module)
-            .chain([module])
-            .map(stack::Module::outputs_read);
+        let modules = stack_code.modules().map(|(_, module)| module).chain([module]);
+        let in_code = modules.map(stack::Module::outputs_read);
         sources.outputs = OutputsRead::by(&plan, in_code, !sources.modules.is_empty())?;
-        let (base, mut report) = (
-            self.repo.trust.base_changes.as_ref(),
-            reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?,
-        );
+        let base = self.repo.trust.base_changes.as_ref();
+        let mut report =
+            reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?;
         report.diagnostics.extend(new_plan.warnings);
         report.freshness = freshness::compare_states(&new_plan.state, &new_plan.state_now);
         report.freshness.add(base.and_then(|base| base.stale_reason(&stack.dir, &sources)));

@@ -32,13 +32,12 @@ pub struct NewPlan {
 
 /// Adds the secrets that the plan has read from other stacks to `reporter`, even if planning fails.
 pub async fn make_plan(
-    prepared @ PreparedStack { workdir, module, .. }: &PreparedStack,
+    prepared @ PreparedStack { workdir, .. }: &PreparedStack,
     log: &Log,
     reporter: &mut Reporter<'_>,
 ) -> Result<NewPlan> {
     // An encrypted plan hides its serial, so the state is read before planning as well as after.
-    let may_encrypt = module.may_encrypt() || workdir.encrypts_by_environment();
-    let before = if may_encrypt { Some(workdir.state().await?) } else { None };
+    let before = if prepared.may_encrypt() { Some(workdir.state().await?) } else { None };
     let file = PlanFile::unwritten()?;
     let started = file.created()?;
     log.say(&format!("{} plan", workdir.program_name()));

@@ -208,6 +208,10 @@ impl PreparedStack {
         self.workdir.backend().map(Some)
     }
 
+    pub fn may_encrypt(&self) -> bool {
+        self.module.may_encrypt() || self.workdir.encrypts_by_environment()
+    }
+
     /// Only one unit at a time may have Terragrunt initialise the directories of other units.
     async fn turn<'s>(&self, worker: &Worker<'s>) -> Option<MutexGuard<'s, ()>> {
         Some(worker.unit_init.filter(|_| self.workdir.unit.is_some())?.lock().await)

@@ -157,8 +157,8 @@ impl PreparedStack {
             let mut automatic_files = files::names_in(self.workdir.code_dir()).unwrap_or_default();
             automatic_files.retain(|name| variables::is_automatic(name));
             automatic_files.sort_by_key(|name| (name.contains(".auto."), name.clone()));
-            let is_used = self.module.may_encrypt() || self.workdir.encrypts_by_environment();
-            let modules = if is_used { self.module.decrypting_modules() } else { Vec::new() };
+            let modules =
+                if self.may_encrypt() { self.module.decrypting_modules() } else { Vec::new() };
             Decryption { modules, automatic_files }
         };
         self.workdir.other_state(location, decryption).await

@@ -67,11 +67,8 @@ impl PreparedStack {
             &[],
         );
         let given = self.workdir.variables_of_unit();
-        reporter.add_secrets(&variables::sensitive_values(
-            self.workdir.code_dir(),
-            &self.module,
-            &[],
-            given,
-        ));
+        let secrets =
+            variables::sensitive_values(self.workdir.code_dir(), &self.module, &[], given);
+        reporter.add_secrets(&secrets);
     }
 }
