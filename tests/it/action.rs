@@ -102,7 +102,7 @@ fn an_approval_holds_for_what_was_approved_and_no_more() {
 }
 
 #[test]
-fn from_opening_to_applied_with_the_apply_jobs_own_credentials() {
+fn a_merged_pull_request_is_applied_with_the_apply_jobs_own_credentials() {
     act::isolated(|| {
         let mut pipeline =
             Pipeline::new("tofu", "apply: {}", "resource \"terraform_data\" \"old\" {}");
@@ -152,7 +152,7 @@ fn an_apply_that_fails_halfway_is_finished_through_a_recovery() {
         pipeline.commit(2, &[("app/steps.tf", crate::apply::THREE_STEPS)]);
         run("plan", "pull_request", &github.pull_request_event(2)).exits(0);
         let broken = sandbox.write("../broken", "");
-        run("apply", "push", &pipeline.merge(2, Merge::Commit)).exits(1);
+        run("apply", "push", &pipeline.merge(2, Merge::Commit)).exits(1).says("the apply failed");
         assert!(pipeline.comment(2, "plangate-apply").contains("**Not reached (1)**"));
         std::fs::remove_file(broken).unwrap();
         run("apply", "issue_comment", &pipeline.says(2, "author", "/plangate plan")).exits(0);
@@ -183,7 +183,9 @@ fn a_failed_upload_fails_the_job_and_the_status() {
     act::isolated(|| {
         let (sandbox, github) = production("tofu");
         github.fail("POST", "CreateArtifact", 9, Fault::Status(403));
-        push(&sandbox, &github, LANTERNS, "          fail-on-block: false").exits(1);
+        push(&sandbox, &github, LANTERNS, "          fail-on-block: false")
+            .exits(1)
+            .says("could not be uploaded");
         assert_eq!(github.states(), ["pending", "error"]);
         assert!(github.only_comment().body.contains("could not be uploaded"));
     });
@@ -216,7 +218,7 @@ fn the_matrix_gives_one_comment_and_one_status_and_is_red_without_a_shard() {
             assert!(workflow.contains(&step));
             workflow.replace(&step, &format!("        if: matrix.shard == {number}\n{step}"))
         };
-        attempt(&only_shard(1)).exits(1);
+        attempt(&only_shard(1)).exits(1).says("result is missing");
         assert!(
             github.states() == ["pending", "error"]
                 && github.only_comment_with("result is missing")
@@ -268,7 +270,7 @@ fn a_re_run_after_the_merge_plans_and_uploads_nothing() {
 }
 
 #[test]
-fn the_queue_and_the_schedule_have_workflows_that_run() {
+fn the_workflows_for_the_merge_queue_and_for_drift_run() {
     act::isolated(|| {
         let pipeline = Pipeline::new("tofu", "", "");
         let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
@@ -301,7 +303,7 @@ fn the_queue_and_the_schedule_have_workflows_that_run() {
 
 /// The README's steps, with the files just as `init` wrote them and the binary from a release.
 #[test]
-fn from_init_to_a_blocked_pull_request_that_one_person_approves() {
+fn the_workflow_of_init_solo_blocks_a_destroy_until_its_author_approves() {
     act::isolated(|| {
         let (mut sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
         act::release(&sandbox, &github, "your-org/plangate", &std::fs::read(PLANGATE).unwrap());

@@ -64,7 +64,7 @@ fn root_modules_are_told_from_the_rest_and_each_says_why() {
 }
 
 #[test]
-fn c22_a_change_to_anything_that_a_stack_reads_selects_it_and_no_other() {
+fn a_change_to_anything_that_a_stack_reads_selects_it_and_no_other() {
     let sandbox = repository(&[
         (
             ".plangate.yml",
@@ -138,11 +138,11 @@ fn c22_a_change_to_anything_that_a_stack_reads_selects_it_and_no_other() {
         .plangate("stacks --changed-since HEAD")
         .says("`modules/tags/new.tf` changed, in the module `modules/tags`")
         .says("1 of 6 stacks affected");
-    sandbox.plangate("stacks --changed-since nowhere").exits(1);
+    sandbox.plangate("stacks --changed-since nowhere").exits(1).complains("nowhere");
 }
 
 #[test]
-fn where_it_cannot_tell_it_plans() {
+fn a_stack_is_planned_when_its_inputs_cannot_be_determined() {
     let sandbox = repository(&[
         ("code/main.tf", "module \"m\" { source = var.where }"),
         ("data/main.tf", "locals { a = file(local.path) }"),
@@ -340,7 +340,7 @@ fn the_merge_base_counts_also_in_a_shallow_checkout() {
 }
 
 #[test]
-fn c23_a_stack_that_vanishes_needs_approval_though_nothing_is_planned() {
+fn a_stack_that_vanishes_needs_approval_though_nothing_is_planned() {
     let sandbox = repository(&[("live/legacy/main.tf", ""), ("live/kept/main.tf", "")]);
     let (_, github) = (sandbox.merge(), GitHub::start());
     std::fs::remove_dir_all(sandbox.repo.join("live/legacy")).unwrap();
@@ -349,7 +349,7 @@ fn c23_a_stack_that_vanishes_needs_approval_though_nothing_is_planned() {
         .exits(3)
         .says("`live/legacy`")
         .says("`destroy: true`");
-    Job::for_push(&sandbox, &github).plangate("plan --publish").exits(3);
+    Job::for_push(&sandbox, &github).plangate("plan --publish").exits(3).says("live/legacy");
     assert!(github.states() == ["pending", "failure"] && github.only_comment_with("live/legacy"));
 
     std::fs::remove_dir_all(sandbox.repo.join("live")).unwrap();
@@ -433,11 +433,11 @@ fn a_stack_vanishes_even_if_its_code_had_a_stray_byte() {
 }
 
 #[test]
-fn committed_working_data_does_not_name_a_stack() {
+fn a_committed_terraform_directory_is_refused() {
     let sandbox = repository(&[("app/main.tf", "")]);
     sandbox.write("app/.terraform/environment", "other");
     sandbox.git(&["add", "--force", "app"]);
-    assert!(sandbox.plangate("stacks").exits(1).stderr.contains("would choose which state"));
+    sandbox.plangate("stacks").exits(1).complains("would choose which state");
 }
 
 #[test]
@@ -461,7 +461,7 @@ fn a_directory_of_files_that_roots_link_to_is_no_stack() {
 }
 
 #[test]
-fn a_link_never_takes_a_stack_out_of_sight() {
+fn a_symlink_never_hides_a_stack() {
     let resource = "resource \"a_b\" \"c\" {}";
     let sandbox = repository(&[
         ("prod/backend.tf", "terraform {\n backend \"s3\" {}\n}"),

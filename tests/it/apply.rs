@@ -12,12 +12,12 @@ use crate::support::moto::{FOREIGN_LOCK, Moto};
 use crate::support::{LANTERNS, PLANGATE, Run, Sandbox, changed_lanterns};
 
 on_both_engines!(
-    it_applies_what_was_approved_and_only_once,
+    an_approved_plan_is_applied_exactly_once,
     an_edit_to_anything_that_the_plan_read_is_named,
     a_plan_for_dev_is_never_applied_to_prod,
-    c13_a_partial_failure_is_accounted_for_and_not_repeated,
-    c16_a_file_that_planning_wrote_travels_to_a_clean_checkout,
-    c26_a_signal_leaves_no_lock_and_a_state_with_what_was_created,
+    a_partial_failure_is_accounted_for_and_not_repeated,
+    a_file_that_planning_wrote_travels_to_a_clean_checkout,
+    a_signal_leaves_no_lock_and_a_state_with_what_was_created,
     a_state_that_cannot_be_stored_is_kept_sealed,
     a_resource_that_is_gone_is_drift,
 );
@@ -48,7 +48,7 @@ fn bundles(sandbox: &Sandbox) -> Vec<PathBuf> {
     found
 }
 
-fn it_applies_what_was_approved_and_only_once(engine: &'static str) {
+fn an_approved_plan_is_applied_exactly_once(engine: &'static str) {
     let sandbox = Sandbox::new(engine);
     sandbox.apply(".", LANTERNS);
     let outputs = "resource \"random_password\" \"p\" { length = 20 }
@@ -58,7 +58,10 @@ fn it_applies_what_was_approved_and_only_once(engine: &'static str) {
     let code = sandbox.plangate("plan --format json").exits(3).stack()["approval_code"].take();
     let (code, before) = (code.as_str().unwrap(), sandbox.read("terraform.tfstate"));
     sandbox.plangate("apply").exits(3).says(&format!("--approve {code}"));
-    sandbox.plangate(&format!("apply --approve {}", "0".repeat(32))).exits(3);
+    sandbox
+        .plangate(&format!("apply --approve {}", "0".repeat(32)))
+        .exits(3)
+        .says("approval needed");
     sandbox.write(".plangate.yml", "policy: {defaults: {replace: deny}}");
     sandbox.plangate(&format!("apply --approve {code}")).exits(3).says("denied");
     assert_eq!(sandbox.read("terraform.tfstate"), before);
@@ -79,7 +82,7 @@ fn it_applies_what_was_approved_and_only_once(engine: &'static str) {
     sandbox.plangate("plan").exits(0).says("no changes");
     sandbox.plangate("apply").exits(0).says("nothing to apply");
 
-    // C4: an output alone is applied too.
+    // An output alone is applied too.
     sandbox.write("main.tf", changed_lanterns() + &outputs.replace("https://a", "https://b"));
     sandbox.plangate("plan").exits(0);
     sandbox.plangate("apply").exits(0).says("plangate: applied");
@@ -87,7 +90,7 @@ fn it_applies_what_was_approved_and_only_once(engine: &'static str) {
 }
 
 #[test]
-fn with_the_oldest_engines() {
+fn the_oldest_engines_apply_the_variables_of_the_saved_plan() {
     for engine in ["oldest/tofu", "oldest/terraform"] {
         let mut sandbox = Sandbox::new(engine);
         sandbox.write("main.tf", LANTERNS);
@@ -273,7 +276,7 @@ fn only_a_whole_bundle_of_this_stack_under_our_key_is_applied() {
     sandbox.in_engine("a", "show -json ../opened/plan.tfplan").says("FAKE_SECRET");
     assert_eq!(sandbox.repo.join("opened").metadata().unwrap().permissions().mode() & 0o077, 0);
     assert!(!sandbox.git(&["status", "--short"]).contains("opened"));
-    assert_eq!(sandbox.plangate(&format!("unseal {} --out a", of_a.display())).code, Some(1));
+    sandbox.plangate(&format!("unseal {} --out a", of_a.display())).exits(1).complains("?");
 }
 
 /// `second` fails while the file `../broken` exists.
@@ -281,7 +284,7 @@ pub const THREE_STEPS: &str = "resource \"terraform_data\" \"first\" { input = \
 resource \"terraform_data\" \"second\" {\n input = terraform_data.first.id\n provisioner \"local-exec\" { command = \"test ! -e $HOME/broken\" }\n}
 resource \"terraform_data\" \"third\" { input = terraform_data.second.id }";
 
-fn c13_a_partial_failure_is_accounted_for_and_not_repeated(engine: &'static str) {
+fn a_partial_failure_is_accounted_for_and_not_repeated(engine: &'static str) {
     let sandbox = Sandbox::new(engine);
     sandbox.write("main.tf", THREE_STEPS);
     sandbox.write("../broken", "");
@@ -310,7 +313,7 @@ fn a_failure_before_the_first_step_is_not_blamed_on_someone_else() {
     sandbox.plangate("apply").exits(6).says("Outside the window.").says("Not reached (1)");
 }
 
-fn c16_a_file_that_planning_wrote_travels_to_a_clean_checkout(engine: &'static str) {
+fn a_file_that_planning_wrote_travels_to_a_clean_checkout(engine: &'static str) {
     let sandbox = with_key(engine);
     let code = "data \"local_command\" \"build\" {\n command = \"sh\"\n arguments = [\"-c\", \"mkdir -p ../build; date +%N > ../build/worker.zip\"]\n}
         resource \"local_file\" \"deployed\" {\n source = \"../build/worker.zip\"\n filename = \"deployed\"\n}";
@@ -333,7 +336,7 @@ fn c16_a_file_that_planning_wrote_travels_to_a_clean_checkout(engine: &'static s
     assert_eq!(sandbox.read("../clean/app/deployed"), sandbox.read("build/worker.zip"));
 }
 
-fn c26_a_signal_leaves_no_lock_and_a_state_with_what_was_created(engine: &'static str) {
+fn a_signal_leaves_no_lock_and_a_state_with_what_was_created(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     let moto = Moto::start(&mut sandbox);
     sandbox.set("PLANGATE_WAIT", "0");

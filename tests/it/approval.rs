@@ -41,7 +41,7 @@ fn a_maintainers_approval_turns_it_green_until_it_is_deleted() {
         review.github.requests("", "/reactions")[0].at
             < review.github.requests("GET", "/actions/")[0].at
     );
-    review.delete(id).exits(3);
+    review.delete(id).exits(3).says("approval needed");
     assert_eq!(review.state(), "failure");
 }
 
@@ -67,7 +67,7 @@ fn an_approval_that_does_not_count_gets_the_reason() {
     let id = review.github.comment_as("maintainer", &command);
     review.github.state().comments.last_mut().unwrap().edits += 1;
     for _ in 0..2 {
-        review.respond(&review.github.comment_event("edited", id)).exits(3);
+        review.respond(&review.github.comment_event("edited", id)).exits(3).says("approval needed");
     }
     assert!(review.reply_to(id).contains("was edited"));
 }
@@ -78,13 +78,14 @@ fn a_denial_cannot_be_approved() {
     let command = review.command();
     review
         .push([destroy("cache.a"), entry("db.main", &["update"], json!({}), json!({"a": 1}))])
-        .exits(3);
+        .exits(3)
+        .says("denied [keep]");
     assert!(!review.github.only_comment().body.contains("/plangate approve"));
     review.refuses("maintainer", &command, "denied by policy");
 }
 
 #[test]
-fn c17_a_replan_that_destroys_more_is_blocked_again() {
+fn a_replan_that_destroys_more_is_blocked_again() {
     let review = blocked("");
     let first = review.command();
     review.says("maintainer", &first).1.exits(0);
@@ -94,14 +95,20 @@ fn c17_a_replan_that_destroys_more_is_blocked_again() {
         "pull_request",
         &review.github.pull_request_event(1),
     );
-    review.plan(&again, &plans::with([destroy("cache.a"), destroy("db.main")])).exits(3);
+    review
+        .plan(&again, &plans::with([destroy("cache.a"), destroy("db.main")]))
+        .exits(3)
+        .says("2 to destroy");
     assert!(review.command() != first);
     review.refuses("admin", &first, "outdated");
-    review.push([entry("cache.a", &["delete"], json!({"id": "another"}), Value::Null)]).exits(3);
+    review
+        .push([entry("cache.a", &["delete"], json!({"id": "another"}), Value::Null)])
+        .exits(3)
+        .says("approval needed");
 }
 
 #[test]
-fn c18_an_approval_survives_what_does_not_touch_the_approved_changes() {
+fn an_approval_survives_what_does_not_touch_the_approved_changes() {
     let replaced = |time: &str, size: u8| {
         let mut entry = entry(
             "db.main",
@@ -123,16 +130,16 @@ fn c18_an_approval_survives_what_does_not_touch_the_approved_changes() {
     later["timestamp"] = json!("2027-01-01T00:00:00Z");
     later["checks"] = plans::tofu("check-failed")["checks"].take();
     review.plan(&Job::for_push(&review.sandbox, &review.github), &later).exits(0);
-    review.push([destroy("cache.a"), replaced("11:00", 3)]).exits(3);
+    review.push([destroy("cache.a"), replaced("11:00", 3)]).exits(3).says("approval needed");
 }
 
 #[test]
-fn count_users_and_teams() {
+fn approvals_must_reach_the_count_and_come_from_the_listed_users_or_teams() {
     let review = blocked("approval: {count: 2, from: [Reader, '@acme/dba']}");
     let command = review.command();
     review.refuses("maintainer", &command, "approval.from");
-    review.says("reader", &command).1.exits(3);
-    review.says("reader", &command).1.exits(3);
+    review.says("reader", &command).1.exits(3).says("approval needed");
+    review.says("reader", &command).1.exits(3).says("approval needed");
     assert!(review.github.only_comment_with("1 of 2 approvals"));
     let join = |login: &str, standing| {
         review.github.state().teams.insert(("acme/dba".to_owned(), login.to_owned()), standing)
@@ -187,7 +194,7 @@ fn approvals_written_into_a_report_count_for_nothing() {
         serde_json::from_str(&job.add_report(".", &plans::tofu("lanterns"))).unwrap();
     report["stacks"][0]["approvals"] = json!([{"by": "maintainer", "url": null}]);
     review.sandbox.write(".plangate/report.json", report.to_string());
-    job.plangate("publish").exits(3);
+    job.plangate("publish").exits(3).says("approval needed");
 }
 
 #[test]
@@ -205,7 +212,7 @@ fn an_approval_never_clears_a_stale_plan_or_outlives_its_policy() {
 }
 
 #[test]
-fn a_failure_while_counting_is_red_and_the_next_command_mends_it() {
+fn a_failure_while_counting_approvals_is_red_until_the_next_command() {
     let review = blocked("");
     let command = review.command();
     review.github.fail("GET", "/permission", 1, Fault::Status(403));
@@ -213,7 +220,7 @@ fn a_failure_while_counting_is_red_and_the_next_command_mends_it() {
     let (id, run) = review.says("admin", &command);
     run.exits(0);
     review.github.state().artifacts[0].expired = true;
-    review.delete(id).exits(1);
+    review.delete(id).exits(1).says("expired");
     assert_eq!(review.state(), "failure");
 }
 

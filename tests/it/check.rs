@@ -45,6 +45,7 @@ fn every_case_has_the_engines_counts_and_the_right_exit_code() {
             let stack = sandbox.check_file(&plan, "json").exits(code).stack();
             assert_eq!(counts(&stack), expected, "{}", plan.display());
             assert_eq!(stack["freshness"]["status"], "unchecked");
+            assert_eq!(stack["diagnostics"].to_string().contains("Planning failed"), code == 1);
             markdown::read(&sandbox.check_file(&plan, "markdown").exits(code).stdout);
             sandbox.check_file(&plan, "text").exits(code).never_says("\x1b");
         }
@@ -81,7 +82,7 @@ fn each_destructive_change_has_its_reason_and_comes_first() {
 }
 
 #[test]
-fn c2_forgotten_and_destroyed_are_counted_and_listed_apart() {
+fn forgotten_and_destroyed_are_counted_and_listed_apart() {
     for plan in plans::of("forget") {
         let sandbox = Sandbox::without_engine();
         assert_eq!(
@@ -114,7 +115,7 @@ fn a_replacement_that_keeps_the_old_object_is_an_add_and_a_forget() {
 }
 
 #[test]
-fn c3_an_ephemeral_entry_is_no_change() {
+fn an_ephemeral_entry_is_no_change() {
     let plan = plans::tofu("ephemeral");
     assert!(plan.to_string().contains(r#""actions":["open"]"#));
     let stack = Sandbox::without_engine().check(&plan, "json").exits(0).stack();
@@ -122,7 +123,7 @@ fn c3_an_ephemeral_entry_is_no_change() {
 }
 
 #[test]
-fn c3_what_plangate_does_not_know_is_shown_and_never_passes() {
+fn what_plangate_does_not_know_is_shown_and_never_passes() {
     let sandbox = Sandbox::without_engine();
     let odd = |mode: &str, actions: &[&str]| {
         let mut odd = entry("db.main", actions, json!({}), json!({}));

@@ -17,7 +17,7 @@ fn update(address: &str, before: &str, after: &str) -> Value {
 }
 
 #[test]
-fn c9_four_thousand_updates_do_not_crowd_out_one_destroy() {
+fn four_thousand_updates_do_not_crowd_out_one_destroy() {
     let updates = (0..4000).map(|n| update(&format!("app.n{n}"), "größe 🌍", &format!("大小 {n}")));
     let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
     let job = Job::for_push(&sandbox, &github);
@@ -106,7 +106,7 @@ fn one_huge_value_does_not_cost_the_others_their_detail() {
 }
 
 #[test]
-fn c10_text_from_a_plan_never_changes_the_layout() {
+fn text_from_a_plan_never_changes_the_layout() {
     let comment_for = |text: &str| {
         let key = json!(text);
         let mut forced = entry(
@@ -237,7 +237,7 @@ fn an_error_has_its_detail_and_only_the_engines_warnings_are_folded() {
         {"severity": "warning", "summary": "Theirs", "from_engine": true},
     ]);
     sandbox.write(".plangate/report.json", report.to_string());
-    job.plangate("publish").exits(1);
+    job.plangate("publish").exits(1).says("Broken");
     let comment = github.only_comment().body;
     for part in [
         "> Broken\n\n```text\nin detail\n```\n\n",
@@ -321,10 +321,10 @@ fn the_manual_names_every_template_variable() {
 fn labels_follow_the_result_when_asked_for() {
     let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
     let labels_for = |case: &str, code: i32| {
-        Job::for_push(&sandbox, &github).publish(&plans::tofu(case)).exits(code);
-        github.state().pulls[&1].labels.clone()
+        let run = Job::for_push(&sandbox, &github).publish(&plans::tofu(case)).exits(code);
+        (run, github.state().pulls[&1].labels.clone())
     };
-    assert!(labels_for("lanterns", 3).is_empty());
+    assert!(labels_for("lanterns", 3).1.is_empty());
     sandbox.write(".plangate.yml", "comment: {labels: true}");
     github.state().pulls.get_mut(&1).unwrap().labels =
         vec!["bug".to_owned(), "plangate: no changes".to_owned()];
@@ -334,9 +334,9 @@ fn labels_follow_the_result_when_asked_for() {
         ("errored", 1, "error"),
         ("no-changes", 0, "no changes"),
     ] {
-        assert_eq!(labels_for(case, code), ["bug", &format!("plangate: {label}")]);
+        assert_eq!(labels_for(case, code).1, ["bug", &format!("plangate: {label}")]);
     }
     github.fail("POST", "/labels", 1, Fault::Status(403));
-    labels_for("ephemeral", 1);
+    labels_for("ephemeral", 1).0.says("/labels");
     assert_eq!(github.states(), ["error"]);
 }

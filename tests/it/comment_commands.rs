@@ -38,7 +38,7 @@ fn only_a_real_edit_voids_an_approval_whatever_its_timestamps_say() {
 }
 
 #[test]
-fn the_run_that_displaces_that_of_a_deleted_approval_counts_again() {
+fn any_later_command_notices_a_deleted_approval() {
     for (login, body) in
         [("stranger", "/plangate plan"), ("author", "/plangate plan"), ("author", "/plangate help")]
     {
@@ -67,7 +67,7 @@ fn an_approval_that_is_deleted_while_a_plan_is_published_does_not_leave_it_green
     let review = blocked();
     let (id, _) = review.says("maintainer", &review.command());
     review.github.state().deleted_at_next_status = Some(id);
-    review.push([destroy("cache.a")]).exits(3);
+    review.push([destroy("cache.a")]).exits(3).says("approval needed");
     assert_eq!(review.state(), "failure");
     assert!(review.github.only_comment_with("/plangate approve"));
 }
@@ -91,7 +91,7 @@ fn a_command_counts_or_gets_a_reply_that_says_what_to_type() {
     for typed in ["**COMMAND**", "\u{200b}COMMAND", "_COMMAND_."] {
         let (id, run) = review.says("maintainer", &typed.replace("COMMAND", &command));
         run.exits(0);
-        review.delete(id).exits(3);
+        review.delete(id).exits(3).says("approval needed");
     }
     for typed in ["LGTM COMMAND", "> COMMAND", "/plangate help"] {
         let (id, _) = review.says("maintainer", &typed.replace("COMMAND", &command));

@@ -108,6 +108,7 @@ fn a_configuration_under_a_name_that_is_not_read_is_an_error() {
         (".plangate.yml", ""),
     ])
     .exits(3)
+    .says("approval needed")
     .never_says("denied");
 
     let sandbox = Sandbox::without_engine();

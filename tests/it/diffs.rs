@@ -49,7 +49,7 @@ fn one_edit_is_one_line_inside_lists_sets_json_and_text() {
 }
 
 #[test]
-fn c6_numbers_are_compared_and_shown_exactly() {
+fn numbers_are_compared_and_shown_exactly() {
     for plan in plans::of("values") {
         for format in ["text", "markdown"] {
             Sandbox::without_engine()
@@ -146,7 +146,7 @@ fn every_attribute_that_the_engine_shows_as_changed_is_changed_in_our_diff() {
 }
 
 #[test]
-fn c1_an_import_that_also_changes_shows_as_both() {
+fn an_import_that_also_changes_shows_as_both() {
     for plan in plans::of("import-update") {
         Sandbox::without_engine()
             .check_file(&plan, "markdown")
@@ -158,7 +158,7 @@ fn c1_an_import_that_also_changes_shows_as_both() {
 }
 
 #[test]
-fn c4_a_change_to_an_output_alone_is_shown() {
+fn a_change_to_an_output_alone_is_shown() {
     let mut plan = plans::tofu("values");
     plan["resource_changes"] = json!([]);
     let comment =

@@ -17,9 +17,9 @@ use crate::support::{LANTERNS, PLANGATE, Run, Sandbox, changed_lanterns, project
 on_both_engines!(
     failures_give_the_engines_diagnostic_and_leave_no_old_plan,
     variables_and_arguments_reach_the_engine,
-    c5_the_binary_behind_a_setup_actions_wrapper_is_called,
+    the_binary_behind_a_setup_actions_wrapper_is_called,
     a_cancelled_plan_interrupts_the_engine_once_and_leaves_no_lock,
-    a_state_that_moves_just_before_the_apply_is_stale_in_any_words,
+    a_state_change_just_before_the_apply_is_stale_however_the_engine_words_it,
 );
 
 fn failures_give_the_engines_diagnostic_and_leave_no_old_plan(engine: &'static str) {
@@ -62,7 +62,7 @@ fn failures_give_the_engines_diagnostic_and_leave_no_old_plan(engine: &'static s
 }
 
 #[test]
-fn with_the_oldest_terraform_whose_json_hides_a_failure() {
+fn a_failed_plan_is_an_error_even_when_the_oldest_terraforms_json_hides_it() {
     failures_give_the_engines_diagnostic_and_leave_no_old_plan("oldest/terraform");
     let sandbox = Sandbox::new("oldest/terraform");
     sandbox.apply(".", "resource \"terraform_data\" \"a\" {}");
@@ -98,7 +98,7 @@ fn variables_and_arguments_reach_the_engine(engine: &'static str) {
     plan(&sandbox, "--workspace porduction").exits(0).says("`porduction` has no state yet");
     plan(&sandbox, "-- -out=elsewhere").exits(1).says("`--out`");
     plan(&sandbox, "-- -nonsense").exits(1).says("-nonsense");
-    plan(&sandbox, "-- -help").exits(1);
+    plan(&sandbox, "-- -help").exits(1).says("?");
     sandbox.set("TF_CLI_ARGS", "-input=false");
     sandbox.set("TF_CLI_ARGS_plan", "-destroy");
     plan(&sandbox, "--format text").exits(3).says("7 to destroy").says("made with `-destroy`");
@@ -135,7 +135,7 @@ fn saved_plans_of_every_version_give_their_serial() {
     }
 }
 
-fn c5_the_binary_behind_a_setup_actions_wrapper_is_called(engine: &'static str) {
+fn the_binary_behind_a_setup_actions_wrapper_is_called(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     sandbox.apply(".", LANTERNS);
     sandbox.write("main.tf", changed_lanterns());
@@ -146,11 +146,11 @@ fn c5_the_binary_behind_a_setup_actions_wrapper_is_called(engine: &'static str) 
 
     sandbox.script(&format!("wrapped/{engine}-bin"), "exec $REAL \"$@\"");
     sandbox.plangate("plan").exits(3).says("3 to destroy");
-    sandbox.plangate(&format!("plan --engine {wrapper}")).exits(3);
+    sandbox.plangate(&format!("plan --engine {wrapper}")).exits(3).says("3 to destroy");
 
     std::fs::rename(format!("{wrapper}-bin"), sandbox.outside(&format!("{engine}-bin"))).unwrap();
     sandbox.set(&format!("{}_CLI_PATH", engine.to_uppercase()), sandbox.outside(""));
-    sandbox.plangate("plan").exits(3);
+    sandbox.plangate("plan").exits(3).says("3 to destroy");
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn a_pointer_to_a_remote_run_is_no_plan() {
     sandbox.plangate("check pointer").exits(1).says("saves no local plan");
 }
 
-fn a_state_that_moves_just_before_the_apply_is_stale_in_any_words(engine: &'static str) {
+fn a_state_change_just_before_the_apply_is_stale_however_the_engine_words_it(engine: &'static str) {
     let sandbox = Sandbox::new(engine);
     sandbox.apply(".", "resource \"terraform_data\" \"a\" { input = 1 }");
     sandbox.write("main.tf", "resource \"terraform_data\" \"a\" { input = 2 }");

@@ -144,7 +144,7 @@ fn sweep_requests(flow: Flow, expected: i32) {
             }
         }
     };
-    // Most of the time goes into waiting.
+    // The sweep with a hang waits for time-outs, and the others use that time.
     std::thread::scope(|scope| {
         for (fault, times) in passing.map(|fault| (fault, 1)).into_iter().chain(lasting) {
             scope.spawn(move || sweep(fault, times));

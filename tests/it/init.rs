@@ -124,7 +124,7 @@ fn nothing_is_overwritten() {
     assert_eq!([sandbox.read(WORKFLOW), sandbox.read(".plangate.YAML")], ["mine", "# mine"]);
     assert!(!sandbox.repo.join(".plangate.yml").exists() && !sandbox.outside("elsewhere").exists());
     for action in ["plangate", "a/b@", "a/b@${{x}}"] {
-        sandbox.plangate(&format!("init --action {action}")).exits(2);
+        sandbox.plangate(&format!("init --action {action}")).exits(2).complains("--action");
     }
 }
 
@@ -134,12 +134,12 @@ fn the_default_branch_is_never_taken_from_a_choice_of_several() {
     sandbox.git(&["checkout", "--quiet", "-b", "trunk"]);
     sandbox.commit();
     sandbox.git(&["checkout", "--quiet", "-b", "add-plangate"]);
-    assert!(sandbox.plangate("init").exits(1).stderr.contains("--default-branch"));
-    sandbox.plangate("init --default-branch release/*").exits(2);
+    sandbox.plangate("init").exits(1).complains("--default-branch");
+    sandbox.plangate("init --default-branch release/*").exits(2).complains("--default-branch");
     assert!(!sandbox.repo.join(".github").exists());
     init(&sandbox, "--default-branch trunk").says("The default branch is `trunk`");
     assert!(sandbox.read(APPLY).contains(r#"branches: ["trunk"]"#));
 
     std::fs::remove_dir_all(sandbox.repo.join(".git")).unwrap();
-    assert!(sandbox.plangate("init").exits(1).stderr.contains("no git repository"));
+    sandbox.plangate("init").exits(1).complains("no git repository");
 }

@@ -39,13 +39,13 @@ fn what_is_not_a_plan_is_named_with_the_command_that_makes_one() {
             .says(seems)
             .says("plan -out=tfplan");
         assert_eq!(run.json()["verdict"], "error");
-        assert!(run.never_says("FAKE_SECRET").stderr.contains("given"));
+        run.never_says("FAKE_SECRET").complains("given");
     }
     sandbox.plangate("check missing.json").exits(1).says("cannot read missing.json");
 }
 
 #[test]
-fn c5_a_wrappers_lines_around_the_json_name_the_wrapper() {
+fn a_wrappers_lines_around_the_json_name_the_wrapper() {
     let sandbox = Sandbox::without_engine();
     let before = "[command]/opt/terraform-bin show -json tfplan\n";
     let after = "\n::debug::Terraform exited with code 0.\n";
@@ -98,8 +98,8 @@ fn a_plan_gives_one_result_however_it_was_saved() {
 #[test]
 fn wrong_usage_exits_2() {
     let sandbox = Sandbox::without_engine();
-    sandbox.plangate("check").exits(2);
-    sandbox.plangate("plan --format yaml").exits(2);
+    sandbox.plangate("check").exits(2).complains("required arguments");
+    sandbox.plangate("plan --format yaml").exits(2).complains("invalid value 'yaml'");
 }
 
 #[test]

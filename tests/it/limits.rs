@@ -55,7 +55,7 @@ fn input_within_the_limit_that_does_not_fit_the_memory_is_an_error() {
 }
 
 #[test]
-fn a_zip_is_not_unpacked_past_the_limit_or_past_its_own_word() {
+fn a_zip_is_not_unpacked_past_the_limit_or_past_its_declared_size() {
     let sandbox = Sandbox::without_engine();
     for (claimed, says) in [(600 << 20, "expands past the limit of 1024 MiB"), (10, "damaged")] {
         let bomb = sandbox.write(".plangate/bomb-0123456789ab.bundle", zip_claiming(claimed));
@@ -87,7 +87,7 @@ fn a_configuration_or_code_that_nests_or_multiplies_without_end_is_no_crash() {
         format!("ignore:\n  - &a0 [a]\n{}", String::from_iter(aliases)),
     ] {
         sandbox.write(".plangate.yml", config);
-        assert!(capped(&sandbox, "stacks").exits(1).stderr.contains(".plangate.yml is not valid"));
+        capped(&sandbox, "stacks").exits(1).complains(".plangate.yml is not valid");
     }
     sandbox.write(".plangate.yml", "");
     let repeated = "${local.a}".repeat(40);
@@ -126,7 +126,7 @@ fn output_that_cannot_be_written_is_an_error() {
         for stdout in [closed.into(), std::process::Stdio::from(File::create("/dev/full").unwrap())]
         {
             let run = Run::of(sandbox.command(PLANGATE).args(arguments.split(' ')).stdout(stdout));
-            assert!(run.exits(1).stderr.contains("cannot write the result"));
+            run.exits(1).complains("cannot write the result");
         }
     }
 }

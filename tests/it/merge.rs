@@ -27,7 +27,7 @@ fn each_way_of_merging_applies_the_last_commits_plan_once() {
     let pipeline = Pipeline::new("terraform", "apply: {}", KEPT);
     for (number, how) in [(1, Merge::Commit), (2, Merge::Squash), (3, Merge::Rebase)] {
         let (file, name) = (format!("app/{number}.tf"), format!("n{number}"));
-        // C14: the first commit's plan has something that the second takes back.
+        // The first commit's plan has something that the second takes back.
         pipeline.open(number, &[(&file, &adds("reverted"))]).exits(0);
         pipeline.open(number, &[(&file, &adds(&name))]).exits(0);
         assert!(
@@ -93,7 +93,7 @@ fn apply_judges_again_by_the_policy_from_before_the_merge() {
     pipeline.says(1, "author", &command);
     pipeline.github.state().statuses.last_mut().unwrap().state = "success".to_owned();
     let push = pipeline.merge(1, Merge::Squash);
-    pipeline.apply(&push).exits(3);
+    pipeline.apply(&push).exits(3).says("approval needed");
     assert!(
         pipeline.state().contains("kept")
             && pipeline.comment(1, "plangate-not-applied").contains("/plangate plan")
@@ -132,26 +132,30 @@ fn only_the_bundle_of_this_repositorys_run_for_the_last_commit_is_applied() {
     }
     pipeline.github.state().plan_run().from_fork = false;
 
-    // C15: GitHub lists the artifact only after a while.
+    // GitHub lists the artifact only after a while.
     pipeline.github.state().artifact_listings_to_miss = 2;
     pipeline.sandbox.set("PLANGATE_WAIT", "60");
-    assert!(pipeline.apply(&push).exits(0).stderr.contains("waiting for"));
+    pipeline.apply(&push).exits(0).complains("waiting for");
     assert!(pipeline.status(after(&push), "plangate/apply").starts_with("success"));
 }
 
 #[test]
 fn without_a_key_the_gate_gates_unless_the_plan_is_to_be_applied() {
-    for (config, code) in [("", 0), ("apply: {}", 1)] {
+    for (config, code, message) in
+        [("", 0, "plangate: passed"), ("apply: {}", 1, "has no PLANGATE_KEY")]
+    {
         let mut pipeline = Pipeline::new("tofu", config, KEPT);
         pipeline.sandbox.set("PLANGATE_KEY", "");
         pipeline.open(1, &[("README", "")]).exits(0);
-        pipeline.open(1, &[("app/1.tf", &adds("a"))]).exits(code);
+        pipeline.open(1, &[("app/1.tf", &adds("a"))]).exits(code).says(message);
     }
 }
 
 #[test]
 fn of_three_quick_merges_each_is_applied_or_says_what_to_do() {
-    for (config, code) in [("", 4), ("apply: {on-stale: replan}", 0)] {
+    for (config, code, message) in
+        [("", 4, "stale plan"), ("apply: {on-stale: replan}", 0, "plangate: applied")]
+    {
         let pipeline = Pipeline::new("tofu", config, KEPT);
         for number in 1..=3 {
             pipeline
@@ -161,7 +165,7 @@ fn of_three_quick_merges_each_is_applied_or_says_what_to_do() {
         let pushes = [1, 2, 3].map(|number| pipeline.merge(number, Merge::Squash));
         pipeline.apply(&pushes[0]).exits(0);
         for number in [2, 3] {
-            pipeline.apply(&pushes[number - 1]).exits(code);
+            pipeline.apply(&pushes[number - 1]).exits(code).says(message);
             assert_eq!(pipeline.state().contains(&format!("url-of-n{number}")), code == 0);
             if code != 0 {
                 assert!(
@@ -191,7 +195,8 @@ fn other_pull_requests_on_the_stack_go_stale_and_no_approval_clears_that() {
     );
     pipeline
         .run("issue_comment", &pipeline.says(1, "maintainer", &command), "publish --pr")
-        .exits(1);
+        .exits(1)
+        .says("stale");
     assert!(pipeline.status_of(1).starts_with("failure: Stale plan"));
 
     // The old test merge lacks what is on the base branch now.
@@ -236,7 +241,7 @@ fn a_failed_apply_is_finished_through_a_recovery_plan() {
     pipeline.open(1, &[("app/steps.tf", THREE_STEPS)]).exits(0);
     pipeline.sandbox.write("../broken", "");
     let push = pipeline.merge(1, Merge::Squash);
-    pipeline.apply(&push).exits(6);
+    pipeline.apply(&push).exits(6).says("the apply failed");
     let failed = pipeline.comment(1, "plangate-apply");
     assert!(
         ["**Done (1)**", "**Failed (1)**", "**Not reached (1)**", "\n/plangate plan\n"]
@@ -244,11 +249,14 @@ fn a_failed_apply_is_finished_through_a_recovery_plan() {
             .all(|text| failed.contains(text)),
         "{failed}"
     );
-    pipeline.apply(&push).exits(4);
+    pipeline.apply(&push).exits(4).says("stale plan");
     assert_eq!(pipeline.comment(1, "plangate-apply"), failed);
     std::fs::remove_file(pipeline.sandbox.outside("broken")).unwrap();
 
-    pipeline.plan("issue_comment", &pipeline.says(1, "reader", "/plangate plan")).exits(1);
+    pipeline
+        .plan("issue_comment", &pipeline.says(1, "reader", "/plangate plan"))
+        .exits(1)
+        .says("write access");
     pipeline.plan("issue_comment", &pipeline.says(1, "author", "/plangate plan")).exits(3);
     let plan = pipeline.comment(1, "plangate-recovery");
     assert!(plan.contains("tainted") && !plan.contains("/plangate approve"));
@@ -302,7 +310,7 @@ fn a_direct_push_applies_nothing_and_is_recovered_by_hand() {
 
     let mut elsewhere = pipeline.dispatch("author", "");
     elsewhere["ref"] = json!("refs/heads/other");
-    pipeline.plan("workflow_dispatch", &elsewhere).exits(1);
+    pipeline.plan("workflow_dispatch", &elsewhere).exits(1).says("not on the default branch");
     let planned =
         pipeline.plan("workflow_dispatch", &pipeline.dispatch("author", "")).exits(3).stdout;
     let fingerprint =

@@ -37,7 +37,6 @@ fn the_example_plans_exactly_what_a_change_reaches(engine: &'static str) {
             .plangate(&format!("plan --publish --format json --engine {watched}"))
     };
 
-    // C19
     sandbox.write("README.md", "Only words.");
     assert_eq!(names(&plan().exits(0)), [""; 0]);
     assert!(!sandbox.outside("runs").exists() && github.own_comments().is_empty());
@@ -56,7 +55,6 @@ fn the_example_plans_exactly_what_a_change_reaches(engine: &'static str) {
         sandbox.read("../runs").lines().all(|dir| dir.ends_with("/shop") || dir.ends_with("/api"))
     );
 
-    // C24
     sandbox.git(&["checkout", "--quiet", "origin/main"]);
     sandbox.write("live/api/stage.tfvars", "servers = 0");
     sandbox.write("live/api/prod.tfvars", "servers = 1");
@@ -93,6 +91,7 @@ fn stacks_share_providers_and_keep_their_logs_and_their_failures_apart(engine: &
     sandbox.set("GITHUB_ACTIONS", "true");
     let run = sandbox.plangate(&format!("plan --jobs 2 --format json --engine {meeting}")).exits(1);
     assert_eq!(results(&run), "a pass, b error, c pass, d pass");
+    assert_eq!(run.json()["stacks"][1]["diagnostics"][0]["location"]["file"], "b/broken.tf");
     let [a, c, d] = ["a", "c", "d"].map(|dir| sandbox.read(format!("../{dir}.cache")));
     assert!(
         a != c
@@ -115,7 +114,7 @@ fn stacks_share_providers_and_keep_their_logs_and_their_failures_apart(engine: &
     }
     assert!(!sandbox.git(&["status", "--porcelain", "--untracked-files=all"]).contains("plugins"));
     assert_eq!(
-        results(&sandbox.plangate("apply --format json").exits(1)),
+        results(&sandbox.plangate("apply --format json").exits(1).says("no saved plan")),
         "a applied, b error, c applied, d applied"
     );
 }
@@ -307,7 +306,7 @@ fn three_hundred_stacks_fit_one_comment_and_none_crowds_out_anothers_destroys() 
 }
 
 #[test]
-fn c11_reports_of_stacks_with_like_names_both_survive_and_a_quotation_is_left_alone() {
+fn reports_of_stacks_with_like_names_both_survive_and_a_quotation_is_left_alone() {
     let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
     let job = Job::for_push(&sandbox, &github);
     job.add_report("net", &plans::with([plans::destroy("a.inner")]));

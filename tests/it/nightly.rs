@@ -37,7 +37,7 @@ fn a_deleted_file_is_drift_and_an_edit_to_the_code_is_not(engine: &'static str) 
     sandbox.write(".plangate.yml", "drift: {ignore: [{addresses: [local_file.a]}]}");
     assert!(!sandbox.plangate("drift").exits(0).stdout.contains("local_file.a"));
     sandbox.write("broken.tf", "{");
-    sandbox.plangate("drift").exits(1);
+    sandbox.plangate("drift").exits(1).says("broken.tf");
     assert!(
         sandbox.read("terraform.tfstate") == state
             && !sandbox.outside("a").exists()
@@ -67,7 +67,7 @@ fn drift_with(
 }
 
 #[test]
-fn c28_what_no_apply_would_undo_raises_no_alarm() {
+fn a_difference_that_no_apply_would_undo_is_not_drift() {
     let sandbox = Sandbox::new("tofu");
     sandbox.apply(".", "resource \"terraform_data\" \"a\" {}");
     let site = |etag: u8, port: u8, owner: &str| json!({"rule": [{"etag": etag, "port": port}], "tags": {"Owner": owner}, "tags_all": {"Owner": owner}});
@@ -76,21 +76,24 @@ fn c28_what_no_apply_would_undo_raises_no_alarm() {
     let rule = (site(1, 80, "a"), site(2, 22, "a"), site(2, 80, "a"));
     let owner = (site(1, 80, "a"), site(1, 80, "b"), site(1, 80, "a"));
     drift_with(&sandbox, etag.clone(), "").exits(0).says("1 difference that no apply would undo");
-    drift_with(&sandbox, etag.clone(), "--refresh-only").exits(5);
+    drift_with(&sandbox, etag.clone(), "--refresh-only").exits(5).says("drift found");
     drift_with(&sandbox, etag_and_code, "").exits(0).says("1 change not applied yet");
     drift_with(&sandbox, rule.clone(), "").exits(5).says("the next apply reverts `rule`");
-    drift_with(&sandbox, owner.clone(), "").exits(5).never_says("not applied yet");
+    drift_with(&sandbox, owner.clone(), "")
+        .exits(5)
+        .says("drift found")
+        .never_says("not applied yet");
 
     sandbox.write(".plangate.yml", "drift: {ignore: [{types: ['re*'], attributes: [tags.Owner, rule.etag]}, {types: [other]}]}");
     drift_with(&sandbox, owner, "").exits(0);
     drift_with(&sandbox, etag, "--refresh-only").exits(0);
-    drift_with(&sandbox, rule, "").exits(5);
+    drift_with(&sandbox, rule, "").exits(5).says("drift found");
     sandbox.write(".plangate.yml", "drift:\n  ignore: [{}]");
     sandbox.plangate("drift").exits(1).says("line 2");
 }
 
 #[test]
-fn c28_one_issue_a_stack_is_kept_until_the_stack_is_clean() {
+fn each_drifted_stack_has_one_issue_until_the_drift_is_gone() {
     let pipeline = Pipeline::new("tofu", "", "");
     let (sandbox, github) = (&pipeline.sandbox, &pipeline.github);
     let unless_broken = format!(
@@ -126,7 +129,7 @@ fn c28_one_issue_a_stack_is_kept_until_the_stack_is_clean() {
 
     ["../a", "../b"].iter().for_each(|name| drop(sandbox.write(name, "text")));
     sandbox.write("../broken", "");
-    night().exits(1);
+    night().exits(1).says("/nowhere");
     assert_eq!(edits()[1], (1, true));
     remove("broken");
     std::fs::rename(sandbox.outside("net.state"), sandbox.outside("aside")).unwrap();

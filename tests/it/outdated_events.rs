@@ -22,7 +22,7 @@ fn stacked_on_a_destroy() -> Pipeline {
 fn a_stacked_destroy_stays_red_when_the_base_changes_and_the_test_merge_does_not() {
     let pipeline = stacked_on_a_destroy();
     pipeline.make_test_merge(2);
-    pipeline.plan_again(2).exits(3);
+    pipeline.plan_again(2).exits(3).says("terraform_data.db");
     pipeline.change_pull(2, |pull| pull.base = None);
     pipeline.plan_again(2).exits(3).says("terraform_data.db");
     assert!(pipeline.status_of(2).starts_with("failure: Blocked"));
@@ -124,7 +124,7 @@ fn a_run_for_a_closed_pull_request_changes_nothing() {
         for event in [&pipeline.github.pull_request_event(1), &before_the_merge] {
             pipeline.plan("pull_request", event).exits(0);
             let run = pipeline.run("pull_request", event, "plan --publish").exits(0);
-            assert!(run.never_says("tofu plan").stderr.contains("is closed"));
+            run.never_says("tofu plan").complains("is closed");
             assert_eq!(on_show(), reviewed);
         }
     };
@@ -143,7 +143,7 @@ fn a_run_that_a_merge_overtakes_ends_its_status_and_leaves_the_comment_alone() {
     step("publish --pending").exits(0);
     step("plan -- -destroy").exits(3);
     pipeline.change_pull(1, |pull| pull.is_closed_unmerged = true);
-    step("publish").exits(3);
+    step("publish").exits(3).says("approval needed");
     assert!(pipeline.status_of(1).starts_with("failure"));
     assert_eq!(pipeline.comment(1, "plangate"), reviewed);
 }

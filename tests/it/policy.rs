@@ -359,7 +359,7 @@ fn replace(address: &str) -> Value {
 }
 
 #[test]
-fn the_recipe_that_protects_databases() {
+fn the_database_recipe_denies_losing_a_database() {
     let verdict = |entry| verdict(&recipe("Protect databases"), "prod", vec![entry]);
     let protection = |before: Value, after: Value| {
         entry(
@@ -381,7 +381,7 @@ fn the_recipe_that_protects_databases() {
 }
 
 #[test]
-fn the_recipe_that_allows_routine_replacements() {
+fn the_replacement_recipe_allows_routine_replacements_only() {
     let verdict = |entries| verdict(&recipe("Allow routine replacements"), "prod", entries);
     assert_eq!(
         verdict(vec![replace("aws_ecs_task_definition.a"), replace("null_resource.a")]),
@@ -391,7 +391,7 @@ fn the_recipe_that_allows_routine_replacements() {
 }
 
 #[test]
-fn the_recipe_that_lets_deliberate_removals_through() {
+fn the_removal_recipe_allows_deliberate_removals_in_dev_only() {
     let verdict = |stack, reason: &str| {
         let mut removed = destroy("aws_instance.a[1]");
         removed["action_reason"] = format!("delete_because_{reason}").into();
@@ -403,7 +403,7 @@ fn the_recipe_that_lets_deliberate_removals_through() {
 }
 
 #[test]
-fn the_recipe_that_caps_mass_deletion() {
+fn the_mass_deletion_recipe_denies_more_than_twenty_destroys() {
     let verdict = |count| {
         verdict(
             &recipe("Cap mass deletion"),

@@ -8,7 +8,7 @@ use crate::on_both_engines;
 use crate::support::github::{BOT, Fault, GitHub};
 use crate::support::job::Job;
 use crate::support::plans::{self, destroy};
-use crate::support::{LANTERNS, Sandbox, changed_lanterns, markdown};
+use crate::support::{LANTERNS, PAUSE_DIVISOR, Sandbox, changed_lanterns, markdown};
 
 const MARKER: &str = "<!-- plangate -->";
 
@@ -58,7 +58,7 @@ fn one_comment_and_the_status_follow_each_push(engine: &'static str) {
     );
 
     sandbox.write("lanterns/main.tf", "broken");
-    Job::for_push(&sandbox, &github).plangate("plan --publish").exits(1);
+    Job::for_push(&sandbox, &github).plangate("plan --publish").exits(1).says("lanterns/main.tf:1");
     assert_eq!(github.states(), ["pending", "error"]);
     assert!(github.only_comment().body.contains("lanterns/main.tf:1"));
 
@@ -81,7 +81,7 @@ fn publishing_the_same_again_writes_nothing_also_on_enterprise_server() {
 }
 
 #[test]
-fn c12_our_comment_is_found_as_the_130th() {
+fn our_comment_is_found_behind_129_others() {
     let (sandbox, github) = start();
     let job = Job::for_push(&sandbox, &github);
     (1..130)
@@ -130,7 +130,7 @@ fn a_run_for_an_outdated_head_leaves_the_comment_and_the_new_head_alone() {
 }
 
 #[test]
-fn c20_a_rejected_comment_is_never_green_and_says_why() {
+fn a_rejected_comment_is_never_green_and_says_why() {
     let six_destroys = plans::with((0..6).map(|n| destroy(&format!("db.main[{n}]"))));
     for plan in [six_destroys, harmless()] {
         let (sandbox, github) = start();
@@ -145,7 +145,7 @@ fn c20_a_rejected_comment_is_never_green_and_says_why() {
 }
 
 #[test]
-fn c20_a_missing_result_is_never_green() {
+fn a_missing_result_is_never_green() {
     let (sandbox, github) = (Sandbox::new("tofu"), GitHub::start());
     sandbox.write(".plangate.yml", "stacks: [{dir: dns}, {dir: mail}]");
     sandbox.merge();
@@ -242,25 +242,26 @@ fn no_failure_of_a_write_makes_it_happen_twice() {
 }
 
 #[test]
-fn c27_sixty_stacks_under_a_rate_limit_take_few_writes_and_wait_as_told() {
+fn sixty_stacks_under_a_rate_limit_take_few_writes_and_wait_as_told() {
     let (sandbox, github) = start();
     let job = Job::for_push(&sandbox, &github);
     for n in 0..60 {
         job.add_report(&format!("root-{n}"), &if n == 59 { blocked() } else { harmless() });
     }
-    github.fail("POST", "/comments", 1, Fault::RateLimit(403, 2));
-    github.fail("POST", "/statuses/", 1, Fault::RateLimit(429, 1));
-    job.publish_reports().exits(3);
-    for (path, seconds) in [("/comments", 2), ("/statuses/", 1)] {
+    github.fail("POST", "/comments", 1, Fault::RateLimit(403, 90));
+    github.fail("POST", "/statuses/", 1, Fault::RateLimit(429, 45));
+    let run = job.publish_reports().exits(3);
+    run.complains("trying again in 90 s").complains("trying again in 45 s");
+    for (path, seconds) in [("/comments", 90), ("/statuses/", 45)] {
         let [refused, repeated] = &github.requests("POST", path)[..] else { panic!("{path}") };
-        assert!(repeated.at - refused.at >= Duration::from_secs(seconds));
+        assert!(repeated.at - refused.at >= Duration::from_secs(seconds) / PAUSE_DIVISOR);
     }
     assert_eq!(github.only_comment().body.matches("| `root-").count(), 60);
     assert_eq!(github.states(), ["failure"]);
 }
 
 #[test]
-fn c27_retries_are_bounded_and_end_in_a_true_status() {
+fn retries_are_bounded_and_end_in_a_true_status() {
     for (fault, tries) in [(Fault::RateLimit(429, 0), 4), (Fault::RateLimit(403, 3600), 1)] {
         let (sandbox, github) = start();
         github.fail("POST", "/comments", 99, fault);
@@ -289,7 +290,7 @@ fn a_long_reason_with_emoji_still_makes_a_status() {
     let job = Job::for_push(&sandbox, &github);
     sandbox.write("plan.json", harmless().to_string());
     sandbox.write(".plangate/report.json", job.plangate("check plan.json --format json").stdout);
-    job.plangate(&format!("publish --failure {}", "é🔥".repeat(200))).exits(1);
+    job.plangate(&format!("publish --failure {}", "é🔥".repeat(200))).exits(1).says("é🔥");
     assert!(github.statuses()[0].description.ends_with("éé…"));
     assert_eq!(github.states(), ["error"]);
 }

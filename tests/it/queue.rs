@@ -9,8 +9,8 @@ use crate::support::pipeline::Pipeline;
 use crate::support::{Run, wait_until};
 
 on_both_engines!(
-    c21_two_that_destroy_only_together_are_blocked,
-    two_that_are_harmless_together_are_both_applied,
+    two_pull_requests_that_destroy_only_together_are_blocked,
+    two_pull_requests_that_are_harmless_together_are_both_applied,
 );
 
 const TWO_KEEPERS: &str =
@@ -39,7 +39,7 @@ fn approve(pipeline: &Pipeline, number: u64, login: &str) -> u64 {
     pipeline.github.state().add_comment(number, login, command)
 }
 
-fn c21_two_that_destroy_only_together_are_blocked(engine: &'static str) {
+fn two_pull_requests_that_destroy_only_together_are_blocked(engine: &'static str) {
     let pipeline = Pipeline::new(engine, "", "");
     pipeline.sandbox.write("vpc/a.tf", "locals { a = true }");
     pipeline.sandbox.write("vpc/b.tf", "locals { b = true }");
@@ -57,11 +57,11 @@ fn c21_two_that_destroy_only_together_are_blocked(engine: &'static str) {
     );
 
     // Merged past the red status.
-    pipeline.apply(&pipeline.dequeue(&[&first, &second])).exits(3);
+    pipeline.apply(&pipeline.dequeue(&[&first, &second])).exits(3).says("approval needed");
     assert!(pipeline.sandbox.read("../vpc.state").contains("\"db\""));
 }
 
-fn two_that_are_harmless_together_are_both_applied(engine: &'static str) {
+fn two_pull_requests_that_are_harmless_together_are_both_applied(engine: &'static str) {
     let code =
         "resource \"terraform_data\" \"each\" {\n count = local.count\n input = local.size\n}";
     let pipeline = Pipeline::new(engine, "apply: {}", "");
@@ -121,7 +121,7 @@ fn approvals_carry_over_and_one_push_may_merge_several() {
             edits
     };
     edit(1);
-    pipeline.apply(&push).exits(3);
+    pipeline.apply(&push).exits(3).says("approval needed");
     edit(0);
     pipeline.apply(&push).exits(0);
     assert!(
@@ -187,7 +187,7 @@ fn a_late_run_undoes_nothing_and_a_failed_apply_is_not_repeated() {
     let fourth = pipeline.enqueue(4, Some(&third));
     [&third, &fourth].iter().for_each(|group| _ = pipeline.plan("merge_group", group).exits(0));
     pipeline.sandbox.write("../broken", "");
-    pipeline.apply(&pipeline.dequeue(&[&third])).exits(6);
+    pipeline.apply(&pipeline.dequeue(&[&third])).exits(6).says("the apply failed");
     pipeline.apply(&pipeline.dequeue(&[&fourth])).exits(1).says("would repeat it");
     assert!(pipeline.state().contains("\"four\""));
 }

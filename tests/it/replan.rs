@@ -92,7 +92,7 @@ fn a_replan_refuses_an_edit_to_a_modules_output_and_not_to_the_stacks() {
 }
 
 #[test]
-fn what_only_the_engine_can_read_or_compute_is_still_tracked() {
+fn inputs_that_only_the_engine_can_parse_or_compute_are_still_tracked() {
     let sandbox = Sandbox::new("tofu");
     let too_deep = format!(
         "locals {{ d = {}1 }}\nmodule \"m\" {{ source = \"../modules/m\" }}

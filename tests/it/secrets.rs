@@ -85,13 +85,14 @@ fn diagnostics_show_in_full_but_for_secrets(engine: &'static str) {
         "main.tf",
         "module \"m\" { source = \"nosuch::https://user:FAKE_ERR@example.invalid/m\" }",
     );
-    sandbox.plangate("plan").exits(1).never_says("FAKE_");
+    sandbox.plangate("plan").exits(1).says("?").never_says("FAKE_");
     sandbox.write("main.tf", "terraform {\n backend \"http\" {}\n}");
     sandbox
         .plangate(
             "plan --backend-config address=FAKE_PASSWORD --backend-config password=FAKE_PASSWORD",
         )
         .exits(1)
+        .says("?")
         .never_says("FAKE_");
 
     // Only the state knows this one.
@@ -123,7 +124,7 @@ fn update(before: Value, after: Value) -> Value {
 }
 
 #[test]
-fn c7_a_mark_on_a_parent_or_on_one_side_hides_the_secret_but_not_the_change() {
+fn a_mark_on_a_parent_or_on_one_side_hides_the_secret_but_not_the_change() {
     let value =
         |secret: &str| json!({"auth": [{"user": "u", "password": secret}], "size": secret.len()});
     for marks in [
@@ -149,7 +150,7 @@ fn c7_a_mark_on_a_parent_or_on_one_side_hides_the_secret_but_not_the_change() {
 }
 
 #[test]
-fn c8_secrets_that_nothing_marks_are_named_or_taken_from_the_environment() {
+fn secrets_that_nothing_marks_are_named_or_taken_from_the_environment() {
     let mut sandbox = Sandbox::without_engine();
     let after = json!({"a": "x FAKE_NAMED y", "b": "FAKE_FROM_CI", "c": "ghp_FAKE_1", "block": [{"user_data": "FAKE_SCRIPT"}], "copy": "FAKE_SCRIPT", "d": "{\"user_data\": \"FAKE_INNER\"}", "e": "FAKE_INNER"});
     let plan = plans::with([update(json!({}), after)]);

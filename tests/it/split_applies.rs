@@ -11,7 +11,7 @@ fn jobs_that_differ_only_in_their_directory_keep_their_own_status_and_comment() 
     pipeline.open(1, &[("app/1.tf", ADDS), ("steps/main.tf", crate::apply::THREE_STEPS)]).exits(0);
     pipeline.sandbox.write("../broken", "");
     let push = pipeline.merge(1, Merge::Squash);
-    pipeline.run("push", &push, "apply steps --pr").exits(6);
+    pipeline.run("push", &push, "apply steps --pr").exits(6).says("the apply failed");
     pipeline.run("push", &push, "apply ./app/ --pr").exits(0);
     let status = |context| pipeline.status(push["after"].as_str().unwrap(), context);
     let comments = pipeline.github.own_comments();

@@ -34,11 +34,11 @@ fn with_no_folder_every_root_module_is_planned_and_the_worst_verdict_wins() {
         .says("The stacks are: `envs/dev` and `envs/prod`");
     sandbox.write("envs/dev/more.tf", "broken");
     assert_eq!(
-        verdicts(&sandbox.plangate("plan --format json").exits(1)),
+        verdicts(&sandbox.plangate("plan --format json").exits(1).says("envs/dev/more.tf")),
         ["envs/dev error", "envs/prod needs-approval"]
     );
     assert_eq!(
-        verdicts(&sandbox.plangate("verify --format json").exits(1)),
+        verdicts(&sandbox.plangate("verify --format json").exits(1).says("no saved plan")),
         ["envs/dev error", "envs/prod pass"]
     );
     sandbox.plangate("plan envs").exits(1).says("has no .tf or .tofu files");

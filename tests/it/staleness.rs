@@ -7,8 +7,8 @@ use crate::support::moto::{FOREIGN_LOCK, Moto};
 use crate::support::{LANTERNS, Run, Sandbox, changed_lanterns};
 
 on_both_engines!(
-    on_the_local_backend,
-    on_s3,
+    a_changed_local_state_makes_the_plan_stale,
+    a_changed_s3_state_makes_the_plan_stale,
     workspaces_have_states_of_their_own,
     a_state_that_moves_during_planning_is_caught,
     check_compares_a_saved_plan_with_a_state_file,
@@ -76,7 +76,7 @@ fn with_another_lineage(sandbox: &Sandbox, store: impl Fn(&str)) {
     );
 }
 
-fn on_the_local_backend(engine: &'static str) {
+fn a_changed_local_state_makes_the_plan_stale(engine: &'static str) {
     let sandbox = Sandbox::new(engine);
     lanterns(&sandbox, "", "");
     with_another_lineage(&sandbox, |state| drop(sandbox.write("terraform.tfstate", state)));
@@ -87,16 +87,16 @@ fn on_the_local_backend(engine: &'static str) {
 }
 
 #[test]
-fn with_the_oldest_tofu() {
-    on_the_local_backend("oldest/tofu");
+fn a_changed_state_makes_the_plan_stale_with_the_oldest_tofu() {
+    a_changed_local_state_makes_the_plan_stale("oldest/tofu");
 }
 
 #[test]
-fn with_the_oldest_terraform() {
-    on_the_local_backend("oldest/terraform");
+fn a_changed_state_makes_the_plan_stale_with_the_oldest_terraform() {
+    a_changed_local_state_makes_the_plan_stale("oldest/terraform");
 }
 
-fn on_s3(engine: &'static str) {
+fn a_changed_s3_state_makes_the_plan_stale(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     let moto = Moto::start(&mut sandbox);
     lanterns(&sandbox, &moto.backend(), "--backend-config key=lanterns");
@@ -197,7 +197,7 @@ fn an_encrypted_plan_is_checked_by_the_state_before_and_after() {
 
     sandbox.write("terraform.tfvars", "pass = \"FAKE_long_enough_passphrase\"");
     sandbox.in_engine(".", "plan -out=saved");
-    sandbox.plangate("check saved").exits(3);
+    sandbox.plangate("check saved").exits(3).says("approval needed");
     sandbox
         .plangate("check saved --state terraform.tfstate")
         .exits(1)

@@ -12,7 +12,7 @@ use crate::apply::stale;
 use crate::on_both_engines;
 use crate::support::Sandbox;
 
-on_both_engines!(c25_two_units_plan_and_apply_in_order_and_never_on_mocks);
+on_both_engines!(two_units_plan_and_apply_in_order_and_never_on_mocks);
 
 const VPC: &str = "variable \"name\" {}\nresource \"terraform_data\" \"v\" { input = var.name }\noutput \"id\" { value = var.name }";
 const APP: &str = "variable \"vpc\" {}\nvariable \"password\" { sensitive = true }\nresource \"terraform_data\" \"a\" { input = [var.vpc, var.password] }";
@@ -76,7 +76,7 @@ fn hides_the_secret_of_a_removed_dependency(sandbox: &Sandbox) {
     planned.exits(0).says("1 to change").never_says("FAKE_");
 }
 
-fn c25_two_units_plan_and_apply_in_order_and_never_on_mocks(engine: &'static str) {
+fn two_units_plan_and_apply_in_order_and_never_on_mocks(engine: &'static str) {
     let sandbox = units(engine);
     sandbox.plangate("plan").exits(0).says("warning [mock-outputs]").never_says("FAKE_");
     let applied = sandbox.plangate("apply --format json").exits(4).says("built on `mock_outputs`");

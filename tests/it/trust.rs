@@ -56,7 +56,7 @@ fn a_change_to_the_policy_needs_approval_under_the_old_one() {
         ".plangate.yml",
         format!("{KEEP}\napproval: {{allow-author: true, from: [author]}}"),
     );
-    review.push([]).exits(3);
+    review.push([]).exits(3).says("changes `approval`");
     assert!(review.command() != command);
     std::fs::remove_file(review.sandbox.repo.join(".plangate.yml")).unwrap();
     review.push([]).exits(3).says("changes `policy`");
@@ -95,7 +95,7 @@ fn the_first_configuration_only_warns_and_loosens_nothing() {
     let review = Review::under("");
     review.sandbox.write(".plangate.yml", "policy: {defaults: {destroy: allow}}");
     review.push([]).exits(0).says("warning [policy-change]");
-    review.push([destroy("db.main")]).exits(3);
+    review.push([destroy("db.main")]).exits(3).says("db.main");
 }
 
 #[test]
@@ -117,10 +117,10 @@ fn a_broken_policy_on_the_default_branch_can_be_repaired() {
         review.sandbox.write("t.tera", "{% extends \"plangate/comment.md\" %}");
         review.sandbox.write(file, broken);
         review.sandbox.merge();
-        review.push([]).exits(1);
+        review.push([]).exits(1).says(file);
         review.sandbox.write(file, repaired);
         let create = |name| entry(name, &["create"], Value::Null, json!({}));
-        review.push([create("app.a")]).exits(3);
+        review.push([create("app.a")]).exits(3).says("[policy-change]");
         review.says("maintainer", &review.command()).1.exits(0);
         review.push([create("app.b")]).exits(if file == "t.tera" { 0 } else { 3 });
     }
@@ -138,7 +138,7 @@ fn renaming_a_stack_needs_approval_and_escapes_no_rule() {
         ".plangate.yml",
         format!("{rules}\nstacks: [{{name: dev2, dir: ., backend-config: [path=empty]}}]"),
     );
-    review.push([]).exits(3);
+    review.push([]).exits(3).says("[stack-vanished]");
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn in_shallow_merge(sandbox: &Sandbox, base: &str, plan: &Value) -> Run {
 }
 
 #[test]
-fn shallow_checkouts_and_stacked_pull_requests() {
+fn the_default_branchs_policy_holds_in_shallow_checkouts_and_stacked_pull_requests() {
     let Review { sandbox, .. } = Review::under("policy: {}");
     let (nothing, lost) = (plans::with([]), plans::with([destroy("terraform_data.db")]));
     let old = sandbox.commit();

@@ -21,7 +21,7 @@ fn a_value_that_only_becomes_sensitive_is_said_to_stay_the_same() {
 }
 
 #[test]
-fn each_kind_of_unseen_difference_is_named() {
+fn each_kind_of_invisible_difference_is_named() {
     let sandbox = Sandbox::without_engine();
     for (before, after, note) in [
         (json!("a b"), json!("a  b "), "only whitespace changes"),

@@ -68,7 +68,7 @@ fn credentials_are_hidden_inside_json_base64_and_a_failed_check() {
 }
 
 #[test]
-fn less_certain_names_hide_values_that_look_the_part() {
+fn an_ambiguous_name_hides_a_value_that_looks_like_a_credential() {
     let plan = created(json!({
         "authorization": "Token FAKE0token1",
         "Jwt:Key": "FAKE0token2",

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use run::Run;
-pub use sandbox::Sandbox;
+pub use sandbox::{PAUSE_DIVISOR, Sandbox};
 
 pub const PLANGATE: &str = env!("CARGO_BIN_EXE_plangate");
 pub const LANTERNS: &str = include_str!("../../../examples/lanterns/main.tf");

@@ -43,6 +43,12 @@ impl Run {
     }
 
     #[track_caller]
+    pub fn complains(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{:.20000}", self.all());
+        self
+    }
+
+    #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
         assert!(!self.all().contains(text), "the output has {text:?}:\n{:.20000}", self.all());
         self

@@ -9,6 +9,9 @@ use std::process::{Command, Stdio};
 use super::github::WORKFLOW;
 use super::{PLANGATE, Run, engine_versions, tool};
 
+/// A debug build of plangate divides each pause between its requests to GitHub by this number.
+pub const PAUSE_DIVISOR: u32 = 100;
+
 pub struct Sandbox {
     home: tempfile::TempDir,
     pub repo: PathBuf,
@@ -43,6 +46,7 @@ impl Sandbox {
             "PATH",
             std::env::join_paths([top.join("bin"), "/usr/bin".into(), "/bin".into()]).unwrap(),
         );
+        sandbox.set("PLANGATE_TEST_PAUSE_DIVISOR", PAUSE_DIVISOR.to_string());
         sandbox.set("CHECKPOINT_DISABLE", "1");
         // A short run of an engine spends a quarter of its time collecting garbage.
         sandbox.set("GOGC", "400");
