@@ -24,7 +24,7 @@ jobs:
       - name: Allow the network namespace that act runs in
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
-      - run: scripts/test --test it
+      - run: scripts/test
         env:
           PLANGATE_TEST_ENGINES: oldest
       - run: scripts/demo

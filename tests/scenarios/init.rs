@@ -1,0 +1,119 @@
+//! What `init` writes for a repository. `action.rs` runs those workflows.
+
+use crate::support::github::{APPLY_WORKFLOW, WORKFLOW};
+use crate::support::{LANTERNS, Run, Sandbox, assert_contains, tool};
+
+const S3: &str = "terraform {\n backend \"s3\" {}\n}";
+
+/// Its output must pass the linters as it is, with no configuration of theirs.
+fn init(sandbox: &Sandbox, flags: &str) -> Run {
+    let run = sandbox.plangate(&format!("init {flags}")).exits(0);
+    Run::of(&mut sandbox.command(tool("bin/actionlint"))).exits(0);
+    Run::of(sandbox.command(tool("bin/zizmor")).args(["--offline", "."])).exits(0);
+    run
+}
+
+#[test]
+fn an_empty_repository_gets_workflows_and_the_steps_that_remain() {
+    let sandbox = Sandbox::without_engine();
+    init(&sandbox, "")
+        .says("no stack yet")
+        .says("plangate keygen")
+        .says("required check")
+        .says("in place of `your-org");
+    assert!(!sandbox.read(WORKFLOW).contains("id-token"));
+    assert!(sandbox.read(".plangate.yml").contains("allow-author: false"));
+}
+
+#[test]
+fn the_engine_its_version_and_the_branch_are_the_repositorys() {
+    let sandbox = Sandbox::new("oldest/terraform");
+    sandbox.git(&["checkout", "--quiet", "-b", "live+1"]);
+    sandbox.write("main.tf", LANTERNS);
+    init(&sandbox, "").says("Give `.` a backend").says("terraform 1.5.7");
+    let apply = sandbox.read(APPLY_WORKFLOW);
+    assert!(apply.contains("terraform_version: \"1.5.7\"") && !apply.contains("tofu"), "{apply}");
+    assert!(apply.contains(r#"branches: ["live\\+1"]"#), "{apply}");
+}
+
+#[test]
+fn each_cloud_has_one_login_to_plan_and_another_to_apply() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write(
+        "a/main.tf",
+        format!("{S3}\nmodule \"m\" {{ source = \"../modules/m\" }}\nprovider \"azurerm\" {{}}"),
+    );
+    sandbox.write("modules/m/main.tf", "resource \"google_storage_bucket\" \"b\" {}");
+    init(&sandbox, &format!("--action acme/gate@{}", "a".repeat(40)))
+        .says("AWS_APPLY_ROLE")
+        .never_says("your-org")
+        .never_says("a backend");
+    let (plan, apply) = (sandbox.read(WORKFLOW), sandbox.read(APPLY_WORKFLOW));
+    let (apply, recovery) = apply.split_once("recovery-plan:").unwrap();
+    for cloud in ["AWS", "AZURE", "GOOGLE"] {
+        assert!(plan.contains(&format!("{cloud}_PLAN_")));
+        assert!(apply.contains(&format!("{cloud}_APPLY_")));
+    }
+    assert!(!plan.contains("_APPLY_"));
+    assert!(!recovery.contains("_APPLY_"));
+    assert!(!plan.contains("unpinned"));
+    assert!(!plan.split_once("approve:").unwrap().1.contains("id-token"));
+}
+
+#[test]
+fn each_identity_gets_its_subjects_and_a_login_that_lasts() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.write("main.tf", format!("{S3}\nprovider \"azurerm\" {{}}"));
+    sandbox.git(&["remote", "add", "origin", "git@github.com:acme/infra.git"]);
+    init(&sandbox, "")
+        .says("`repo:acme/infra:pull_request`")
+        .says("`repo:acme/infra:ref:refs/heads/main`")
+        .says("`repo:acme/infra:ref:refs/heads/gh-readonly-queue/main/*`")
+        .says("`repo:acme/infra:environment:production`")
+        .says("maximum session duration")
+        .says("Storage Blob Data Reader");
+    assert!(sandbox.read(APPLY_WORKFLOW).contains("role-duration-seconds: 21600"));
+    for workflow in [WORKFLOW, APPLY_WORKFLOW] {
+        assert!(sandbox.read(workflow).contains("ARM_USE_AZUREAD: \"true\""));
+    }
+}
+
+#[test]
+fn stacks_with_different_needs_get_a_matrix() {
+    let sandbox = Sandbox::without_engine();
+    for (dir, file, version) in
+        [("a", "opentofu", "1.9.1"), ("b", "opentofu", "1.10.0"), ("c", "terraform", "1.5.7")]
+    {
+        sandbox.write(format!("{dir}/main.tf"), S3);
+        sandbox.write(format!("{dir}/.{file}-version"), version);
+    }
+    sandbox.write(
+        "c/terragrunt.hcl",
+        "remote_state { backend = \"gcs\" }\nterraform { source = \"tfr:///a/b/c?version=1\" }",
+    );
+    init(&sandbox, "")
+        .says("several versions")
+        .says("Install Terragrunt")
+        .says("GOOGLE_PLAN_ACCOUNT");
+    assert!(sandbox.read(WORKFLOW).contains("matrix.engine-version"));
+    assert_contains(
+        &sandbox.read(APPLY_WORKFLOW),
+        &["tofu_version: \"1.10.0\"", "terraform_version: \"1.5.7\""],
+    );
+}
+
+#[test]
+fn the_default_branch_is_never_taken_from_a_choice_of_several() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.git(&["checkout", "--quiet", "-b", "trunk"]);
+    sandbox.commit();
+    sandbox.git(&["checkout", "--quiet", "-b", "add-plangate"]);
+    sandbox.plangate("init").exits(1).complains("--default-branch");
+    sandbox.plangate("init --default-branch release/*").exits(2).complains("--default-branch");
+    assert!(!sandbox.repo.join(".github").exists());
+    init(&sandbox, "--default-branch trunk").says("The default branch is `trunk`");
+    assert!(sandbox.read(APPLY_WORKFLOW).contains(r#"branches: ["trunk"]"#));
+
+    std::fs::remove_dir_all(sandbox.repo.join(".git")).unwrap();
+    sandbox.plangate("init").exits(1).complains("no git repository");
+}
