@@ -165,13 +165,3 @@ fn an_address_stays_text_in_the_comment_and_in_the_log() {
     }
     assert_eq!(sandbox.check(&plan, "json").stack()["changes"][0]["address"], address);
 }
-
-#[test]
-fn more_destroys_than_fit_are_counted() {
-    let plan = plans::with((0..5000).map(|n| destroy(&format!("db.number_{n}"))));
-    let comment =
-        Sandbox::without_engine().check(&plan, "markdown").exits(3).says("**5000 to destroy**");
-    let shown = markdown::read(&comment.stdout).rows.len();
-    assert!(shown > 500);
-    comment.says(&format!("Left out to fit: {} destructive changes", 5000 - shown));
-}

@@ -1,100 +1,11 @@
-//! The comment as a whole: its size, its escaping, its memory, templates and labels.
+//! The comment as a whole: its escaping, its memory, templates and labels.
 
 use serde_json::{Value, json};
 
 use crate::support::github::{Fault, GitHub};
 use crate::support::job::Job;
-use crate::support::plans::{self, destroy, entry};
+use crate::support::plans::{self, destroy, entry, update_note};
 use crate::support::{Sandbox, markdown};
-
-fn update(address: &str, before: &str, after: &str) -> Value {
-    plans::update(
-        address,
-        json!({"id": "kept", "note": before}),
-        json!({"id": "kept", "note": after}),
-    )
-}
-
-#[test]
-fn four_thousand_updates_do_not_crowd_out_one_destroy() {
-    let updates = (0..4000).map(|n| update(&format!("app.n{n}"), "größe 🌍", &format!("大小 {n}")));
-    let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
-    let job = Job::for_push(&sandbox, &github);
-    let published = job.publish(&plans::with(updates.chain([destroy("zone.last")]))).exits(3);
-    let comment = github.only_comment().body;
-    let page = markdown::read(&comment);
-    assert_eq!(
-        (page.headings[0].as_str(), page.rows[0][1].as_str()),
-        ("plangate: blocked, approval needed", "zone.last")
-    );
-    assert!(page.prose.contains("4000 to change"));
-    assert!(page.prose.contains("Left out to fit: the attributes of 4000 updates"));
-    assert!(page.links[0].contains("/actions/runs/"));
-    assert!(job.summary().contains("大小 3999") && job.summary().len() < 1 << 20);
-    published.says("大小 3999");
-}
-
-#[test]
-fn detail_goes_in_order_and_destructive_changes_go_last() {
-    let sandbox = Sandbox::without_engine();
-    let mut stages = Vec::new();
-    for size in [100, 400, 500, 800, 1200, 4000] {
-        let create =
-            |n| plans::create(&format!("new.n{n}"), json!({"created": "a value of some length"}));
-        let entries = (0..size).flat_map(|n| {
-            [create(n), update(&format!("app.n{n}"), "the old value", "the new value")]
-        });
-        let comment =
-            sandbox.check(&plans::with(entries.chain([destroy("db.main")])), "markdown").stdout;
-        markdown::read(&comment);
-        let parts = ["id = \"kept\"", "created = ", "note = ", "~ app.n1\n", "id = \"db.main\""]
-            .map(|part| comment.contains(part));
-        assert!(parts.is_sorted(), "{size}: {parts:?}");
-        assert_eq!(comment.contains("Left out to fit"), !parts[0]);
-        stages.push(parts.iter().filter(|shown| **shown).count());
-    }
-    stages.dedup();
-    assert_eq!(stages, [5, 4, 3, 2, 1]);
-}
-
-#[test]
-fn ten_thousand_destroys_are_all_accounted_for_by_block() {
-    let instance = |n: usize| {
-        let mut entry = entry(
-            &format!("db.block{}[\"instance-{n}\"]", n % 40),
-            &["delete", "create"],
-            json!({"v": n}),
-            json!({"v": 0}),
-        );
-        entry["change"]["replace_paths"] = json!([["v"]]);
-        entry
-    };
-    let comment =
-        Sandbox::without_engine().check(&plans::with((0..10_000).map(instance)), "markdown");
-    let rows = markdown::read(&comment.stdout).rows;
-    assert_eq!(rows.len(), 40);
-    assert!(
-        rows.iter().all(|row| row[1].ends_with("… 248 more] (250 instances)")),
-        "{:?}",
-        rows[0]
-    );
-}
-
-#[test]
-fn one_huge_value_does_not_cost_the_others_their_detail() {
-    let text = |word: &str| (0..100_000).map(|n| format!("{word} {n}\n")).collect::<String>();
-    let long = |end: &str| format!("{}{end}", "x".repeat(100_000));
-    let plan = plans::with([
-        update("app.text", &text("old"), &text("new")),
-        update("app.line", &long("A"), &long("B")),
-        update("app.small", "a", "b"),
-    ]);
-    let comment = Sandbox::without_engine()
-        .check(&plan, "markdown")
-        .says("\"a\" -> \"b\"")
-        .says("more lines are in the full report");
-    markdown::read(&comment.says("xxA\" -> …xx").stdout);
-}
 
 #[test]
 fn text_from_a_plan_never_changes_the_layout() {
@@ -103,7 +14,7 @@ fn text_from_a_plan_never_changes_the_layout() {
         let mut forced =
             plans::replace(&format!("rule.edge[{key}]"), json!({text: text}), json!({text: "b"}));
         forced["change"]["replace_paths"] = json!([[text]]);
-        let lines = update("app.main", "a\nb\n", &format!("a\n{text}\n"));
+        let lines = update_note("app.main", "a\nb\n", &format!("a\n{text}\n"));
         let renamed = [
             plans::delete("disk.a", json!({"v": text})),
             plans::create(&format!("disk.b[{key}]"), json!({"v": text})),
@@ -171,12 +82,12 @@ fn the_comment_says_what_is_new_and_gone_since_the_last_push() {
         job.publish(&plans::with(entries.to_vec()));
         (job, github.only_comment().body)
     };
-    let (_, first) = push(&[destroy("db.a"), destroy("db.b"), update("app.main", "1", "2")]);
+    let (_, first) = push(&[destroy("db.a"), destroy("db.b"), update_note("app.main", "1", "2")]);
     assert!(!first.contains("Since the last push"));
     let first_commit = sandbox.git(&["rev-parse", "--short=7", "HEAD"]);
     push(&[entry("db.a", &["shred"], json!({}), json!({}))]);
 
-    let entries = [destroy("db.b"), destroy("db.c"), update("app.main", "1", "3")];
+    let entries = [destroy("db.b"), destroy("db.c"), update_note("app.main", "1", "3")];
     let (job, second) = push(&entries);
     assert!(second.contains("Since the last push: 1 new, 1 with other values, 1 gone"));
     assert!(second.contains(&first_commit));
@@ -185,7 +96,7 @@ fn the_comment_says_what_is_new_and_gone_since_the_last_push() {
     assert_eq!(github.only_comment().body, second);
     assert!(push(&entries).1.contains("Since the last push: the same plan"));
 
-    let many = (0..2000).map(|n| update(&format!("app.n{n}"), "1", "2"));
+    let many = (0..2000).map(|n| update_note(&format!("app.n{n}"), "1", "2"));
     push(&many.chain([destroy("db.a")]).collect::<Vec<_>>());
     assert!(push(&entries).1.contains("only destructive changes are compared"));
     github.state().comments[0].body =
@@ -197,7 +108,7 @@ fn the_comment_says_what_is_new_and_gone_since_the_last_push() {
 fn a_provider_action_is_remembered_as_one_even_in_a_large_plan() {
     let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
     let push = |actions: Value| {
-        let mut plan = plans::with((0..300).map(|n| update(&format!("app.n{n}"), "1", "2")));
+        let mut plan = plans::with((0..300).map(|n| update_note(&format!("app.n{n}"), "1", "2")));
         plan["action_invocations"] = actions;
         Job::for_push(&sandbox, &github).publish(&plan);
         github.only_comment().body

@@ -15,7 +15,6 @@ mod comment_commands;
 mod config_mistakes;
 mod diffs;
 mod init;
-mod input_limits;
 mod manual;
 mod moved_hints;
 mod plan_input;

@@ -1,13 +1,11 @@
 //! The comment and the status, against the fake GitHub, also when it fails.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
+use crate::support::Sandbox;
 use crate::support::github::{BOT, Fault, GitHub};
 use crate::support::job::Job;
 use crate::support::plans::{self, destroy};
-use crate::support::{PAUSE_DIVISOR, Sandbox};
 
 const MARKER: &str = "<!-- plangate -->";
 
@@ -151,25 +149,6 @@ fn no_failure_of_a_write_makes_it_happen_twice() {
             assert_eq!(github.states(), ["failure"]);
         }
     }
-}
-
-#[test]
-fn sixty_stacks_under_a_rate_limit_take_few_writes_and_wait_as_told() {
-    let (sandbox, github) = start();
-    let job = Job::for_push(&sandbox, &github);
-    for n in 0..60 {
-        job.add_report(&format!("root-{n}"), &if n == 59 { blocked() } else { harmless() });
-    }
-    github.fail("POST", "/comments", 1, Fault::RateLimit(403, 90));
-    github.fail("POST", "/statuses/", 1, Fault::RateLimit(429, 45));
-    let run = job.publish_reports().exits(3);
-    run.complains("trying again in 90 s").complains("trying again in 45 s");
-    for (path, seconds) in [("/comments", 90), ("/statuses/", 45)] {
-        let [refused, repeated] = &github.requests("POST", path)[..] else { panic!("{path}") };
-        assert!(repeated.at - refused.at >= Duration::from_secs(seconds) / PAUSE_DIVISOR);
-    }
-    assert_eq!(github.only_comment().body.matches("| `root-").count(), 60);
-    assert_eq!(github.states(), ["failure"]);
 }
 
 #[test]

@@ -15,6 +15,8 @@ mod drift_command;
 mod engine;
 mod fault_sweep;
 mod init;
+mod input_limits;
+mod large_inputs;
 mod manual;
 mod merge_queue;
 mod monorepo;

@@ -1,12 +1,12 @@
-//! Many stacks in one run: planned at once, applied in order, published as one.
+//! Many stacks in one run: planned at once, and applied in order.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::on_both_engines;
 use crate::support::github::GitHub;
 use crate::support::job::Job;
 use crate::support::pipeline::{Merge, Pipeline};
-use crate::support::{Run, Sandbox, markdown, plans};
+use crate::support::{Run, Sandbox};
 
 on_both_engines!(
     the_example_plans_exactly_what_a_change_reaches,
@@ -244,48 +244,4 @@ fn stacks_are_destroyed_under_the_gate_and_dependents_first() {
     sandbox.plangate(&format!("apply {base} {top}")).exits(0);
     assert_eq!(sandbox.read("../gone"), "top\nbase\n");
     sandbox.plangate("drift").exits(0).never_says("not applied yet");
-}
-
-/// Returns the comment, and how many requests publishing took.
-fn publish(stacks: usize, destroys_in: impl Fn(usize) -> usize) -> (markdown::Page, usize) {
-    let (sandbox, github) = (Sandbox::without_engine(), GitHub::start());
-    let job = Job::for_push(&sandbox, &github);
-    let mut made = std::collections::HashMap::new();
-    for number in 0..stacks {
-        let report = made.entry(destroys_in(number)).or_insert_with_key(|count| {
-            let create = plans::create("app.new", json!({"size": 1}));
-            let entries =
-                (0..*count).map(|index| plans::destroy(&format!("aws_sqs_queue.NAME_{index}")));
-            sandbox.write("../plan.json", plans::with(entries.chain([create])).to_string());
-            job.plangate("check ../plan.json --format json").stdout
-        });
-        let mut report: Value =
-            serde_json::from_str(&report.replace("NAME", &format!("s{number}"))).unwrap();
-        report["stacks"][0]["name"] = json!(format!("live/eu-west-1/service-{number}"));
-        sandbox.write(format!("../shards/{number}/report.json"), report.to_string());
-    }
-    job.plangate("publish --from ../shards").exits(3);
-    (markdown::read(&github.only_comment().body), github.requests("", "").len())
-}
-
-/// It needs no engine, but is too slow for the quick tests.
-#[test]
-fn three_hundred_stacks_fit_one_comment_and_none_crowds_out_anothers_destroys() {
-    let (_, requests_for_three) = publish(3, |_| 1);
-    for destroys_in in [
-        |_| 1,
-        |number| usize::from(number == 299),
-        |number| if number == 0 { 3000 } else { usize::from(number % 2 == 1) },
-    ] {
-        let (page, requests) = publish(300, destroys_in);
-        let shown = page.rows.concat().join(" ");
-        for number in (0..300).filter(|number| destroys_in(*number) > 0) {
-            assert!(shown.contains(&format!("aws_sqs_queue.s{number}_0")), "{number}");
-        }
-        assert!(page.rows[0][1].contains("approval needed"));
-        assert!(page.code["text"].contains("/plangate approve"));
-        assert_eq!(requests, requests_for_three);
-    }
-    let (page, _) = publish(1500, |_| 1);
-    assert!(page.prose.contains("Left out to fit") && page.prose.contains("destructive changes"));
 }

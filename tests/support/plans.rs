@@ -48,6 +48,10 @@ pub fn update(address: &str, before: Value, after: Value) -> Value {
     entry(address, &["update"], before, after)
 }
 
+pub fn update_note(address: &str, before: &str, after: &str) -> Value {
+    update(address, json!({"id": "kept", "note": before}), json!({"id": "kept", "note": after}))
+}
+
 pub fn replace(address: &str, before: Value, after: Value) -> Value {
     entry(address, &["delete", "create"], before, after)
 }
