@@ -9,7 +9,7 @@ use crate::bundle::{Artifact, Bundle, Keys};
 use crate::diff::{self, PlanMode, Redactor, Secrets};
 use crate::plan::{self, Mode, Plan, Saved};
 use crate::policy::command::Command;
-use crate::policy::{self, Policy, Setting};
+use crate::policy::{self, Policy, PolicyInputs};
 use crate::render::{self, markdown};
 use crate::report::{Question, Report, Verdict};
 
@@ -67,17 +67,14 @@ pub fn comment(input: &[u8]) {
 
 fn checked_report(plan: &Plan) -> Result<Report> {
     let (secrets, plan_mode) = (Secrets::default(), PlanMode::default());
-    let review = diff::review("stack", plan, plan_mode, &Redactor::new(&secrets, &[plan])?)?;
-    let setting = Setting {
+    let review = diff::compute("stack", plan, plan_mode, &Redactor::new(&secrets, &[plan])?)?;
+    let inputs = PolicyInputs {
         policy: &Policy::default(),
         other_names: Vec::new(),
         outside: Vec::new(),
         today: jiff::civil::date(2026, 1, 1),
     };
-    Ok(Report::new(
-        Question::Gate,
-        vec![policy::evaluate_policy(review, plan, plan_mode, setting)?],
-    ))
+    Ok(Report::new(Question::Gate, vec![policy::evaluate_policy(review, plan, plan_mode, inputs)?]))
 }
 
 fn render_all(report: &Report) {

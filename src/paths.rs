@@ -13,7 +13,7 @@ pub fn is_working_data(path: &str) -> bool {
     path.split('/').any(|step| WORKING_DATA.contains(&step))
 }
 
-pub fn folder_of(path: &str) -> String {
+pub fn parent_dir(path: &str) -> String {
     path.rsplit_once('/').map_or(".", |(dir, _)| dir).to_owned()
 }
 

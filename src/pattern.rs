@@ -11,6 +11,6 @@ pub fn selects(patterns: &[Pattern], text: &str) -> bool {
 }
 
 /// Whether one of the patterns is exactly `text`, with no wildcard.
-pub fn spells_out(patterns: &[Pattern], text: &str) -> bool {
+pub fn names_exactly(patterns: &[Pattern], text: &str) -> bool {
     patterns.iter().any(|pattern| pattern.pattern_chars().iter().copied().eq(text.chars()))
 }

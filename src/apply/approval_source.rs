@@ -60,7 +60,7 @@ impl ApprovalSource<'_> {
                         .await
                 };
                 stack.approvals_needed = Some(approvers.count);
-                carry::onto(&mut stack, approved.get_or_try_init(load).await?);
+                carry::carry_approvals(&mut stack, approved.get_or_try_init(load).await?);
             }
             Self::Fingerprint(approvals) => {
                 ensure!(

@@ -119,7 +119,7 @@ impl Execution<'_> {
         } else {
             shown.and_then(files::into_text).ok()
         };
-        let state = shown.as_deref().and_then(Plan::of_state);
+        let state = shown.as_deref().and_then(Plan::from_state);
         let engine_run = EngineRun {
             result: state.as_ref(),
             read_now: &attempt.outputs_read,
@@ -140,7 +140,7 @@ impl Execution<'_> {
         let mut redactor =
             reporter.redactor(&[self.plan].into_iter().chain(&state).collect::<Vec<_>>())?;
         if state.is_none() && !attempt.steps.is_empty() {
-            redactor.doubt_quoted_values();
+            redactor.hide_quoted_values();
         }
         report.diagnostics.extend(reporter.diagnostics(attempt.result.as_deref(), &redactor));
         if has_started {

@@ -44,7 +44,7 @@ fn next_step(report: &Report) -> Option<Next> {
             .unsaved_state()
             .or(Some(Next { message: message.to_owned(), command: None }));
     }
-    let codes = report.stacks.iter().filter_map(report::Stack::awaited_code);
+    let codes = report.stacks.iter().filter_map(report::Stack::pending_approval_code);
     let flags: Vec<_> = codes.map(|code| format!("--approve {code}")).collect();
     (!flags.is_empty()).then(|| Next {
         message: "To approve these changes, run `plangate apply` again with:".to_owned(),

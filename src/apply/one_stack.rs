@@ -136,6 +136,6 @@ fn unchecked_report(bundle: &Bundle) -> report::Stack {
     report::Stack {
         freshness: freshness::unchecked(&bundle.manifest.snapshot.state),
         hints: Vec::new(),
-        ..bundle.report.unjudged()
+        ..bundle.report.without_findings()
     }
 }

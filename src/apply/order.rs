@@ -140,7 +140,7 @@ fn held_back(planned: &report::Stack, held: Held, done: &[report::Stack]) -> rep
     };
     let summary =
         format!("{} is held back because {} {cause}.", code(&planned.name), code(&held.by));
-    let mut stack = report::Stack { held: Some(held), ..planned.unjudged() };
+    let mut stack = report::Stack { held: Some(held), ..planned.without_findings() };
     stack.freshness.status = report::FreshnessStatus::Unchecked;
     stack.diagnostics.push(Diagnostic::new(severity, summary));
     stack

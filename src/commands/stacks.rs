@@ -73,7 +73,7 @@ fn list(repo: &Repo, filter: &ChangeFilter) -> Result<Listing> {
     };
     let listed = |(stack, affected_by): (Stack, _)| {
         let needs = engine_choice::needs(repo, &stack)?;
-        let Stack { name, dir, workspace, depends_on, destroy, ground: why, .. } = stack;
+        let Stack { name, dir, workspace, depends_on, destroy, reason: why, .. } = stack;
         Ok(Listed { name, dir, workspace, depends_on, destroy, why, affected_by, needs })
     };
     Ok(Listing {

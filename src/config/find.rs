@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::Tree;
-use crate::paths::{self, folder_of, name_of};
+use crate::paths::{self, name_of, parent_dir};
 
 /// A file that starts a line with one of these is meant as a configuration.
 const KEYS: [&str; 10] = [
@@ -19,7 +19,7 @@ pub fn find(tree: &dyn Tree) -> Result<Option<String>> {
         bail!("both {one} and {other} exist; keep one");
     }
     let in_github = tree.files_under(".github")?.into_iter();
-    others.extend(in_github.filter(|path| folder_of(path) == ".github"));
+    others.extend(in_github.filter(|path| parent_dir(path) == ".github"));
     let is_misnamed = |path: &&String| {
         resembles_the_name(name_of(path)) && tree.text(path).is_ok_and(|text| has_our_keys(&text))
     };

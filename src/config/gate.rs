@@ -9,7 +9,7 @@ use serde_saphyr::Spanned;
 use super::file::{self, Selector};
 use super::mistakes::{self, MistakeCheck};
 use super::yaml::place;
-use crate::diff::sorting::Ignore;
+use crate::diff::classify_drift::Ignore;
 use crate::pattern::Pattern;
 use crate::policy::approval::{Approver, Approvers};
 use crate::policy::{self, Condition, Limit, Policy, Rule, Waiver};

@@ -21,7 +21,7 @@ pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
 use self::yaml::place;
-use crate::diff::sorting::Ignore;
+use crate::diff::classify_drift::Ignore;
 use crate::pattern::Pattern;
 use crate::policy::approval::Approvers;
 use crate::policy::guarded::Guarded;

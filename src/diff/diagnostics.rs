@@ -8,7 +8,7 @@ use crate::report::{Diagnostic, Location, Severity};
 
 /// The engine's diagnostics, redacted and without repeats. `dir` is the stack's directory. If there is
 /// no plan to say which values are secret, every value that a diagnostic quotes is dropped.
-pub fn of_engine<'d>(
+pub fn from_engine<'d>(
     diagnostics: impl IntoIterator<Item = &'d events::Diagnostic>,
     dir: &str,
     redactor: &Redactor,

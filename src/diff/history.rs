@@ -12,7 +12,7 @@ use crate::report::{
 const MOST_BYTES: usize = 6000;
 const MOST_SAMPLE_BYTES: usize = 1000;
 
-pub fn after(earlier: Option<History>, report: &Report, commit: &str) -> Option<History> {
+pub fn next(earlier: Option<History>, report: &Report, commit: &str) -> Option<History> {
     // A failed run has only part of a plan, so the next one is compared with the last whole one.
     if report.verdict == Verdict::Error {
         return earlier

@@ -3,6 +3,7 @@
 pub mod applied;
 mod cascade;
 mod cause;
+pub mod classify_drift;
 mod data_types;
 pub mod diagnostics;
 pub mod drift;
@@ -11,7 +12,6 @@ mod hints;
 pub mod history;
 mod plan_mode;
 mod redact;
-pub mod sorting;
 mod soundness;
 mod tree;
 
@@ -29,7 +29,7 @@ use crate::digest;
 use crate::plan::{self, Mode, Plan, Resource};
 use crate::report::{self, Action, Change, Counts, FailedCheck, Invocation, Output};
 
-pub struct Review<'p, 'a> {
+pub struct PlanDiff<'p, 'a> {
     /// What the plan itself says. The findings and the freshness are added later.
     pub stack: report::Stack,
     /// The unredacted entry behind each of the stack's changes, in their order.
@@ -47,12 +47,12 @@ impl SecretKeyNumbers {
     }
 }
 
-pub fn review<'p, 'a>(
+pub fn compute<'p, 'a>(
     name: &str,
     plan: &'p Plan<'a>,
     plan_mode: PlanMode,
     redactor: &Redactor,
-) -> Result<Review<'p, 'a>> {
+) -> Result<PlanDiff<'p, 'a>> {
     let first = review_once(name, plan, plan_mode, redactor)?;
     if !redactor.search_for_counterparts() {
         return Ok(first);
@@ -67,7 +67,7 @@ fn review_once<'p, 'a>(
     plan: &'p Plan<'a>,
     plan_mode: PlanMode,
     redactor: &Redactor,
-) -> Result<Review<'p, 'a>> {
+) -> Result<PlanDiff<'p, 'a>> {
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
     let causes = Causes::new(plan, plan_mode, redactor);
     let mut entries = Vec::with_capacity(managed().filter_map(reported_action).count());
@@ -119,7 +119,7 @@ fn review_once<'p, 'a>(
         ..report::Stack::default()
     };
     stack.fingerprint = Some(fingerprint(&stack));
-    Ok(Review { stack, resources })
+    Ok(PlanDiff { stack, resources })
 }
 
 pub fn counts(resource: &Resource) -> Counts {

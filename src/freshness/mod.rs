@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::edits::Edits;
-pub use self::sources::{Digests, Sources, base, block_key, compare as of_sources};
+pub use self::sources::{Digests, Sources, base, block_key, compare as compare_sources};
 
 use crate::plan::StateVersion;
 use crate::report::prose::code;
@@ -61,7 +61,7 @@ pub fn compare_states(planned: &StateVersion, now: &StateVersion) -> Freshness {
 pub fn engine(planned: (&str, &str), now: (&str, &str)) -> Option<StaleReason> {
     let [then, current] = [planned, now].map(|(name, version)| code(&format!("{name} {version}")));
     let message = format!(
-        "The plan was made with {then}, and this is {current}. Use that version, or plan again with this one."
+        "The plan was made with {then}, but this run uses {current}. Use {then}, or plan again with {current}."
     );
     (planned != now).then_some(StaleReason { kind: StaleKind::Engine, message })
 }
@@ -86,7 +86,7 @@ fn state(planned: &StateVersion, now: &StateVersion) -> Option<StaleReason> {
             false => "no state".to_owned(),
         };
         let advice = match planned.exists() {
-            true => "The state was replaced or removed; make sure that this was meant.",
+            true => "The state was replaced or removed; make sure that this was intended.",
             false => "Something has been applied since.",
         };
         let message = format!(
@@ -119,10 +119,10 @@ fn backend(planned: &Backend, now: &Backend) -> Option<StaleReason> {
             return None;
         }
         let names: Vec<_> = names.into_iter().map(|name| code(name)).collect();
-        format!("now has another {}", names.join(", "))
+        format!("now has a different {}", names.join(", "))
     };
     let message =
-        format!("The backend {difference}, so this may be another state altogether. {PLAN_AGAIN}");
+        format!("The backend {difference}, so it may point to a different state. {PLAN_AGAIN}");
     Some(StaleReason { kind: StaleKind::Backend, message })
 }
 

@@ -60,7 +60,7 @@ impl OutputsRead {
                 .filter(|(name, then, now)| self.includes(name) && !then.means_the_same(now));
             let names: Vec<_> = differing.map(|(name, ..)| code(&redactor.key(name))).collect();
             let message = format!(
-                "The plan read {} from another stack, through {}, and that has changed since. {PLAN_AGAIN}",
+                "The plan read {} from another stack, through {}, and the values have changed since. {PLAN_AGAIN}",
                 listed(&names, 10),
                 code(&redactor.address(address))
             );
@@ -83,7 +83,7 @@ fn remote_states<'p>(plan: &'p Plan<'p>) -> Result<HashMap<&'p str, Value<'p>>> 
 
 pub fn mocked() -> StaleReason {
     let message = format!(
-        "The plan was built on `mock_outputs`, so it is never applied. Apply the units that this one depends on first. {PLAN_AGAIN}"
+        "The plan was built on `mock_outputs`, so plangate will not apply it. First apply the units that this unit depends on. {PLAN_AGAIN}"
     );
     StaleReason { kind: StaleKind::Inputs, message }
 }

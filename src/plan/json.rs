@@ -60,7 +60,7 @@ struct CheckAddress {
 
 impl<'a> Plan<'a> {
     /// Reads what `show -json` prints for a state, as a plan that changes nothing.
-    pub fn of_state(text: &'a str) -> Option<Self> {
+    pub fn from_state(text: &'a str) -> Option<Self> {
         Some(Self { prior_state: sonic_rs::from_str(text).ok()?, ..Self::default() })
     }
 

@@ -98,8 +98,8 @@ impl Saved {
                 Err(error) if error.is::<unzip::TooLarge>() => Err(error),
                 Err(error) => Err(error.context(
                     "it is a zip file, but truncated or not a saved plan. \
-                 Make one with `tofu plan -out=tfplan` (or the same with `terraform`); \
-                 for a bundle of plangate's, use `plangate verify`",
+                 Save a plan with `tofu plan -out=tfplan` (or the same with `terraform`); \
+                 for a plangate bundle, use `plangate verify`",
                 )),
             };
         }

@@ -17,8 +17,8 @@ pub fn explain(text: &str, error: Option<sonic_rs::Error>) -> String {
     let plans = text.matches("\"planned_values\":").count();
     if plans > 1 {
         return format!(
-            "it holds {plans} plans, as the output of `terragrunt show --all -json` does, and `check` judges one plan at a time. \
-             Check each unit's plan with its own `--dir`, or run `plangate plan`, which plans and judges every unit"
+            "it holds {plans} plans, as the output of `terragrunt show --all -json` does, and `plangate check` takes one plan at a time. \
+             Check each unit's plan with its own `--dir`, or run `plangate plan`, which plans and checks every unit"
         );
     }
     format!("{}. {MAKE_A_PLAN}", seems_to_be(text.trim(), error))

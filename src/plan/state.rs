@@ -23,7 +23,7 @@ impl StateVersion {
         serde_json::from_str(text).map_err(|_| {
             anyhow!(
                 "it is not a state with a serial and a lineage. \
-                 Make one with `tofu state pull` (or `terraform state pull`)"
+                 Save the state with `tofu state pull` (or `terraform state pull`)"
             )
         })
     }

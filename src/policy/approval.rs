@@ -54,7 +54,7 @@ impl Approver {
 
 impl Vote {
     /// Why this vote cannot count, even if its writer is one of the approvers.
-    pub fn objection(&self, approvers: &Approvers) -> Option<&'static str> {
+    pub fn why_not_counted(&self, approvers: &Approvers) -> Option<&'static str> {
         [
             (self.by_bot, "A bot cannot approve."),
             (self.by_author && !approvers.allow_author, "You cannot approve your own pull request. Ask someone else to. If you work alone, set `approval.allow-author: true` in the configuration on the default branch."),
@@ -72,7 +72,7 @@ impl Vote {
     }
 
     /// The reply to the vote's writer when some of the codes unblock nothing.
-    pub fn shortfall(&self, report: &Report) -> Option<String> {
+    pub fn why_not_unblocked(&self, report: &Report) -> Option<String> {
         let current: Vec<_> =
             report.stacks.iter().filter_map(|stack| stack.approval_code.as_ref()).collect();
         let with = |verdict| {
@@ -107,7 +107,7 @@ pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
     for stack in &mut report.stacks {
         stack.approvals.clear();
         stack.approvals_needed = stack.approval_code.as_ref().map(|_| approvers.count);
-        for vote in votes.iter().filter(|vote| vote.objection(approvers).is_none()) {
+        for vote in votes.iter().filter(|vote| vote.why_not_counted(approvers).is_none()) {
             let has_voted = |earlier: &Approval| earlier.by.eq_ignore_ascii_case(&vote.login);
             if vote.approves(stack) && !stack.approvals.iter().any(has_voted) {
                 stack.approvals.push(Approval { by: vote.login.clone(), url: vote.url.clone() });

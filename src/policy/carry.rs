@@ -7,7 +7,7 @@ use crate::report::prose::{code, listed};
 use crate::report::{Approval, Diagnostic, Severity, Stack};
 
 /// Approves `stack` only if everything in it that needs approval is covered by one of the `approved` stacks.
-pub fn onto(stack: &mut Stack, approved: &[Stack]) {
+pub fn carry_approvals(stack: &mut Stack, approved: &[Stack]) {
     let Some(needed) = &stack.approval_covers else { return };
     let (mut missing_in_stack, mut missing_in_repository): (HashSet<_>, HashSet<_>) =
         (needed.in_stack.iter().collect(), needed.in_repository.iter().collect());
@@ -41,7 +41,7 @@ pub fn onto(stack: &mut Stack, approved: &[Stack]) {
             stack.changes.iter().filter(|change| missing_in_stack.contains(&change.digest));
         let addresses: Vec<_> = changes.map(|change| code(&change.address)).collect();
         let summary = format!(
-            "No pull request in the queue has an approval for what this does to {}.",
+            "No pull request in the merge queue has an approval for the planned changes to {}.",
             listed(&addresses, 10)
         );
         stack
@@ -82,7 +82,7 @@ mod tests {
             if forges && !sources.is_empty() {
                 sources.push(Stack { name, approval_covers: Some(needed), approval_code: Some("0".repeat(32)), ..sources[0].clone() });
             }
-            onto(&mut group, &sources);
+            carry_approvals(&mut group, &sources);
             prop_assert_eq!(group.is_approved(), expected);
         }
     }

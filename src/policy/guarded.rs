@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Found, POLICY_CHANGE};
+use super::{POLICY_CHANGE, RawFinding};
 use crate::digest;
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
@@ -14,7 +14,7 @@ pub fn digest_of(guarded: &Guarded) -> String {
     digest::of_parts(guarded.iter().flat_map(|(name, digest)| [name, digest]))
 }
 
-pub fn change(before: &Guarded, after: &Guarded, is_first: bool) -> Option<Found> {
+pub fn change(before: &Guarded, after: &Guarded, is_first: bool) -> Option<RawFinding> {
     let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let changed: Vec<_> = names
         .into_iter()
@@ -24,16 +24,17 @@ pub fn change(before: &Guarded, after: &Guarded, is_first: bool) -> Option<Found
     let what = Some(listed(&changed, 10)).filter(|_| !changed.is_empty())?;
     if is_first {
         let message = format!(
-            "This pull request adds the first configuration, which sets {what}. Until it is merged, the built-in policy holds."
+            "This pull request adds the first configuration, which sets {what}. Until the pull request is merged, the built-in policy applies."
         );
-        return Some(Found::new(POLICY_CHANGE, Effect::Warn, message));
+        return Some(RawFinding::new(POLICY_CHANGE, Effect::Warn, message));
     }
-    let message =
-        format!("This pull request changes {what}. It is judged by the default branch's policy.");
+    let message = format!(
+        "This pull request changes {what}. Until it is merged, the default branch's policy still applies."
+    );
     let digest = digest::of_parts([digest_of(before), digest_of(after)]);
-    Some(Found {
+    Some(RawFinding {
         digest: Some(digest),
         covers_plan: false,
-        ..Found::new(POLICY_CHANGE, Effect::Approve, message)
+        ..RawFinding::new(POLICY_CHANGE, Effect::Approve, message)
     })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::Found;
+use super::RawFinding;
 use super::condition::{Bindings, Reads};
 use super::rules::{Policy, Rule};
 use super::subject::Subject;
@@ -26,7 +26,7 @@ impl<'p> Matcher<'p> {
     }
 
     /// The order of the rules changes only the order of the findings.
-    pub fn findings(&mut self, subject: &Subject) -> Result<Vec<Found>> {
+    pub fn findings(&mut self, subject: &Subject) -> Result<Vec<RawFinding>> {
         let mut found = self.rule_findings(subject)?;
         if let Some(earlier) = subject.before_its_move() {
             // A rule that restricts applies if it matches either address. An `allow` rule must match both.
@@ -49,7 +49,7 @@ impl<'p> Matcher<'p> {
             };
             let escaped: Vec<_> = self.policy.rules.iter().filter(escapes).collect();
             found.extend(escaped.iter().map(|rule| {
-                Found::new(
+                RawFinding::new(
                     MOVED_AWAY,
                     Effect::Warn,
                     format!(
@@ -64,13 +64,13 @@ impl<'p> Matcher<'p> {
                 self.policy
                     .defaults
                     .effect_for(subject.action)
-                    .map(|effect| Found::new(subject.action.name(), effect, subject.why)),
+                    .map(|effect| RawFinding::new(subject.action.name(), effect, subject.why)),
             );
         }
         Ok(found)
     }
 
-    fn rule_findings(&mut self, subject: &Subject) -> Result<Vec<Found>> {
+    fn rule_findings(&mut self, subject: &Subject) -> Result<Vec<RawFinding>> {
         if !self.by_type.contains_key(subject.kind) {
             self.by_type.insert(subject.kind.to_owned(), self.rules_for(subject.kind));
         }
@@ -101,12 +101,12 @@ impl<'p> Matcher<'p> {
                     .map_or(Ok(true), |(when, bindings)| when.holds(bindings))
                 {
                     Ok(false) => return None,
-                    Ok(true) => Found::new(
+                    Ok(true) => RawFinding::new(
                         &rule.id,
                         rule.effect,
                         message.map_or_else(|| subject.what_happens(), str::to_owned),
                     ),
-                    Err(why) if rule.effect == Effect::Allow => Found::new(
+                    Err(why) if rule.effect == Effect::Allow => RawFinding::new(
                         &rule.id,
                         Effect::Warn,
                         format!(
@@ -118,7 +118,7 @@ impl<'p> Matcher<'p> {
                             "The rule's `when` condition could not be evaluated, which counts as a match: {why}. {}",
                             message.unwrap_or_default()
                         );
-                        Found::new(&rule.id, rule.effect, message.trim_end())
+                        RawFinding::new(&rule.id, rule.effect, message.trim_end())
                     }
                 },
             )

@@ -4,9 +4,9 @@ pub mod approval;
 pub mod carry;
 pub mod command;
 mod condition;
-mod found;
 pub mod guarded;
 mod matching;
+mod raw_finding;
 mod rego;
 mod rules;
 mod subject;
@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use jiff::civil::Date;
 
 pub use self::condition::Condition;
-pub use self::found::Found;
+pub use self::raw_finding::RawFinding;
 pub use self::rego::Rego;
 pub use self::rules::{Count, Defaults, Limit, Policy, Rule, Waiver};
 pub use self::subject::Verb;
@@ -24,7 +24,7 @@ pub use crate::report::rule::{BROKEN_POLICY, CONFTEST, POLICY_CHANGE, STACK_VANI
 
 use self::matching::Matcher;
 use self::subject::Subject;
-use crate::diff::{PlanMode, Review};
+use crate::diff::{PlanDiff, PlanMode};
 use crate::digest;
 use crate::pattern::selects;
 use crate::plan::Plan;
@@ -58,30 +58,30 @@ pub fn is_reserved(id: &str) -> bool {
 }
 
 /// Everything that [`evaluate_policy`] needs apart from the plan.
-pub struct Setting<'p> {
+pub struct PolicyInputs<'p> {
     pub policy: &'p Policy,
     /// A rule other than `allow` also applies when it names the stack by one of these names.
     pub other_names: Vec<String>,
     /// The findings that do not come from the plan's entries: Rego's, and those about the policy itself.
-    pub outside: Vec<Found>,
+    pub outside: Vec<RawFinding>,
     pub today: Date,
 }
 
 /// Adds the findings and the approval code to a stack's diff.
 pub fn evaluate_policy(
-    review: Review,
+    review: PlanDiff,
     plan: &Plan,
     plan_mode: PlanMode,
-    setting: Setting,
+    inputs: PolicyInputs,
 ) -> Result<Stack> {
-    let Setting { policy, other_names, outside, today } = setting;
+    let PolicyInputs { policy, other_names, outside, today } = inputs;
     let names = [vec![review.stack.name.clone()], other_names].concat();
-    let Review { mut stack, resources } = review;
+    let PlanDiff { mut stack, resources } = review;
     let waivers: Vec<_> =
         policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, &stack.name)).collect();
     let (mut findings, mut to_approve, mut effects) =
         (Vec::new(), ApprovalDigests::default(), Vec::new());
-    let mut record = |mut found: Found, subject: Option<&Subject>| {
+    let mut record = |mut found: RawFinding, subject: Option<&Subject>| {
         let (in_stack, in_repository) = match subject {
             Some(subject) => (Some(subject.digest.to_owned()), None),
             None => (stack.fingerprint.clone().filter(|_| found.covers_plan), found.digest.take()),
@@ -109,7 +109,7 @@ pub fn evaluate_policy(
     for subject in changes.chain(invocations) {
         let found = matcher
             .findings(&subject)
-            .with_context(|| format!("cannot judge {}", subject.shown_address))?;
+            .with_context(|| format!("cannot evaluate the policy for {}", subject.shown_address))?;
         effects.push(found.into_iter().map(|found| record(found, Some(&subject))).max());
     }
     for found in exceeded_limits(&policy.limits, &stack, &names)
@@ -122,7 +122,7 @@ pub fn evaluate_policy(
     findings.extend(stack.failed_checks.iter().map(|check| {
         let message = format!("the check failed. {}", check.message);
         let found = apply_waivers(
-            Found::new(FAILED_CHECK, Effect::Warn, message.trim_end()),
+            RawFinding::new(FAILED_CHECK, Effect::Warn, message.trim_end()),
             None,
             &[],
             today,
@@ -142,7 +142,7 @@ pub fn evaluate_policy(
 }
 
 /// The report's entry for findings about the repository, when no stack was planned.
-pub fn without_plan(found: Vec<Found>) -> Option<Stack> {
+pub fn without_plan(found: Vec<RawFinding>) -> Option<Stack> {
     let asking = found.iter().filter(|found| found.effect == Effect::Approve);
     let in_repository = asking.filter_map(|found| found.digest.clone()).collect();
     let findings: Vec<_> =
@@ -164,19 +164,19 @@ fn approval_code(stack: &str, covered: &ApprovalDigests) -> Option<String> {
     digests.peek().is_some().then(|| digest::of_parts([stack].into_iter().chain(digests)))
 }
 
-fn mock_outputs(plan_mode: PlanMode) -> Option<Found> {
-    let message = "The plan was built on `mock_outputs`, so its values are not the real ones, and it is never applied. \
-        Once the units that it depends on are applied, plan it again.";
-    plan_mode.mocked.then(|| Found::new(MOCK_OUTPUTS, Effect::Warn, message))
+fn mock_outputs(plan_mode: PlanMode) -> Option<RawFinding> {
+    let message = "The plan was built on `mock_outputs`, so its values are not real and plangate will not apply it. \
+        Apply the units that this unit depends on, and then plan again.";
+    plan_mode.mocked.then(|| RawFinding::new(MOCK_OUTPUTS, Effect::Warn, message))
 }
 
 fn apply_waivers(
-    found: Found,
+    found: RawFinding,
     subject: Option<&Subject>,
     waivers: &[&Waiver],
     today: Date,
 ) -> Finding {
-    let Found { rule, mut effect, mut message, .. } = found;
+    let RawFinding { rule, mut effect, mut message, .. } = found;
     let covering =
         waivers.iter().filter(|waiver| effect != Effect::Allow && waiver.covers(&rule, subject));
     let (mut waived, mut waiver_expired) = (None, false);
@@ -208,30 +208,31 @@ fn exceeded_limits(
     limits: &[Limit],
     stack: &Stack,
     names: &[String],
-) -> impl Iterator<Item = Found> {
+) -> impl Iterator<Item = RawFinding> {
     limits.iter().filter(|limit| names.iter().any(|name| selects(&limit.stacks, name))).filter_map(
         |limit| {
             let (name, count) = limit.count.name_and_value(stack.counts);
             let message = format!(
-                "{count} to {name}, and the limit is {}. {}",
+                "The plan has {count} to {name}, and the limit is {}. {}",
                 limit.max,
                 limit.message.as_deref().unwrap_or_default()
             );
-            (count > limit.max).then(|| Found::new(&limit.id, limit.effect, message.trim_end()))
+            (count > limit.max)
+                .then(|| RawFinding::new(&limit.id, limit.effect, message.trim_end()))
         },
     )
 }
 
-fn partial_plan(plan: &Plan, plan_mode: PlanMode) -> Option<Found> {
+fn partial_plan(plan: &Plan, plan_mode: PlanMode) -> Option<RawFinding> {
     [
-        (plan_mode.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code. Applying it stores in the state what has changed outside the code."),
+        (plan_mode.ignores_code, "The plan was made with `-refresh-only` or `-invoke`, so it leaves out every change to the code. Applying it records the drift in the state."),
         (plan_mode.targeted, "The plan was made with `-target`, so it may leave changes out."),
         (plan_mode.excluded, "The plan was made with `-exclude`, so it may leave changes out."),
-        (plan_mode.unrefreshed, "The plan was made with `-refresh=false`, so it has not seen the real infrastructure."),
+        (plan_mode.unrefreshed, "The plan was made with `-refresh=false`, so it was not compared with the real infrastructure."),
         (plan.incomplete, "The engine says that the plan leaves changes out (targeted or deferred)."),
     ]
     .into_iter()
-    .find_map(|(applies, message)| applies.then(|| Found::new(PARTIAL_PLAN, Effect::Warn, message)))
+    .find_map(|(applies, message)| applies.then(|| RawFinding::new(PARTIAL_PLAN, Effect::Warn, message)))
 }
 
 #[cfg(test)]

@@ -21,9 +21,13 @@ pub struct Policy {
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Defaults {
+    /// The effect of destroying a resource. Default: `approve`.
     destroy: Effect,
+    /// The effect of replacing a resource. Default: `approve`.
     replace: Effect,
+    /// The effect of removing a resource from the state without destroying it. Default: `approve`.
     forget: Effect,
+    /// The effect of running a provider action. Default: `approve`.
     invoke: Effect,
 }
 

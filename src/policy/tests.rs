@@ -79,12 +79,12 @@ fn outcome(written: &[Written], plan: usize) -> (Verdict, Option<String>, Vec<Op
     let policy = Policy { rules: compiled.collect(), ..Policy::default() };
     let (plan, secrets) = (Plan::parse(texts[plan]).unwrap(), Secrets::default());
     let review =
-        diff::review("s", &plan, PlanMode::default(), &Redactor::new(&secrets, &[&plan]).unwrap());
+        diff::compute("s", &plan, PlanMode::default(), &Redactor::new(&secrets, &[&plan]).unwrap());
     let mut stack = evaluate_policy(
         review.unwrap(),
         &plan,
         PlanMode::default(),
-        Setting {
+        PolicyInputs {
             policy: &policy,
             other_names: Vec::new(),
             outside: Vec::new(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Policy, Verb, Waiver};
 use crate::address;
-use crate::pattern::{Pattern, spells_out};
+use crate::pattern::{Pattern, names_exactly};
 use crate::plan::Plan;
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Effect, Severity};
@@ -12,7 +12,7 @@ use crate::report::{Diagnostic, Effect, Severity};
 /// Warns of a waiver that names this stack and an address that the stack's plan lacks. A waiver that
 /// does not name the stack may be meant for another stack.
 pub(super) fn waiver(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagnostic> {
-    let pattern = waiver.address.as_ref().filter(|_| spells_out(&waiver.stacks, stack))?;
+    let pattern = waiver.address.as_ref().filter(|_| names_exactly(&waiver.stacks, stack))?;
     let written = pattern.pattern();
     // A plan lists every resource, but only the provider actions that it runs.
     let is_for_action =

@@ -68,7 +68,7 @@ impl<'a> Approvals<'a> {
 
     /// Returns why this vote does not count, whichever codes it has.
     pub async fn refusal(&mut self, vote: &Vote, comment: &Comment) -> Result<Option<String>> {
-        if let Some(objection) = vote.objection(self.approvers) {
+        if let Some(objection) = vote.why_not_counted(self.approvers) {
             return Ok(Some(objection.to_owned()));
         }
         if !self.refusals.contains_key(&vote.login) {

@@ -52,7 +52,7 @@ pub async fn write_on_pull_request(
     }
     let needs_comment = !(existing.is_empty() && report.has_nothing_to_say());
     let earlier = existing.first().and_then(|comment| markdown::history_in(&comment.body));
-    report.history = history::after(earlier, report, &pull.head.sha);
+    report.history = history::next(earlier, report, &pull.head.sha);
     if needs_comment {
         let body = markdown::comment(report, template)?;
         client.upsert_comment(pull.number, MARKER, &existing, &body).await.context(CANNOT_WRITE)?;

@@ -34,9 +34,9 @@ pub async fn update(client: &Client, report: &Report, run_url: Option<&str>) -> 
         let mut existing = open.remove(&marker).unwrap_or_default().into_iter();
         let written = async {
             if stack.verdict == Verdict::Drifted {
-                let (title, body) = issue::of(stack, run_url)?;
+                let (title, body) = issue::render(stack, run_url)?;
                 match existing.next() {
-                    Some(old) if issue::tells_the_same(&old.body, &body) => {}
+                    Some(old) if issue::reports_same_drift(&old.body, &body) => {}
                     old => {
                         pace().await;
                         client.upsert_issue(old.as_ref(), &marker, &title, &body).await?;

@@ -23,7 +23,7 @@ pub async fn add_to_report(
 ) -> Result<()> {
     if report.stacks.iter().any(|stack| stack.verdict == Verdict::NeedsApproval) {
         let approved = approved_stacks(job, repo, &pulls_in(&job.client, group).await?).await?;
-        report.stacks.iter_mut().for_each(|stack| carry::onto(stack, &approved));
+        report.stacks.iter_mut().for_each(|stack| carry::carry_approvals(stack, &approved));
         report.decide();
     }
     Ok(())

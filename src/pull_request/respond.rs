@@ -139,7 +139,7 @@ impl Responder<'_> {
         let Some(vote) = approvals.vote(comment) else { return Ok(None) };
         Ok(match approvals.refusal(&vote, comment).await? {
             Some(refusal) => Some(format!("This approval does not count. {refusal}")),
-            None => vote.shortfall(report),
+            None => vote.why_not_unblocked(report),
         })
     }
 

@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::escape::{self, cell, visible};
 use crate::report::prose::{code, listed, plural};
-use crate::report::{Ground, Listed, Listing, Shard};
+use crate::report::{Listed, Listing, Shard, StackReason};
 
 fn why(stack: &Listed) -> String {
     let reason = match stack.why {
-        Ground::Listed => "listed in the configuration",
-        Ground::Backend => "has a backend",
-        Ground::NotCalled => "a root module, since no stack calls it",
-        Ground::Unit => "a Terragrunt unit",
+        StackReason::Listed => "listed in the configuration",
+        StackReason::Backend => "has a backend",
+        StackReason::NotCalled => "a root module, since no stack calls it",
+        StackReason::Unit => "a Terragrunt unit",
     };
     let needed: Vec<_> = stack.depends_on.iter().map(|name| code(name)).collect();
     let facts = [

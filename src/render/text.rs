@@ -192,7 +192,7 @@ impl Page {
         for approval in &stack.approvals {
             self.line(&[(GREEN, "  approved by "), (PLAIN, &approval.by)]);
         }
-        if let Some(code) = stack.awaited_code().filter(|_| {
+        if let Some(code) = stack.pending_approval_code().filter(|_| {
             report.takes_approvals() && (report.origin.is_some() || !stack.is_repository())
         }) {
             let (how, command) = match report.origin {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::freshness::{self, Sources};
 use crate::git::Commit;
-use crate::paths::{LOCK_FILE, folder_of, matcher, name_of};
+use crate::paths::{LOCK_FILE, matcher, name_of, parent_dir};
 use crate::report::StaleReason;
 use crate::stack;
 
@@ -33,11 +33,11 @@ impl BaseChanges {
 
     /// The stack's files among those that have changed.
     pub fn touched(&self, dir: &str, planned: &Sources) -> Vec<String> {
-        let code_dirs: BTreeSet<_> = planned.code.keys().map(|path| folder_of(path)).collect();
+        let code_dirs: BTreeSet<_> = planned.code.keys().map(|path| parent_dir(path)).collect();
         let patterns: Vec<_> =
             planned.patterns.iter().filter_map(|pattern| matcher(pattern).ok()).collect();
         let is_ours = |path: &&String| {
-            let (parent, name) = (folder_of(path), name_of(path));
+            let (parent, name) = (parent_dir(path), name_of(path));
             planned.inputs.contains_key(*path)
                 || (stack::is_source_path(path) && code_dirs.contains(&parent))
                 || (parent == dir && (name == LOCK_FILE || stack::variables::is_automatic(name)))

@@ -58,7 +58,7 @@ pub fn missing_stacks(repo: &Repo, reported: &[report::Stack]) -> Result<Vec<Sta
     }
     stacks.retain(|stack| {
         // A discovered stack may have been planned in any workspace, and so under any name.
-        let is_listed = stack.ground == report::Ground::Listed;
+        let is_listed = stack.reason == report::StackReason::Listed;
         !reported
             .iter()
             .any(|one| if is_listed { one.name == stack.name } else { one.dir == stack.dir })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::change::Change;
 use crate::config::{Config, StackConfig};
-use crate::policy::{Found, STACK_VANISHED};
+use crate::policy::{RawFinding, STACK_VANISHED};
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
 use crate::stack::{self, DEFAULT_WORKSPACE};
@@ -43,7 +43,7 @@ impl RemovedStacks {
     }
 
     /// A first configuration that touches no code only says which stacks there are.
-    pub fn finding(&self, new: &Config, is_first_config: bool) -> Option<Found> {
+    pub fn finding(&self, new: &Config, is_first_config: bool) -> Option<RawFinding> {
         let names: Vec<_> = self.names.iter().map(|name| code(name)).collect();
         let advice = match self.were_destroyed {
             true => "The stack had `destroy: true`, so check that its destroy plan was applied.",
@@ -58,10 +58,10 @@ impl RemovedStacks {
         let effect =
             if is_first_config && !self.code_changes { Effect::Warn } else { Effect::Approve };
         let digest = crate::digest::of_parts([&new.stacks_digest].into_iter().chain(&self.names));
-        (!names.is_empty()).then(|| Found {
+        (!names.is_empty()).then(|| RawFinding {
             digest: Some(digest),
             covers_plan: false,
-            ..Found::new(STACK_VANISHED, effect, message)
+            ..RawFinding::new(STACK_VANISHED, effect, message)
         })
     }
 

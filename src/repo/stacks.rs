@@ -9,7 +9,7 @@ use super::filter::StackFilter;
 use super::work_tree::WorkTree;
 use crate::config::{Config, StackConfig};
 use crate::policy::unused_rules;
-use crate::report::Ground;
+use crate::report::StackReason;
 use crate::report::prose::{code, listed};
 use crate::stack::{self, DEFAULT_WORKSPACE, Stack, Survey};
 use crate::{console, digest, engine, paths};
@@ -26,7 +26,7 @@ pub fn declared(
     config: &Config,
     survey: &Survey,
     before: &[StackConfig],
-) -> Result<Vec<(StackConfig, Ground)>> {
+) -> Result<Vec<(StackConfig, StackReason)>> {
     let before: BTreeSet<_> = before.iter().map(|stack| stack.dir.as_str()).collect();
     let mut found = if config.discovers() {
         survey.roots_after_change(|dir| before.contains(dir))?
@@ -37,9 +37,9 @@ pub fn declared(
         !config.ignored_dirs.iter().any(|ignored| ignored.matches(&format!("{dir}/")))
     });
     config.stacks.iter().for_each(|stack| _ = found.remove(&stack.dir));
-    let listed = config.stacks.iter().map(|stack| (stack.clone(), Ground::Listed));
+    let listed = config.stacks.iter().map(|stack| (stack.clone(), StackReason::Listed));
     Ok(listed
-        .chain(found.into_iter().map(|(dir, ground)| (StackConfig::bare(dir), ground)))
+        .chain(found.into_iter().map(|(dir, reason)| (StackConfig::bare(dir), reason)))
         .collect())
 }
 
@@ -52,7 +52,7 @@ impl<'r> Stacks<'r> {
         let survey = self.tree.survey()?;
         let declared = declared(self.config, survey, self.before)?;
         let mut stacks: Vec<_> =
-            declared.iter().map(|(stack, ground)| self.stack(stack, *ground, filter)).collect();
+            declared.iter().map(|(stack, reason)| self.stack(stack, *reason, filter)).collect();
         let (mut known, mut by_dir) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
         for stack in &stacks {
             ensure!(
@@ -81,7 +81,7 @@ impl<'r> Stacks<'r> {
         let is_listed = |dir: &String| self.config.stacks.iter().any(|stack| stack.dir == *dir);
         let mut stacks = match &dir {
             Some(dir) if !is_listed(dir) => {
-                vec![self.stack(&StackConfig::bare(dir.clone()), Ground::Listed, filter)]
+                vec![self.stack(&StackConfig::bare(dir.clone()), StackReason::Listed, filter)]
             }
             _ => self.all_with_settings(filter)?,
         };
@@ -130,13 +130,13 @@ impl<'r> Stacks<'r> {
         let dir = self.tree.relative(filter.dir.as_deref().unwrap_or(Path::new(".")))?;
         let listed = self.config.stacks.iter().filter(|stack| stack.dir == dir);
         let mut fitting: Vec<_> =
-            listed.map(|stack| self.stack(stack, Ground::Listed, filter)).collect();
+            listed.map(|stack| self.stack(stack, StackReason::Listed, filter)).collect();
         fitting.retain(|stack| {
             filter.workspace.as_ref().is_none_or(|wanted| stack.workspace == *wanted)
         });
         Ok(match &fitting[..] {
             [only] => only.clone(),
-            _ => self.stack(&StackConfig::bare(dir), Ground::Listed, filter),
+            _ => self.stack(&StackConfig::bare(dir), StackReason::Listed, filter),
         })
     }
 
@@ -155,12 +155,12 @@ impl<'r> Stacks<'r> {
             Some(own) => own == name,
             None => {
                 name.starts_with(&stack.dir)
-                    && self.stack(stack, Ground::Listed, &StackFilter::default()).name == name
+                    && self.stack(stack, StackReason::Listed, &StackFilter::default()).name == name
             }
         })
     }
 
-    fn stack(&self, declared: &StackConfig, ground: Ground, filter: &StackFilter) -> Stack {
+    fn stack(&self, declared: &StackConfig, reason: StackReason, filter: &StackFilter) -> Stack {
         let dir = declared.dir.clone();
         let workspace = (declared.workspace.clone())
             .or_else(|| filter.workspace.clone())
@@ -181,7 +181,7 @@ impl<'r> Stacks<'r> {
             environment: declared.environment.clone(),
             destroy: declared.destroy,
             shares_dir: false,
-            ground,
+            reason,
         }
     }
 }

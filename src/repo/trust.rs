@@ -12,7 +12,7 @@ use crate::config::{Config, Tree};
 use crate::context::{Context, Trigger, Workflow};
 use crate::git::Commit;
 use crate::policy::guarded::{self, digest_of};
-use crate::policy::{BROKEN_POLICY, Found, STACK_VANISHED};
+use crate::policy::{BROKEN_POLICY, RawFinding, STACK_VANISHED};
 use crate::report::Effect;
 use crate::{digest, paths};
 
@@ -20,7 +20,7 @@ use crate::{digest, paths};
 #[derive(Default)]
 pub struct Trust {
     /// Findings about the change as a whole. Every stack's report gets them.
-    pub findings: Vec<Found>,
+    pub findings: Vec<RawFinding>,
     /// The digest of the trusted policy.
     pub policy_digest: Option<String>,
     /// The change edits the policy, so it may be the fix for a broken policy.
@@ -37,9 +37,9 @@ pub struct Trust {
 impl Trust {
     /// A new stack may be a removed stack under another name, so its approval must cover its whole
     /// plan.
-    pub fn findings_for(&self, stack: &str) -> Vec<Found> {
+    pub fn findings_for(&self, stack: &str) -> Vec<RawFinding> {
         let may_be_renamed = !self.removed_stacks.former_names_of(stack).is_empty();
-        let for_stack = |found: &Found| Found {
+        let for_stack = |found: &RawFinding| RawFinding {
             covers_plan: found.covers_plan || (may_be_renamed && found.rule == STACK_VANISHED),
             ..found.clone()
         };
@@ -145,10 +145,10 @@ fn from_commit(
     Ok((Config { gate: in_force.gate, labels: own.labels || in_force.labels, ..own }, trust))
 }
 
-fn broken_policy(error: &anyhow::Error, own: &Config) -> Found {
+fn broken_policy(error: &anyhow::Error, own: &Config) -> RawFinding {
     let message = format!(
         "The default branch's policy is broken, so the built-in defaults apply and everything needs approval: {error:#}"
     );
     let digest = digest::of_parts([&digest_of(&own.gate.guarded), &own.stacks_digest]);
-    Found { digest: Some(digest), ..Found::new(BROKEN_POLICY, Effect::Approve, message) }
+    RawFinding { digest: Some(digest), ..RawFinding::new(BROKEN_POLICY, Effect::Approve, message) }
 }

@@ -29,7 +29,7 @@ pub struct Listed {
     pub workspace: String,
     pub depends_on: Vec<String>,
     pub destroy: bool,
-    pub why: Ground,
+    pub why: StackReason,
     pub affected_by: Option<String>,
     #[serde(flatten)]
     pub needs: Needs,
@@ -38,7 +38,7 @@ pub struct Listed {
 /// Why a directory is a stack.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Ground {
+pub enum StackReason {
     Listed,
     Backend,
     NotCalled,

@@ -193,7 +193,7 @@ impl Report {
 
     /// Merges the reports of the jobs of one plan run.
     pub fn merged(reports: Vec<Self>) -> Result<Self> {
-        let mut merged = reports.into_iter().reduce(Self::joined).context("there is none")?;
+        let mut merged = reports.into_iter().reduce(Self::joined).context("no report was found")?;
         merged.stacks.sort_by(|one, other| one.name.cmp(&other.name));
         merged.stacks.dedup_by(|one, other| {
             one.is_repository() && other.is_repository() && one.findings == other.findings

@@ -43,7 +43,7 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
     match scored.max_by(|one, other| one.0.total_cmp(&other.0)) {
         Some((likeness, nearest)) if likeness >= 0.5 => format!(" Did you mean {}?", code(nearest)),
         _ => format!(
-            " There are {}.",
+            " The choices are {}.",
             listed(&known.iter().map(|known| code(known)).collect::<Vec<_>>(), 30)
         ),
     }

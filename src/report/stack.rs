@@ -150,7 +150,7 @@ impl Stack {
     }
 
     /// A copy with only what the plan would do: no findings, diagnostics or approval code.
-    pub fn unjudged(&self) -> Self {
+    pub fn without_findings(&self) -> Self {
         let mut stack = Self {
             findings: Vec::new(),
             diagnostics: Vec::new(),
@@ -186,7 +186,7 @@ impl Stack {
     }
 
     /// The approval code, if the stack is waiting for approval.
-    pub fn awaited_code(&self) -> Option<&String> {
+    pub fn pending_approval_code(&self) -> Option<&String> {
         self.approval_code.as_ref().filter(|_| self.verdict == Verdict::NeedsApproval)
     }
 
@@ -237,9 +237,9 @@ mod tests {
     }
 
     #[test]
-    fn an_unjudged_change_is_neither_allowed_nor_denied() {
+    fn a_change_without_findings_is_neither_allowed_nor_denied() {
         let mut stack = needing_approval();
         stack.changes[0].effect = Some(Effect::Deny);
-        assert!(stack.unjudged().changes.iter().all(|change| change.effect.is_none()));
+        assert!(stack.without_findings().changes.iter().all(|change| change.effect.is_none()));
     }
 }

@@ -10,8 +10,8 @@ use super::references::Reference;
 use super::survey::StackCode;
 use super::{Stack, Survey};
 use crate::paths::{
-    LOCK_FILE, WORKFLOWS, ancestors, fixed_start, folder_of, is_usual_config, is_working_data,
-    joined, name_of,
+    LOCK_FILE, WORKFLOWS, ancestors, fixed_start, is_usual_config, is_working_data, joined,
+    name_of, parent_dir,
 };
 use crate::report::prose::code;
 
@@ -231,7 +231,7 @@ impl<'s> Changed<'s> {
                 .find(fits)
                 .or_else(|| {
                     first_below(&self.linked_dirs, &start)
-                        .filter(|link| folder_of(link) == start && rest.contains("**"))
+                        .filter(|link| parent_dir(link) == start && rest.contains("**"))
                 })
                 .cloned()
         };
@@ -265,7 +265,7 @@ pub(super) fn is_unused_by_plans(path: &str) -> bool {
 /// These files are not inputs of a stack at the root. Changes to a stack's configuration are found
 /// separately.
 fn configures_plangate(path: &str) -> bool {
-    is_usual_config(path) || (folder_of(path) == WORKFLOWS && path.ends_with("ml"))
+    is_usual_config(path) || (parent_dir(path) == WORKFLOWS && path.ends_with("ml"))
 }
 
 /// A computed file name is assumed never to mean one of these documents.

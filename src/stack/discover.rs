@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use super::module::is_source_file;
 use super::{Survey, unit};
-use crate::paths::{folder_of, is_working_data, joined, name_of, portable};
-use crate::report::Ground;
+use crate::paths::{is_working_data, joined, name_of, parent_dir, portable};
+use crate::report::StackReason;
 
 /// Code in these directories is a stack only if it has a backend. `test` is not listed, since it is
 /// often an environment.
@@ -19,7 +19,7 @@ const SETTINGS: [&str; 6] = ["terraform", "provider", "variable", "locals", "loc
 
 impl Survey {
     /// Each stack's directory, with the reason why it counts as a stack.
-    pub fn roots(&self) -> Result<BTreeMap<String, Ground>> {
+    pub fn roots(&self) -> Result<BTreeMap<String, StackReason>> {
         self.roots_after_change(|_| false)
     }
 
@@ -27,7 +27,7 @@ impl Survey {
     pub fn roots_after_change(
         &self,
         was_stack: impl Fn(&str) -> bool,
-    ) -> Result<BTreeMap<String, Ground>> {
+    ) -> Result<BTreeMap<String, StackReason>> {
         let dirs = self.dirs_with_code()?;
         self.read_ahead(&dirs);
         let included: BTreeSet<_> = dirs
@@ -39,24 +39,26 @@ impl Survey {
         let shared = self.links.shared_files(|link| {
             is_source_path(link) && is_deployed(link) && !self.disk.earlier.contains_key(link)
         });
-        let ground = |dir: &String| {
+        let reason = |dir: &String| {
             let dir_code = self.code_in(dir);
             let is_deployed = is_deployed(dir);
             match &dir_code.unit {
                 Some(unit) if unit.is_runnable || dir_code.module.has_code() => {
                     let is_parent =
                         included.contains(&unit.configs[0]) && !dir_code.module.has_code();
-                    (is_deployed && !is_parent).then_some(Ground::Unit)
+                    (is_deployed && !is_parent).then_some(StackReason::Unit)
                 }
                 // The change may have removed its last resource, and that destroy must be planned.
-                _ if dir_code.module.backend.is_some() && was_stack(dir) => Some(Ground::Backend),
+                _ if dir_code.module.backend.is_some() && was_stack(dir) => {
+                    Some(StackReason::Backend)
+                }
                 _ if self.only_holds_link_targets(dir, &shared) => None,
-                _ if dir_code.module.backend.is_some() => Some(Ground::Backend),
-                _ => (is_deployed && dir_code.module.has_code()).then_some(Ground::NotCalled),
+                _ if dir_code.module.backend.is_some() => Some(StackReason::Backend),
+                _ => (is_deployed && dir_code.module.has_code()).then_some(StackReason::NotCalled),
             }
         };
         let mut roots: BTreeMap<_, _> =
-            dirs.iter().filter_map(|dir| Some((dir.clone(), ground(dir)?))).collect();
+            dirs.iter().filter_map(|dir| Some((dir.clone(), reason(dir)?))).collect();
         let (mut open, mut called, mut wrapped) =
             (Vec::from_iter(roots.keys().cloned()), BTreeSet::new(), BTreeSet::new());
         while let Some(dir) = open.pop() {
@@ -67,16 +69,16 @@ impl Survey {
             wrapped.extend(unit.source.clone());
             for needed in &unit.dependencies {
                 if !roots.contains_key(needed) && self.code_in(needed).unit.is_some() {
-                    roots.insert(needed.clone(), Ground::Unit);
+                    roots.insert(needed.clone(), StackReason::Unit);
                     open.push(needed.clone());
                 }
             }
         }
-        roots.retain(|dir, ground| match ground {
-            Ground::NotCalled => !called.contains(dir),
+        roots.retain(|dir, reason| match reason {
+            StackReason::NotCalled => !called.contains(dir),
             // Terragrunt fills in the backend of the module that it wraps.
-            Ground::Backend => !wrapped.contains(dir),
-            Ground::Unit | Ground::Listed => true,
+            StackReason::Backend => !wrapped.contains(dir),
+            StackReason::Unit | StackReason::Listed => true,
         });
         Ok(roots)
     }
@@ -115,11 +117,11 @@ impl Survey {
         walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
         walk.filter_entry(|entry| !is_working_data(&entry.file_name().to_string_lossy()));
         let committed = self.tracked.iter().filter(|file| is_code_path(file));
-        let mut dirs: BTreeSet<_> = committed.map(|file| folder_of(file)).collect();
+        let mut dirs: BTreeSet<_> = committed.map(|file| parent_dir(file)).collect();
         for entry in walk.build() {
             let entry = entry.context("cannot search the repository for stacks")?;
             if is_code_path(&entry.file_name().to_string_lossy()) {
-                dirs.insert(folder_of(&portable(entry.path().strip_prefix(root)?)));
+                dirs.insert(parent_dir(&portable(entry.path().strip_prefix(root)?)));
             }
         }
         Ok(self.walked.get_or_init(|| dirs).clone())

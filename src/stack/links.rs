@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::paths::{folder_of, joined, portable};
+use crate::paths::{joined, parent_dir, portable};
 
 /// Linux follows at most this many symbolic links.
 const MAX_HOPS: usize = 40;
@@ -14,7 +14,7 @@ pub struct Links(BTreeMap<String, String>);
 impl Links {
     pub fn read(root: &Path, links: &[String]) -> Self {
         let target = |link: &String| {
-            let target = root.join(folder_of(link)).join(root.join(link).read_link().ok()?);
+            let target = root.join(parent_dir(link)).join(root.join(link).read_link().ok()?);
             Some((link.clone(), portable(Path::new(&portable(&target)).strip_prefix(root).ok()?)))
         };
         Self(links.iter().filter_map(target).collect())
@@ -28,7 +28,7 @@ impl Links {
     pub fn shared_files(&self, count: impl Fn(&str) -> bool) -> BTreeSet<String> {
         let target = |link: &String| {
             Some(self.follow(link, &mut Vec::new()))
-                .filter(|file| folder_of(file) != folder_of(link))
+                .filter(|file| parent_dir(file) != parent_dir(link))
         };
         self.all().filter(|link| count(link)).filter_map(target).collect()
     }

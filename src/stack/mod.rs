@@ -29,7 +29,7 @@ pub use uncommitted::Uncommitted;
 
 use crate::order::Order;
 use crate::paths::joined;
-use crate::report::Ground;
+use crate::report::StackReason;
 
 /// A root module with one workspace and one set of variables: one state, one plan.
 #[derive(Clone)]
@@ -48,7 +48,7 @@ pub struct Stack {
     pub destroy: bool,
     /// Another stack has the same directory.
     pub shares_dir: bool,
-    pub ground: Ground,
+    pub reason: StackReason,
 }
 
 impl Stack {

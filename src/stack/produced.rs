@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::sources;
 use crate::files;
 use crate::freshness::Sources;
-use crate::paths::{LOCK_FILE, folder_of, is_working_data, portable};
+use crate::paths::{LOCK_FILE, is_working_data, parent_dir, portable};
 use crate::plan::{Action, MAX_BYTES, Plan, Value};
 use crate::unzip::Members;
 
@@ -39,7 +39,7 @@ pub fn collect(
             found.insert(file);
         }
     }
-    for dir in sources.code.keys().map(|path| folder_of(path)).collect::<BTreeSet<_>>() {
+    for dir in sources.code.keys().map(|path| parent_dir(path)).collect::<BTreeSet<_>>() {
         let dir = PathBuf::from(portable(&root.join(dir)));
         let mut walk = ignore::WalkBuilder::new(&dir);
         walk.standard_filters(false).filter_entry(|entry| {

@@ -14,7 +14,7 @@ use super::variables::automatic_files;
 use super::{Module, Stack, Survey, is_source_path};
 use crate::freshness::{Digests, Sources, block_key};
 use crate::paths::{
-    LOCK_FILE, ancestors, fixed_start, folder_of, is_working_data, joined, matcher, name_of,
+    LOCK_FILE, ancestors, fixed_start, is_working_data, joined, matcher, name_of, parent_dir,
     portable,
 };
 use crate::plan::MAX_BYTES;
@@ -134,7 +134,7 @@ impl Search<'_> {
 /// digests.
 pub fn read_again(survey: &Survey, dir: &str, planned: &Sources) -> Result<Sources> {
     let root = &survey.disk.root;
-    let dirs = planned.code.keys().map(|path| folder_of(path)).collect();
+    let dirs = planned.code.keys().map(|path| parent_dir(path)).collect();
     let lock_files = vec![digest_of(&root.join(dir).join(LOCK_FILE))?];
     let inputs = planned.inputs.keys().cloned().collect();
     with_digests(survey, dir, dirs, inputs, Sources { lock_files, ..planned.clone() })

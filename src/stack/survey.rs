@@ -15,7 +15,7 @@ use super::links::Links;
 use super::module::is_source_file;
 use super::unit::{self, Unit};
 use crate::files;
-use crate::paths::{folder_of, joined, name_of};
+use crate::paths::{joined, name_of, parent_dir};
 
 pub struct Survey {
     pub(super) disk: Disk,
@@ -46,7 +46,7 @@ impl CodeDir {
         let Ok(mut names) = files::names_in(&disk.root.join(dir)).map(BTreeSet::from_iter) else {
             return Self { module: Module::unlisted(), unit: None };
         };
-        for (path, text) in disk.earlier.iter().filter(|(path, _)| folder_of(path) == dir) {
+        for (path, text) in disk.earlier.iter().filter(|(path, _)| parent_dir(path) == dir) {
             let name = name_of(path).to_owned();
             if text.is_some() {
                 names.insert(name)
@@ -81,7 +81,7 @@ impl Survey {
 
     /// The code as it was when these files had these texts, or did not exist.
     pub fn before(&self, earlier: BTreeMap<String, Option<String>>) -> Result<Self> {
-        let edited: BTreeSet<_> = earlier.keys().map(|path| folder_of(path)).collect();
+        let edited: BTreeSet<_> = earlier.keys().map(|path| parent_dir(path)).collect();
         let edits_units = earlier.keys().any(|path| path.ends_with(".hcl"));
         self.read_ahead(&self.dirs_with_code()?);
         let mut dirs = self.dirs.borrow().clone();

@@ -12,7 +12,7 @@ use super::disk::Disk;
 use super::references::{Reference, References};
 use super::unit_paths::{BUDGET, PathResolver, UNIT_FILE, UNKNOWN};
 use crate::freshness::outputs::OutputsRead;
-use crate::paths::{folder_of, joined, relative};
+use crate::paths::{joined, parent_dir, relative};
 
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
 pub const FILES: [&str; 3] = [UNIT_FILE, "terragrunt.hcl.json", STACK_FILE];
@@ -138,8 +138,9 @@ impl Unit {
             }
         }
         let resolver =
-            PathResolver { disk, dir, home, parent: folder_of(file), body: &body, budget };
-        let mut reader = Reader { unit: self, resolver, file_dir: relative(dir, &folder_of(file)) };
+            PathResolver { disk, dir, home, parent: parent_dir(file), body: &body, budget };
+        let mut reader =
+            Reader { unit: self, resolver, file_dir: relative(dir, &parent_dir(file)) };
         reader.settings(&body);
         reader.visit_body(&body);
     }
@@ -154,7 +155,7 @@ impl Reader<'_> {
         let includes: Vec<_> =
             within("include", "path").map(|path| self.resolver.text(path)).collect();
         if let Some(first) = includes.first() {
-            self.resolver.parent = folder_of(&joined(self.resolver.dir, first));
+            self.resolver.parent = parent_dir(&joined(self.resolver.dir, first));
             self.unit.is_runnable = true;
         }
         self.unit.includes.extend(includes.iter().map(|path| joined(self.resolver.dir, path)));
@@ -213,7 +214,7 @@ impl Reader<'_> {
         }
         let PathResolver { disk, budget, dir, .. } = self.resolver;
         for file in self.candidate_paths(path).iter().map(|path| joined(dir, path)) {
-            self.unit.add(disk, budget, dir, home.unwrap_or(&folder_of(&file)), &file);
+            self.unit.add(disk, budget, dir, home.unwrap_or(&parent_dir(&file)), &file);
         }
     }
 

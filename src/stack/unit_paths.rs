@@ -8,7 +8,7 @@ use hcl_edit::structure::Body;
 
 use super::disk::Disk;
 
-use crate::paths::{ancestors, folder_of, joined, name_of, relative};
+use crate::paths::{ancestors, joined, name_of, parent_dir, relative};
 
 pub const UNIT_FILE: &str = "terragrunt.hcl";
 /// Stands for a part that is computed.
@@ -116,7 +116,7 @@ impl PathResolver<'_> {
             let label = first()?;
             let named = includes
                 .find(|block| block.labels.first().is_some_and(|one| one.as_str() == label))?;
-            Some(folder_of(&joined(
+            Some(parent_dir(&joined(
                 self.dir,
                 &self.evaluate(&named.body.get_attribute("path")?.value, depth + 1),
             )))

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::secrets;
 use crate::conftest::{self, BrokenRego};
-use crate::diff::sorting;
+use crate::diff::classify_drift;
 use crate::diff::{self, PlanMode, Redactor, Secrets};
 use crate::engine::{Arguments, Failure};
 use crate::plan::{Plan, SavedPlan, events};
-use crate::policy::{self, BROKEN_POLICY, CONFTEST, Found, Setting};
+use crate::policy::{self, BROKEN_POLICY, CONFTEST, PolicyInputs, RawFinding};
 use crate::repo::Repo;
 use crate::report::{self, Diagnostic, Effect, Severity};
 use crate::stack::{Locator, Module, locals};
@@ -56,7 +56,7 @@ impl<'a> Reporter<'a> {
         engine_messages: &[events::Diagnostic],
     ) -> Result<report::Stack> {
         let redactor = self.redactor(&[plan])?;
-        let mut review = diff::review(&self.name, plan, plan_mode, &redactor)?;
+        let mut review = diff::compute(&self.name, plan, plan_mode, &redactor)?;
         let mut locator = Locator::new(self.repo.root());
         for (change, resource) in review.stack.changes.iter_mut().zip(&review.resources) {
             change.location = locator.find(&self.dir, &resource.address);
@@ -72,9 +72,9 @@ impl<'a> Reporter<'a> {
         let other_names =
             [std::slice::from_ref(&self.dir), trust.removed_stacks.former_names_of(&self.name)]
                 .concat();
-        let setting = Setting { policy: &config.gate.policy, other_names, outside, today };
-        let mut stack = policy::evaluate_policy(review, plan, plan_mode, setting)?;
-        stack.diagnostics.extend(diff::diagnostics::of_engine(
+        let inputs = PolicyInputs { policy: &config.gate.policy, other_names, outside, today };
+        let mut stack = policy::evaluate_policy(review, plan, plan_mode, inputs)?;
+        stack.diagnostics.extend(diff::diagnostics::from_engine(
             engine_messages,
             &self.dir,
             &redactor,
@@ -92,10 +92,15 @@ impl<'a> Reporter<'a> {
         refresh_only: bool,
     ) -> Result<report::Stack> {
         let redactor = self.redactor(&[plan])?;
-        let review = diff::review(&self.name, plan, plan_mode, &redactor)?;
-        let mut stack =
-            sorting::sort(review, plan, &self.repo.config.ignored_drift, refresh_only, &redactor)?;
-        stack.diagnostics.extend(diff::diagnostics::of_engine(
+        let review = diff::compute(&self.name, plan, plan_mode, &redactor)?;
+        let mut stack = classify_drift::classify(
+            review,
+            plan,
+            &self.repo.config.ignored_drift,
+            refresh_only,
+            &redactor,
+        )?;
+        stack.diagnostics.extend(diff::diagnostics::from_engine(
             engine_messages,
             &self.dir,
             &redactor,
@@ -104,7 +109,7 @@ impl<'a> Reporter<'a> {
         Ok(report::Stack { dir: self.dir.clone(), main_file, ..stack })
     }
 
-    async fn rego(&self, plan: &Plan<'_>, redactor: &Redactor<'_>) -> Result<Vec<Found>> {
+    async fn rego(&self, plan: &Plan<'_>, redactor: &Redactor<'_>) -> Result<Vec<RawFinding>> {
         let Repo { config, trust, .. } = self.repo;
         if config.gate.rego.files.is_empty() {
             return Ok(Vec::new());
@@ -117,7 +122,7 @@ impl<'a> Reporter<'a> {
                 let message = format!(
                     "The default branch's Rego is broken, so everything needs approval: {fault}"
                 );
-                return Ok(vec![Found::new(BROKEN_POLICY, Effect::Approve, message)]);
+                return Ok(vec![RawFinding::new(BROKEN_POLICY, Effect::Approve, message)]);
             }
         };
         let lists = packages.iter().flat_map(|package| {
@@ -127,7 +132,7 @@ impl<'a> Reporter<'a> {
             messages.iter().map(move |message| (effect, &message.msg))
         });
         let mut found: Vec<_> = messages
-            .map(|(effect, message)| Found::new(CONFTEST, effect, redactor.message(message)))
+            .map(|(effect, message)| RawFinding::new(CONFTEST, effect, redactor.message(message)))
             .collect();
         found.sort_by(|one, other| one.message.cmp(&other.message));
         Ok(found)
@@ -174,7 +179,7 @@ impl<'a> Reporter<'a> {
             .err()
             .map(Diagnostic::from)
             .map(|own| Diagnostic { summary: redactor.key(&own.summary).into_owned(), ..own });
-        diff::diagnostics::of_engine(of_engine, &self.dir, redactor)
+        diff::diagnostics::from_engine(of_engine, &self.dir, redactor)
             .into_iter()
             .chain(own)
             .collect()

@@ -68,7 +68,8 @@ impl<'b> RestoredPlan<'b> {
                 }
                 // `init` may have failed on the same edit that makes the plan stale.
                 Err(_)
-                    if (manifest.mocked || !freshness::of_sources(&planned, &now).is_empty())
+                    if (manifest.mocked
+                        || !freshness::compare_sources(&planned, &now).is_empty())
                         && !cancel.is_requested() =>
                 {
                     freshness::unchecked(&manifest.snapshot.state)
@@ -76,7 +77,7 @@ impl<'b> RestoredPlan<'b> {
                 Err(error) => return Err(error),
             };
         freshness.add(manifest.mocked.then(freshness::outputs::mocked));
-        freshness.add(freshness::of_sources(&planned, &now));
+        freshness.add(freshness::compare_sources(&planned, &now));
         Ok(Self {
             bundle,
             file: PlanFile::with(&bundle.plan)?,
@@ -88,7 +89,7 @@ impl<'b> RestoredPlan<'b> {
 
     /// The report from plan time, with the current freshness and without the policy's findings.
     pub fn report(&self) -> report::Stack {
-        report::Stack { freshness: self.freshness.clone(), ..self.bundle.report.unjudged() }
+        report::Stack { freshness: self.freshness.clone(), ..self.bundle.report.without_findings() }
     }
 
     /// Adds to `report` the drift since the plan, and any change to the outputs that the plan read.

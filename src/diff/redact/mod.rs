@@ -126,7 +126,7 @@ impl<'s> Redactor<'s> {
     }
 
     /// Stops showing the values that diagnostics quote, because there may be secrets that no plan has marked.
-    pub fn doubt_quoted_values(&mut self) {
+    pub fn hide_quoted_values(&mut self) {
         self.may_show_quoted_values = false;
     }
 

@@ -34,7 +34,7 @@ struct Guard {
 pub fn rewrite(mut expression: IdedExpr) -> Result<(IdedExpr, Reads)> {
     ensure!(
         !matches!(expression.expr, Expr::Ident(_)),
-        "it is only a name, and must be true or false"
+        "the condition is only a name, but it must be an expression that is true or false"
     );
     let mut guard = Guard::default();
     guard.visit(&mut expression, KNOWN)?;
@@ -199,7 +199,9 @@ impl Guard {
                 EntryExpr::MapEntry(entry) => {
                     self.visit(&mut entry.key, KNOWN).and(self.visit(&mut entry.value, KNOWN))
                 }
-                EntryExpr::StructField(_) => bail!("it builds a message, and there are none"),
+                EntryExpr::StructField(_) => bail!(
+                    "the condition builds a protobuf message, which plangate does not support"
+                ),
             }),
             Expr::Comprehension(each) => {
                 self.visit(&mut each.iter_range, OPEN)?;
@@ -215,7 +217,9 @@ impl Guard {
                 self.bound.truncate(outside);
                 Ok(())
             }
-            Expr::Struct(_) => bail!("it builds a message, and there are none"),
+            Expr::Struct(_) => {
+                bail!("the condition builds a protobuf message, which plangate does not support")
+            }
             _ => Ok(()),
         }
     }

@@ -81,7 +81,7 @@ impl Condition {
             Ok(program) => program,
             Err(errors) => match errors.errors.first() {
                 Some(error) => bail!(
-                    "{:.200} (at character {} of the condition). CEL has `==`, `&&` and `||`, and `\"a-b\" in after.tags` for such a key",
+                    "{:.200} (at character {} of the condition). Conditions are written in CEL: use `==`, `&&` and `||`, and test for a key that has a dash with `\"a-b\" in after.tags`",
                     error.msg,
                     error.pos.1.max(1)
                 ),

@@ -23,7 +23,7 @@ pub fn marker_in(body: &str) -> &str {
 
 /// Returns the issue's title and body. Differences that no apply would undo change every night, so they
 /// are left out.
-pub fn of(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> {
+pub fn render(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> {
     let mut stack = Stack { state_only: Vec::new(), ..stack.clone() };
     stack.diagnostics.clear();
     let title = format!("Drift in {}", shortened(&visible(&stack.name), 200));
@@ -43,6 +43,6 @@ pub fn of(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> {
 }
 
 /// Whether two issue bodies report the same drift, whichever runs wrote them.
-pub fn tells_the_same(one: &str, other: &str) -> bool {
+pub fn reports_same_drift(one: &str, other: &str) -> bool {
     one.lines().take(2).eq(other.lines().take(2))
 }

@@ -103,7 +103,7 @@ fn fit(report: &Report, template: Option<&Template>, limit: usize) -> Result<Str
         }
     }
     bail!(
-        "the comment template {} gives more than {limit} bytes even with no detail; shorten it",
+        "the comment template {} produces more than {limit} bytes even with every detail left out; shorten the template",
         template.name()
     )
 }

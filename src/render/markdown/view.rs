@@ -114,7 +114,7 @@ impl View {
         let since = report.history.as_ref().and_then(|history| history.since.as_ref());
         let takes_approvals = report.takes_approvals();
         let awaited: Vec<_> =
-            shown.iter().filter_map(|outline| outline.stack.awaited_code()).collect();
+            shown.iter().filter_map(|outline| outline.stack.pending_approval_code()).collect();
         Some(Self {
             verdict: report.verdict,
             headline: wording::headline(report),
@@ -237,7 +237,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
             .as_ref()
             .map_or(Some(String::new()), |one| applied::render(one, budget))?,
         approve: stack
-            .awaited_code()
+            .pending_approval_code()
             .filter(|_| takes_approvals)
             .map(|code| fenced("text", &wording::approve_command([code]))),
         tally: escape::sentence(&shortened(&wording::approval_request(stack), LONGEST_TEXT)),

@@ -3,7 +3,7 @@
 use crate::report::Effect;
 
 #[derive(Clone)]
-pub struct Found {
+pub struct RawFinding {
     pub rule: String,
     pub effect: Effect,
     pub message: String,
@@ -12,7 +12,7 @@ pub struct Found {
     pub covers_plan: bool,
 }
 
-impl Found {
+impl RawFinding {
     pub fn new(rule: &str, effect: Effect, message: impl Into<String>) -> Self {
         Self {
             rule: rule.to_owned(),

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 
-use super::{Redactor, Review, counts, drift};
-use crate::pattern::{Pattern, selects, spells_out};
+use super::{PlanDiff, Redactor, counts, drift};
+use crate::pattern::{Pattern, names_exactly, selects};
 use crate::plan::{Action, Change, Plan, Refreshed, Value};
 use crate::report::{Counts, Diagnostic, Severity, Stack};
 
@@ -25,8 +25,8 @@ impl Ignore {
 }
 
 /// With `refresh_only`, every difference is drift.
-pub fn sort(
-    review: Review,
+pub fn classify(
+    review: PlanDiff,
     plan: &Plan,
     ignored: &[Ignore],
     refresh_only: bool,
@@ -34,9 +34,9 @@ pub fn sort(
 ) -> Result<Stack> {
     ensure!(
         plan.drift.iter().all(|one| !one.address.is_empty()),
-        "the engine reports drift without saying of which resource. Upgrade the engine"
+        "the plan reports drift without saying which resource has drifted. Upgrade Terraform or OpenTofu"
     );
-    let Review { mut stack, resources } = review;
+    let PlanDiff { mut stack, resources } = review;
     stack.diagnostics.extend(unused_entries(ignored, &stack.name, plan));
     let planned = plan.current_changes();
     let (mut found, mut explained) = (Vec::new(), HashSet::new());
@@ -95,7 +95,7 @@ pub fn sort(
 /// name the stack may be meant for another stack.
 fn unused_entries(ignored: &[Ignore], stack: &str, plan: &Plan) -> Vec<Diagnostic> {
     let is_unused = |rule: &Ignore| {
-        spells_out(&rule.stacks, stack)
+        names_exactly(&rule.stacks, stack)
             && !plan.prior_state.resources().any(|one| rule.selects(&one.kind, &one.address))
             && !plan.managed_drift().any(|one| rule.selects(&one.kind, &one.address))
     };
@@ -155,7 +155,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::diff::{PlanMode, Secrets, review};
+    use crate::diff::{PlanMode, Secrets, compute};
 
     /// The state has `db.main`, and `address` was deleted by hand.
     fn sorted(address: &str, ignored: &[Ignore]) -> Result<Stack> {
@@ -167,8 +167,8 @@ mod tests {
         let (text, secrets) = (text.to_string(), Secrets::default());
         let plan = Plan::parse(&text)?;
         let redactor = Redactor::new(&secrets, &[&plan])?;
-        let review = review("prod", &plan, PlanMode::default(), &redactor)?;
-        sort(review, &plan, ignored, false, &redactor)
+        let review = compute("prod", &plan, PlanMode::default(), &redactor)?;
+        classify(review, &plan, ignored, false, &redactor)
     }
 
     #[test]
