@@ -35,7 +35,7 @@ fn a_release_is_used_only_with_the_checksum_in_the_actions_own_commit() {
     act::release(&sandbox, &github, "acme/plangate", PROGRAM);
     // Whoever can replace the release's binary can replace its SHA256SUMS too.
     github.release("acme/plangate", b"#!/bin/sh\necho tampered\n");
-    step(&sandbox, "get").exits(1).says("does not have the checksum");
+    step(&sandbox, "get").exits(1).says("does not match the checksum");
     let binary = output(&sandbox, "binary").unwrap();
     assert!(!std::path::Path::new(&binary).exists());
 

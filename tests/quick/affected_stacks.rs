@@ -421,7 +421,7 @@ fn a_committed_terraform_directory_is_refused() {
     let sandbox = repository(&[("app/main.tf", "")]);
     sandbox.write("app/.terraform/environment", "other");
     sandbox.git(&["add", "--force", "app"]);
-    sandbox.plangate("stacks").exits(1).complains("would choose which state");
+    sandbox.plangate("stacks").exits(1).complains("would decide which state");
 }
 
 #[test]

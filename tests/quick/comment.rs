@@ -89,9 +89,11 @@ fn the_comment_says_what_is_new_and_gone_since_the_last_push() {
 
     let entries = [destroy("db.b"), destroy("db.c"), update_note("app.main", "1", "3")];
     let (job, second) = push(&entries);
-    assert!(second.contains("Since the last push: 1 new, 1 with other values, 1 gone"));
+    assert!(
+        second.contains("Since the last push: 1 new, 1 with different values, 1 no longer planned")
+    );
     assert!(second.contains(&first_commit));
-    assert!(second.contains("# new\n- db.c\n") && second.contains("# gone\n- db.a\n"));
+    assert!(second.contains("# new\n- db.c\n") && second.contains("# no longer planned\n- db.a\n"));
     job.publish(&plans::with(entries.clone()));
     assert_eq!(github.only_comment().body, second);
     assert!(push(&entries).1.contains("Since the last push: the same plan"));
@@ -116,7 +118,7 @@ fn a_provider_action_is_remembered_as_one_even_in_a_large_plan() {
     push(json!([{"address": "action.db.reboot"}]));
     let comment = push(json!([{"address": "action.db.wipe"}]));
     assert!(
-        comment.contains("# new\n! action.db.wipe\n\n# gone\n! action.db.reboot\n"),
+        comment.contains("# new\n! action.db.wipe\n\n# no longer planned\n! action.db.reboot\n"),
         "{comment}"
     );
 }
@@ -170,7 +172,9 @@ fn a_template_replaces_or_extends_ours() {
         let run = with(&format!("fine\nfine\n{broken}")).exits(1).says("plan.md.tera");
         assert!(run.stderr.contains("line 3"), "{}", run.stderr);
     }
-    with("{% for n in range(end=99999) %}long{% endfor %}").exits(1).says("even with no detail");
+    with("{% for n in range(end=99999) %}long{% endfor %}")
+        .exits(1)
+        .says("even with every detail left out");
 
     std::fs::remove_file(sandbox.repo.join("plan.md.tera")).unwrap();
     std::os::unix::fs::symlink(

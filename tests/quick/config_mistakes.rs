@@ -35,7 +35,7 @@ fn a_selector_that_could_never_match_is_an_error_at_its_line() {
         ("addresses: [aws_db_.*]", "regular expression"),
         ("addresses: ['modules.db.*']", "starts with `module.`"),
         ("types: [aws_]", "add `*`"),
-        ("types: [\u{430}ws_db_instance]", "only looks like"),
+        ("types: [\u{430}ws_db_instance]", "non-ASCII character"),
         ("stacks: [prod staging]", "a comma between"),
         ("stacks: [“prod”]", "curly quotes"),
     ] {
@@ -98,7 +98,7 @@ fn a_configuration_under_a_name_that_is_not_read_is_an_error() {
         ".plan-gate.yml",
         ".github/plangate.yml",
     ] {
-        check_with(&[(name, &config)]).exits(1).says(name).says("rename it to .plangate.yml");
+        check_with(&[(name, &config)]).exits(1).says(name).says("Rename it to .plangate.yml");
     }
     check_with(&[("plangate.yml", &config), (".plangate.yml", "")]).exits(1).says("plangate.yml");
     check_with(&[

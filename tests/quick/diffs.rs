@@ -168,7 +168,7 @@ fn actions_and_failed_checks_show_what_they_say() {
     let sandbox = Sandbox::without_engine();
     sandbox
         .check_file(&plans::of("action-trigger")[0], "markdown")
-        .says("run by apply for `terraform_data.")
+        .says("apply runs this provider action for `terraform_data.")
         .says("+     command = ");
     let check = plans::tofu("check-failed");
     let message = check["checks"][0]["instances"][0]["problems"][0]["message"].as_str().unwrap();
@@ -193,7 +193,7 @@ fn a_cascade_is_traced_to_its_root_and_drawn() {
         );
         let comment = sandbox
             .check_file(&plan, "markdown")
-            .says("it starts with `terraform_data.network`")
+            .says("the chain of replacements starts with `terraform_data.network`")
             .says("```mermaid");
         assert_eq!(comment.stdout.matches(" --> ").count(), 4);
     }

@@ -13,6 +13,7 @@ mod check;
 mod comment;
 mod comment_commands;
 mod config_mistakes;
+mod config_reference;
 mod diffs;
 mod init;
 mod manual;

@@ -162,10 +162,10 @@ fn conditions_see_both_sides_and_fail_closed() {
         ("{'port': 22, 'id': 'x'} in after.rules", "known only after apply"),
         ("after.nosuch == 1", "missing"),
         ("before.tags[after.password] == 1", "missing"),
-        ("after.size == '20'", "another type"),
-        ("after.size != '20'", "another type"),
-        ("after.size in ['20']", "another type"),
-        ("after.password > 1", "another type"),
+        ("after.size == '20'", "has the wrong type"),
+        ("after.size != '20'", "has the wrong type"),
+        ("after.size in ['20']", "has the wrong type"),
+        ("after.password > 1", "has the wrong type"),
         ("after.password", "not true or false"),
     ] {
         assert!(outcome(when).contains(why), "{when}: {}", outcome(when));
@@ -272,7 +272,7 @@ fn a_fault_in_the_policy_names_its_line_before_any_engine_starts() {
         ("    - {id: b, effect: deny, types: [*_db]}", "Put quotes"),
         ("  limits: [{id: b, count: add, max: many, effect: deny}]", "takes a whole number"),
         ("    - b", "check the indentation"),
-        ("policy: {}", "there twice"),
+        ("policy: {}", "appears twice"),
         (&deep, "is broken"),
         (
             "  waivers: [{rule: a, address: x.y, reason: y, expires: 2027-02-30}]",

@@ -113,7 +113,7 @@ fn a_wrong_set_up_is_explained() {
     for (name, value, advice) in [
         ("PLANGATE_TOKEN", "", "set PLANGATE_TOKEN or GITHUB_TOKEN"),
         ("PLANGATE_TOKEN", "FAKE_SECRET", "wrong or has expired"),
-        ("PLANGATE_TOKEN", "FAKE_\nSECRET", "characters that no token has"),
+        ("PLANGATE_TOKEN", "FAKE_\nSECRET", "contains invalid characters"),
         ("GITHUB_EVENT_NAME", "pull_request_target", "on: pull_request"),
     ] {
         let mut job = Job::for_push(&sandbox, &github);

@@ -72,7 +72,7 @@ fn a_discovered_stack_that_is_deleted_or_left_off_the_first_list_is_noticed() {
     for file in [".plangate.yml", "prod/main.tf"] {
         std::fs::remove_file(review.sandbox.repo.join(file)).unwrap();
     }
-    review.push([]).exits(3).says("the state of `prod`.");
+    review.push([]).exits(3).says("removes or renames `prod`,");
 }
 
 #[test]

@@ -221,7 +221,7 @@ fn a_plan_for_dev_is_never_applied_to_prod(engine: &'static str) {
     stale(sandbox.plangate("apply --format json"), "workspace");
     sandbox.env.remove(std::ffi::OsStr::new("TF_WORKSPACE"));
     sandbox.plangate("plan . --workspace prod").exits(0);
-    sandbox.plangate("apply .").exits(1).says("Name one with `--stack`");
+    sandbox.plangate("apply .").exits(1).says("Choose a stack with `--stack`");
     sandbox.plangate("apply --stack .:dev").exits(0);
     let has_state = |path: &str| sandbox.repo.join(path).join("terraform.tfstate").exists();
     assert_eq!(
@@ -382,7 +382,7 @@ fn a_state_that_cannot_be_stored_is_kept_sealed(engine: &'static str) {
         .plangate("apply --out kept")
         .exits(6)
         .says("could not store the new state")
-        .says("Store the unsaved state first");
+        .says("Push it first");
     let kept = std::fs::read_dir(sandbox.repo.join("kept"))
         .unwrap()
         .map(|file| file.unwrap().path())
@@ -394,7 +394,7 @@ fn a_state_that_cannot_be_stored_is_kept_sealed(engine: &'static str) {
     // To the engine the plan is still fresh.
     moto.s3("PUT", "/state", "");
     std::fs::remove_file(sandbox.repo.join("errored.tfstate")).unwrap();
-    sandbox.plangate("apply").exits(1).says("never applied twice");
+    sandbox.plangate("apply").exits(1).says("never applies a plan twice");
 }
 
 fn a_resource_that_is_gone_is_drift(engine: &'static str) {

@@ -105,7 +105,7 @@ fn only_the_bundle_of_this_repositorys_run_for_the_last_commit_is_applied() {
         (|state| state.artifacts[1].zip = state.artifacts[0].zip.clone(), "another commit"),
         (|state| state.artifacts[1].expired = true, "has expired"),
         (|state| state.artifacts[1].run = 1, "has no artifact"),
-        (|state| state.plan_run().from_fork = true, "not one of the default branch's"),
+        (|state| state.plan_run().from_fork = true, "a run that plangate does not trust"),
     ];
     for (tamper, why) in cases {
         tamper(&mut pipeline.github.state());
@@ -289,7 +289,7 @@ fn a_direct_push_applies_nothing_and_is_recovered_by_hand() {
     let applies = |login: &str| {
         pipeline.run("workflow_dispatch", &pipeline.dispatch(login, &fingerprint), "apply --pr")
     };
-    applies("author").exits(1).says("someone other");
+    applies("author").exits(1).says("the person who asked for the plan cannot apply it");
     applies("maintainer").exits(0);
     assert!(pipeline.state().contains("hotfix"));
     assert!(pipeline.status(after(&push), "plangate/apply").starts_with("success"));

@@ -119,7 +119,7 @@ fn saved_plans_tell_what_their_json_cannot() {
     check("targeted").exits(0).says("made with `-target`");
     check("destroy-mode").exits(3).says("made with `-destroy`");
     check("errored").exits(1).says("Planning failed");
-    check("formats").exits(1).says("initialised folder (`--dir`)");
+    check("formats").exits(1).says("initialised directory (`--dir`)");
 }
 
 #[test]

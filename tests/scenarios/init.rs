@@ -115,5 +115,5 @@ fn the_default_branch_is_never_taken_from_a_choice_of_several() {
     assert!(sandbox.read(APPLY_WORKFLOW).contains(r#"branches: ["trunk"]"#));
 
     std::fs::remove_dir_all(sandbox.repo.join(".git")).unwrap();
-    sandbox.plangate("init").exits(1).complains("no git repository");
+    sandbox.plangate("init").exits(1).complains("not in a git repository");
 }

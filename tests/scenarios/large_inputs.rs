@@ -23,7 +23,9 @@ fn four_thousand_updates_do_not_crowd_out_one_destroy() {
         ("plangate: blocked, approval needed", "zone.last")
     );
     assert!(page.prose.contains("4000 to change"));
-    assert!(page.prose.contains("Left out to fit: the attributes of 4000 updates"));
+    assert!(
+        page.prose.contains("Left out to fit GitHub's size limit: the attributes of 4000 updates")
+    );
     assert!(page.links[0].contains("/actions/runs/"));
     assert!(job.summary().contains("大小 3999") && job.summary().len() < 1 << 20);
     published.says("大小 3999");
@@ -98,7 +100,10 @@ fn more_destroys_than_fit_are_counted() {
         Sandbox::without_engine().check(&plan, "markdown").exits(3).says("**5000 to destroy**");
     let shown = markdown::read(&comment.stdout).rows.len();
     assert!(shown > 500);
-    comment.says(&format!("Left out to fit: {} destructive changes", 5000 - shown));
+    comment.says(&format!(
+        "Left out to fit GitHub's size limit: {} destructive changes",
+        5000 - shown
+    ));
 }
 
 /// Returns the comment, and how many requests publishing took.

@@ -97,7 +97,7 @@ fn approvals_carry_over_and_one_push_may_merge_several() {
     approve(&pipeline, 2, "author");
     let (first, second) = queue_both(&pipeline, 3);
     let comment = pipeline.comment(2, "plangate-queue");
-    assert!(comment.contains("approval for what this does to `terraform_data.b`."));
+    assert!(comment.contains("approval for the planned changes to `terraform_data.b`."));
     let approval = approve(&pipeline, 2, "admin");
     pipeline.plan("merge_group", &second).exits(0);
     assert!(pipeline.status(head(&second), "plangate").starts_with("success"));
@@ -109,7 +109,7 @@ fn approvals_carry_over_and_one_push_may_merge_several() {
             edits
     };
     edit(1);
-    pipeline.apply(&push).exits(3).says("approval for what this does to `terraform_data.b`");
+    pipeline.apply(&push).exits(3).says("approval for the planned changes to `terraform_data.b`");
     edit(0);
     pipeline.apply(&push).exits(0);
     assert!(!pipeline.sandbox.read("../db.state").contains("terraform_data"));

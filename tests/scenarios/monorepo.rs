@@ -134,11 +134,11 @@ fn a_failure_stops_only_its_dependents_and_new_outputs_make_them_stale(engine: &
         sandbox.plangate("plan").exits(0);
         sandbox.plangate(&format!("apply --format json {arguments}")).exits(exit)
     };
-    let run = applied(&base(1, 2, "false"), "", 6).says("comes after `z`");
+    let run = applied(&base(1, 2, "false"), "", 6).says("held back because `z`");
     assert_eq!(results(&run), "free applied, z failed, m nothing-to-apply, a error");
     assert!(!sandbox.repo.join("a/terraform.tfstate").exists());
 
-    applied(&base(2, 2, "true"), "--stack a", 1).says("comes after `z`");
+    applied(&base(2, 2, "true"), "--stack a", 1).says("held back because `z`");
     let run = sandbox
         .plangate("apply --format json")
         .exits(4)
@@ -171,7 +171,10 @@ fn a_merge_applies_in_order_and_never_skips_a_stack_in_silence() {
         .open(1, &[("app/main.tf", &reader), ("z/more.tf", "resource \"terraform_data\" \"z\" {}")])
         .exits(0);
     let push = pipeline.merge(1, Merge::Squash);
-    pipeline.run("push", &push, "apply --environment late --pr").exits(1).says("comes after `z`");
+    pipeline
+        .run("push", &push, "apply --environment late --pr")
+        .exits(1)
+        .says("held back because `z`");
     pipeline.run("push", &push, "apply --environment early --pr").exits(0);
     pipeline.run("push", &push, "apply --environment late --pr").exits(0);
     let status = pipeline.status(push["after"].as_str().unwrap(), "plangate/apply: late");
@@ -183,7 +186,10 @@ fn a_merge_applies_in_order_and_never_skips_a_stack_in_silence() {
         .exits(0);
     pipeline.apply(&pipeline.merge(2, Merge::Squash)).exits(4).says("The plan read `used`");
     pipeline.open(3, &[("z/main.tf", "output \"used\" { value = 3 }")]).exits(0);
-    pipeline.apply(&pipeline.merge(3, Merge::Squash)).exits(0).says("`app` may use them");
+    pipeline
+        .apply(&pipeline.merge(3, Merge::Squash))
+        .exits(0)
+        .says("were not planned in this run: `app`");
     let recovery =
         pipeline.plan("issue_comment", &pipeline.says(3, "author", "/plangate plan")).exits(0);
     recovery.says("app: 0 to add, 1 to change").never_says("other");
@@ -240,7 +246,7 @@ fn stacks_are_destroyed_under_the_gate_and_dependents_first() {
     let [base, top] = [0, 1].map(|index| {
         format!("--approve {}", report["stacks"][index]["approval_code"].as_str().unwrap())
     });
-    sandbox.plangate(&format!("apply {base}")).exits(3).says("comes after `top`");
+    sandbox.plangate(&format!("apply {base}")).exits(3).says("held back because `top`");
     sandbox.plangate(&format!("apply {base} {top}")).exits(0);
     assert_eq!(sandbox.read("../gone"), "top\nbase\n");
     sandbox.plangate("drift").exits(0).never_says("not applied yet");

@@ -71,12 +71,14 @@ fn a_missing_result_is_never_green() {
     Job::for_push(&sandbox, &github)
         .plangate("publish --from ../out")
         .exits(1)
-        .says("not for this one");
+        .says("another commit or pull request");
     sandbox.write(
         "../verified/report.json",
         job.plangate("verify --from ../out/dns --format json").exits(0).stdout,
     );
-    job.plangate("publish --from ../verified").exits(1).says("judges no policy");
+    job.plangate("publish --from ../verified")
+        .exits(1)
+        .says("cannot be published on a pull request");
 }
 
 #[test]

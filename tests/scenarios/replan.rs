@@ -18,7 +18,7 @@ fn a_replan_goes_on_only_with_what_was_reviewed(engine: &'static str) {
         sandbox
             .plangate("apply")
             .exits(4)
-            .says(&format!("`{address}` was not reviewed"))
+            .says(&format!("`{address}` were not reviewed"))
             .never_says("FAKE_")
     };
 
@@ -28,7 +28,7 @@ fn a_replan_goes_on_only_with_what_was_reviewed(engine: &'static str) {
     sandbox.write("main.tf", ours("FAKE_SLIPPED_IN"));
     refused("terraform_data.db");
     sandbox.write("main.tf", ours("FAKE_REVIEWED"));
-    sandbox.plangate("apply").exits(0).says("from a new plan with only reviewed changes");
+    sandbox.plangate("apply").exits(0).says("from a new plan that held only reviewed changes");
     assert!(sandbox.read("terraform.tfstate").contains("FAKE_REVIEWED"));
 
     sandbox.write("main.tf", ours("FAKE_NEXT"));
@@ -53,7 +53,7 @@ fn a_replan_refuses_what_no_plan_would_show() {
         format!("{reviewed}provider \"terraform\" {{}}"),
     ] {
         sandbox.write("main.tf", edited);
-        sandbox.plangate("apply").exits(4).says("was not reviewed");
+        sandbox.plangate("apply").exits(4).says("were not reviewed");
     }
     sandbox.write("main.tf", format!("# A remark.\n{reviewed}locals {{ more = 1 }}"));
     sandbox.plangate("apply").exits(0);
@@ -68,7 +68,7 @@ fn a_replan_refuses_what_no_plan_would_show() {
     sandbox.plangate("plan").exits(0);
     sandbox.apply(".", &replaced("hotfix", 1));
     sandbox.write("main.tf", replaced("old", 2));
-    sandbox.plangate("apply").exits(4).says("`terraform_data.c` was not reviewed");
+    sandbox.plangate("apply").exits(4).says("`terraform_data.c` were not reviewed");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_replan_refuses_an_edit_to_a_modules_output_and_not_to_the_stacks() {
     sandbox.write("m/main.tf", output("touch reviewed"));
     sandbox.plangate("plan").exits(0);
     sandbox.write("m/main.tf", output("touch unseen"));
-    sandbox.plangate("apply").exits(4).says("`terraform_data.a` was not reviewed");
+    sandbox.plangate("apply").exits(4).says("`terraform_data.a` were not reviewed");
 
     sandbox.write("m/main.tf", output("touch reviewed"));
     sandbox.write("main.tf", output("a").replace("{ ", "{   ") + caller);
@@ -123,5 +123,5 @@ fn inputs_that_only_the_engine_can_parse_or_compute_are_still_tracked() {
     }
     sandbox.configure("apply: {on-stale: replan}");
     sandbox.write("deep/main.tf", too_deep.replace("\"true\"", "\"touch unseen\""));
-    sandbox.plangate("apply deep").exits(4).says("was not reviewed");
+    sandbox.plangate("apply deep").exits(4).says("were not reviewed");
 }

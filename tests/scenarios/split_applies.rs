@@ -32,6 +32,6 @@ fn a_job_whose_stacks_the_merge_does_not_affect_has_nothing_to_apply() {
     apply("dns").exits(0).says("nothing to apply");
     apply("--stack dns").exits(0).says("nothing to apply");
     apply("--stack dsn").exits(1).says("no saved plan for the stack `dsn`");
-    apply(".github").exits(1).says("planned no such stack");
+    apply(".github").exits(1).says("has no plan for the selected stacks");
     apply("--stack dns --stack app").exits(0).says("1 to add");
 }

@@ -37,7 +37,7 @@ fn with_no_folder_every_root_module_is_planned_and_the_worst_verdict_wins() {
         ["envs/dev error", "envs/prod pass"]
     );
     sandbox.plangate("plan envs").exits(1).says("has no .tf or .tofu files");
-    sandbox.plangate("plan nowhere").exits(1).says("cannot open the folder nowhere");
+    sandbox.plangate("plan nowhere").exits(1).says("cannot open the directory nowhere");
 }
 
 #[test]

@@ -199,7 +199,7 @@ fn an_encrypted_plan_is_checked_by_the_state_before_and_after() {
     sandbox
         .plangate("check saved --state terraform.tfstate")
         .exits(1)
-        .says("an encrypted plan hides its serial");
+        .says("an encrypted plan hides the state's serial");
 }
 
 fn check_compares_a_saved_plan_with_a_state_file(engine: &'static str) {

@@ -91,7 +91,7 @@ fn the_flags_of_a_state_outside_the_repository_are_read_from_its_backend(engine:
     let broken = sandbox
         .script(&format!("broken/{engine}"), "[[ $1 = -chdir* ]] && exit 1; exec $REAL \"$@\"");
     let hidden = sandbox.plangate(&format!("plan --engine {broken} --format json")).exits(0);
-    hidden.says("which of its outputs are sensitive").never_says("FAKE_").never_says("db.internal");
+    hidden.says("which outputs are sensitive").never_says("FAKE_").never_says("db.internal");
 }
 
 #[test]

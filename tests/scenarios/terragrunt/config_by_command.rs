@@ -178,5 +178,5 @@ fn the_backend_of_a_unit_with_an_included_list_feature_is_compared_at_apply() {
     sandbox.plangate("plan live/vpc").exits(0).says("plum");
     std::fs::remove_dir_all(sandbox.outside("repo/live/vpc/.terragrunt-cache")).unwrap();
     sandbox.set("END", "-other");
-    sandbox.plangate("apply live/vpc").exits(4).says("now has another `path`");
+    sandbox.plangate("apply live/vpc").exits(4).says("now has a different `path`");
 }

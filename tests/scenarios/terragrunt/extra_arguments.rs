@@ -35,5 +35,5 @@ fn a_plan_without_a_refresh_has_a_warning_and_is_no_drift_check() {
     let sandbox = with_vpc("tofu");
     give_app(&sandbox, "arguments = [\"-refresh=false\", \"-out=theirs\"]");
     sandbox.plangate("plan live/app").exits(0).says("made with `-refresh=false`");
-    sandbox.plangate("drift live/app").exits(1).says("drift would pass unseen");
+    sandbox.plangate("drift live/app").exits(1).says("drift could be missed");
 }

@@ -43,7 +43,10 @@ fn a_variable_in_extra_arguments_must_be_one_word() {
     sandbox.keep_state_in("live/own", "own.state");
     sandbox.write("live/own/main.tf", super::VPC);
     give("[\"-var\", \"name=teal\"]");
-    sandbox.plangate("plan live/own").exits(1).says("Write it as one, such as `-var=name=value`");
+    sandbox
+        .plangate("plan live/own")
+        .exits(1)
+        .says("Write it as one argument, such as `-var=name=value`");
     give("[\"-var=name=teal\"]");
     deploy(&sandbox, "live/own");
     assert!(sandbox.read("../own.state").contains("teal"));
