@@ -42,7 +42,7 @@ impl Announcer<'_> {
         report.record(statuses.context("cannot set the apply's status"));
         let mark = mark_stale::after_apply(job, &self.trusted_workflows, &report, self.what);
         if let Err(error) = job.with_cancel_deadline(mark).await {
-            let summary = format!("cannot mark other pull requests as stale: {error:#}");
+            let summary = format!("cannot mark other pull requests as stale: {error:#}. Their status may stay green, but a stale plan is never applied. Plan them again before you merge them");
             report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
         }
         report

@@ -113,7 +113,12 @@ impl RestoredStack {
             StaleKind::Backend | StaleKind::Workspace | StaleKind::Engine => true,
             // A stack's first apply gives it a lineage.
             StaleKind::Lineage => self.was_planned_with_a_state,
-            _ => false,
+            StaleKind::Serial
+            | StaleKind::Config
+            | StaleKind::Inputs
+            | StaleKind::LockFile
+            | StaleKind::Base
+            | StaleKind::Drift => false,
         };
         !self.uses_mocks && !self.stale_by.iter().any(rules_it_out)
     }

@@ -102,7 +102,7 @@ impl<'p> Causes<'p> {
             Some(Engine::EnabledFalse) => cause(None, "`enabled` is now false"),
             Some(Engine::WrongRepetition) => cause(
                 None,
-                "the block gained, lost or switched `count` or `for_each`, and no `moved` block keeps this instance",
+                "its address changed because `count` or `for_each` was added, removed or swapped; add a `moved` block to keep it",
             ),
             Some(Engine::NoMoveTarget) => {
                 cause(None, "a `moved` block points to this address, which is not in the code")

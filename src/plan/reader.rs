@@ -16,6 +16,8 @@ pub enum ReadError {
     Invalid,
     #[error("a value is nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
+    #[error("a value has the same key twice")]
+    RepeatedKey,
 }
 
 fn read<'a>(json: &Raw<'a>) -> Result<Value<'a>, ReadError> {
@@ -117,11 +119,12 @@ impl<'a> Reader<'a> {
             0 => std::mem::take(&mut self.entries),
             _ => self.entries.split_off(start),
         };
-        // The engines write keys in sorted order. If a key comes twice, the last value counts.
+        // The engines write keys in sorted order. Programs disagree on what a repeated key means.
         if !entries.is_sorted_by(|one, next| compare_keys(&one.0, &next.0).is_lt()) {
-            entries.reverse();
             entries.sort_by(|one, other| one.0.cmp(&other.0));
-            entries.dedup_by(|one, other| one.0 == other.0);
+            if entries.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+                return Err(ReadError::RepeatedKey);
+            }
         }
         Ok(entries)
     }
@@ -195,12 +198,12 @@ mod tests {
     }
 
     #[test]
-    fn keys_may_come_in_any_order_and_twice() {
-        let value =
-            read(&sonic_rs::from_str(r#"{"b": 1, "a": -2.50e3, "b": 3}"#).unwrap()).unwrap();
+    fn keys_may_come_in_any_order_but_not_twice() {
+        let value = Value::from_json_string(r#"{"b": 3, "a": -2.50e3}"#).unwrap();
         assert_eq!(
             [value.get("a").scalar_text(), value.get("b").scalar_text()],
             [Some("-2.50e3"), Some("3")]
         );
+        assert!(Value::from_json_string(r#"[{"b": 1, "a": 2, "b": 3}]"#).is_none());
     }
 }

@@ -104,7 +104,7 @@ impl<'a> Approvals<'a> {
             if self.client.is_in_team(organization, slug, login).await? {
                 return Ok(None);
             }
-            refusal = "Only the users and teams in `approval.from` can approve. If you are in one of those teams, plangate's token cannot see your membership. `GITHUB_TOKEN` cannot read teams, so use the token of a GitHub App with the permission Members: read.";
+            refusal = "Only the users and teams in `approval.from` can approve. If you are in one of those teams, plangate's token cannot see your membership, because `GITHUB_TOKEN` cannot read teams. Ask a maintainer to set the Action's input `token` to the token of a GitHub App with the permission Members: read.";
         }
         Ok(Some(refusal.to_owned()))
     }

@@ -47,7 +47,7 @@ pub async fn plans_for_pull_request(
     trusted_workflows: &[String],
 ) -> Result<Artifact> {
     let status = job.client.status(&pull.head.sha).await?.with_context(|| {
-        format!("no plan was ever published for the last commit of pull request {}", pull.number)
+        format!("no plan was ever published for the last commit of pull request {}, probably because it was merged before its plan job started", pull.number)
     })?;
     plans_for_run(job, &plan_run(&job.client, pull, &status, trusted_workflows).await?).await
 }

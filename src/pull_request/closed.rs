@@ -15,7 +15,7 @@ pub async fn is_closed(job: &Job<'_>) -> bool {
     // It is safer to continue, since planning replaces an earlier green status.
     if let Err(error) = &now {
         console::note(&format!(
-            "warning: cannot tell whether the pull request is still open: {error:#}"
+            "warning: cannot tell whether the pull request is still open, so the run continues: {error:#}"
         ));
     }
     let is_closed = !now.as_ref().unwrap_or(at_event).is_open();

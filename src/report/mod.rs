@@ -200,7 +200,7 @@ impl Report {
         });
         if let Some(pair) = merged.stacks.windows(2).find(|pair| pair[0].name == pair[1].name) {
             bail!(
-                "there are two reports for the stack {}; keep the newer one",
+                "there are two reports for the stack {}. Plan each stack in only one job, and remove any report that an earlier run left",
                 prose::code(&pair[0].name)
             );
         }

@@ -56,8 +56,7 @@ async fn start(task: Task, context: &Context) -> Result<()> {
         Task::Plan | Task::Stacks => publish::set_pending(context).await?,
         Task::Publish => {
             let job = Job::connect(context, &Cancel::listen()?)?;
-            // If GitHub cannot tell now, the last step asks again.
-            !closed::was_closed_before_this_run(&job).await.unwrap_or(false)
+            !closed::was_closed_before_this_run(&job).await?
         }
         Task::Shard(_) | Task::Approve | Task::Apply | Task::Drift => true,
     };

@@ -24,7 +24,7 @@ pub enum Claim {
 }
 
 /// In a text, only the names with one of these or one of [`OTHER_SPELLINGS`] in them are read.
-const STEMS: [&str; 9] = ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk", "salt"];
+const STEMS: [&str; 11] = ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk", "salt", "erlang", "snmp"];
 
 /// Fragments of `pw`, `pat` and `connection_string`. Searching for the fragments is several times
 /// faster than searching for the words, which are too short or too common.
@@ -41,7 +41,9 @@ const SPLIT_PAIR_REACH: usize = 64;
 /// These endings are compared with a name after its separators are removed.
 const PASSWORD_ENDINGS: [&str; 6] =
     ["password", "passwd", "passphrase", "passcode", "requirepass", "masterauth"];
-const CERTAIN_ENDINGS: [&str; 25] = [
+const CERTAIN_ENDINGS: [&str; 27] = [
+    "erlangcookie",
+    "snmpcommunity",
     "authsalt",
     "loggedinsalt",
     "noncesalt",

@@ -36,8 +36,12 @@ const FORMS: &[(&[&str], &str)] = &[
     (&["tskey-"], r"tskey-[\w-]{20,}"),
     // Vault, HCP Terraform, Doppler, 1Password and Pulumi.
     (&["hvs.", "hvb.", "hvr."], r"\bhv[sbr]\.[\w-]{24,}"),
+    (&["vault ", "VAULT_"], r"(?:^|[^\w.])([sbr]\.[A-Za-z0-9]{24})\b"),
     (&[".atlasv1."], r"\w+\.atlasv1\.[\w=-]{20,}"),
     (&["dp.st.", "dp.pt.", "dp.sa.", "ops_eyJ", "pul-"], r"\b(?:dp\.(?:st|pt|sa)\.[\w.-]{30,}|ops_eyJ[\w+/=-]{30,}|pul-[0-9a-f]{40})"),
+    // The token of a Cloudflare tunnel, and the gossip key of Consul and Nomad.
+    (&["eyJhIjoi"], r"\beyJhIjoi[\w+/=-]{40,}"),
+    (&["encrypt"], r#"\bencrypt\\?"? *[=:] *\\?"?([A-Za-z0-9+/]{22,}=+)"#),
     // Package registries.
     (&["npm_", "pypi-Ag", "dckr_", "rubygems_", "hf_"], r"\b(?:(?:npm|rubygems|hf)_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|dckr_[po]at_[\w-]{20,})"),
     // Stripe, Shopify, Square, SendGrid, OpenAI and Anthropic.
@@ -77,6 +81,15 @@ const FORMS: &[(&[&str], &str)] = &[
     (&[".pgpass"], r#":(?:\d+|\*):[\w*-]+:[\w*-]+:([^\s"']+)"#),
     (&["ConvertTo-SecureString"], r#"ConvertTo-SecureString (?:-String )?["']([^"'\n]+)"#),
     (&["chpasswd"], r#"echo +["']?[\w.-]+:([^\s"']+)["']? *\| *(?:sudo )?chpasswd"#),
+    (&["chpasswd <<"], r#"chpasswd <<< *["']?[\w.-]+:([^\s"']+)"#),
+    (&["mongosh ", "mongo ", "mongodump ", "mongorestore "], r#"(?:^|[\n;&|] *|\bsudo )mongo\w* (?:[^\n|;&]*? )??-p +["']?([^\s"'-][^\s"']*)"#),
+    (&["htpasswd -"], r#"\bhtpasswd +-[a-zA-Z]*b[a-zA-Z]* [^\n|;&>]* ["']?([^\s"'|;&>]+)"#),
+    (&["rabbitmqctl "], r#"\brabbitmqctl +(?:add_user|change_password|authenticate_user) +\S+ +["']?([^\s"']+)"#),
+    (&[" pass:"], r#"-pass\w* +["']?pass:([^\s"']+)"#),
+    (&["storepass ", "keypass "], r#"-\w*(?:store|key)pass +["']?([^\s"']+)"#),
+    (&["ldapadd ", "ldapmodify ", "ldapsearch ", "ldappasswd ", "ldapdelete "], r#"\bldap\w+ (?:[^\n|;&]*? )??-w +["']?([^\s"']+)"#),
+    // A file's name says what is written into it.
+    (&["\" >", "' >"], r#"\becho +(?:-n +)?["']([^\s"'=]{6,}=*)["'] *> *\S*(?i:password|secret|token)(?:\.txt)?(?:[\s;]|$)"#),
     (&["@tcp(", "@unix("], r#"\w:([^\s"']+)@(?:tcp|unix)\("#),
     (&["PASSWORD '", "password '", " BY '", " by '"], r"(?i:password|identified (?:with \w+ )?by) '([^'\n]+)'"),
 ];

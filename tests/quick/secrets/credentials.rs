@@ -68,6 +68,34 @@ fn credentials_are_hidden_inside_json_base64_and_a_failed_check() {
 }
 
 #[test]
+fn the_passwords_of_well_known_commands_and_services_are_hidden() {
+    let commands = [
+        "mongosh -u admin -p FAKE0a --eval 1".to_owned(),
+        "htpasswd -bc /etc/nginx/users admin FAKE0b".to_owned(),
+        "rabbitmqctl add_user admin FAKE0c".to_owned(),
+        "openssl pkcs12 -export -passout pass:FAKE0d".to_owned(),
+        "keytool -list -storepass FAKE0e".to_owned(),
+        "ldapadd -x -w FAKE0f -f users.ldif".to_owned(),
+        "chpasswd <<< \"root:FAKE0g\"".to_owned(),
+        "echo \"FAKE0h\" > /etc/app/db_password".to_owned(),
+        format!("vault login {}", token("s.", 24)),
+        format!("cloudflared service install {}", token("eyJhIjoi", 60)),
+        format!("encrypt = \"{}=\"", token("", 43)),
+    ];
+    let named = json!({"RABBITMQ_ERLANG_COOKIE": "FAKE0i", "snmp_community": "FAKE0j"});
+    let plan = created(json!({"commands": commands, "env": named, "run": "docker run mongo -p 27017"}));
+    let run = Sandbox::without_engine().check(&plan, "text").exits(0).never_says("FAKE");
+    run.says("-p (sensitive) --eval 1").says("users admin (sensitive)").says("-p 27017");
+}
+
+#[test]
+fn json_with_a_repeated_key_is_shown_as_text_and_still_hides_its_secrets() {
+    let policy = |first: &str| json!(format!(r#"{{{first}"Action":"s3:Get","password":"FAKEa"}}"#));
+    let plan = plans::with([update("app.main", policy(""), policy(r#""Action":"iam:*","#))]);
+    Sandbox::without_engine().check(&plan, "text").says("iam:*").never_says("FAKE");
+}
+
+#[test]
 fn an_ambiguous_name_hides_a_value_that_looks_like_a_credential() {
     let plan = created(json!({
         "authorization": "Token FAKE0token1",
