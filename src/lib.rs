@@ -8,6 +8,7 @@ mod commands;
 mod context;
 mod poll;
 mod pull_request;
+mod record;
 mod repo;
 mod stack_run;
 
@@ -24,6 +25,7 @@ mod policy;
 mod render;
 mod report;
 mod scaffold;
+mod state_address;
 mod unzip;
 
 // Edges: each module wraps one external system or file format.

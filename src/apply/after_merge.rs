@@ -8,16 +8,20 @@ use tokio::sync::OnceCell;
 use super::announce::{self, Announcer};
 use super::applier::Applier;
 use super::approval_source::ApprovalSource;
-use super::merge_queue::{self, Neighbours};
-use super::progress::ProgressStore;
-use super::saved_plans::{self, PlanFilter};
-use super::{merged_pulls, order};
+use super::decide::Source;
+use super::journal::Journal;
+use super::recorder::{Recorder, Subject};
+use super::saved_plans::{self, PlanFilter, SavedPlans};
+use super::{merge_queue, merged_pulls, order};
+use crate::config::OnStale;
 use crate::context::Trigger;
-use crate::github::{PullRequest, Push, Run};
+use crate::github::{PullRequest, Push, Run, State};
 use crate::pull_request::artifacts;
 use crate::pull_request::job::{self, Job};
+use crate::record::Store;
 use crate::repo::{PolicySource, Repo, RepoOrError, coverage};
 use crate::report::{self, Diagnostic, Origin, Question, Report, Severity};
+use crate::stack_run::restore;
 
 const UNPLANNED: &str = "The merge affects this stack, but no plan was made for it. Either the stack began to use the changed files after the pull request was planned, or the files were pushed directly to the default branch.";
 
@@ -96,20 +100,28 @@ impl AfterMerge<'_> {
     ) -> Result<Report> {
         let (job, commit, before_push) =
             (self.job, self.merge_commit(pull)?, self.before_push(pull));
-        let repo = self.repo_before_merge(before_push.unwrap_or(&pull.base.sha), commit)?;
+        let before = before_push.unwrap_or(&pull.base.sha);
+        let repo = self.repo_before_merge(before, commit)?;
         let workflows = self.checkout.get()?.trusted_workflows()?;
         let artifact = artifacts::plans_for_pull_request(job, pull, &workflows).await?;
         let plans =
             saved_plans::in_artifact(&repo, &artifact, &job.workflow.origin_of(pull), self.filter)?;
+        // A new plan would have the changes of the merge ahead too, unless those are applied first.
+        let mut bundles = plans.bundles.iter().flat_map(|(_, bundle)| bundle);
+        if repo.config.gate.apply().on_stale == OnStale::Replan
+            && bundles.any(|bundle| !restore::has_planned_files(&repo, bundle).unwrap_or(false))
+        {
+            merge_queue::await_turn(job, &repo, before).await?;
+        }
         let comments = job.client.comments(pull.number).await?;
         let approvals = ApprovalSource::Comments(&job.client, pull, &comments);
-        let mut report =
-            order::apply_all(&self.applier(&repo, approvals, commit, None), plans).await?;
-        if let Some(earlier) = earlier.filter(|_| before_push.is_some()) {
-            let planned = [earlier, &artifact.report()?.stacks].concat();
-            self.add_unplanned(&repo, &mut report, &planned)?;
-        }
-        Ok(report)
+        let planned = match earlier.filter(|_| before_push.is_some()) {
+            Some(earlier) => Some([earlier, &artifact.report()?.stacks].concat()),
+            None => None,
+        };
+        let subject =
+            Subject { commit, before, pull_request: Some(pull.number), source: Source::Merge };
+        self.apply_and_record(&repo, subject, &pull.head.sha, (plans, planned), approvals).await
     }
 
     /// `run` planned the push's last merge group, whose plan includes everything that the push
@@ -119,8 +131,8 @@ impl AfterMerge<'_> {
         let (first, last) = (&pulls[0], &pulls[pulls.len() - 1]);
         let before = self.before_push(first).unwrap_or(&first.base.sha);
         announce::set_pending(job, commit, self.filter.label().as_deref()).await?;
-        merge_queue::await_turn(job, before).await?;
         let repo = self.repo_before_merge(before, commit)?;
+        merge_queue::await_turn(job, &repo, before).await?;
         ensure!(
             run.is_from_workflow(&checkout.trusted_workflows()?),
             "the merge group's `plangate` status links to a run that plangate does not trust, because its workflow file is not on the default branch"
@@ -128,34 +140,54 @@ impl AfterMerge<'_> {
         let artifact = artifacts::plans_for_run(job, run).await?;
         let origin = Origin { commit: commit.clone(), queue: true, ..job.workflow.origin_of(last) };
         let plans = saved_plans::in_artifact(&repo, &artifact, &origin, self.filter)?;
-        let names: Vec<_> = plans.bundles.iter().map(|(name, _)| name).collect();
-        let later = self.commits_after(&repo, last, commit).await?;
-        let later = later.iter().map(String::as_str).collect();
-        let neighbours = Neighbours::new(&job.client, &names, before, &later).await?;
         let approvals = ApprovalSource::Queue { job, pulls, approved: OnceCell::new() };
-        let applier = self.applier(&repo, approvals, commit, Some(neighbours));
-        let mut report = order::apply_all(&applier, plans).await?;
-        if self.before_push(first).is_some() {
-            self.add_unplanned(&repo, &mut report, &artifact.report()?.stacks)?;
-        }
-        Ok(report)
+        let planned = self
+            .before_push(first)
+            .map(|_| artifact.report())
+            .transpose()?
+            .map(|report| report.stacks);
+        let subject =
+            Subject { commit, before, pull_request: Some(last.number), source: Source::Queue };
+        self.apply_and_record(&repo, subject, commit, (plans, planned), approvals).await
     }
 
-    /// The default branch's tip, and the commits of the merges since `pull` was merged as `commit`.
-    async fn commits_after(
+    /// `gated` is the commit that has the required status. `planned` has every stack that was planned
+    /// for this push, if this is the push's last merge.
+    async fn apply_and_record(
         &self,
         repo: &Repo<'_>,
-        pull: &PullRequest,
-        commit: &str,
-    ) -> Result<Vec<String>> {
-        let tip = repo.upstream()?.branch(&pull.base.name)?.id;
-        if tip == commit {
-            return Ok(Vec::new());
-        }
-        let merged = self.job.client.recently_merged(&pull.base.name).await?;
-        let later = merged.iter().filter(|other| other.is_merged_after(pull));
-        let later = later.filter_map(PullRequest::merge_commit).filter(|other| *other != commit);
-        Ok(later.map(str::to_owned).chain([tip]).collect())
+        subject: Subject<'_>,
+        gated: &str,
+        (plans, planned): (SavedPlans, Option<Vec<report::Stack>>),
+        approvals: ApprovalSource<'_>,
+    ) -> Result<Report> {
+        let (job, store) = (self.job, Store::open(repo).await?);
+        let recorder = Recorder::new(job, repo, &store, subject);
+        let journal = Journal::Record(&recorder);
+        let applier = Applier {
+            repo,
+            approvals,
+            journal,
+            plans_were_chosen: false,
+            out: self.out,
+            cancel: &job.cancel,
+        };
+        let mut report = order::apply_all(&applier, plans).await?;
+        let unplanned =
+            planned.map_or(Ok(()), |planned| self.add_unplanned(repo, &mut report, &planned));
+        report.record(unplanned);
+        // The status says whether the removal was approved.
+        let removed = async {
+            if repo.trust.removed_stacks.names.is_empty() {
+                return Ok(());
+            }
+            let is_approved =
+                job.client.status(gated).await?.is_some_and(|gate| gate.state == State::Success);
+            if is_approved { recorder.remove_stacks() } else { Ok(()) }
+        };
+        report.record(removed.await);
+        recorder.conclude(&mut report).await;
+        Ok(report)
     }
 
     fn merge_commit<'p>(&self, pull: &'p PullRequest) -> Result<&'p str> {
@@ -177,26 +209,6 @@ impl AfterMerge<'_> {
     fn repo_before_merge(&self, before: &str, merged: &str) -> Result<Repo<'_>> {
         let root = self.checkout.get()?.root();
         Repo::open(self.job.context, PolicySource::BeforeMerge { before, merged }, Some(root))
-    }
-
-    fn applier<'a>(
-        &'a self,
-        repo: &'a Repo<'a>,
-        approvals: ApprovalSource<'a>,
-        commit: &'a str,
-        queue: Option<Neighbours>,
-    ) -> Applier<'a> {
-        let Job { client, workflow, cancel, .. } = self.job;
-        let progress = ProgressStore::on_commit(client, commit, workflow.run_url.as_deref());
-        Applier {
-            repo,
-            approvals,
-            progress,
-            queue,
-            plans_were_chosen: false,
-            out: self.out,
-            cancel,
-        }
     }
 
     fn add_unplanned(

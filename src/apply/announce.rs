@@ -3,12 +3,11 @@
 
 use anyhow::{Context, Result};
 
-use super::progress::ProgressStore;
 use crate::github::{self, PullRequest, State, Status};
 use crate::pull_request::job::Job;
 use crate::pull_request::mark_stale;
 use crate::render::{markdown, status};
-use crate::report::{Diagnostic, Next, Origin, Outcome, Report, Severity, Verdict};
+use crate::report::{Diagnostic, Next, Origin, Outcome, Report, Severity, Stack, Verdict};
 
 pub struct Announcer<'a> {
     pub job: &'a Job<'a>,
@@ -23,7 +22,6 @@ pub struct Announcer<'a> {
     pub also_on: &'a [PullRequest],
 }
 
-/// The runs for later merges wait while this status is pending.
 pub async fn set_pending(job: &Job<'_>, commit: &str, part: Option<&str>) -> Result<()> {
     let status = Status::new(State::Pending, "Applying", job.workflow.run_url.as_deref());
     job.client.set_status(commit, &status.under(github::apply_context(part))).await
@@ -42,7 +40,9 @@ impl Announcer<'_> {
         report.record(statuses.context("cannot set the apply's status"));
         let mark = mark_stale::after_apply(job, &self.trusted_workflows, &report, self.what);
         if let Err(error) = job.with_cancel_deadline(mark).await {
-            let summary = format!("cannot mark other pull requests as stale: {error:#}. Their status may stay green, but a stale plan is never applied. Plan them again before you merge them");
+            let summary = format!(
+                "cannot mark other pull requests as stale: {error:#}. Their status may stay green, but a stale plan is never applied. Plan them again before you merge them"
+            );
             report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
         }
         report
@@ -50,9 +50,12 @@ impl Announcer<'_> {
 
     async fn comment(&self, report: &Report, origin: &Origin) -> Result<()> {
         let has_run = report.has_outcome(Outcome::Applied) || report.apply_failed();
-        let Some(number) =
-            origin.pull_request.filter(|_| has_run || report.verdict != Verdict::Pass)
-        else {
+        let is_skipped =
+            |stack: &Stack| stack.applied.as_ref().is_some_and(|one| one.superseded_by.is_some());
+        let has_news = report.verdict != Verdict::Pass
+            || !report.diagnostics.is_empty()
+            || report.stacks.iter().any(is_skipped);
+        let Some(number) = origin.pull_request.filter(|_| has_run || has_news) else {
             return Ok(());
         };
         let marker = markdown::marker::of_apply(has_run, self.subject, self.part.as_deref());
@@ -63,26 +66,14 @@ impl Announcer<'_> {
         Ok(())
     }
 
-    /// A stack on which the engine ran has its status already, from the `ProgressStore`.
+    /// Each stack has its own status already, from the `Recorder`.
     async fn statuses(&self, report: &Report, origin: &Origin) -> Result<()> {
-        let status = |report: &Report| {
-            let state =
-                if report.verdict == Verdict::Pass { State::Success } else { State::Failure };
-            Status::new(state, &status::description(report), origin.run_url.as_deref())
-        };
-        let (client, context) = (&self.job.client, github::apply_context(self.part.as_deref()));
+        let state = if report.verdict == Verdict::Pass { State::Success } else { State::Failure };
+        let status = Status::new(state, &status::description(report), origin.run_url.as_deref());
+        let status = status.under(github::apply_context(self.part.as_deref()));
         let other_commits = self.also_on.iter().filter_map(PullRequest::merge_commit);
         for commit in other_commits.chain([origin.commit.as_str()]) {
-            client.set_status(commit, &status(report).under(context.clone())).await?;
-        }
-        let progress = ProgressStore::on_commit(&self.job.client, &origin.commit, None);
-        for stack in report.stacks.iter().filter(|stack| stack.applied.is_none()) {
-            let context = github::stack_context(&stack.name);
-            if progress.for_stack(&stack.name).await?.is_none() {
-                let alone = status(&Report::new(report.question, vec![stack.clone()]));
-                let set = client.set_status(&origin.commit, &alone.under(context)).await;
-                set.context(stack.name.clone())?;
-            }
+            self.job.client.set_status(commit, &status).await?;
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::approval_source::ApprovalSource;
-use super::merge_queue::Neighbours;
-use super::progress::ProgressStore;
+use super::decide::Source;
+use super::journal::Journal;
 use crate::bundle::{Bundle, Manifest};
 use crate::engine::{Arguments, Cancel};
 use crate::repo::Repo;
@@ -14,9 +14,7 @@ use crate::repo::Repo;
 pub struct Applier<'a> {
     pub repo: &'a Repo<'a>,
     pub approvals: ApprovalSource<'a>,
-    pub progress: ProgressStore<'a>,
-    /// Set only for a merge from the queue.
-    pub queue: Option<Neighbours>,
+    pub journal: Journal<'a>,
     /// A person has chosen these plans, so plans without changes are applied too.
     pub plans_were_chosen: bool,
     /// Where to keep a state that the engine could not store.
@@ -25,6 +23,10 @@ pub struct Applier<'a> {
 }
 
 impl Applier<'_> {
+    pub fn is_for_queue(&self) -> bool {
+        self.journal.recorder().is_some_and(|recorder| recorder.subject.source == Source::Queue)
+    }
+
     /// Whether the engine gets this plan even if it changes no resource and no output. It may still
     /// change the state, by encrypting it or renaming a provider's alias, and no plan shows that.
     ///

@@ -67,8 +67,14 @@ impl ApprovalSource<'_> {
                     stack.fingerprint == bundle.report.fingerprint,
                     "the saved plan does not have the fingerprint that was shown for it"
                 );
-                (stack.approvals, stack.approvals_needed) =
-                    (approvals.clone(), Some(approvers.count));
+                // A finding that has come up since the plan was shown has no approval.
+                let covered = |stack: &report::Stack| {
+                    stack.approval_covers.clone().unwrap_or_default().in_repository
+                };
+                if covered(&stack).is_subset(&covered(&bundle.report)) {
+                    stack.approvals = approvals.clone();
+                }
+                stack.approvals_needed = Some(approvers.count);
             }
         }
         stack.decide();

@@ -1,8 +1,8 @@
 //! Decides what happens to one stack's saved plan. It is a pure function of the facts, so every
 //! reason to apply or not to apply can be read here.
 
-use super::progress::Progress;
-use crate::report::{StaleKind, Verdict};
+use crate::record::Entry;
+use crate::report::{Attempt, Progress, StaleKind, Verdict};
 
 /// The facts are listed from the cheapest to the most expensive. Each is gathered only if the
 /// earlier facts leave the decision open, and is `None` until then.
@@ -13,20 +13,72 @@ pub struct Facts {
     /// `apply.on-stale` allows a new plan, or the merge came from the queue.
     pub replanning_is_allowed: bool,
     pub history: Option<History>,
+    /// The state or a fresh plan agrees with the history that the plan needs no apply.
+    pub is_confirmed_live: Option<bool>,
     pub stack: Option<RestoredStack>,
     /// The policy's verdict on the saved plan, with the current approvals.
     pub verdict: Option<Verdict>,
     pub has_drifted: Option<bool>,
+    /// The default branch's latest commit still wants everything gone that the plan destroys.
+    pub destroys_are_wanted: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct History {
     /// How far an earlier apply of this very plan came.
     pub progress: Option<Progress>,
-    /// A later merge from the queue has been applied to the stack.
+    /// A newer plan has settled the stack.
     pub is_superseded: bool,
-    /// The apply of a neighbouring merge from the queue is still running, or has failed.
+    /// Another apply is still running, or has failed in a way that this plan does not account for.
     pub other_apply_is_unfinished: bool,
+}
+
+/// Where a saved plan stands among the commits of the default branch.
+pub struct Position<'p> {
+    pub plan: &'p str,
+    pub commit: &'p str,
+    /// The default branch's commits after `commit`. A commit that is no longer on the branch orders nothing.
+    pub later: &'p [String],
+    pub source: Source,
+    /// The last attempt that had ended when the plan was made.
+    pub known_attempt: Option<&'p str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Merge,
+    Queue,
+    Recovery,
+}
+
+impl History {
+    /// `is_going` says that the run of the entry's last attempt has not ended.
+    pub fn in_record(entry: &Entry, position: &Position, is_going: bool) -> Self {
+        let Position { plan, commit, later, source, known_attempt } = *position;
+        let is_other = |attempt: &&Attempt| attempt.plan.as_deref() != Some(plan);
+        // A merge's own plan is older than any recovery plan of the same commit.
+        let is_newer = |attempt: &Attempt| {
+            later.contains(&attempt.commit)
+                || (attempt.commit == commit && source != Source::Recovery)
+        };
+        let is_in_the_way = |attempt: &Attempt| match attempt.outcome {
+            Progress::Applied => false,
+            _ if is_newer(attempt) => true,
+            Progress::Started => is_going,
+            // A merge group's plan has the changes of the merges ahead of it, and would repeat them.
+            Progress::Failed => source == Source::Queue && known_attempt != Some(&attempt.id),
+            _ => false,
+        };
+        Self {
+            progress: entry.progress_of(plan),
+            is_superseded: entry.live.as_ref().filter(is_other).is_some_and(is_newer),
+            other_apply_is_unfinished: entry.last_run().filter(is_other).is_some_and(is_in_the_way),
+        }
+    }
+
+    pub fn says_it_is_live(self) -> bool {
+        self.progress == Some(Progress::Applied) || self.is_superseded
+    }
 }
 
 /// What is found once the stack is initialised as it was for the plan.
@@ -55,11 +107,13 @@ pub enum Decision {
 pub enum Stop {
     NothingToApply,
     AlreadyApplied,
+    HistoryIsWrong,
     OtherApplyIsUnfinished,
     Stale,
     TriedBefore,
     UnsavedState,
     NotAllowed,
+    DestroyIsWithdrawn,
 }
 
 pub fn decide(facts: &Facts) -> Decision {
@@ -68,8 +122,12 @@ pub fn decide(facts: &Facts) -> Decision {
     }
 
     let Some(history) = facts.history else { return Decision::Undecided };
-    if history.progress == Some(Progress::Applied) || history.is_superseded {
-        return Decision::Stop(Stop::AlreadyApplied);
+    if history.says_it_is_live() {
+        return match facts.is_confirmed_live {
+            None => Decision::Undecided,
+            Some(true) => Decision::Stop(Stop::AlreadyApplied),
+            Some(false) => Decision::Stop(Stop::HistoryIsWrong),
+        };
     }
     if history.other_apply_is_unfinished {
         return Decision::Stop(Stop::OtherApplyIsUnfinished);
@@ -99,9 +157,18 @@ pub fn decide(facts: &Facts) -> Decision {
 
     match facts.has_drifted {
         None => Decision::Undecided,
-        Some(false) => Decision::Apply,
+        Some(false) => decide_on_destroys(facts.destroys_are_wanted),
         Some(true) if may_replan => Decision::Replan,
         Some(true) => Decision::Stop(Stop::Stale),
+    }
+}
+
+/// The last step, for a saved plan and for a new plan that replaces it.
+pub fn decide_on_destroys(are_wanted: Option<bool>) -> Decision {
+    match are_wanted {
+        None => Decision::Undecided,
+        Some(true) => Decision::Apply,
+        Some(false) => Decision::Stop(Stop::DestroyIsWithdrawn),
     }
 }
 
@@ -139,6 +206,8 @@ mod tests {
             stack: Some(RestoredStack { was_planned_with_a_state: true, ..Default::default() }),
             verdict: Some(Verdict::Pass),
             has_drifted: Some(false),
+            is_confirmed_live: Some(true),
+            destroys_are_wanted: Some(true),
         }
     }
 
@@ -152,6 +221,9 @@ mod tests {
             "not-started" => history.progress = Some(Progress::NotStarted),
             "failed" => history.progress = Some(Progress::Failed),
             "lost-state" => history.progress = Some(Progress::Unsaved),
+            "killed" => history.progress = Some(Progress::Interrupted),
+            "unconfirmed" => facts.is_confirmed_live = Some(false),
+            "withdrawn" => facts.destroys_are_wanted = Some(false),
             "superseded" => history.is_superseded = true,
             "other-unfinished" => history.other_apply_is_unfinished = true,
             "serial" => stack.stale_by.push(StaleKind::Serial),
@@ -180,6 +252,10 @@ mod tests {
             ("applied serial", Stops(AlreadyApplied)),
             ("superseded", Stops(AlreadyApplied)),
             ("other-unfinished may-replan", Stops(OtherApplyIsUnfinished)),
+            ("applied unconfirmed", Stops(HistoryIsWrong)),
+            ("superseded unconfirmed", Stops(HistoryIsWrong)),
+            ("withdrawn", Stops(DestroyIsWithdrawn)),
+            ("killed", Stops(TriedBefore)),
             ("started", Stops(TriedBefore)),
             ("failed", Stops(TriedBefore)),
             ("lost-state", Stops(TriedBefore)),
@@ -215,6 +291,7 @@ mod tests {
             Facts { stack: None, ..clean() },
             Facts { verdict: None, ..clean() },
             Facts { has_drifted: None, ..clean() },
+            Facts { destroys_are_wanted: None, ..clean() },
         ] {
             assert_eq!(decide(&facts), Undecided, "{facts:?}");
         }

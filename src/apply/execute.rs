@@ -6,14 +6,15 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::applier::Applier;
-use super::progress::Progress;
+use super::journal::Note;
+use super::recorder;
 use crate::bundle::{Keys, PlanDir};
 use crate::console::Log;
 use crate::engine::{Attempt, Failure, PlanFile};
 use crate::paths::portable;
-use crate::plan::{MAX_BYTES, Plan, StateVersion, events};
+use crate::plan::{MAX_BYTES, Plan, StateContents, StateVersion, events};
 use crate::report::prose::code;
-use crate::report::{self, Applied, Diagnostic, Outcome, Severity};
+use crate::report::{self, Applied, Diagnostic, Outcome, Progress, Severity, UnsavedState};
 use crate::stack_run::planning;
 use crate::stack_run::prepare::PreparedStack;
 use crate::stack_run::prepare::other_stacks::EngineRun;
@@ -43,34 +44,58 @@ impl Execution<'_> {
         report.diagnostics.extend(warnings.iter().cloned());
         let may_change_state =
             self.state.exists() && self.applier.applies_without_changes(bundle)?;
+        let journal = &self.applier.journal;
+        let mut note = Note {
+            address: workdir
+                .state_address(self.applier.repo.root())?
+                .digest(&bundle.manifest.stack),
+            attempt: recorder::attempt(Progress::Applied, &report),
+            state: Some(self.state.clone()),
+        };
         if !report.has_changes() && !may_change_state {
-            // Another run has already made these changes. Dependent stacks check for this record.
-            if bundle.report.has_changes() {
-                self.applier.progress.record(bundle, Progress::Applied).await?;
+            // The stack is live as it is, perhaps because another run has made these changes.
+            if bundle.report.has_changes() || journal.recorder().is_some() {
+                journal.note(bundle, note).await?;
             }
             return Ok(report::Stack { applied: Some(Applied::default()), ..report });
         }
         let lock_wait = self.applier.repo.context.wait_limit()?;
         prepared.prepare_apply().await?;
-        self.applier.progress.record(bundle, Progress::Started).await?;
+        note.attempt.outcome = Progress::Started;
+        journal.note(bundle, Note { state: None, ..note.clone() }).await?;
         log.say(&format!("{} apply", workdir.program_name()));
         let progress = |address: &str, doing: &str| planning::progress(log, address, doing);
         let needs_variables =
             module.needs_variables_to_apply() || workdir.encrypts_by_environment();
         let mut attempt =
             workdir.apply(&self.file.path, self.plan, needs_variables, lock_wait, progress).await;
-        let unsaved = workdir.unsaved_state().map(|file| self.keep_unsaved_state(&file));
+        let (unsaved, message) =
+            workdir.unsaved_state().map(|file| self.keep_unsaved_state(&file)).unzip();
         let final_progress = match &attempt.result {
             _ if unsaved.is_some() => Progress::Unsaved,
             Ok(_) => Progress::Applied,
+            Err(_) if attempt.was_cut_short() => Progress::Interrupted,
             Err(_) if attempt.steps.is_empty() && self.plan.invocations.is_empty() => {
                 Progress::NotStarted
             }
             Err(_) => Progress::Failed,
         };
-        let recorded = self.applier.progress.record(bundle, final_progress).await;
-        if let Err(error) =
-            self.report_outcome(&mut attempt, final_progress, &mut report, reporter).await
+        let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
+        if final_progress.is_unfinished() {
+            note.attempt.lock_id = workdir.left_lock().await;
+        }
+        (note.attempt.outcome, note.attempt.unsaved) = (final_progress, unsaved);
+        note.state = (version.as_ref().ok().cloned().or(note.state))
+            .filter(|_| final_progress != Progress::NotStarted);
+        let lock = note.attempt.lock_id.as_ref().map(|id| {
+            let unlock = code(&format!("{} force-unlock {id}", workdir.program_name()));
+            Diagnostic::new(Severity::Error, format!("The state is still locked. To unlock it, run {unlock} in the stack's directory."))
+        });
+        let recorded = journal.note(bundle, note).await;
+        let read_back = (version, shown);
+        if let Err(error) = self
+            .report_outcome(&mut attempt, final_progress, read_back, &mut report, reporter)
+            .await
         {
             let outcome = if final_progress == Progress::Applied {
                 Outcome::Applied
@@ -90,8 +115,8 @@ impl Execution<'_> {
         {
             report.applied = Some(Applied::default());
         }
-        report.applied.iter_mut().for_each(|applied| applied.state_unsaved = unsaved.is_some());
-        report.diagnostics.extend(unsaved);
+        report.applied.iter_mut().for_each(|applied| applied.state_unsaved = message.is_some());
+        report.diagnostics.extend(message.into_iter().chain(lock));
         report.diagnostics.extend(recorded.err().as_ref().map(Diagnostic::from));
         Ok(report)
     }
@@ -100,11 +125,10 @@ impl Execution<'_> {
         &self,
         attempt: &mut Attempt,
         final_progress: Progress,
+        (version, shown): (Result<StateVersion>, Result<Vec<u8>>),
         report: &mut report::Stack,
         reporter: &mut Reporter<'_>,
     ) -> Result<()> {
-        let workdir = &self.restored.prepared.workdir;
-        let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
         let moved = version.as_ref().ok().filter(|now| *now != self.state);
         // Someone else changed the state after the freshness check, and the engine refused the
         // plan.
@@ -159,9 +183,12 @@ impl Execution<'_> {
 
     /// Saves an encrypted copy of `errored.tfstate`. The original stays, since the runner may be
     /// persistent and the run may have no key.
-    fn keep_unsaved_state(&self, file: &Path) -> Diagnostic {
+    fn keep_unsaved_state(&self, file: &Path) -> (UnsavedState, Diagnostic) {
         let manifest = &self.restored.bundle.manifest;
+        let mut unsaved = UnsavedState::default();
         let kept = files::read(file, MAX_BYTES).and_then(|state| {
+            unsaved.objects =
+                StateContents::parse(&files::decode_lossy(&state)).map(|contents| contents.digest);
             files::write_private(file, &state)?;
             PlanDir(self.applier.out.to_owned()).keep_state(
                 &manifest.stack,
@@ -170,10 +197,14 @@ impl Execution<'_> {
             )
         });
         let place = match kept {
-            Ok(path) => format!(
-                "An encrypted copy is in {}, which the Action uploads as the artifact `plangate-unsaved-state-…`. Decrypt it with `plangate unseal`",
-                code(&path.file_name().unwrap_or_default().to_string_lossy())
-            ),
+            Ok(path) => {
+                format!(
+                    "An encrypted copy is in {}, which the Action uploads as the artifact `plangate-unsaved-state-…`. Decrypt it with `plangate unseal`",
+                    code(unsaved.file.insert(
+                        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+                    ))
+                )
+            }
             Err(error) => format!(
                 "The state is in {}. plangate could not save an encrypted copy: {error:#}",
                 code(&portable(file.strip_prefix(self.applier.repo.root()).unwrap_or(file)))
@@ -182,6 +213,6 @@ impl Execution<'_> {
         let summary = format!(
             "The engine could not store the new state. {place}. Upload the state with your engine's `state push errored.tfstate` before anything else is planned or applied."
         );
-        Diagnostic::new(Severity::Error, summary)
+        (unsaved, Diagnostic::new(Severity::Error, summary))
     }
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::applier::Applier;
 use super::approval_source::ApprovalSource;
+use super::journal::Journal;
 use super::order;
-use super::progress::ProgressStore;
 use super::saved_plans::{self, PlanFilter};
 use crate::bundle::PlanDir;
 use crate::engine::Cancel;
@@ -25,8 +25,7 @@ pub async fn run(
     let applier = Applier {
         repo,
         approvals: ApprovalSource::Codes(approval_codes),
-        progress: ProgressStore::PlanDir(plan_dir),
-        queue: None,
+        journal: Journal::Receipts(plan_dir),
         plans_were_chosen: true,
         out,
         cancel,

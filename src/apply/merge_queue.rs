@@ -1,28 +1,17 @@
-//! What a merge from the queue needs before it is applied. Its plan covers the merges ahead of it
-//! too, and their runs start seconds before its own.
+//! Merges that come seconds after each other, as they do from a merge queue. Their runs start in any
+//! order, so a later one waits for the one ahead of it.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::progress::{Progress, ProgressStore};
-use crate::github::{Client, Run, State};
+use super::recorder::WAITS_FOR_RUNNING_APPLY;
+use crate::github::{Client, Run};
 use crate::pull_request::job::Job;
+use crate::record::runs::may_apply;
+use crate::repo::Repo;
 use crate::{console, poll};
-
-/// plangate waits for a running apply up to this multiple of `PLANGATE_WAIT`.
-const WAITS_FOR_RUNNING_APPLY: u32 = 30;
-
-/// What the applies of the merges before and after this one have done.
-pub struct Neighbours {
-    /// The stacks to which a later commit has been applied.
-    pub superseded: BTreeSet<String>,
-    /// The stacks whose apply for the previous merge, or for a later merge, is running or has
-    /// failed.
-    pub unfinished: BTreeSet<String>,
-}
 
 /// The run that set this commit's status, if it was a merge group's run.
 pub async fn run_for(client: &Client, commit: &str) -> Result<Option<Run>> {
@@ -32,17 +21,17 @@ pub async fn run_for(client: &Client, commit: &str) -> Result<Option<Run>> {
     Ok(Some(client.run(id).await?).filter(|run| run.is_for_group(commit)))
 }
 
-/// Waits until the apply of the commit `before` has ended, whether or not it succeeded.
-pub async fn await_turn(job: &Job<'_>, before: &str) -> Result<()> {
-    let (client, start, wait) = (&job.client, Instant::now(), job.context.wait_limit()?);
-    let apply_is_expected = run_for(client, before).await?.is_some();
+/// Waits until the apply of the commit `before` has ended, whether or not it succeeded. A run that
+/// is held for a reviewer is not waited for.
+pub async fn await_turn(job: &Job<'_>, repo: &Repo<'_>, before: &str) -> Result<()> {
+    let (start, wait) = (Instant::now(), job.context.wait_limit()?);
     let is_our_turn = async || {
-        let applies = client.apply_statuses(before).await?;
-        let pending = applies.iter().find(|status| status.state == State::Pending);
-        let limit = match pending.and_then(|status| status.run()) {
-            Some(run) if !client.run(run).await?.has_ended() => wait * WAITS_FOR_RUNNING_APPLY,
-            _ if applies.is_empty() && apply_is_expected => wait,
-            _ => Duration::ZERO,
+        let runs = job.client.runs_of(before).await?;
+        let applies: Vec<_> = runs.iter().filter(|run| may_apply(repo, run)).collect();
+        let limit = match applies.iter().find(|run| !run.has_ended() && !run.is_held()) {
+            Some(_) => wait * WAITS_FOR_RUNNING_APPLY,
+            None if applies.is_empty() && runs.iter().any(|run| run.is_for_group(before)) => wait,
+            None => Duration::ZERO,
         };
         if start.elapsed() >= limit {
             return Ok(Some(()));
@@ -54,31 +43,4 @@ pub async fn await_turn(job: &Job<'_>, before: &str) -> Result<()> {
     };
     let pauses = poll::growing_pauses(Duration::from_secs(30), wait * WAITS_FOR_RUNNING_APPLY);
     poll::until_some(pauses, &job.cancel, is_our_turn).await.map(drop)
-}
-
-impl Neighbours {
-    /// `later` are commits of the default branch that came after this merge.
-    pub async fn new(
-        client: &Client,
-        stacks: &[&String],
-        before: &str,
-        later: &BTreeSet<&str>,
-    ) -> Result<Self> {
-        let mut neighbours = Self { superseded: BTreeSet::new(), unfinished: BTreeSet::new() };
-        for commit in later.iter().chain([&before]) {
-            let progress = ProgressStore::on_commit(client, commit, None);
-            for stack in stacks {
-                match progress.for_stack(stack).await? {
-                    Some(Progress::Applied) if *commit != before => {
-                        neighbours.superseded.insert((*stack).clone())
-                    }
-                    Some(Progress::Started | Progress::Failed | Progress::Unsaved) => {
-                        neighbours.unfinished.insert((*stack).clone())
-                    }
-                    Some(Progress::Applied | Progress::NotStarted) | None => false,
-                };
-            }
-        }
-        Ok(neighbours)
-    }
 }

@@ -1,11 +1,11 @@
 //! Applies several stacks, each after its dependencies. A stack that is not applied holds back only
 //! the stacks that depend on it.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::applier::Applier;
 use super::one_stack;
-use super::progress::Progress;
+use super::recorder::Overtaken;
 use super::saved_plans::SavedPlans;
 use crate::bundle::Bundle;
 use crate::order::Order;
@@ -28,14 +28,14 @@ pub async fn apply_all(applier: &Applier<'_>, plans: SavedPlans) -> Result<Repor
         let dir = bundle.as_ref().map_or(".", |bundle| &bundle.manifest.dir);
         let mut reporter = Reporter::new(repo, &name, dir);
         let applied = async {
-            let bundle = bundle?;
-            let mut held = order.held_by(&bundle, &done);
-            let mut outputs_may_differ = order.may_read_new_outputs(&bundle, &done);
+            let bundle = bundle.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+            let mut held = order.held_by(bundle, &done);
+            let mut outputs_may_differ = order.may_read_new_outputs(bundle, &done);
             // Another job applies these stacks, and must have finished them before this stack is
             // applied.
             for other in unchosen.iter().filter(|other| order.comes_after(&name, other)) {
                 outputs_may_differ = true;
-                if applier.progress.for_stack(other).await? != Some(Progress::Applied) {
+                if !applier.journal.is_applied(other).await? {
                     held = held.or(Some(Held { by: other.clone(), verdict: Verdict::Error }));
                 }
             }
@@ -43,9 +43,20 @@ pub async fn apply_all(applier: &Applier<'_>, plans: SavedPlans) -> Result<Repor
                 return Ok(held_back(&bundle.report, held, &done));
             }
             let worker = Worker { plugin_cache: plugin_cache.clone(), ..Worker::alone(&name) };
-            one_stack::apply(applier, &bundle, outputs_may_differ, &worker, &mut reporter).await
+            let mut apply = async || {
+                one_stack::apply(applier, bundle, outputs_may_differ, &worker, &mut reporter).await
+            };
+            match apply().await {
+                // The second time, this job waits for the one that came first.
+                Err(error) if error.is::<Overtaken>() => apply().await,
+                applied => applied,
+            }
         };
         let mut applied = applied.await.unwrap_or_else(|error| reporter.failure(&error));
+        if let Some(recorder) = applier.journal.recorder() {
+            let concluded = recorder.conclude_stack(bundle.as_ref().ok(), &applied);
+            applied.diagnostics.extend(concluded.err().as_ref().map(Diagnostic::from));
+        }
         applied.decide();
         done.push(applied);
     }

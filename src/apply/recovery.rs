@@ -8,8 +8,10 @@ use anyhow::{Context, Result, bail, ensure};
 use super::announce::Announcer;
 use super::applier::Applier;
 use super::approval_source::ApprovalSource;
+use super::decide::Source;
+use super::journal::Journal;
 use super::order;
-use super::progress::ProgressStore;
+use super::recorder::{Recorder, Subject};
 use super::saved_plans::{self, PlanFilter, SavedPlans};
 use crate::bundle::Artifact;
 use crate::context::{CommentEvent, Trigger};
@@ -19,6 +21,7 @@ use crate::policy::command::Command;
 use crate::pull_request::approvals::Approvals;
 use crate::pull_request::job::{self, Job};
 use crate::pull_request::{artifacts, replies};
+use crate::record::Store;
 use crate::repo::{Repo, RepoOrError};
 use crate::report::{self, Approval, Origin, Report, Verdict};
 
@@ -80,11 +83,18 @@ impl Request<'_> {
         let &Self { job, repo, fingerprint, filter, out } = self;
         let FoundPlan { run, origin, report: planned, plans } = found;
         let run_url = &job.workflow.run_url;
+        let (commit, store) = (&origin.commit, Store::open(repo).await?);
+        let subject = Subject {
+            commit,
+            before: commit,
+            pull_request: origin.pull_request,
+            source: Source::Recovery,
+        };
+        let recorder = Recorder::new(job, repo, &store, subject);
         let applier = Applier {
             repo,
             approvals: ApprovalSource::Fingerprint(approvals),
-            progress: ProgressStore::on_commit(&job.client, &origin.commit, run_url.as_deref()),
-            queue: None,
+            journal: Journal::Record(&recorder),
             // A run by hand plans every stack, and is meant for those that have changes, if any has.
             plans_were_chosen: origin.pull_request.is_some()
                 || !planned.stacks.iter().any(report::Stack::has_changes),
@@ -93,6 +103,7 @@ impl Request<'_> {
         };
         let mut report =
             order::apply_all(&applier, plans.narrowed(repo, &planned, filter)?).await?;
+        recorder.conclude(&mut report).await;
         report.origin = Some(Origin {
             pull_request: job.trigger.pull_number(),
             run_url: run_url.clone(),

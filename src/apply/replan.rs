@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::applier::Applier;
+use super::decide::{Decision, decide_on_destroys};
 use super::execute::Execution;
-use crate::console::Log;
+use super::tip_plan::TipPlanner;
 use crate::engine;
 use crate::freshness::{self, drift::Blocking, replanned::Replanned, reviewed::Comparison};
 use crate::plan::Plan;
@@ -12,17 +12,15 @@ use crate::report::prose::{code, listed};
 use crate::report::{self, Diagnostic, Severity, Verdict};
 use crate::stack_run::planning::{self, NewPlan};
 use crate::stack_run::reporter::Reporter;
-use crate::stack_run::restore::RestoredPlan;
 
 /// `reviewed` is the saved plan, which policy allows, and `report` is its report.
 pub async fn run(
-    applier: &Applier<'_>,
-    restored: &RestoredPlan<'_>,
+    tip: &TipPlanner<'_>,
     reviewed: &Plan<'_>,
     mut report: report::Stack,
-    log: &Log,
     reporter: &mut Reporter<'_>,
 ) -> Result<report::Stack> {
+    let (applier, restored, log) = (tip.applier, tip.restored, &tip.worker.log);
     log.say("the plan is stale, so plangate is planning again");
     let NewPlan { file, json, state, state_now, plan_mode, engine_messages, warnings, .. } =
         planning::make_plan(&restored.prepared, log, reporter).await?;
@@ -43,7 +41,7 @@ pub async fn run(
         plan: &plan,
         report: &new,
         drifted: &restored.drifted(reviewed, &plan, Blocking::Conflicting).await?,
-        may_finish: applier.queue.is_some(),
+        may_finish: applier.is_for_queue(),
     };
     let unreviewed = replanned.unreviewed(&reporter.redactor(&[reviewed, &plan])?)?;
     if !unreviewed.is_empty() {
@@ -57,6 +55,11 @@ pub async fn run(
     }
     new.decide();
     if new.verdict != Verdict::Pass {
+        return Ok(new);
+    }
+    let withdrawn = tip.withdrawn(&plan, reporter).await?;
+    if decide_on_destroys(Some(withdrawn.is_none())) != Decision::Apply {
+        new.freshness.add(withdrawn);
         return Ok(new);
     }
     let mut new = Execution { applier, restored, file: &file, plan: &plan, state: &state }

@@ -18,6 +18,7 @@ pub use self::seal::Keys;
 use crate::digest;
 use crate::freshness::{Snapshot, Sources};
 use crate::paths::LOCK_FILE;
+use crate::policy::StateFinding;
 use crate::report::{self, Origin};
 use crate::unzip::Members;
 
@@ -64,6 +65,14 @@ pub struct Manifest {
     /// The plan was made with Terragrunt's `mock_outputs`.
     #[serde(default)]
     pub mocked: bool,
+    /// The digest of the state's address, by which the record finds the stack.
+    #[serde(default)]
+    pub state_address: Option<String>,
+    #[serde(default)]
+    pub state_findings: Vec<StateFinding>,
+    /// The id of the last attempt that had changed the stack when the plan was made.
+    #[serde(default)]
+    pub last_attempt: Option<String>,
     #[serde(flatten)]
     pub snapshot: Snapshot,
     pub sources: Sources,

@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use crate::commands::{action, apply, check, drift, init, keys, plan, publish, stacks, verify};
+use crate::commands::{
+    action, apply, check, drift, init, keys, plan, publish, stacks, status, verify,
+};
 use crate::context::GlobalOptions;
 
 const AFTER_HELP: &str = "Example:\n  plangate plan envs/prod\n\n\
@@ -64,6 +66,9 @@ pub enum Command {
     /// List the stacks, or those that a change affects
     #[command(after_help = "Example:\n  plangate stacks --changed-since origin/main")]
     Stacks(stacks::Args),
+    /// Show what is live in each stack, and what is merged but not live
+    #[command(after_help = "Example:\n  plangate status --stack envs/prod --history")]
+    Status(status::Args),
     /// Write the workflows and a configuration for this repository, overwriting nothing
     #[command(after_help = "Example:\n  plangate init --solo --action acme/plangate@main")]
     Init(init::Args),

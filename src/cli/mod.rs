@@ -10,7 +10,9 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
 use crate::commands::output::{Exit, Output};
-use crate::commands::{action, apply, check, drift, init, keys, plan, publish, stacks, verify};
+use crate::commands::{
+    action, apply, check, drift, init, keys, plan, publish, stacks, status, verify,
+};
 use crate::github::runner;
 use crate::{config, console};
 
@@ -42,6 +44,7 @@ async fn run_command(Cli { command, options, .. }: &Cli) -> Result<Output> {
         Command::Publish(args) => publish::run(args, options).await?,
         Command::Drift(args) => drift::run(args, options).await,
         Command::Stacks(args) => stacks::run(args, options)?,
+        Command::Status(args) => status::run(args, options).await?,
         Command::Init(args) => init::run(args, options).await?,
         Command::Completions { shell } => Output::Text(completions(*shell)),
         Command::Schema => Output::Text(config::schema()?),

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::args::{Cli, Format};
 use crate::commands::output::{Exit, Output, ReportOutput};
 use crate::render::markdown;
-use crate::report::{Listing, Report};
+use crate::report::{Listing, Overview, Report};
 use crate::{console, render};
 
 const CANNOT_PRINT: &str = "cannot write the result to standard output";
@@ -16,6 +16,7 @@ pub fn output(output: Output, cli: &Cli) -> Result<Exit> {
         Output::Nothing => return Ok(Exit::Passed),
         Output::Text(text) => text,
         Output::Listing(listing) => listing_as(cli.format, &listing)?,
+        Output::Overview(overview) => overview_as(cli.format, &overview)?,
     };
     console::result(&text).context(CANNOT_PRINT).map(|()| Exit::Passed)
 }
@@ -26,6 +27,17 @@ fn listing_as(format: Format, listing: &Listing) -> Result<String> {
         Format::Markdown => Ok(render::listing::markdown(listing)),
         Format::Json => render::json(listing),
         Format::Sarif => bail!("a list of stacks has no findings for SARIF; use `--format json`"),
+    }
+}
+
+fn overview_as(format: Format, overview: &Overview) -> Result<String> {
+    match format {
+        Format::Text => Ok(render::overview::text(overview)),
+        Format::Markdown => Ok(render::overview::markdown(overview)),
+        Format::Json => render::json(overview),
+        Format::Sarif => {
+            bail!("the status of the stacks has no findings for SARIF; use `--format json`")
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use crate::report::{self, Freshness, Question, Report};
 use crate::stack::Stack;
 use crate::stack_run::prepare::{PreparedStack, Setup, other_stacks};
 use crate::stack_run::reporter::{self, Reporter};
+use crate::stack_run::state_checks;
 use crate::{files, freshness};
 
 #[derive(clap::Args)]
@@ -67,6 +68,7 @@ async fn check(args: &Args, repo: &Repo<'_>) -> Result<report::Stack> {
         let readable = saved.as_ref().and_then(Saved::readable);
         let plan_mode = readable.map_or_else(PlanMode::default, reporter::plan_mode_in_file);
         let warnings = other_stacks::add_secret_outputs_offline(&stack.dir, &plan, &mut reporter)?;
+        reporter.state_findings = state_checks::in_code(repo, &stack)?;
         let mut report = reporter.evaluate_plan(&plan, plan_mode, &[]).await?;
         report.diagnostics.extend(warnings);
         Ok(report::Stack { freshness, ..report })

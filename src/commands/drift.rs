@@ -5,14 +5,18 @@ use anyhow::{Context as _, Result};
 use super::output::Output;
 use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
+use crate::github::runner;
 use crate::pull_request::job::{self, Job};
 use crate::pull_request::{drift_issues, mark_stale};
+use crate::record::{Store, overview};
 use crate::repo::{Repo, StackFilter};
 use crate::report::{Question, Report};
 use crate::stack::Stack;
 use crate::stack_run::drift::DriftCheck;
 use crate::stack_run::pool::Pool;
+use crate::stack_run::state_checks::{self, StateChecks};
 use crate::stack_run::worker::Worker;
+use crate::{git, render};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +27,7 @@ pub struct Args {
     /// Report every difference from the state, including those that an apply would not revert
     #[arg(long)]
     pub refresh_only: bool,
-    /// Open or update a GitHub issue for each stack that has drifted, and mark pull requests whose
+    /// Open or update a GitHub issue for each stack that has drifted or is not live, and mark pull requests whose
     /// plans are stale
     #[arg(long)]
     pub publish: bool,
@@ -42,14 +46,37 @@ async fn check_and_publish(args: &Args, options: &GlobalOptions) -> Result<Outpu
     }
     let job = args.publish.then(|| Job::connect(&context, &cancel)).transpose()?;
     repo.tree.refuse_committed_terraform_dir()?;
-    let check = DriftCheck { repo: &repo, refresh_only: args.refresh_only, cancel: &cancel };
+    let stacks = repo.stacks().matching(&args.stacks)?;
+    // The record is about the default branch alone.
+    let is_deployed =
+        context.workflow().is_ok_and(|workflow| workflow.require_default_branch().is_ok());
+    let store = state_checks::record_for(&repo, if is_deployed { &stacks } else { &[] }).await?;
+    let checks = &StateChecks::new(&repo, store.as_ref(), &args.stacks);
+    let check =
+        DriftCheck { repo: &repo, refresh_only: args.refresh_only, checks, cancel: &cancel };
     let check_stack = async |stack: &Stack, worker: &Worker| check.check_stack(stack, worker).await;
-    let checked = args.pool.run(&repo, &repo.stacks().matching(&args.stacks)?, check_stack).await?;
+    let checked = args.pool.run(&repo, &stacks, check_stack).await?;
     let mut report = Report::new(Question::Drift, checked);
     if let Some(job) = &job {
+        if let Some(store) = &store {
+            let added =
+                add_status_to_summary(&repo, store, &stacks, args.stacks.takes_every_stack()).await;
+            report.record(added.context("cannot add the status of the stacks to the job summary"));
+        }
         publish(job, &repo, &mut report).await;
     }
     Ok(Output::report(report, None))
+}
+
+async fn add_status_to_summary(
+    repo: &Repo<'_>,
+    store: &Store,
+    stacks: &[Stack],
+    all: bool,
+) -> Result<()> {
+    let (tip, _) = git::with_parents(repo.root(), "HEAD")?;
+    let overview = overview::read(repo, store, stacks, &tip, all).await?;
+    runner::add_summary(&(render::overview::markdown(&overview) + "\n"))
 }
 
 async fn publish(job: &Job<'_>, repo: &Repo<'_>, report: &mut Report) {

@@ -10,4 +10,5 @@ pub mod output;
 pub mod plan;
 pub mod publish;
 pub mod stacks;
+pub mod status;
 pub mod verify;

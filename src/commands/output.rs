@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use crate::render::markdown::Template;
-use crate::report::{Listing, Question, Report, Verdict};
+use crate::report::{Listing, Overview, Question, Report, Verdict};
 
 pub enum Output {
     Nothing,
     Text(String),
     Listing(Listing),
+    Overview(Overview),
     Report(Box<ReportOutput>),
 }
 

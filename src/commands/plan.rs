@@ -18,6 +18,7 @@ use crate::report::{Question, Report};
 use crate::stack::Stack;
 use crate::stack_run::plan::Planner;
 use crate::stack_run::pool::Pool;
+use crate::stack_run::state_checks::{self, StateChecks};
 use crate::stack_run::worker::Worker;
 use crate::{console, render};
 
@@ -82,7 +83,6 @@ async fn plan_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output
 async fn plan(args: &Args, repo: &Repo<'_>, plan_dir: &PlanDir, cancel: &Cancel) -> Result<Report> {
     repo.tree.refuse_committed_terraform_dir()?;
     let (origin, keys) = (repo.context.origin(), Keys::from_environment()?);
-    let planner = Planner { repo, engine_args: &args.engine_args, plan_dir, origin, keys, cancel };
     let mut stacks = repo.stacks().matching(&args.stacks)?;
     let engine_args = Arguments::new(&[], &args.engine_args)?;
     let no_stack_is_named = !args.stacks.names_a_stack() && !args.changes.all;
@@ -93,6 +93,10 @@ async fn plan(args: &Args, repo: &Repo<'_>, plan_dir: &PlanDir, cancel: &Cancel)
     } else if no_stack_is_named {
         recovery_plan::narrow(repo, &mut stacks, cancel).await?;
     }
+    let store = state_checks::record_for(repo, &stacks).await?;
+    let checks = &StateChecks::new(repo, store.as_ref(), &args.stacks);
+    let planner =
+        Planner { repo, engine_args: &args.engine_args, plan_dir, origin, keys, checks, cancel };
     let plan_stack = async |stack: &Stack, worker: &Worker| planner.plan_stack(stack, worker).await;
     let mut entries = args.pool.run(repo, &stacks, plan_stack).await?;
     entries.extend(coverage::repository_entry(repo, !stacks.is_empty()));

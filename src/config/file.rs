@@ -86,8 +86,8 @@ pub struct StackConfig {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    /// The effects for destroys, replacements, forgets and provider actions that no `allow` rule
-    /// matches. Default: `approve` for each.
+    /// The effects of the built-in rules. Default: `deny` for `state-shared` and `state-not-kept`,
+    /// and `approve` for the others.
     pub defaults: Defaults,
     /// Rules that give an effect to the changes that they match. Default: none.
     pub rules: Vec<Rule>,
@@ -183,7 +183,7 @@ pub struct Waiver {
     #[schemars(with = "String")]
     pub rule: Spanned<String>,
     /// The addresses of the resources to exempt. `*` is the wildcard. Required, except that a
-    /// waiver for a limit or for `conftest` must leave it out.
+    /// waiver for a limit, for `conftest` or for a rule about the state must leave it out.
     #[schemars(with = "Option<String>")]
     pub address: Option<Spanned<String>>,
     /// The names of the stacks in which the waiver applies. `*` is the wildcard. Default: every

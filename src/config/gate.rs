@@ -15,6 +15,7 @@ use crate::policy::approval::{Approver, Approvers};
 use crate::policy::{self, Condition, Limit, Policy, Rule, Waiver};
 use crate::report::Effect;
 use crate::report::prose::{code, suggestion};
+use crate::report::rule::StateRule;
 
 pub fn policy(written: &file::Policy) -> Result<Policy> {
     let mut ids: BTreeMap<&str, &Spanned<String>> = BTreeMap::new();
@@ -39,7 +40,11 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
             earlier.unwrap_or_default()
         );
     }
-    let known: Vec<_> = ids.into_keys().chain(policy::waivable()).collect();
+    let known: Vec<_> = ids
+        .into_keys()
+        .chain(policy::waivable())
+        .chain(StateRule::ALL.map(StateRule::id))
+        .collect();
     Ok(Policy {
         defaults: written.defaults,
         rules: written.rules.iter().map(rule).collect::<Result<_>>()?,
@@ -47,7 +52,7 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
         waivers: written
             .waivers
             .iter()
-            .map(|one| waiver(one, &known, &written.limits))
+            .map(|one| waiver(one, &known, written))
             .collect::<Result<_>>()?,
     })
 }
@@ -151,7 +156,7 @@ fn limit(written: &file::Limit) -> Result<Limit> {
     })
 }
 
-fn waiver(written: &file::Waiver, known: &[&str], limits: &[file::Limit]) -> Result<Waiver> {
+fn waiver(written: &file::Waiver, known: &[&str], all: &file::Policy) -> Result<Waiver> {
     let file::Waiver { rule, address, stacks, reason, expires } = written;
     let (name, at) = (rule.value.as_str(), place(rule));
     ensure!(
@@ -160,8 +165,11 @@ fn waiver(written: &file::Waiver, known: &[&str], limits: &[file::Limit]) -> Res
         code(name),
         suggestion(name, known)
     );
-    let is_about_a_stack =
-        name == policy::CONFTEST || limits.iter().any(|limit| limit.id.value == name);
+    // A team's own rule may have the id of a rule about the state. Its waiver has an address.
+    let is_for_own_rule = address.is_some() && all.rules.iter().any(|rule| rule.id.value == name);
+    let is_about_a_stack = name == policy::CONFTEST
+        || all.limits.iter().any(|limit| limit.id.value == name)
+        || (StateRule::ALL.map(StateRule::id).contains(&name) && !is_for_own_rule);
     ensure!(
         is_about_a_stack || address.is_some(),
         "{at}: the waiver needs an `address`; `\"*\"` is every resource"

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Failure, Flavor, Workdir, arguments};
 use crate::plan::Plan;
-use crate::plan::events::{Diagnostic, Event, Step};
+use crate::plan::events::{Diagnostic, Event, Stage, Step};
 
 pub struct Attempt {
     pub steps: Vec<Step>,
@@ -20,6 +20,14 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// The engine may have made changes that the state does not show.
+    pub fn was_cut_short(&self) -> bool {
+        let failure = self.result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
+        // Terragrunt exits as usual when its engine is killed, but the engine's steps never end.
+        let started = self.steps.iter().filter(|step| step.stage == Stage::Started).count();
+        failure.is_some_and(|failure| failure.was_killed || started * 2 > self.steps.len())
+    }
+
     /// The engine failed before it got to the plan's content, as it does for a stale plan.
     pub fn was_refused(&self) -> bool {
         let failure = self.result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
@@ -68,6 +76,21 @@ impl Workdir {
         });
         let result = result.await;
         Attempt { steps, outputs_read, result, has_accepted_plan }
+    }
+
+    /// The id of a lock that an apply has left on the state. Only a command that takes the lock is
+    /// told who has it. The id goes into advice, and no decision rests on it.
+    pub async fn left_lock(&self) -> Option<String> {
+        let mut command = self.command(&["plan"], Some(&self.workspace));
+        command.args(self.arguments.variables()).args(["-input=false", "-no-color", "-json"]);
+        command.args(["-refresh=false", "-lock=true", "-lock-timeout=0s"]);
+        let error = self.run_with_events("plan", command, drop).await.err()?;
+        let diagnostics = &error.downcast_ref::<Failure>()?.diagnostics;
+        let lock = diagnostics.iter().find(|one| one.detail.contains("OperationTypeApply"))?;
+        let id = lock.detail.split_once("Lock Info:")?.1.split_once("ID:")?.1;
+        let is_plain =
+            |id: &&str| id.chars().all(|c| c.is_ascii_alphanumeric() || "-_/".contains(c));
+        id.split_whitespace().next().filter(is_plain).map(str::to_owned)
     }
 
     /// The file in which the engine has left a state that it could not store.

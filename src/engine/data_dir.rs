@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 
 use super::Workdir;
 use crate::freshness::Backend;
+use crate::paths::portable;
+use crate::state_address::{BackendSettings, StateAddress};
 use crate::{digest, files};
 
 /// The file in the data directory that `workspace select` writes.
@@ -72,6 +74,20 @@ impl Workdir {
 
     /// The backend that the directory is initialised for.
     pub fn backend(&self) -> Result<Backend> {
+        let BackendSettings { kind, settings } = self.backend_settings()?;
+        let set = settings.into_iter().filter(|(_, value)| !value.is_null());
+        let settings =
+            set.map(|(name, value)| (name, digest::of_parts([value.to_string()]))).collect();
+        Ok(Backend { kind, settings })
+    }
+
+    /// Where the initialised directory keeps its state. `root` is the repository's root.
+    pub fn state_address(&self, root: &Path) -> Result<StateAddress> {
+        let dir = self.code_dir().strip_prefix(root).unwrap_or(self.code_dir());
+        Ok(self.backend_settings()?.address(&self.workspace, root, &portable(dir)))
+    }
+
+    fn backend_settings(&self) -> Result<BackendSettings> {
         #[derive(Default, Deserialize)]
         struct Initialised {
             backend: Option<Settings>,
@@ -81,15 +97,12 @@ impl Workdir {
             #[serde(rename = "type")]
             kind: String,
             #[serde(default)]
-            config: BTreeMap<String, serde_json::Value>,
+            config: serde_json::Map<String, serde_json::Value>,
         }
-        let initialised: Initialised = self.read_data("terraform.tfstate")?;
-        let local = || Settings { kind: "local".to_owned(), config: BTreeMap::new() };
-        let Settings { kind, config } = initialised.backend.unwrap_or_else(local);
-        let set = config.into_iter().filter(|(_, value)| !value.is_null());
-        let settings =
-            set.map(|(name, value)| (name, digest::of_parts([value.to_string()]))).collect();
-        Ok(Backend { kind, settings })
+        let Initialised { backend } = self.read_data("terraform.tfstate")?;
+        Ok(backend.map_or_else(BackendSettings::local, |Settings { kind, config }| {
+            BackendSettings { kind, settings: config }
+        }))
     }
 
     /// The directory of each module that `init` installed, by the names of its calls.

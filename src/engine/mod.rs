@@ -6,6 +6,7 @@ mod arguments;
 mod cancel;
 mod command_line;
 mod data_dir;
+mod detached;
 mod flavor;
 mod init;
 mod locate;
@@ -21,6 +22,7 @@ pub use apply::Attempt;
 pub use arguments::Arguments;
 pub use cancel::Cancel;
 pub use data_dir::{data_dir, plugin_cache, selected_workspace, selects_state};
+pub use detached::wait_for_orphans;
 pub use flavor::Flavor;
 pub use init::Init;
 pub use locate::Engine;
@@ -42,6 +44,8 @@ pub struct Failure {
     pub diagnostics: Vec<Diagnostic>,
     /// The JSON of what a failed `plan` still saved.
     pub partial_plan: Option<String>,
+    /// The engine was killed or has crashed, and did not end by itself.
+    was_killed: bool,
 }
 
 impl std::fmt::Debug for Failure {

@@ -3,6 +3,7 @@
 //! A killed engine, a second signal or a closed pipe can each strand the state lock and lose state.
 //! So both pipes are drained, and a cancellation is passed on as exactly one interrupt.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::Cancel;
+use super::{Cancel, detached};
 use crate::plan::MAX_BYTES;
 
 /// With these, code under review could write the job's outputs, environment and artifacts.
@@ -68,8 +69,25 @@ pub fn command(program: &Path) -> Command {
     command
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// The process may die with plangate.
+    Attached,
+    /// The process runs to its end even if plangate is killed.
+    Detached,
+}
+
 /// `keep` sees each line of stdout as it comes, and says whether [`Output`] should hold it.
 pub async fn run(
+    command: Command,
+    cancel: &Cancel,
+    keep: impl FnMut(&[u8]) -> bool,
+) -> Result<Output> {
+    run_as(Lifetime::Attached, command, cancel, keep).await
+}
+
+pub async fn run_as(
+    lifetime: Lifetime,
     mut command: Command,
     cancel: &Cancel,
     keep: impl FnMut(&[u8]) -> bool,
@@ -77,10 +95,28 @@ pub async fn run(
     ensure!(!cancel.is_requested(), CANCELLED);
     let program = Path::new(command.as_std().get_program()).display().to_string();
     tracing::debug!(dir = ?command.as_std().get_current_dir(), "running {program} {}", loggable_arguments(&command));
+    let files =
+        (lifetime == Lifetime::Detached).then(|| detached::redirect(&mut command)).transpose()?;
     let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
-    let (out, err) = (child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let status = {
+    let status = if let Some([out_file, err_file]) = files {
+        let [out, err] = [(); 2].map(|()| tokio::io::duplex(1 << 16));
+        let has_ended = Cell::new(false);
+        let ended = async {
+            let status = wait(&mut child, cancel).await;
+            has_ended.set(true);
+            status
+        };
+        tokio::join!(
+            ended,
+            out_file.follow(out.0, &has_ended),
+            err_file.follow(err.0, &has_ended),
+            drain(Some(out.1), &mut stdout, keep),
+            drain(Some(err.1), &mut stderr, |_| true),
+        )
+        .0
+    } else {
+        let (out, err) = (child.stdout.take(), child.stderr.take());
         let drained = async {
             tokio::join!(drain(out, &mut stdout, keep), drain(err, &mut stderr, |_| true))
         };
@@ -94,7 +130,9 @@ pub async fn run(
             }
         }
     };
-    ensure!(!cancel.is_requested(), CANCELLED);
+    // An engine that a signal has killed did not stop cleanly, whether or not the run was cancelled.
+    let was_killed = status.as_ref().is_ok_and(|status| status.code().is_none());
+    ensure!(!cancel.is_requested() || (was_killed && lifetime == Lifetime::Detached), CANCELLED);
     ensure!(
         stdout.len() as u64 <= MAX_BYTES,
         "{program} printed more than the limit of {} MiB",

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use tokio::process::Command;
 
-use super::process::{self, Output};
+use super::process::{self, Lifetime, Output};
 use super::{Arguments, Cancel, Engine, Failure, Flavor, Terragrunt, remote_runs, terragrunt};
 use crate::files;
 use crate::plan::StateVersion;
@@ -94,7 +94,8 @@ impl Workdir {
             }
             false
         };
-        let output = self.run(command, keep).await?;
+        let lifetime = if name == "apply" { Lifetime::Detached } else { Lifetime::Attached };
+        let output = self.run_as(lifetime, command, keep).await?;
         // A wrapper script may have swallowed the exit code.
         if output.status.success() && !diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(diagnostics);
@@ -168,9 +169,19 @@ impl Workdir {
         command: Command,
         keep: impl FnMut(&[u8]) -> bool,
     ) -> Result<Output> {
-        let Some(unit) = &self.unit else { return process::run(command, &self.cancel, keep).await };
+        self.run_as(Lifetime::Attached, command, keep).await
+    }
+
+    async fn run_as(
+        &self,
+        lifetime: Lifetime,
+        command: Command,
+        keep: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Output> {
+        let running = process::run_as(lifetime, command, &self.cancel, keep);
+        let Some(unit) = &self.unit else { return running.await };
         let _turn = unit.turn.lock().await;
-        let mut output = process::run(command, &self.cancel, keep).await?;
+        let mut output = running.await?;
         unit.read_log(&mut output);
         Ok(output)
     }
@@ -195,6 +206,7 @@ impl Workdir {
         Failure {
             command: format!("{} {name}", self.program_name()),
             partial_plan: None,
+            was_killed: !matches!(output.status.code(), Some(0 | 1)),
             ending: output.status.to_string(),
             diagnostics,
         }

@@ -1,13 +1,12 @@
 //! Commits other than the checkout: fetching them, and reading their files.
 
 use std::collections::BTreeMap;
-use std::io::{Seek, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::remote::{Credentials, fetch, is_shallow};
-use super::{entries, git, paths, run};
+use super::remote::{Credentials, connected, fetch, is_shallow};
+use super::{batch_contents, entries, git, paths, run, run_with_input};
 
 pub struct Commit<'r> {
     root: &'r Path,
@@ -43,11 +42,7 @@ impl<'r> Commit<'r> {
 
     /// The paths that differ in `later`.
     pub fn changes_to(&self, later: &Self) -> Result<Vec<String>> {
-        if self.id == later.id {
-            Ok(Vec::new())
-        } else {
-            differing(self.root, &[&self.id, &later.id])
-        }
+        paths_between(self.root, &self.id, &later.id)
     }
 
     pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
@@ -70,12 +65,10 @@ impl<'r> Commit<'r> {
     /// Reads many files with one run of git. A file that this commit lacks is `None`.
     pub fn read_all(&self, paths: &[&String], limit: u64) -> Result<Vec<Option<Vec<u8>>>> {
         let is_here = |path: &&&String| self.files.contains_key(**path) && !path.contains('\n');
-        let mut asked =
-            tempfile::tempfile().context("cannot create a temporary file; check TMPDIR")?;
-        paths.iter().filter(is_here).try_for_each(|path| writeln!(asked, "{}:{path}", self.id))?;
-        let mut ask = |what| {
-            asked.rewind()?;
-            run(git(self.root).args(["cat-file", what]).stdin(asked.try_clone()?), "read files")
+        let asked: String =
+            paths.iter().filter(is_here).map(|path| format!("{}:{path}\n", self.id)).collect();
+        let ask = |what| {
+            run_with_input(git(self.root).args(["cat-file", what]), asked.as_bytes(), "read files")
         };
         let sizes = ask("--batch-check=%(objectsize)")?;
         let total: u64 = String::from_utf8_lossy(&sizes).lines().flat_map(str::parse::<u64>).sum();
@@ -86,14 +79,8 @@ impl<'r> Commit<'r> {
             limit >> 20
         );
         let printed = ask("--batch=%(objectsize)")?;
-        let mut rest = &printed[..];
-        let mut next = || {
-            let (head, body) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);
-            rest = body;
-            let size: usize = String::from_utf8_lossy(head).trim().parse().ok()?;
-            rest = body.get(size + 1..)?;
-            Some(body[..size].to_vec())
-        };
+        let mut contents = batch_contents(&printed);
+        let mut next = || contents.next()?.map(<[u8]>::to_vec);
         Ok(paths.iter().map(|path| is_here(&path).then(&mut next).flatten()).collect())
     }
 
@@ -112,10 +99,40 @@ impl<'r> Commit<'r> {
     }
 }
 
+/// A file of a commit that the checkout has. Returns `None` if it cannot be read.
+pub fn read_through_links(root: &Path, commit: &str, path: &str) -> Option<Vec<u8>> {
+    let mut read = git(root);
+    read.args(["cat-file", "--batch=%(objectsize)", "--follow-symlinks"]);
+    let printed = run_with_input(&mut read, format!("{commit}:{path}\n").as_bytes(), "read a file");
+    batch_contents(&printed.ok()?).next()?.map(<[u8]>::to_vec)
+}
+
+/// The paths that differ between two commits that the checkout has.
+pub fn paths_between(root: &Path, one: &str, other: &str) -> Result<Vec<String>> {
+    if one == other { Ok(Vec::new()) } else { differing(root, &[one, other]) }
+}
+
 /// A renamed file is listed under both its old and its new path.
 fn differing(root: &Path, commits: &[&str]) -> Result<Vec<String>> {
     let mut diff = git(root);
     diff.args(["diff", "--name-only", "--no-renames", "--no-ext-diff", "-z"]);
     diff.args(["--ignore-submodules=dirty", "--end-of-options"]).args(commits).arg("--");
     Ok(paths(&run(&mut diff, "compare two commits")?))
+}
+
+/// Checks `commit` out into the empty directory `dir`, as a worktree of the repository at `root`.
+pub fn check_out_elsewhere(
+    root: &Path,
+    commit: &str,
+    dir: &Path,
+    credentials: Option<&Credentials>,
+) -> Result<()> {
+    let mut add = connected(root, credentials);
+    add.args(["-c", "core.hooksPath=", "worktree", "add", "--quiet", "--detach"]);
+    run(add.arg(dir).arg(commit), "check out a commit")?;
+    // A stack that needs a submodule fails by itself, so any other submodule may be out of reach.
+    let mut update = connected(dir, credentials);
+    let _ =
+        run(update.args(["submodule", "update", "--init", "--recursive"]), "check out submodules");
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::remote::{Credentials, fetch, is_shallow};
-use super::{git, run};
+use super::{git, run, run_with_input};
 
 /// The first depth is nearly always enough, since a branch moves little during a run.
 const DEPTHS: [&str; 2] = ["--depth=100", "--unshallow"];
@@ -25,6 +25,42 @@ impl History<'_> {
     /// The merge base of two commits that `origin` has, or `None` if they have no common history.
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
         self.deepen_until(&[one, other], || merge_base_of(self.root, one, other))
+    }
+
+    /// The commits of a branch after `start` and up to `end` that change one of `paths`, newest
+    /// first, each with its subject. The checkout must have the history between the two.
+    pub fn changing(
+        &self,
+        start: &str,
+        end: &str,
+        paths: &[String],
+    ) -> Result<Vec<(String, String)>> {
+        let mut log = git(self.root);
+        log.args(["--literal-pathspecs", "log", "--first-parent", "--no-show-signature"]);
+        log.args(["--format=%H %s", "--end-of-options", &format!("{start}..{end}"), "--"]);
+        let printed = run(log.args(paths), "list commits")?;
+        let commit = |line: &str| {
+            line.split_once(' ').map(|(id, subject)| (id.to_owned(), subject.to_owned()))
+        };
+        Ok(String::from_utf8_lossy(&printed).lines().filter_map(commit).collect())
+    }
+
+    /// Fetches the commits that a shallow checkout lacks, without their history. It fails if `origin`
+    /// lacks one of them.
+    pub fn fetch_alone(&self, commits: &[&str]) -> Result<()> {
+        if commits.is_empty() || !is_shallow(self.root)? {
+            return Ok(());
+        }
+        let mut ask = git(self.root);
+        ask.args(["cat-file", "--batch-check=%(objecttype)"]);
+        let answers = run_with_input(&mut ask, commits.join("\n").as_bytes(), "find commits")?;
+        let answers = String::from_utf8_lossy(&answers);
+        let missing: Vec<_> =
+            answers.lines().filter_map(|line| line.strip_suffix(" missing")).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        fetch(self.root, Some("--depth=1"), &missing, self.credentials.as_ref())
     }
 
     fn deepen_until<T>(

@@ -2,16 +2,19 @@
 
 mod commit;
 mod history;
+mod ref_store;
 mod remote;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::commit::Commit;
+pub use self::commit::{Commit, check_out_elsewhere, paths_between, read_through_links};
 pub use self::history::{History, merge_base, with_parents};
+pub use self::ref_store::RefStore;
 pub use self::remote::{Credentials, remote_commit, repository_name};
 
 /// The nearest directory with a `.git`, which is a file in a worktree or a submodule.
@@ -75,6 +78,26 @@ fn git(root: &Path) -> Command {
     command.arg("-c").arg(format!("safe.directory={}", root.display()));
     command.current_dir(root).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
     command
+}
+
+fn run_with_input(command: &mut Command, input: &[u8], purpose: &str) -> Result<Vec<u8>> {
+    let mut file = tempfile::tempfile().context("cannot create a temporary file; check TMPDIR")?;
+    file.write_all(input)?;
+    file.rewind()?;
+    run(command.stdin(file), purpose)
+}
+
+/// Splits what `cat-file --batch=%(objectsize)` printed. An object that is missing is `None`.
+fn batch_contents(mut printed: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
+    std::iter::from_fn(move || {
+        let (head, body) = printed.split_at(printed.iter().position(|byte| *byte == b'\n')? + 1);
+        printed = body;
+        let Ok(size) = String::from_utf8_lossy(head).trim().parse::<usize>() else {
+            return Some(None);
+        };
+        printed = body.get(size + 1..)?;
+        Some(Some(&body[..size]))
+    })
 }
 
 fn run(command: &mut Command, purpose: &str) -> Result<Vec<u8>> {

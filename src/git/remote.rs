@@ -53,7 +53,7 @@ pub(super) fn fetch(
     run(&mut fetch, &format!("fetch {}", names.collect::<Vec<_>>().join(" and "))).map(drop)
 }
 
-fn connected(root: &Path, credentials: Option<&Credentials>) -> Command {
+pub(super) fn connected(root: &Path, credentials: Option<&Credentials>) -> Command {
     let mut command = git(root);
     command.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"]);
     if let Some(Credentials { server, header }) = credentials {

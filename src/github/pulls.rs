@@ -51,10 +51,6 @@ impl PullRequest {
         self.merged_at.is_some()
     }
 
-    pub fn is_merged_after(&self, other: &Self) -> bool {
-        self.merged_at > other.merged_at
-    }
-
     /// Until the pull request is merged, `merge_commit_sha` is the test merge, which is not
     /// returned.
     pub fn merge_commit(&self) -> Option<&str> {

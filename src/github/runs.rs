@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use http::Method;
 use serde::Deserialize;
 
+use super::client::segment;
 use super::exchange::{Refusal, Request, unless_refused};
 use super::people::User;
 use super::pulls::Repository;
@@ -69,6 +70,19 @@ impl Run {
         self.status.as_deref() == Some("completed")
     }
 
+    /// The run waits for a person or a timer, and may do so for days.
+    pub fn is_held(&self) -> bool {
+        self.status.as_deref() == Some("waiting")
+    }
+
+    pub fn is_for_push(&self) -> bool {
+        self.event == "push" && self.is_own()
+    }
+
+    pub fn workflow_file(&self) -> &str {
+        self.path.split('@').next().unwrap_or_default()
+    }
+
     /// On these events a run has that branch's own workflow and code.
     pub fn is_recovery_on(&self, branch: &str) -> bool {
         ["issue_comment", "workflow_dispatch"].contains(&self.event.as_str())
@@ -77,7 +91,7 @@ impl Run {
     }
 
     pub fn is_from_workflow(&self, workflows: &[String]) -> bool {
-        workflows.iter().any(|file| Some(file.as_str()) == self.path.split('@').next())
+        workflows.iter().any(|file| file == self.workflow_file())
     }
 
     /// Whether the run's code came from this repository, and not from a fork.
@@ -104,6 +118,24 @@ impl ListedArtifact {
 impl Client {
     pub async fn run(&self, id: u64) -> Result<Run> {
         self.send(&Request::get(self.path(&format!("actions/runs/{id}")), PERMISSION)).await?.json()
+    }
+
+    /// The newest hundred runs for a commit.
+    pub async fn runs_of(&self, commit: &str) -> Result<Vec<Run>> {
+        #[derive(Deserialize)]
+        struct Runs {
+            workflow_runs: Vec<Run>,
+        }
+        let path = self.path(&format!("actions/runs?head_sha={}&per_page=100", segment(commit)));
+        let Runs { mut workflow_runs } =
+            self.send(&Request::get(path, PERMISSION)).await?.json()?;
+        workflow_runs.retain(|run| run.head_sha == commit);
+        Ok(workflow_runs)
+    }
+
+    /// GitHub deletes old runs, and those have ended too.
+    pub async fn run_has_ended(&self, id: u64) -> Result<bool> {
+        Ok(unless_refused(self.run(id).await, &[404])?.is_none_or(|run| run.has_ended()))
     }
 
     pub async fn run_again(&self, run: &Run) -> Result<()> {

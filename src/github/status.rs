@@ -1,10 +1,7 @@
 //! The commit status that branch protection requires.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, ensure};
 use http::Method;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Client;
@@ -25,14 +22,12 @@ pub enum State {
     Error,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct Status {
     context: String,
     pub state: State,
     description: Option<String>,
     pub target_url: Option<String>,
-    #[serde(skip_serializing)]
-    created_at: Option<Timestamp>,
 }
 
 /// The status context of an apply run on all stacks, or on the stacks that `part` names.
@@ -56,13 +51,6 @@ fn fitted(part: &str) -> String {
     }
 }
 
-impl PartialEq for Status {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.context, self.state, &self.description, &self.target_url)
-            == (&other.context, other.state, &other.description, &other.target_url)
-    }
-}
-
 impl Status {
     pub fn new(state: State, description: &str, target_url: Option<&str>) -> Self {
         // GitHub answers 422 to a longer description, and to a character of four bytes.
@@ -77,7 +65,6 @@ impl Status {
             state,
             description: Some(kept.into_iter().collect()),
             target_url: target_url.map(str::to_owned),
-            created_at: None,
         }
     }
 
@@ -94,12 +81,8 @@ impl Status {
         self.description.as_deref().unwrap_or_default()
     }
 
-    pub fn is_under(&self, context: &str) -> bool {
+    fn is_under(&self, context: &str) -> bool {
         self.context.eq_ignore_ascii_case(context)
-    }
-
-    pub fn is_older_than(&self, time: Timestamp) -> bool {
-        self.created_at.is_some_and(|created| created < time)
     }
 
     /// The id of the workflow run that the status links to.
@@ -132,24 +115,8 @@ impl Client {
         Ok(all)
     }
 
-    /// The latest status of each apply run on the commit, whether it covers all stacks or only
-    /// some.
-    pub async fn apply_statuses(&self, commit: &str) -> Result<Vec<Status>> {
-        let (mut all, mut seen) = (self.all_statuses(commit).await?, BTreeSet::new());
-        all.retain(|status| {
-            status.context.split(':').next() == Some(APPLY_CONTEXT)
-                && seen.insert(status.context.clone())
-        });
-        Ok(all)
-    }
-
-    pub async fn all_statuses(&self, commit: &str) -> Result<Vec<Status>> {
+    async fn all_statuses(&self, commit: &str) -> Result<Vec<Status>> {
         self.list(&format!("commits/{}/statuses", checked(commit)?), PERMISSION).await
-    }
-
-    pub async fn newest_statuses(&self, commit: &str) -> Result<Vec<Status>> {
-        let path = self.path(&format!("commits/{}/statuses?per_page=100", checked(commit)?));
-        self.send(&Request::get(path, PERMISSION)).await?.json()
     }
 }
 

@@ -26,7 +26,7 @@ pub use action::{Action, Reason};
 pub use context::{Block, Configuration, PriorState};
 pub use saved::{Saved, SavedPlan};
 pub use schema::Schemas;
-pub use state::{StateVersion, outputs};
+pub use state::{StateContents, StateVersion, outputs};
 pub use value::Value;
 
 /// The largest plan, state or bundle that is read.
@@ -150,6 +150,19 @@ impl<'a> Plan<'a> {
     pub fn current_changes(&self) -> HashMap<&str, &Change<'a>> {
         let current = self.resources.iter().filter(|resource| resource.deposed.is_none());
         current.map(|resource| (resource.address.as_str(), &resource.change)).collect()
+    }
+
+    /// The addresses of the resources and the outputs that an apply would change in the state.
+    pub fn changed_addresses(&self) -> Vec<String> {
+        let changes = |one: &&Resource| {
+            one.mode == Mode::Managed
+                && (one.change.action != Action::NoOp
+                    || one.change.imports()
+                    || one.moved_from().is_some())
+        };
+        let resources = self.resources.iter().filter(changes).map(|one| one.address.clone());
+        let outputs = self.outputs.iter().filter(|(_, change)| change.action != Action::NoOp);
+        resources.chain(outputs.map(|(name, _)| format!("output.{name}"))).collect()
     }
 
     /// The drift of managed resources, without the entries that have no address.

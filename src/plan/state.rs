@@ -1,4 +1,4 @@
-//! The two fields of a state that tell one version of it from another.
+//! What tells one version of a state from another.
 
 mod earlier;
 pub mod outputs;
@@ -12,6 +12,60 @@ use serde::{Deserialize, Serialize};
 pub struct StateVersion {
     pub serial: u64,
     pub lineage: String,
+}
+
+/// Which objects a state has. It holds no attribute in clear.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StateContents {
+    pub objects: usize,
+    /// A digest of each object's address and id.
+    pub digest: String,
+}
+
+impl StateContents {
+    /// Returns `None` for an encrypted state, and for any other text that is no state.
+    pub fn parse(text: &str) -> Option<Self> {
+        use serde_json::Value;
+        #[derive(Deserialize)]
+        struct State {
+            resources: Vec<Resource>,
+        }
+        #[derive(Deserialize)]
+        struct Resource {
+            #[serde(default)]
+            module: String,
+            mode: String,
+            #[serde(rename = "type")]
+            kind: String,
+            name: String,
+            instances: Vec<Instance>,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Instance {
+            index_key: Value,
+            attributes: Attributes,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Attributes {
+            id: Value,
+        }
+        let State { resources } = serde_json::from_str(text).ok()?;
+        let mut objects = Vec::new();
+        for Resource { module, kind, name, instances, .. } in
+            resources.iter().filter(|one| one.mode == "managed")
+        {
+            // The id of a random value is often that value.
+            let has_public_id = !kind.starts_with("random_");
+            objects.extend(instances.iter().map(|Instance { index_key, attributes }| {
+                let id = if has_public_id { &attributes.id } else { &Value::Null };
+                format!("{module} {kind} {name} {index_key} {id}")
+            }));
+        }
+        objects.sort();
+        Some(Self { objects: objects.len(), digest: crate::digest::of_parts(objects) })
+    }
 }
 
 impl StateVersion {

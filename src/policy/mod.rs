@@ -9,6 +9,7 @@ mod matching;
 mod raw_finding;
 mod rego;
 mod rules;
+mod state_finding;
 mod subject;
 pub mod unused_rules;
 
@@ -19,6 +20,7 @@ pub use self::condition::Condition;
 pub use self::raw_finding::RawFinding;
 pub use self::rego::Rego;
 pub use self::rules::{Count, Defaults, Limit, Policy, Rule, Waiver};
+pub use self::state_finding::StateFinding;
 pub use self::subject::Verb;
 pub use crate::report::rule::{BROKEN_POLICY, CONFTEST, POLICY_CHANGE, STACK_VANISHED};
 
@@ -151,6 +153,13 @@ pub fn without_plan(found: Vec<RawFinding>) -> Option<Stack> {
     (!stack.findings.is_empty()).then(|| {
         with_approval_code(stack, ApprovalDigests { in_repository, ..ApprovalDigests::default() })
     })
+}
+
+/// Gives a finding the effect that it has in this stack, with the waivers that hold today.
+pub fn judge_alone(found: &StateFinding, policy: &Policy, stack: &str, today: Date) -> Finding {
+    let waivers: Vec<_> =
+        policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, stack)).collect();
+    apply_waivers(found.with_effect_from(policy), None, &waivers, today)
 }
 
 fn with_approval_code(stack: Stack, covered: ApprovalDigests) -> Stack {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::condition::Condition;
 use super::subject::{Subject, Verb};
 use crate::pattern::{Pattern, selects};
+use crate::report::rule::StateRule;
 use crate::report::{Counts, Effect, Reason};
 
 #[derive(Default)]
@@ -17,9 +18,9 @@ pub struct Policy {
     pub waivers: Vec<Waiver>,
 }
 
-/// What happens to a change that no `allow` rule matches. Each is `approve` unless set.
+/// The effects of the built-in rules. For a change, an `allow` rule that matches it takes precedence.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Defaults {
     /// The effect of destroying a resource. Default: `approve`.
     destroy: Effect,
@@ -29,6 +30,20 @@ pub struct Defaults {
     forget: Effect,
     /// The effect of running a provider action. Default: `approve`.
     invoke: Effect,
+    /// The effect of pointing a stack at another state. Default: `approve`.
+    state_changed: Effect,
+    /// The effect of making two stacks share a state. Default: `deny`.
+    state_shared: Effect,
+    /// The effect of planning a stack whose state is gone or was replaced. Default: `approve`.
+    state_missing: Effect,
+    /// The effect of a state that a workflow would write inside its checkout. Default: `deny`.
+    state_not_kept: Effect,
+    /// The effect of planning a stack whose last apply did not end, or could not store the state.
+    /// Default: `approve`.
+    unfinished_apply: Effect,
+    /// The effect of a plan that also carries merged changes which were never applied. Default:
+    /// `approve`.
+    unapplied_changes: Effect,
 }
 
 /// An empty list means that the selector was not given.
@@ -83,11 +98,28 @@ impl Default for Defaults {
             replace: Effect::Approve,
             forget: Effect::Approve,
             invoke: Effect::Approve,
+            state_changed: Effect::Approve,
+            state_shared: Effect::Deny,
+            state_missing: Effect::Approve,
+            state_not_kept: Effect::Deny,
+            unfinished_apply: Effect::Approve,
+            unapplied_changes: Effect::Approve,
         }
     }
 }
 
 impl Defaults {
+    pub fn effect_of(self, rule: StateRule) -> Effect {
+        match rule {
+            StateRule::StateChanged => self.state_changed,
+            StateRule::StateShared => self.state_shared,
+            StateRule::StateMissing => self.state_missing,
+            StateRule::StateNotKept => self.state_not_kept,
+            StateRule::UnfinishedApply => self.unfinished_apply,
+            StateRule::UnappliedChanges => self.unapplied_changes,
+        }
+    }
+
     pub fn effect_for(self, action: Verb) -> Option<Effect> {
         match action {
             Verb::Destroy => Some(self.destroy),

@@ -1,4 +1,4 @@
-//! Keeps one open issue for each stack that has drifted.
+//! Keeps one open issue for each stack that has drifted, or that has an alarm.
 
 use std::collections::HashMap;
 use std::time::Duration;

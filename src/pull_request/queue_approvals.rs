@@ -6,9 +6,10 @@ use super::approvals::Approvals;
 use super::artifacts;
 use super::job::Job;
 use crate::console;
-use crate::github::{Client, Comment, MergeGroup, PullRequest, State};
+use crate::github::{Client, Comment, MergeGroup, PullRequest};
 use crate::policy::carry;
 use crate::policy::command::Command;
+use crate::record::Store;
 use crate::repo::Repo;
 use crate::report::{self, Report, Verdict};
 
@@ -22,15 +23,15 @@ pub async fn add_to_report(
     report: &mut Report,
 ) -> Result<()> {
     if report.stacks.iter().any(|stack| stack.verdict == Verdict::NeedsApproval) {
-        let approved = approved_stacks(job, repo, &pulls_in(&job.client, group).await?).await?;
+        let mut approved = approved_stacks(job, repo, &pulls_in(&job.client, group).await?).await?;
+        approved.extend(approved_and_not_live(job, repo, group).await?);
         report.stacks.iter_mut().for_each(|stack| carry::carry_approvals(stack, &approved));
         report.decide();
     }
     Ok(())
 }
 
-/// The group's own pull request, the pull requests ahead of it, and merged pull requests that are
-/// not applied yet.
+/// The group's own pull request, and the pull requests ahead of it.
 async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest>> {
     let (own, mut numbers) = (group.pull_number()?, client.queued(group.branch()).await?);
     numbers.truncate(numbers.iter().position(|number| *number == own).unwrap_or(0));
@@ -38,16 +39,28 @@ async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest
     for number in numbers.into_iter().chain([own]) {
         pulls.push(client.pull_request(number).await?);
     }
-    for merged in recently_merged(client, group.branch()).await? {
-        let applies = client.apply_statuses(merged.merge_commit().unwrap_or_default()).await?;
-        // An apply that ended after this group's run began may have come too late for its plan.
-        let is_settled = !applies.is_empty()
-            && applies
-                .iter()
-                .all(|last| last.state == State::Success && last.is_older_than(group.created()));
-        pulls.extend((!is_settled).then_some(merged));
-    }
     Ok(pulls)
+}
+
+/// The approved stacks of merged pull requests, unless they were live before the group was made.
+async fn approved_and_not_live(
+    job: &Job<'_>,
+    repo: &Repo<'_>,
+    group: &MergeGroup,
+) -> Result<Vec<report::Stack>> {
+    let (store, mut approved) = (Store::open(repo).await?, Vec::new());
+    for merged in recently_merged(&job.client, group.branch()).await? {
+        for stack in approved_stacks(job, repo, std::slice::from_ref(&merged)).await? {
+            // An apply that ended after this group's run began may have come too late for its plan.
+            let live = store.entry(&stack.name, None).and_then(|entry| entry.live);
+            let live = live.filter(|live| live.time < group.created());
+            let commit = merged.merge_commit().unwrap_or_default();
+            let is_live = live
+                .is_some_and(|live| repo.history().contains(&live.commit, commit).unwrap_or(false));
+            approved.extend((!is_live).then_some(stack));
+        }
+    }
+    Ok(approved)
 }
 
 pub async fn recently_merged(client: &Client, branch: &str) -> Result<Vec<PullRequest>> {

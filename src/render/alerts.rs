@@ -52,7 +52,7 @@ pub fn from_report(report: &Report) -> Vec<Alert<'_>> {
             .iter()
             .filter_map(|change| Some((&change.address, change.location.as_ref()?)));
         let places: HashMap<_, _> = placed.collect();
-        alerts.extend(stack.findings.iter().map(|finding| Alert {
+        alerts.extend(stack.findings.iter().chain(&stack.alarms).map(|finding| Alert {
             rule: &finding.rule,
             level: match finding.effect {
                 Effect::Approve if stack.verdict == Verdict::Pass => Level::Note,

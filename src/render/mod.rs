@@ -8,6 +8,7 @@ mod groups;
 mod lines;
 pub mod listing;
 pub mod markdown;
+pub mod overview;
 mod sarif;
 pub mod status;
 pub mod text;

@@ -171,6 +171,12 @@ impl Page {
         for reason in &stack.freshness.reasons {
             self.line(&[(RED.bold(), "  stale: "), (PLAIN, &reason.message)]);
         }
+        for alarm in &stack.alarms {
+            self.line(&[
+                (RED.bold(), &format!("  alarm [{}]: ", alarm.rule)),
+                (PLAIN, &alarm.message),
+            ]);
+        }
         for group in findings::grouped(stack) {
             let style = match group.first.effect {
                 Effect::Deny | Effect::Approve => RED.bold(),

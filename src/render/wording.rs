@@ -11,6 +11,7 @@ use crate::report::{
 
 pub const FORCES: &str = "  # forces replacement";
 pub const INVOKE_SIGN: &str = "!";
+const NOT_LIVE: &str = "the default branch is not live";
 
 pub fn headline(report: &Report) -> &'static str {
     match (report.verdict, report.question) {
@@ -26,6 +27,11 @@ pub fn headline(report: &Report) -> &'static str {
         (Verdict::Stale, Question::Apply) => "not applied, stale plan",
         (Verdict::Error, Question::Apply) => "not applied",
         (Verdict::Pass, Question::Drift) => "no drift",
+        (Verdict::Drifted, _)
+            if report.stacks.iter().all(|stack| stack.found_drift().is_empty()) =>
+        {
+            NOT_LIVE
+        }
         (Verdict::Pass, _)
             if report.stacks.iter().all(|stack| stack.is_repository() && !stack.is_approved()) =>
         {
@@ -58,6 +64,7 @@ pub fn result(stack: &Stack) -> &'static str {
     match stack.verdict {
         _ if let Some(applied) = &stack.applied => outcome(applied.outcome),
         _ if stack.held.is_some() => "held back",
+        Verdict::Drifted if stack.found_drift().is_empty() => NOT_LIVE,
         Verdict::Pass if stack.excluded => "excluded",
         Verdict::Pass if stack.checked_for_drift => "no drift",
         Verdict::Pass if stack.is_approved() => "approved",
@@ -124,6 +131,12 @@ pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
                 .serial
                 .map(|serial| format!(", state serial now {serial}"))
                 .unwrap_or_default();
+            if let Some(commit) = &applied.superseded_by {
+                return format!(
+                    "skipped, since a newer plan of commit {:.7} is already applied",
+                    super::escape::sentence(commit)
+                );
+            }
             let what = outcome(applied.outcome);
             format!(
                 "{text} · {}{replanned}{serial}",
@@ -242,6 +255,10 @@ pub fn invocation(invocation: &Invocation) -> String {
 pub fn finding(finding: &Finding) -> String {
     let about = finding.address.as_ref().map(|address| format!("{}: ", code(address)));
     about.unwrap_or_default() + &finding.message
+}
+
+pub fn alarm(alarm: &Finding) -> String {
+    format!("{}: {}", code(&alarm.rule), alarm.message)
 }
 
 pub fn one_line(diagnostic: &Diagnostic) -> String {

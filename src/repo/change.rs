@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::stacks;
+use super::work_tree::WorkTree;
+use super::{stacks, states};
 use crate::config::{Config, StackConfig};
 use crate::files;
 use crate::git::Commit;
 use crate::plan::MAX_BYTES;
-use crate::stack::{self, Changed, Stack, Survey};
+use crate::stack::{self, Changed, Revision, Stack, Survey};
 
 pub struct Change {
     /// The earlier commit.
@@ -18,18 +19,21 @@ pub struct Change {
     /// The stacks of that commit, and those of the checkout.
     pub before: Vec<StackConfig>,
     pub now: Vec<StackConfig>,
+    /// The stacks whose `backend-config` has changed without changing the address of their state.
+    pub(super) keeping_state: Vec<String>,
     changes_engine: bool,
 }
 
 impl Change {
     /// `old` is the configuration at `start`, and `new` the checkout's.
     pub fn new(
-        survey: &Survey,
+        tree: &WorkTree,
         start: &Commit,
         paths: Vec<String>,
         old: &Config,
         new: &Config,
     ) -> Result<Self> {
+        let survey = tree.survey()?;
         let stacks_in = |config, survey: &Survey, before: &[StackConfig]| {
             let declared = stacks::declared(config, survey, before)?;
             anyhow::Ok(declared.into_iter().map(|(stack, _)| stack).collect())
@@ -46,9 +50,25 @@ impl Change {
         } else {
             stacks_in(old, survey, &[])?
         };
+        let now: Vec<_> = stacks_in(new, survey, &before)?;
+        let keeps_state = |before: &&StackConfig| {
+            let is_edited = |now: &&StackConfig| {
+                (&now.dir, &now.name, &now.workspace)
+                    == (&before.dir, &before.name, &before.workspace)
+                    && now.backend_config != before.backend_config
+            };
+            now.iter().find(is_edited).is_some_and(|now| {
+                let address =
+                    |stack, files: Revision| files.state_address(&Stack::declared_by(stack));
+                states::at_commit(survey, &tree.root, (&start.id, &paths), |then| {
+                    address(before, then)
+                }) == address(now, Revision { survey, earlier: None })
+            })
+        };
         Ok(Self {
             start: start.id.clone(),
-            now: stacks_in(new, survey, &before)?,
+            keeping_state: before.iter().filter(keeps_state).map(StackConfig::stack_name).collect(),
+            now,
             before,
             changes_engine: old.engine != new.engine,
             paths,

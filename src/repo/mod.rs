@@ -7,6 +7,7 @@ pub mod coverage;
 mod filter;
 mod removed_stacks;
 mod stacks;
+mod states;
 mod test_merge;
 mod trust;
 mod upstream;
@@ -20,6 +21,7 @@ pub use self::base::BaseChanges;
 pub use self::change::Change;
 pub use self::filter::{ChangeFilter, StackFilter};
 pub use self::removed_stacks::RemovedStacks;
+pub use self::states::FormerState;
 pub use self::upstream::Upstream;
 
 use self::stacks::Stacks;
@@ -101,6 +103,14 @@ impl<'c> Repo<'c> {
         Self::open(context, PolicySource::for_checkout(&context.trigger), dir)
     }
 
+    /// Checks a trusted commit out into the empty directory `dir`, and opens it.
+    pub fn check_out(&self, commit: &str, dir: &Path) -> Result<Self> {
+        git::check_out_elsewhere(self.root(), commit, dir, self.credentials().as_ref())?;
+        let tree = self.tree.at(dir)?;
+        let (config, trust) = (tree.config()?, Trust::default());
+        Ok(Self { context: self.context, tree, config, trust, requested_change: None })
+    }
+
     /// Works out the change that `--changed-since` asks about, if it is given.
     pub fn with_requested_change(self, filter: &ChangeFilter) -> Result<Self> {
         let Some(revision) = &filter.changed_since else { return Ok(self) };
@@ -111,8 +121,7 @@ impl<'c> Repo<'c> {
         let old = (!self.tree.has_outside_config())
             .then(|| self.tree.config_in(&start).unwrap_or_default());
         let old = old.as_ref().unwrap_or(&self.config);
-        let change =
-            Change::new(self.survey()?, &start, start.changes_to_disk()?, old, &self.config)?;
+        let change = Change::new(&self.tree, &start, start.changes_to_disk()?, old, &self.config)?;
         Ok(Self { requested_change: Some(change), ..self })
     }
 
@@ -124,8 +133,7 @@ impl<'c> Repo<'c> {
             return Commit::open(root, &base);
         }
         let named = Commit::open(root, revision).or_else(|_| {
-            let credentials = self.upstream().ok().and_then(|upstream| upstream.credentials());
-            Commit::fetch(root, revision.trim_start_matches("origin/"), credentials.as_ref())
+            Commit::fetch(root, revision.trim_start_matches("origin/"), self.credentials().as_ref())
         })?;
         let Some(base) = git::merge_base(root, &named.id) else {
             console::note(&format!(
@@ -156,6 +164,23 @@ impl<'c> Repo<'c> {
 
     pub fn upstream(&self) -> Result<Upstream<'_>> {
         Ok(Upstream { root: self.root(), workflow: self.context.workflow()? })
+    }
+
+    /// In a terminal, git uses the person's own login.
+    pub fn credentials(&self) -> Option<git::Credentials> {
+        self.upstream().ok().and_then(|upstream| upstream.credentials())
+    }
+
+    pub fn history(&self) -> git::History<'_> {
+        git::History { root: self.root(), credentials: self.credentials() }
+    }
+
+    /// Fetches the default branch's latest commit. `HEAD` names it where the event does not.
+    pub fn default_branch_tip(&self) -> Result<Commit<'_>> {
+        let name =
+            self.context.workflow().ok().and_then(|workflow| workflow.default_branch.as_ref());
+        let source = name.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
+        Commit::fetch(self.root(), &source, self.credentials().as_ref())
     }
 
     /// The paths of the workflow files that are trusted to have made a plan.

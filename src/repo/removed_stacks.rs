@@ -22,19 +22,22 @@ pub struct RemovedStacks {
 /// The stack's name, directory, workspace and backend settings.
 fn identity(stack: &StackConfig) -> (String, &str, &str, &[String]) {
     let workspace = stack.workspace.as_deref().unwrap_or(DEFAULT_WORKSPACE);
-    let name = stack.name.clone().unwrap_or_else(|| stack::default_name(&stack.dir, workspace));
-    (name, &stack.dir, workspace, &stack.backend_config)
+    (stack.stack_name(), &stack.dir, workspace, &stack.backend_config)
 }
 
 impl RemovedStacks {
     pub fn by(change: &Change) -> Self {
         let now: BTreeSet<_> = change.now.iter().map(identity).collect();
         let (kept, gone): (Vec<_>, Vec<_>) =
-            change.before.iter().partition(|stack| now.contains(&identity(stack)));
+            change.before.iter().map(|stack| (stack, identity(stack))).partition(
+                |(_, identity)| {
+                    now.contains(identity) || change.keeping_state.contains(&identity.0)
+                },
+            );
         Self {
-            names: gone.iter().map(|stack| identity(stack).0).collect(),
-            kept: kept.iter().map(|stack| identity(stack).0).collect(),
-            were_destroyed: gone.iter().all(|stack| stack.destroy),
+            names: gone.iter().map(|(stack, _)| stack.stack_name()).collect(),
+            kept: kept.iter().map(|(stack, _)| stack.stack_name()).collect(),
+            were_destroyed: gone.iter().all(|(stack, _)| stack.destroy),
             code_changes: change
                 .paths
                 .iter()

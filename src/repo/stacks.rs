@@ -48,7 +48,7 @@ impl<'r> Stacks<'r> {
         self.all_with_settings(&StackFilter::default())
     }
 
-    fn all_with_settings(&self, filter: &StackFilter) -> Result<Vec<Stack>> {
+    pub(super) fn all_with_settings(&self, filter: &StackFilter) -> Result<Vec<Stack>> {
         let survey = self.tree.survey()?;
         let declared = declared(self.config, survey, self.before)?;
         let mut stacks: Vec<_> =
@@ -161,27 +161,31 @@ impl<'r> Stacks<'r> {
     }
 
     fn stack(&self, declared: &StackConfig, reason: StackReason, filter: &StackFilter) -> Stack {
-        let dir = declared.dir.clone();
         let workspace = (declared.workspace.clone())
             .or_else(|| filter.workspace.clone())
-            .or_else(|| engine::selected_workspace(&self.tree.root.join(&dir)))
+            .or_else(|| engine::selected_workspace(&self.tree.root.join(&declared.dir)))
             .unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
-        Stack {
-            name: declared.name.clone().unwrap_or_else(|| stack::default_name(&dir, &workspace)),
-            dir,
-            workspace,
-            watch: declared
-                .watch
-                .iter()
-                .map(|pattern| paths::portable(Path::new(pattern)))
-                .collect(),
-            var_files: [&declared.var_files[..], &filter.var_files].concat(),
-            backend_config: [&declared.backend_config[..], &filter.backend_config].concat(),
-            depends_on: declared.depends_on.clone(),
-            environment: declared.environment.clone(),
-            destroy: declared.destroy,
-            shares_dir: false,
-            reason,
-        }
+        Stack { reason, ..with_settings(declared, &workspace, filter) }
+    }
+}
+
+pub(super) fn with_settings(
+    declared: &StackConfig,
+    workspace: &str,
+    filter: &StackFilter,
+) -> Stack {
+    let dir = declared.dir.clone();
+    Stack {
+        name: declared.name.clone().unwrap_or_else(|| stack::default_name(&dir, workspace)),
+        dir,
+        workspace: workspace.to_owned(),
+        watch: declared.watch.iter().map(|pattern| paths::portable(Path::new(pattern))).collect(),
+        var_files: [&declared.var_files[..], &filter.var_files].concat(),
+        backend_config: [&declared.backend_config[..], &filter.backend_config].concat(),
+        depends_on: declared.depends_on.clone(),
+        environment: declared.environment.clone(),
+        destroy: declared.destroy,
+        shares_dir: false,
+        reason: StackReason::Listed,
     }
 }

@@ -133,7 +133,7 @@ fn from_commit(
         trust.changes_policy |= policy_change.is_some();
         // Commits are compared, and not files on disk: planning leaves files behind, and publishing
         // must find the same stacks as planning did.
-        let change = Change::new(tree.survey()?, start, start.changes_to_head()?, old, &own)?;
+        let change = Change::new(tree, start, start.changes_to_head()?, old, &own)?;
         trust.removed_stacks = RemovedStacks::by(&change);
         trust.change = Some(change);
         trust.findings.extend(policy_change);

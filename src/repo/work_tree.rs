@@ -18,6 +18,7 @@ pub struct WorkTree {
     survey: OnceCell<Survey>,
 }
 
+#[derive(Clone)]
 enum ConfigFile {
     /// `.plangate.yml` or `.plangate.yaml`.
     Usual,
@@ -36,6 +37,15 @@ impl WorkTree {
                 .map_or_else(|| ConfigFile::Outside(path.to_owned()), ConfigFile::Inside),
         };
         Ok(Self { root, config_file, survey: OnceCell::new() })
+    }
+
+    /// Another checkout of the same repository.
+    pub fn at(&self, root: &Path) -> Result<Self> {
+        Ok(Self {
+            root: canonical_dir(root)?,
+            config_file: self.config_file.clone(),
+            survey: OnceCell::new(),
+        })
     }
 
     pub fn has_outside_config(&self) -> bool {

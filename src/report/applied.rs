@@ -10,6 +10,9 @@ pub struct Applied {
     pub outcome: Outcome,
     /// A new plan was applied in place of the stale plan, and it held only reviewed changes.
     pub replanned: bool,
+    /// The plan was skipped, because this commit of the default branch was applied after it was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<String>,
     /// The engine could not store the new state, so the backend has the old one.
     pub state_unsaved: bool,
     /// The state's serial after the apply, if the state could be read.

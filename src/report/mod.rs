@@ -4,12 +4,14 @@
 //! names and values are set off by backticks; see [`prose`].
 
 mod applied;
+mod attempt;
 mod change;
 mod diagnostic;
 mod diff;
 mod finding;
 mod history;
 mod listing;
+mod overview;
 pub mod prose;
 pub mod rule;
 mod stack;
@@ -18,12 +20,14 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use applied::*;
+pub use attempt::*;
 pub use change::*;
 pub use diagnostic::*;
 pub use diff::*;
 pub use finding::*;
 pub use history::*;
 pub use listing::*;
+pub use overview::*;
 pub use stack::*;
 
 const VERSION: u32 = 1;

@@ -19,3 +19,38 @@ pub const WARNING: &str = "warning";
 
 /// The ids that SARIF and annotations give to alerts that are not policy findings.
 pub const ALERT_IDS: [&str; 4] = [STALE, DRIFT, ERROR, WARNING];
+
+/// The built-in rules about a stack's state and its earlier applies. A team's own rule may have one of
+/// these ids too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StateRule {
+    StateChanged,
+    StateShared,
+    StateMissing,
+    StateNotKept,
+    UnfinishedApply,
+    UnappliedChanges,
+}
+
+impl StateRule {
+    pub const ALL: [Self; 6] = [
+        Self::StateChanged,
+        Self::StateShared,
+        Self::StateMissing,
+        Self::StateNotKept,
+        Self::UnfinishedApply,
+        Self::UnappliedChanges,
+    ];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::StateChanged => "state-changed",
+            Self::StateShared => "state-shared",
+            Self::StateMissing => "state-missing",
+            Self::StateNotKept => "state-not-kept",
+            Self::UnfinishedApply => "unfinished-apply",
+            Self::UnappliedChanges => "unapplied-changes",
+        }
+    }
+}

@@ -43,6 +43,9 @@ pub struct Stack {
     /// Differences between the state and reality that no apply would undo. Only `plangate drift` sets this.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub state_only: Vec<Drift>,
+    /// What `plangate drift` has found wrong with the stack's state or its applies.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alarms: Vec<Finding>,
     pub freshness: Freshness,
     pub diagnostics: Vec<Diagnostic>,
     pub fingerprint: Option<String>,
@@ -143,7 +146,7 @@ impl Stack {
         let others = [
             self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error),
             self.held.as_ref().map(|held| held.verdict),
-            (!self.found_drift().is_empty()).then_some(Verdict::Drifted),
+            (!self.found_drift().is_empty() || !self.alarms.is_empty()).then_some(Verdict::Drifted),
             (self.freshness.status == FreshnessStatus::Stale).then_some(Verdict::Stale),
         ];
         self.verdict = others.into_iter().flatten().fold(of_policy, Ord::max);

@@ -48,7 +48,7 @@ fn obstacles(repository: &Repository) -> [Option<String>; 10] {
     [
         (repository.action == PLACEHOLDER_ACTION).then(|| format!("In the new workflows, replace `{PLACEHOLDER_ACTION}` with your copy of plangate on GitHub.")),
         (repository.stacks == 0).then(|| "Add your Terraform or OpenTofu code, since there is no stack yet. `plangate stacks` lists the stacks that plangate finds.".to_owned()),
-        names(&repository.with_local_state).map(|names| format!("Give {names} a remote backend, such as `s3`, `azurerm` or `gcs`. With a local state, a workflow sees only the state file that is committed, and loses any change to it when the job ends.")),
+        names(&repository.with_local_state).map(|names| format!("Give {names} a remote backend, such as `s3`, `azurerm` or `gcs`. With a local state, a workflow sees only the state file that is committed, and would lose any change to it when the job ends, so plangate refuses to apply.")),
         names(&repository.with_remote_runs).map(|names| format!("Set the execution mode of the remote workspaces of {names} to Local: a plan that runs on the server leaves no file that plangate could check.")),
         names(&repository.other_plangate_workflows).map(|names| format!("Delete either the new workflows or {names}. With both, plangate runs twice.")),
         kept.filter(|kept| !kept.applies).map(|kept| format!("Add `apply: {{}}` to {}, so that the status fails before the merge if the plan could not be applied afterwards.", kept.name)),

@@ -1,6 +1,7 @@
 //! Stacks on disk: which there are, and what their code declares.
 
 mod affected;
+mod backend;
 mod discover;
 mod disk;
 pub mod fetched;
@@ -21,6 +22,7 @@ mod unit_paths;
 pub mod variables;
 
 pub use affected::Changed;
+pub use backend::{Earlier, Revision};
 pub use discover::{is_code_path, is_source_path};
 pub use locate::Locator;
 pub use module::Module;

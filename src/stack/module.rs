@@ -63,6 +63,10 @@ pub fn is_source_file(name: &str) -> bool {
     !name.starts_with('.') && (stem.ends_with(".tf") || stem.ends_with(".tofu"))
 }
 
+pub(super) fn is_override_file(name: &str) -> bool {
+    name.starts_with("override.") || name.contains("_override.")
+}
+
 pub(super) fn source_files(dir: &Path) -> anyhow::Result<Vec<String>> {
     Ok(files::names_in(dir)?.into_iter().filter(|name| is_source_file(name)).collect())
 }
@@ -86,9 +90,7 @@ impl Module {
         text_of: impl Fn(&str) -> Option<String>,
     ) -> Self {
         // Override files are merged last.
-        names.sort_by_key(|name| {
-            (name.starts_with("override.") || name.contains("_override."), name.clone())
-        });
+        names.sort_by_key(|name| (is_override_file(name), name.clone()));
         let mut module = Self::default();
         for name in &names {
             if text_of(name).and_then(|text| module.add(name, &text)).is_none() {
@@ -100,6 +102,17 @@ impl Module {
 
     pub fn has_code(&self) -> bool {
         !self.files.is_empty()
+    }
+
+    pub fn declares_resources(&self) -> bool {
+        !self.places.is_empty()
+    }
+
+    /// The text of each block in one file, by its type and labels. Returns `None` if the file cannot
+    /// be parsed.
+    pub fn blocks_in(name: &str, text: &str) -> Option<BTreeMap<String, String>> {
+        let mut module = Self::default();
+        module.add(name, text).map(|()| module.texts)
     }
 
     pub fn has_tofu_files(&self) -> bool {
@@ -311,7 +324,7 @@ impl Source<'_> {
 }
 
 /// In HCL's JSON syntax each level of a block is an object or a list of objects.
-fn entries(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
+pub(super) fn entries(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let objects = json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice);
     objects
         .iter()

@@ -5,16 +5,18 @@ use anyhow::{Result, ensure};
 use super::planning;
 use super::prepare::PreparedStack;
 use super::reporter::Reporter;
+use super::state_checks::{Observed, StateChecks};
 use super::worker::Worker;
 use crate::engine::{self, Arguments, Cancel};
 use crate::freshness;
 use crate::repo::Repo;
 use crate::report::{self, Diagnostic, Severity};
-use crate::stack::Stack;
+use crate::stack::{Stack, sources};
 
 pub struct DriftCheck<'a> {
     pub repo: &'a Repo<'a>,
     pub refresh_only: bool,
+    pub checks: &'a StateChecks<'a>,
     pub cancel: &'a Cancel,
 }
 
@@ -64,7 +66,15 @@ impl DriftCheck<'_> {
         if new_plan.state != new_plan.state_now {
             let summary = "The state changed during the drift check. Run the check again.";
             report.diagnostics.push(Diagnostic::new(Severity::Error, summary));
-        } else if !new_plan.state.exists() {
+            return Ok(report);
+        }
+        let (version, contents) = (&new_plan.state_now, &new_plan.contents_now);
+        let observed = Observed { stack, prepared: &prepared, version, contents, changed: &[] };
+        let (sources, _) = sources::read(self.repo.survey()?, stack)?;
+        let has_pending_changes = (!refresh_only).then(|| !plan.changed_addresses().is_empty());
+        let found = self.checks.for_drift_check(&observed, &sources, has_pending_changes).await?;
+        reporter.add_alarms(&found, &mut report);
+        if !new_plan.state.exists() && report.alarms.is_empty() {
             let summary = "There is no state, so there is nothing to compare.";
             report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
         }

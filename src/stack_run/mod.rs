@@ -10,4 +10,5 @@ pub mod prepare;
 pub mod reporter;
 pub mod restore;
 mod secrets;
+pub mod state_checks;
 pub mod worker;

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::planning;
 use super::prepare::PreparedStack;
 use super::reporter::Reporter;
+use super::state_checks::{Observed, StateChecks};
 use super::worker::Worker;
 use crate::bundle::{Bundle, Keys, Manifest, PlanDir};
 use crate::console::Log;
@@ -13,7 +14,7 @@ use crate::freshness::outputs::OutputsRead;
 use crate::freshness::{self, Backend, Snapshot, Sources};
 use crate::repo::Repo;
 use crate::report::prose::{code, listed};
-use crate::report::{self, Diagnostic, Origin, Severity, Verdict};
+use crate::report::{self, Diagnostic, Origin, Progress, Severity, Verdict};
 use crate::stack::{self, DEFAULT_WORKSPACE, Stack, Uncommitted, produced, sources};
 use crate::{digest, files, paths};
 
@@ -24,6 +25,7 @@ pub struct Planner<'a> {
     pub plan_dir: &'a PlanDir,
     pub origin: Option<Origin>,
     pub keys: Keys,
+    pub checks: &'a StateChecks<'a>,
     pub cancel: &'a Cancel,
 }
 
@@ -94,6 +96,11 @@ impl Planner<'_> {
         let in_code = modules.map(stack::Module::outputs_read);
         sources.outputs = OutputsRead::by(&plan, in_code, !sources.modules.is_empty())?;
         let base = self.repo.trust.base_changes.as_ref();
+        let (version, contents) = (&new_plan.state_now, &new_plan.contents_now);
+        let observed =
+            Observed { stack, prepared, version, contents, changed: &plan.changed_addresses() };
+        reporter.state_findings = self.checks.for_plan(&observed, &sources).await?;
+        let entry = self.checks.entry(&observed)?.unwrap_or_default();
         let mut report =
             reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?;
         report.diagnostics.extend(new_plan.warnings);
@@ -116,6 +123,12 @@ impl Planner<'_> {
                 .filter(|given| *given != workdir.workspace),
             own_data: workdir.own_data.clone(),
             mocked: new_plan.plan_mode.mocked,
+            state_address: Some(workdir.state_address(self.repo.root())?.digest(&stack.name)),
+            state_findings: reporter.state_findings.clone(),
+            last_attempt: entry
+                .last_run()
+                .filter(|last| last.outcome != Progress::Started)
+                .map(|last| last.id.clone()),
             snapshot: Snapshot {
                 backend,
                 workspace: workdir.workspace.clone(),

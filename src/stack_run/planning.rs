@@ -12,7 +12,7 @@ use crate::console::Log;
 use crate::diff::PlanMode;
 use crate::engine::{self, Arguments, PlanFile, Planning};
 use crate::plan::outputs::mentions_a_reading;
-use crate::plan::{Saved, StateVersion, events};
+use crate::plan::{Saved, StateContents, StateVersion, events};
 use crate::report::Diagnostic;
 
 pub struct NewPlan {
@@ -22,6 +22,7 @@ pub struct NewPlan {
     /// The state that the plan was made against. `state_now` is the state after planning.
     pub state: StateVersion,
     pub state_now: StateVersion,
+    pub contents_now: StateContents,
     pub plan_mode: PlanMode,
     pub engine_messages: Vec<events::Diagnostic>,
     /// plangate's own warnings about the way in which the plan was made.
@@ -81,6 +82,7 @@ pub async fn make_plan(
     Ok(NewPlan {
         json,
         state_now,
+        contents_now: StateContents::parse(&stored).unwrap_or_default(),
         warnings: [prepared.warnings.clone(), output_check.warnings, earlier].concat(),
         file,
         bytes,

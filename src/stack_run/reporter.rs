@@ -10,7 +10,7 @@ use crate::diff::classify_drift;
 use crate::diff::{self, PlanMode, Redactor, Secrets};
 use crate::engine::{Arguments, Failure};
 use crate::plan::{Plan, SavedPlan, events};
-use crate::policy::{self, BROKEN_POLICY, CONFTEST, PolicyInputs, RawFinding};
+use crate::policy::{self, BROKEN_POLICY, CONFTEST, PolicyInputs, RawFinding, StateFinding};
 use crate::repo::Repo;
 use crate::report::{self, Diagnostic, Effect, Severity};
 use crate::stack::{Locator, Module, locals};
@@ -21,6 +21,8 @@ pub struct Reporter<'a> {
     name: String,
     dir: String,
     secrets: Secrets,
+    /// These are added to the findings of every plan that is evaluated.
+    pub state_findings: Vec<StateFinding>,
 }
 
 impl<'a> Reporter<'a> {
@@ -30,6 +32,7 @@ impl<'a> Reporter<'a> {
             name: name.to_owned(),
             dir: dir.to_owned(),
             secrets: secrets::in_environment(&repo.config),
+            state_findings: Vec::new(),
         }
     }
 
@@ -63,16 +66,19 @@ impl<'a> Reporter<'a> {
         }
         let Repo { config, trust, .. } = self.repo;
         let mut outside = trust.findings_for(&self.name);
+        outside.extend(
+            self.state_findings.iter().map(|found| found.with_effect_from(&config.gate.policy)),
+        );
         // The rest of the report still shows when the Rego cannot be run.
         match self.rego(plan, &redactor).await {
             Ok(found) => outside.extend(found),
             Err(error) => review.stack.diagnostics.push(Diagnostic::from(&error)),
         }
-        let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
         let other_names =
             [std::slice::from_ref(&self.dir), trust.removed_stacks.former_names_of(&self.name)]
                 .concat();
-        let inputs = PolicyInputs { policy: &config.gate.policy, other_names, outside, today };
+        let inputs =
+            PolicyInputs { policy: &config.gate.policy, other_names, outside, today: today() };
         let mut stack = policy::evaluate_policy(review, plan, plan_mode, inputs)?;
         stack.diagnostics.extend(diff::diagnostics::from_engine(
             engine_messages,
@@ -107,6 +113,21 @@ impl<'a> Reporter<'a> {
         ));
         let main_file = Locator::new(self.repo.root()).main_file(&self.dir);
         Ok(report::Stack { dir: self.dir.clone(), main_file, ..stack })
+    }
+
+    /// A finding that would block a plan is an alarm, and one that would warn is a warning.
+    pub fn add_alarms(&self, found: &[StateFinding], report: &mut report::Stack) {
+        for found in found {
+            let finding =
+                policy::judge_alone(found, &self.repo.config.gate.policy, &self.name, today());
+            match finding.effect {
+                Effect::Approve | Effect::Deny => report.alarms.push(finding),
+                Effect::Warn => {
+                    report.diagnostics.push(Diagnostic::new(Severity::Warning, finding.message))
+                }
+                Effect::Allow => {}
+            }
+        }
     }
 
     async fn rego(&self, plan: &Plan<'_>, redactor: &Redactor<'_>) -> Result<Vec<RawFinding>> {
@@ -205,6 +226,10 @@ impl<'a> Reporter<'a> {
     pub fn add_secrets(&mut self, secrets: &[String]) {
         self.secrets.values.extend_from_slice(secrets);
     }
+}
+
+fn today() -> jiff::civil::Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
 }
 
 pub fn plan_mode_in_file(saved: &SavedPlan) -> PlanMode {

@@ -13,10 +13,10 @@ use crate::files;
 use crate::freshness::drift::{self, Blocking, Drifted};
 use crate::freshness::{self, Edits, Snapshot, Sources};
 use crate::paths::{LOCK_FILE, portable};
-use crate::plan::{Plan, Saved, Schemas, StateVersion};
+use crate::plan::{Plan, Saved, Schemas, StateContents, StateVersion};
 use crate::repo::Repo;
 use crate::report::{self, Freshness};
-use crate::stack::sources;
+use crate::stack::{Stack, sources};
 
 pub struct RestoredPlan<'b> {
     pub bundle: &'b Bundle,
@@ -26,6 +26,8 @@ pub struct RestoredPlan<'b> {
     /// The result of every freshness check except drift, which runs later.
     pub freshness: Freshness,
     pub edits: Edits,
+    /// The state in the backend, unless it could not be read.
+    pub stored: Option<(StateVersion, StateContents)>,
 }
 
 impl<'b> RestoredPlan<'b> {
@@ -60,11 +62,11 @@ impl<'b> RestoredPlan<'b> {
             planned_with: Some(&manifest.engine),
         };
         let mut prepared = PreparedStack::new(setup, reporter, cancel).await?;
-        let mut freshness =
+        let (mut freshness, stored) =
             match compare_state_and_engine(&mut prepared, manifest, worker, reporter).await {
-                Ok(freshness) => {
+                Ok(compared) => {
                     prepared.add_fetched(&mut now)?;
-                    freshness
+                    compared
                 }
                 // `init` may have failed on the same edit that makes the plan stale.
                 Err(_)
@@ -72,7 +74,7 @@ impl<'b> RestoredPlan<'b> {
                         || !freshness::compare_sources(&planned, &now).is_empty())
                         && !cancel.is_requested() =>
                 {
-                    freshness::unchecked(&manifest.snapshot.state)
+                    (freshness::unchecked(&manifest.snapshot.state), None)
                 }
                 Err(error) => return Err(error),
             };
@@ -83,8 +85,30 @@ impl<'b> RestoredPlan<'b> {
             file: PlanFile::with(&bundle.plan)?,
             prepared,
             freshness,
+            stored,
             edits: Edits::between(&manifest.dir, &planned, &now),
         })
+    }
+
+    /// The stack with the settings that it was planned with.
+    pub fn stack(&self, repo: &Repo) -> Stack {
+        let Manifest { stack, dir, given_workspace, snapshot, backend_config, .. } =
+            &self.bundle.manifest;
+        let configured = repo.stacks().configured(stack).cloned().unwrap_or_default();
+        Stack {
+            name: stack.clone(),
+            dir: dir.clone(),
+            workspace: given_workspace.clone().unwrap_or(snapshot.workspace.clone()),
+            var_files: self
+                .prepared
+                .workdir
+                .arguments
+                .values_of("var-file")
+                .map(str::to_owned)
+                .collect(),
+            backend_config: backend_config.clone(),
+            ..Stack::declared_by(&configured)
+        }
     }
 
     /// The report from plan time, with the current freshness and without the policy's findings.
@@ -186,6 +210,12 @@ impl<'b> RestoredPlan<'b> {
     }
 }
 
+/// Whether the checkout has the files that the plan was made from. This runs no engine.
+pub fn has_planned_files(repo: &Repo, bundle: &Bundle) -> Result<bool> {
+    let (planned, now) = files_then_and_now(repo, bundle)?;
+    Ok(freshness::compare_sources(&planned, &now).is_empty())
+}
+
 fn files_then_and_now(repo: &Repo, bundle: &Bundle) -> Result<(Sources, Sources)> {
     let manifest = &bundle.manifest;
     let mut planned = manifest.sources.clone();
@@ -216,7 +246,7 @@ async fn compare_state_and_engine(
     manifest: &Manifest,
     worker: &Worker<'_>,
     reporter: &mut Reporter<'_>,
-) -> Result<Freshness> {
+) -> Result<(Freshness, Option<(StateVersion, StateContents)>)> {
     let as_planned = |prepared: &mut PreparedStack| {
         let ephemeral = engine::variables(|name| prepared.module.is_ephemeral(name));
         prepared.workdir.environment =
@@ -232,20 +262,25 @@ async fn compare_state_and_engine(
     // Only now is a unit's code known.
     as_planned(prepared);
     let workdir = &prepared.workdir;
-    let state =
-        async { if has_workspace { workdir.state().await } else { Ok(StateVersion::default()) } };
+    let state = async {
+        let pulled = if has_workspace { workdir.pull_state().await? } else { String::new() };
+        anyhow::Ok((
+            workdir.version_of(&pulled)?,
+            StateContents::parse(&pulled).unwrap_or_default(),
+        ))
+    };
     let (state, version) = tokio::join!(state, workdir.version());
     let planned =
         (manifest.engine.as_str(), manifest.engine_version.as_deref().unwrap_or_default());
     let engine = freshness::engine(planned, (workdir.engine.flavor.name(), &version?));
-    let mut freshness = match state {
-        Ok(state) => freshness::compare(
+    let stored = if engine.is_some() { state.ok() } else { Some(state?) };
+    let mut freshness = match stored.clone() {
+        Some((state, _)) => freshness::compare(
             &manifest.snapshot,
             &Snapshot { backend, workspace: workdir.workspace.clone(), state },
         ),
-        Err(_) if engine.is_some() => freshness::unchecked(&manifest.snapshot.state),
-        Err(error) => return Err(error),
+        None => freshness::unchecked(&manifest.snapshot.state),
     };
     freshness.add(engine);
-    Ok(freshness)
+    Ok((freshness, stored))
 }

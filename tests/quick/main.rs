@@ -23,5 +23,7 @@ mod policy;
 mod publish;
 mod secrets;
 mod snapshots;
+mod state_address;
+mod status;
 mod stored_formats;
 mod trusted_policy;

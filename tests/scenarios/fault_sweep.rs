@@ -65,6 +65,7 @@ impl Scene {
         let mut state = self.pipeline.github.state();
         (state.comments, state.statuses) = (self.start.0.clone(), self.start.1.clone());
         state.requests.clear();
+        self.pipeline.sandbox.git_in_origin(&["update-ref", "-d", "refs/plangate/record"]);
         self.pipeline.sandbox.write("../state", &self.start.2);
         self.pipeline.sandbox.write("../applies", "");
     }

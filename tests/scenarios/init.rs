@@ -20,7 +20,7 @@ fn an_empty_repository_gets_workflows_and_the_steps_that_remain() {
         .says("no stack yet")
         .says("plangate keygen")
         .says("required check")
-        .says("in place of `your-org");
+        .says("replace `your-org");
     assert!(!sandbox.read(WORKFLOW).contains("id-token"));
     assert!(sandbox.read(".plangate.yml").contains("allow-author: false"));
 }
@@ -30,7 +30,7 @@ fn the_engine_its_version_and_the_branch_are_the_repositorys() {
     let sandbox = Sandbox::new("oldest/terraform");
     sandbox.git(&["checkout", "--quiet", "-b", "live+1"]);
     sandbox.write("main.tf", LANTERNS);
-    init(&sandbox, "").says("Give `.` a backend").says("terraform 1.5.7");
+    init(&sandbox, "").says("Give `.` a remote backend").says("terraform 1.5.7");
     let apply = sandbox.read(APPLY_WORKFLOW);
     assert!(apply.contains("terraform_version: \"1.5.7\"") && !apply.contains("tofu"), "{apply}");
     assert!(apply.contains(r#"branches: ["live\\+1"]"#), "{apply}");
@@ -47,7 +47,7 @@ fn each_cloud_has_one_login_to_plan_and_another_to_apply() {
     init(&sandbox, &format!("--action acme/gate@{}", "a".repeat(40)))
         .says("AWS_APPLY_ROLE")
         .never_says("your-org")
-        .never_says("a backend");
+        .never_says("a remote backend");
     let (plan, apply) = (sandbox.read(WORKFLOW), sandbox.read(APPLY_WORKFLOW));
     let (apply, recovery) = apply.split_once("recovery-plan:").unwrap();
     for cloud in ["AWS", "AZURE", "GOOGLE"] {

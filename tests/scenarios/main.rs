@@ -24,6 +24,7 @@ mod moved_hints;
 mod outdated_events;
 mod policy;
 mod publish;
+mod record;
 mod replan;
 mod secrets;
 mod split_applies;

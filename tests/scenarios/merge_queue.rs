@@ -172,6 +172,6 @@ fn a_late_run_undoes_nothing_and_a_failed_apply_is_not_repeated() {
     [&third, &fourth].iter().for_each(|group| _ = pipeline.plan("merge_group", group).exits(0));
     pipeline.sandbox.write("../broken", "");
     pipeline.apply(&pipeline.dequeue(&[&third])).exits(6).says("the apply failed");
-    pipeline.apply(&pipeline.dequeue(&[&fourth])).exits(1).says("would repeat it");
+    pipeline.apply(&pipeline.dequeue(&[&fourth])).exits(1).says("would repeat its changes");
     assert!(pipeline.state().contains("\"four\""));
 }

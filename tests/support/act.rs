@@ -163,5 +163,8 @@ pub fn run_as(
         .get(std::ffi::OsStr::new("PLANGATE_KEY"))
         .map_or("", |key| key.to_str().unwrap().trim());
     act.env_remove("PLANGATE_KEY").arg("-s").arg(format!("PLANGATE_KEY={key}"));
-    Run::of(act.arg("-s").arg(format!("GITHUB_TOKEN={TOKEN}")))
+    sandbox.refuse_writes_to_the_record(!workflow.contains("contents: write"));
+    let ran = Run::of(act.arg("-s").arg(format!("GITHUB_TOKEN={TOKEN}")));
+    sandbox.refuse_writes_to_the_record(false);
+    ran
 }

@@ -219,12 +219,9 @@ impl Pipeline {
 
     fn in_job<T>(&self, event: &str, payload: &Value, steps: impl FnOnce(&Job, &Path) -> T) -> T {
         let (job, checkout) = self.job(event, payload);
-        let runs = |is_running| {
-            self.github.state().runs.get_mut(&job.run()).unwrap().is_running = is_running
-        };
-        runs(true);
+        self.github.set_run_status(job.run(), "in_progress");
         let run = steps(&job, &checkout);
-        runs(false);
+        self.github.set_run_status(job.run(), "completed");
         run
     }
 
@@ -248,6 +245,29 @@ impl Pipeline {
 
     pub fn status_of(&self, number: u64) -> String {
         self.status(&self.head(number), "plangate")
+    }
+
+    /// The nightly drift check.
+    pub fn night(&self) -> Run {
+        self.github.state().permissions.insert("issues: write");
+        self.run("schedule", &json!({"schedule": "17 4 * * *"}), "drift --publish")
+    }
+
+    /// The open issues, each as its title and its text.
+    pub fn open_issues(&self) -> Vec<String> {
+        let issues = &self.github.state().issues;
+        let open = issues.values().filter(|issue| issue.is_open);
+        open.map(|issue| format!("{}\n{}", issue.title, issue.body)).collect()
+    }
+
+    /// Approves whatever the pull request's comment asks for.
+    #[track_caller]
+    pub fn approve(&self, number: u64) {
+        let comment = self.comment(number, "plangate");
+        let command = comment.lines().rfind(|line| line.starts_with("/plangate approve"));
+        self.command(number, "maintainer", command.unwrap_or_else(|| panic!("{comment}")))
+            .0
+            .exits(0);
     }
 
     pub fn state(&self) -> String {

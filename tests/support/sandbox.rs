@@ -184,6 +184,23 @@ impl Sandbox {
         self.git(&["push", "--quiet", "--force", "origin", refspec]);
     }
 
+    /// Runs git in the repository on "GitHub".
+    pub fn git_in_origin(&self, arguments: &[&str]) -> String {
+        self.git(
+            &[&["--git-dir", self.outside("origin.git").to_str().unwrap()], arguments].concat(),
+        )
+    }
+
+    /// As GitHub does for a token without `contents: write`. Only the record's ref is refused, since
+    /// the tests themselves push branches.
+    pub fn refuse_writes_to_the_record(&self, refuses: bool) {
+        self.git_in_origin(&[
+            "config",
+            "receive.hideRefs",
+            if refuses { "refs/plangate" } else { "refs/none" },
+        ]);
+    }
+
     pub fn have_origin(&self) {
         if self.git(&["remote"]).is_empty() {
             self.merge();

@@ -22,7 +22,7 @@ use crate::pull_request::job::Job;
 use crate::pull_request::{artifacts, closed};
 use crate::repo::ChangeFilter;
 use crate::stack_run::pool::Pool;
-use crate::{console, digest};
+use crate::{console, digest, engine};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Step {
@@ -135,6 +135,12 @@ async fn do_task(task: Task, context: &Context, out: &Path) -> Result<Output> {
 
 async fn finish(task: Task, context: &Context, out: &Path) -> Result<Output> {
     let removed = PlanDir(out.to_owned()).remove_unsealed_bundles();
+    // A step that is killed fails, and its engine may still be applying.
+    if task == Task::Apply
+        && variable("PLANGATE_STEP_RUN").is_some_and(|outcome| outcome != "success")
+    {
+        engine::wait_for_orphans()?;
+    }
     if !matches!(task, Task::Plan | Task::Publish) {
         return removed.map(|()| Output::Nothing);
     }

@@ -24,7 +24,8 @@ pub enum Claim {
 }
 
 /// In a text, only the names with one of these or one of [`OTHER_SPELLINGS`] in them are read.
-const STEMS: [&str; 11] = ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk", "salt", "erlang", "snmp"];
+const STEMS: [&str; 11] =
+    ["hook", "pass", "secret", "token", "key", "cred", "auth", "psk", "salt", "erlang", "snmp"];
 
 /// Fragments of `pw`, `pat` and `connection_string`. Searching for the fragments is several times
 /// faster than searching for the words, which are too short or too common.

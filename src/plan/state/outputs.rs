@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 pub use super::earlier::{Received, unknown_parts};
 use crate::plan::raw::Raw;
-use crate::plan::{Mode, Plan, Value};
+use crate::plan::{Mode, Plan, StateVersion, Value};
 
 pub const REMOTE_STATE: &str = "terraform_remote_state";
 const TFE_OUTPUTS: &str = "tfe_outputs";
@@ -37,6 +37,7 @@ pub struct Reading {
 
 /// What a state file says about outputs.
 pub struct StateOutputs {
+    pub version: StateVersion,
     /// The names of the state's outputs that are not sensitive.
     pub plain: BTreeSet<String>,
     /// The strings and numbers in each of those outputs.
@@ -47,6 +48,10 @@ pub struct StateOutputs {
 
 #[derive(Deserialize)]
 struct StateFile<'a> {
+    #[serde(default)]
+    serial: u64,
+    #[serde(default)]
+    lineage: String,
     #[serde(borrow)]
     outputs: BTreeMap<String, Output<'a>>,
     #[serde(borrow, default)]
@@ -101,7 +106,7 @@ impl StateLocation {
 impl StateOutputs {
     /// `None` for a text that is no state, or that is encrypted.
     pub fn parse(text: &str) -> Option<Self> {
-        let StateFile { outputs, resources } = sonic_rs::from_str(text).ok()?;
+        let StateFile { serial, lineage, outputs, resources } = sonic_rs::from_str(text).ok()?;
         let mut readings = Vec::new();
         for StoredResource { module, mode, kind, name, instances } in resources {
             if mode != Mode::Data || !reads_other_stacks(&kind) {
@@ -121,7 +126,12 @@ impl StateOutputs {
         let texts = plain
             .map(|(name, output)| Some((name, texts(&Value::read(output.value.as_ref()).ok()?))));
         let texts: BTreeMap<_, _> = texts.collect::<Option<_>>()?;
-        Some(Self { plain: texts.keys().cloned().collect(), texts, readings })
+        Some(Self {
+            version: StateVersion { serial, lineage },
+            plain: texts.keys().cloned().collect(),
+            texts,
+            readings,
+        })
     }
 }
 

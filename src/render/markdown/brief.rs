@@ -14,7 +14,7 @@ pub fn render(outline: &Outline, budget: &Budget) -> Option<String> {
     let errors = stack.diagnostics.iter().filter(|one| one.is_error()).map(wording::one_line);
     let reasons = stack.freshness.reasons.iter().map(|reason| reason.message.clone());
     let mut lines = Vec::new();
-    for problem in errors.chain(reasons).take(1) {
+    for problem in errors.chain(reasons).chain(stack.alarms.iter().map(wording::alarm)).take(1) {
         lines.push(budget.sentence(&shortened(&problem, LONGEST))?);
     }
     for group in budget.rows(&outline.findings, "finding", |group| group.count()) {

@@ -1,4 +1,4 @@
-//! The issue for a stack that has drifted.
+//! The issue for a stack that has drifted, or that has an alarm.
 
 use anyhow::Result;
 
@@ -13,6 +13,8 @@ pub const PREFIX: &str = "<!-- plangate-drift ";
 const ADVICE: &str = "To keep a change, put it into the code. To undo it, apply a recovery plan (comment `/plangate plan` on a merged pull request that affected this stack). To ignore it, add it to \
     `drift.ignore`. plangate closes this issue once the stack has no drift.";
 
+const CLOSES_WHEN_LIVE: &str = "plangate closes this issue once the stack is live.";
+
 pub fn marker(stack: &str) -> String {
     format!("{PREFIX}{} -->", digest::of_parts([stack]))
 }
@@ -26,11 +28,16 @@ pub fn marker_in(body: &str) -> &str {
 pub fn render(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> {
     let mut stack = Stack { state_only: Vec::new(), ..stack.clone() };
     stack.diagnostics.clear();
-    let title = format!("Drift in {}", shortened(&visible(&stack.name), 200));
-    let (marker, next) = (marker(&stack.name), Next { message: ADVICE.to_owned(), command: None });
+    let name = shortened(&visible(&stack.name), 200).into_owned();
+    let (title, advice) = match stack.drift.is_empty() {
+        true => (format!("The default branch is not live in {name}"), CLOSES_WHEN_LIVE),
+        false => (format!("Drift in {name}"), ADVICE),
+    };
+    let (marker, next) = (marker(&stack.name), Next { message: advice.to_owned(), command: None });
     let unapplied = stack.changes.iter().map(|change| change.digest.clone());
-    let news =
-        digest::of_parts([serde_json::to_string(&stack.drift)?].into_iter().chain(unapplied));
+    let alarms = stack.alarms.iter().map(|alarm| alarm.message.clone());
+    let drift = [serde_json::to_string(&stack.drift)?].into_iter();
+    let news = digest::of_parts(drift.chain(unapplied).chain(alarms));
     let text = fit(
         &Report { next: Some(next), ..Report::new(Question::Drift, vec![stack]) },
         None,

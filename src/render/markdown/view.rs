@@ -24,6 +24,7 @@ pub struct View {
     commit: Option<String>,
     run_url: Option<String>,
     errors: Vec<Problem>,
+    warnings: Vec<String>,
     stacks: Vec<StackView>,
     /// The stacks have no sections, and each has its `brief`.
     is_brief: bool,
@@ -46,6 +47,7 @@ struct StackView {
     is_quiet: bool,
     errors: Vec<Problem>,
     stale: Vec<String>,
+    alarms: Vec<String>,
     brief: String,
     drifted: String,
     applied: String,
@@ -122,6 +124,10 @@ impl View {
             commit: origin.map(|origin| code(&format!("{:.7}", origin.commit))),
             run_url: origin.and_then(|origin| origin.run_url.as_deref()).map(escape::link_target),
             errors: errors(&report.diagnostics, &budget)?,
+            warnings: budget.sentences(
+                report.diagnostics.iter().filter(|one| !one.is_error()).map(wording::one_line),
+                "warning",
+            )?,
             stacks: shown
                 .iter()
                 .map(|outline| {
@@ -225,6 +231,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
             stack.freshness.reasons.iter().map(|reason| reason.message.clone()),
             "reason",
         )?,
+        alarms: budget.sentences(stack.alarms.iter().map(wording::alarm), "alarm")?,
         destructive,
         findings: budget
             .rows(&outline.findings, "finding", FindingGroup::count)

@@ -8,8 +8,8 @@ use super::PreparedStack;
 use crate::address;
 use crate::engine::{self, Decryption, Failure};
 use crate::files;
-use crate::plan::Plan;
 use crate::plan::outputs::{Reading, StateLocation, StateOutputs, unknown_parts};
+use crate::plan::{Plan, StateVersion};
 use crate::repo::Repo;
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Severity};
@@ -139,6 +139,11 @@ impl PreparedStack {
             failure.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.withhold());
         }
         Ok(())
+    }
+
+    /// Returns `None` if the state cannot be read without the risk of creating it.
+    pub async fn version_of_state_at(&self, location: &StateLocation) -> Option<StateVersion> {
+        Some(self.other_state(location, false).await.ok()??.version)
     }
 
     /// Opening a missing state can create it, so that is only risked where the engine just did it.

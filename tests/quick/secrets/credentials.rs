@@ -83,15 +83,16 @@ fn the_passwords_of_well_known_commands_and_services_are_hidden() {
         format!("encrypt = \"{}=\"", token("", 43)),
     ];
     let named = json!({"RABBITMQ_ERLANG_COOKIE": "FAKE0i", "snmp_community": "FAKE0j"});
-    let plan = created(json!({"commands": commands, "env": named, "run": "docker run mongo -p 27017"}));
+    let plan =
+        created(json!({"commands": commands, "env": named, "run": "docker run mongo -p 27017"}));
     let run = Sandbox::without_engine().check(&plan, "text").exits(0).never_says("FAKE");
     run.says("-p (sensitive) --eval 1").says("users admin (sensitive)").says("-p 27017");
 }
 
 #[test]
 fn json_with_a_repeated_key_is_shown_as_text_and_still_hides_its_secrets() {
-    let policy = |first: &str| json!(format!(r#"{{{first}"Action":"s3:Get","password":"FAKEa"}}"#));
-    let plan = plans::with([update("app.main", policy(""), policy(r#""Action":"iam:*","#))]);
+    let policy = |first: &str| json!({"policy": format!(r#"{{{first}"Action":"s3:Get","password":"FAKEa"}}"#)});
+    let plan = plans::with([update(policy(""), policy(r#""Action":"iam:*","#))]);
     Sandbox::without_engine().check(&plan, "text").says("iam:*").never_says("FAKE");
 }
 

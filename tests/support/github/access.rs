@@ -62,6 +62,12 @@ fn actions(state: &mut State, request: &Request, steps: &[&str]) -> Answer {
     let run =
         |id: &str| id.parse().ok().filter(|id| state.runs.contains_key(id)).ok_or_else(not_found);
     match steps {
+        ["runs"] => {
+            let commit = request.query.get("head_sha");
+            let runs = state.runs.iter().rev().filter(|(_, run)| Some(&run.head) == commit);
+            let runs: Vec<_> = runs.map(|(id, _)| shapes::run(state, *id)).collect();
+            Ok(Reply::json(200, &json!({"total_count": runs.len(), "workflow_runs": runs})))
+        }
         ["runs", id] => Ok(Reply::json(200, &shapes::run(state, run(id)?))),
         ["artifacts"] | ["runs", _, "artifacts"] => {
             let run = steps.get(1).map(|id| run(id)).transpose()?;

@@ -97,7 +97,7 @@ impl GitHub {
         let run = state::Run {
             reruns: 0,
             is_a_month_old: false,
-            is_running: false,
+            status: "completed",
             event: event.to_owned(),
             head: head["sha"]
                 .as_str()
@@ -112,6 +112,10 @@ impl GitHub {
         };
         state.runs.insert(id, run);
         id
+    }
+
+    pub fn set_run_status(&self, run: u64, status: &'static str) {
+        self.state().runs.get_mut(&run).unwrap().status = status;
     }
 
     /// Whether plangate's main comment has this text.

@@ -104,7 +104,7 @@ pub fn run(state: &State, id: u64) -> Value {
     let run = &state.runs[&id];
     let fields = json!({
         "event": run.event, "head_sha": run.head, "path": run.path, "head_branch": run.branch, "actor": user(state, &run.actor), "run_number": 1, "run_attempt": run.reruns + 1,
-        "display_title": "A change", "status": if run.is_running { "in_progress" } else { "completed" }, "conclusion": "success", "workflow_id": 1,
+        "display_title": "A change", "status": run.status, "conclusion": "success", "workflow_id": 1,
         "created_at": CREATED, "updated_at": CREATED, "head_commit": null, "pull_requests": [],
         "repository": minimal(repository(state, false)), "head_repository": minimal(repository(state, run.from_fork)),
     });

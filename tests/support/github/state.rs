@@ -82,7 +82,8 @@ pub struct Issue {
 }
 
 pub struct Run {
-    pub is_running: bool,
+    /// `queued`, `waiting`, `in_progress` or `completed`.
+    pub status: &'static str,
     pub reruns: u32,
     /// GitHub re-runs nothing after 30 days.
     pub is_a_month_old: bool,

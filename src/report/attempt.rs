@@ -1,0 +1,93 @@
+//! One try to apply a stack. The record stores it and `plangate status` prints it, so fields may be
+//! added, never changed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub id: String,
+    pub outcome: Progress,
+    /// The commit of the default branch.
+    pub commit: String,
+    pub pull_request: Option<u64>,
+    /// The plan was a recovery plan, and the pull request is only where it was requested.
+    #[serde(default)]
+    pub recovery: bool,
+    /// The id of the saved plan.
+    pub plan: Option<String>,
+    pub fingerprint: Option<String>,
+    #[serde(default)]
+    pub approvers: Vec<String>,
+    pub run_url: Option<String>,
+    pub time: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsaved: Option<UnsavedState>,
+    /// The id of the lock that the engine left on the state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock_id: Option<String>,
+}
+
+/// How far an attempt came.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Progress {
+    /// plangate did not give the plan to the engine.
+    #[default]
+    Refused,
+    /// The apply is running, or plangate was killed.
+    Started,
+    /// The engine failed before it changed anything.
+    NotStarted,
+    /// The plan was applied, or had nothing to apply.
+    Applied,
+    /// The engine failed, and stored the state.
+    Failed,
+    /// The engine was killed.
+    Interrupted,
+    /// The engine could not store the state.
+    Unsaved,
+    /// The stack was removed from the repository.
+    Removed,
+}
+
+/// A state that the engine could not store.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnsavedState {
+    /// The name of its sealed copy.
+    pub file: Option<String>,
+    /// A digest of the objects that it has, unless it is encrypted.
+    pub objects: Option<String>,
+}
+
+impl Progress {
+    pub fn may_have_changed_something(self) -> bool {
+        match self {
+            Self::Started | Self::Applied | Self::Failed | Self::Interrupted | Self::Unsaved => {
+                true
+            }
+            Self::Refused | Self::NotStarted | Self::Removed => false,
+        }
+    }
+
+    /// Whether the stored state may lack what the attempt has done.
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Self::Started | Self::Interrupted | Self::Unsaved)
+    }
+}
+
+impl Attempt {
+    /// Names what was applied, as in "the apply of …".
+    pub fn subject(&self) -> String {
+        match self.pull_request {
+            _ if self.recovery => format!("a recovery plan of commit {:.7}", self.commit),
+            Some(number) => format!("pull request {number}"),
+            None => format!("commit {:.7}", self.commit),
+        }
+    }
+
+    /// The id of the workflow run.
+    pub fn run(&self) -> Option<u64> {
+        self.run_url.as_deref()?.rsplit_once("/actions/runs/")?.1.parse().ok()
+    }
+}
