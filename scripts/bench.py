@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import busy_repository, growth, judging, repository, whole_run
+from benchmarks import busy_repository, growth, judging, record, repository, whole_run
 from benchmarks.measure import Bench
 
-PARTS = ("check", "growth", "stacks", "requests", "run")
+PARTS = ("check", "growth", "stacks", "requests", "record", "run")
 
 
 def arguments() -> argparse.Namespace:
@@ -35,6 +35,7 @@ def main() -> None:
         "growth": growth.run,
         "stacks": repository.run,
         "requests": busy_repository.run,
+        "record": record.run,
         "run": lambda bench: whole_run.run(bench, given.stack),
     }
     for name in given.only or PARTS:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import github
 from .github import BOT, REPOSITORY, GitHub, Redirect
-from .job import STATE, Job
+from .job import RECORD, STATE, Job
 from .measure import Bench, table
 from .plans import Json
 
@@ -20,10 +20,13 @@ API = f"/repos/{REPOSITORY}"
 RELATED = 2
 
 
-def write_stack(folder: Path) -> Path:
+def write_stack(folder: Path, state: Path) -> Path:
+    """The state is outside the checkout, since a workflow applies no stack whose state it would lose."""
+    backend = f'terraform {{\n  backend "local" {{ path = {json.dumps(str(state))} }}\n}}\n'
     for side, count in (("before", 1), ("after", 2)):
         (folder / side / WORKFLOW).parent.mkdir(parents=True)
         (folder / side / WORKFLOW).touch()
+        (folder / side / "backend.tf").write_text(backend)
         (folder / side / "main.tf").write_text(f'resource "terraform_data" "a" {{ count = {count} }}')
     return folder
 
@@ -90,7 +93,8 @@ def merge(job: Job, server: GitHub, plans: Path) -> None:
 
 def count(bench: Bench, job: Job, server: GitHub, open_pulls: int) -> list[str]:
     server.answers["POST /graphql"] = lambda request: graphql(request, range(RELATED, RELATED + open_pulls))
-    shutil.copy(job.home / "origin" / STATE, job.checkout)
+    shutil.copy(job.home / "state-before", job.home / STATE)
+    job.run(["git", "update-ref", "-d", RECORD], cwd=job.home / "origin")
     trace = job.trace([[bench.plangate, "apply", "--pr", "--engine=tofu"]])
     if f"POST {API}/statuses/{head_of(RELATED)}" not in server.requests:
         sys.exit("the apply did not mark the other pull request on its stack as stale")
@@ -102,7 +106,8 @@ def run(bench: Bench) -> None:
     with github.serving() as server:
         job = Job(bench.folder, server)
         job.env["PLANGATE_KEY"] = job.run([bench.plangate, "keygen"], cwd=bench.folder)
-        job.start_for(write_stack(bench.folder / "stack"))
+        job.start_for(write_stack(bench.folder / "stack", job.home / STATE))
+        shutil.copy(job.home / STATE, job.home / "state-before")
         job.run([bench.plangate, "plan", "--engine=tofu", f"--out={plans}"])
         merge(job, server, plans)
         rows = [count(bench, job, server, open_pulls) for open_pulls in (3, 30, 300)]

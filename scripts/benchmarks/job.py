@@ -17,6 +17,7 @@ from .github import REPOSITORY, GitHub
 from .measure import program
 
 STATE = "terraform.tfstate"
+RECORD = "refs/plangate/record"
 NOT_CODE = (".git", ".terraform", ".plangate", "*.tfstate*")
 
 # Bash 5 has a clock of its own, so this adds only a millisecond or two.
@@ -101,8 +102,8 @@ class Job:
         wall = time.perf_counter() - start
         return Trace(wall, sorted(map(EngineRun.parse, self.log.read_text().splitlines())), len(self.github.requests))
 
-    def start_for(self, stack: Path) -> None:
-        """Applies `before` as the default branch, and checks out a pull request for `after` as a runner does."""
+    def start_for(self, stack: Path, root: str = ".") -> None:
+        """Applies `root` in `before` as the default branch, and checks out a pull request for `after`."""
         origin = self.home / "origin"
 
         def git(*words: str) -> str:
@@ -119,9 +120,9 @@ class Job:
         copy("before")
         git("init", "-q", "--initial-branch=main")
         (origin / ".git/info/exclude").write_text("\n".join(NOT_CODE))
-        self.run(["tofu", "init", "-no-color"], cwd=origin)
+        self.run(["tofu", "init", "-no-color"], cwd=origin / root)
         # Most of an apply is the provider's waiting.
-        self.run(["tofu", "apply", "-no-color", "-auto-approve", "-parallelism=30"], cwd=origin)
+        self.run(["tofu", "apply", "-no-color", "-auto-approve", "-parallelism=30"], cwd=origin / root)
         base = commit()
         git("switch", "-qc", "change")
         git("rm", "-qr", ".", ":!.terraform.lock.hcl")
@@ -130,7 +131,8 @@ class Job:
         git("switch", "-qc", "merge", "main")
         git("merge", "-q", "--no-ff", "--no-edit", "change")
         git("clone", "-q", "--depth=1", origin.as_uri(), str(self.checkout))
-        shutil.copy(origin / STATE, self.checkout)
+        for state in origin.glob(STATE):
+            shutil.copy(state, self.checkout)
         (self.home / "event.json").write_text(json.dumps(self.github.open_pull_request(base, head)))
         self.env |= {
             "GITHUB_ACTIONS": "true",

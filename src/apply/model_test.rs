@@ -1,8 +1,6 @@
 //! Plays random histories of one stack against the pure decision and the record. The engine, git and
 //! GitHub are a few lines each here, and the scenarios show that the real ones behave alike.
 
-use std::collections::BTreeSet;
-
 use proptest::prelude::*;
 
 use super::decide::{
@@ -80,6 +78,8 @@ struct World {
     jobs: Vec<Job>,
     /// Each plan that the engine was given, with its commit.
     given_to_engine: Vec<(String, usize)>,
+    /// Someone has applied by hand since plangate last applied.
+    is_by_hand: bool,
     next_id: usize,
 }
 
@@ -226,6 +226,7 @@ impl World {
             "something is created twice, unapproved"
         );
         self.given_to_engine.push((plan.id.clone(), *commit));
+        self.is_by_hand = false;
         let changes = self.state.1 ^ code;
         let first_change = changes & changes.wrapping_neg();
         self.real = if ending == Ending::Fails { self.state.1 ^ first_change } else { code };
@@ -269,7 +270,7 @@ impl World {
                 self.run(slow, Ending::Succeeds, |world| world.run(quick, Ending::Succeeds, |_| {}))
             }
             Step::ApplyByHand => {
-                (self.real, self.unsaved) = (self.tip(), None);
+                (self.real, self.unsaved, self.is_by_hand) = (self.tip(), None, true);
                 self.store(self.tip());
             }
             Step::PushUnsavedState => {
@@ -324,10 +325,9 @@ proptest! {
             world.play(Step::Run(waiting, Ending::Succeeds));
         }
         // Only a plan can see what someone has applied by hand and a later commit has taken back.
-        let is_by_hand = steps.iter().any(|step| matches!(step, Step::ApplyByHand));
-        let alarms = BTreeSet::from(["Behind", "Failed", "Unfinished"]);
-        let has_alarm = alarms.contains(format!("{:?}", world.standing()).as_str());
-        prop_assert!(has_alarm || world.real == world.tip() || is_by_hand);
+        let is_unseen = world.is_by_hand;
+        let has_alarm = matches!(world.standing(), Standing::Behind | Standing::Failed | Standing::Unfinished);
+        prop_assert!(has_alarm || world.real == world.tip() || is_unseen);
 
         // Every alarm has a way out.
         world.play(Step::Recover);

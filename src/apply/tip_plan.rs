@@ -9,7 +9,7 @@ use super::applier::Applier;
 use crate::bundle::Manifest;
 use crate::engine::{self, Arguments};
 use crate::files;
-use crate::plan::{Action, MAX_BYTES, Plan};
+use crate::plan::{Action, MAX_BYTES, Plan, StateVersion};
 use crate::repo::Repo;
 use crate::report::prose::{code, listed};
 use crate::report::{StaleKind, StaleReason};
@@ -86,11 +86,16 @@ impl TipPlanner<'_> {
         Ok((!kept.is_empty()).then_some(StaleReason { kind: StaleKind::Base, message }))
     }
 
-    /// Whether the record can be right that the saved plan needs no apply. It cannot if the state is
-    /// as it was for the plan, and the default branch still wants one of the plan's changes.
+    /// Whether the record can be right that the saved plan needs no apply. It cannot if the state has not
+    /// moved on since the plan, and the default branch still wants one of the plan's changes.
     pub async fn confirms_live(&self) -> Result<bool> {
         let RestoredPlan { bundle, stored, file, prepared, .. } = self.restored;
-        if stored.as_ref().is_some_and(|(state, _)| *state != bundle.manifest.snapshot.state) {
+        let planned_against = &bundle.manifest.snapshot.state;
+        let has_moved_on = |state: &StateVersion| {
+            state.serial > planned_against.serial
+                && (state.lineage == planned_against.lineage || !planned_against.exists())
+        };
+        if stored.as_ref().is_some_and(|(state, _)| has_moved_on(state)) {
             return Ok(true);
         }
         let json = file.json(&prepared.workdir).await?;
