@@ -157,6 +157,8 @@ fn an_apply_that_dies_after_a_plan_was_shown_blocks_that_plan_too() {
     let pipeline = with_record("tofu", "apply: {}");
     pipeline.open(1, &[("app/1.tf", &runs("one", "kill -KILL $PPID"))]).exits(0);
     let (push, state) = (pipeline.merge(1, Merge::Squash), pipeline.state());
+    // Two equal plans that are made in the same second have the same bytes, and so are one plan.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     pipeline.plan("issue_comment", &pipeline.says(1, "author", "/plangate plan")).exits(0);
     pipeline.apply(&push).exits(6).says("the apply failed");
     pipeline.sandbox.write("../state", state);
