@@ -17,6 +17,7 @@ mod address;
 mod diff;
 mod digest;
 mod freshness;
+mod harm;
 mod order;
 mod paths;
 mod pattern;

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::commands::{
-    action, apply, check, drift, init, keys, plan, publish, stacks, status, verify,
+    action, apply, check, drift, fix, init, keys, plan, publish, stacks, status, verify,
 };
 use crate::context::GlobalOptions;
 
@@ -49,6 +49,9 @@ pub enum Command {
     /// Check a plan that was made elsewhere against the policy
     #[command(after_help = "Example:\n  tofu show -json tfplan | plangate check -")]
     Check(check::Args),
+    /// Write the `moved` blocks that a plan's hints offer, and plan again
+    #[command(after_help = "Example:\n  plangate fix envs/prod")]
+    Fix(fix::Args),
     /// Say whether a saved plan is still fresh, changing nothing
     #[command(after_help = "Example:\n  plangate verify envs/prod --from .plangate")]
     Verify(verify::Args),

@@ -11,7 +11,7 @@ use clap::{CommandFactory, Parser};
 use self::args::{Cli, Command};
 use crate::commands::output::{Exit, Output};
 use crate::commands::{
-    action, apply, check, drift, init, keys, plan, publish, stacks, status, verify,
+    action, apply, check, drift, fix, init, keys, plan, publish, stacks, status, verify,
 };
 use crate::github::runner;
 use crate::{config, console};
@@ -39,6 +39,7 @@ async fn run_command(Cli { command, options, .. }: &Cli) -> Result<Output> {
     Ok(match command {
         Command::Plan(args) => plan::run(args, options).await,
         Command::Check(args) => check::run(args, options).await,
+        Command::Fix(args) => fix::run(args, options).await?,
         Command::Verify(args) => verify::run(args, options).await,
         Command::Apply(args) => apply::run(args, options).await,
         Command::Publish(args) => publish::run(args, options).await?,

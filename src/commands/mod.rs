@@ -4,6 +4,7 @@ pub mod action;
 pub mod apply;
 pub mod check;
 pub mod drift;
+pub mod fix;
 pub mod init;
 pub mod keys;
 pub mod output;

@@ -15,7 +15,7 @@ use crate::policy::approval::{Approver, Approvers};
 use crate::policy::{self, Condition, Limit, Policy, Rule, Waiver};
 use crate::report::Effect;
 use crate::report::prose::{code, suggestion};
-use crate::report::rule::StateRule;
+use crate::report::rule::{HarmRule, StateRule};
 
 pub fn policy(written: &file::Policy) -> Result<Policy> {
     let mut ids: BTreeMap<&str, &Spanned<String>> = BTreeMap::new();
@@ -44,6 +44,7 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
         .into_keys()
         .chain(policy::waivable())
         .chain(StateRule::ALL.map(StateRule::id))
+        .chain(HarmRule::ALL.map(HarmRule::id))
         .collect();
     Ok(Policy {
         defaults: written.defaults,

@@ -79,7 +79,9 @@ pub fn classify(
     let unapplied = unapplied.filter(|(_, resource)| {
         resource.deposed.is_some() || !explained.contains(&resource.address)
     });
-    let (changes, resources): (_, Vec<_>) = unapplied.unzip();
+    let (mut changes, resources): (Vec<_>, Vec<_>) = unapplied.unzip();
+    // No policy is evaluated for a drift check.
+    changes.iter_mut().for_each(|change| change.hazards.clear());
     Ok(Stack {
         changes,
         counts: resources

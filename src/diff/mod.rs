@@ -4,10 +4,10 @@ pub mod applied;
 mod cascade;
 mod cause;
 pub mod classify_drift;
-mod data_types;
 pub mod diagnostics;
 pub mod drift;
 mod entry;
+mod hazards;
 mod hints;
 pub mod history;
 mod plan_mode;
@@ -25,7 +25,9 @@ pub use tree::Differ;
 
 use self::cause::Causes;
 use self::entry::Entry;
+use self::hazards::Wording;
 use crate::digest;
+use crate::harm::Assessor;
 use crate::plan::{self, Mode, Plan, Resource};
 use crate::report::{self, Action, Change, Counts, FailedCheck, Invocation, Output};
 
@@ -70,6 +72,7 @@ fn review_once<'p, 'a>(
 ) -> Result<PlanDiff<'p, 'a>> {
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
     let causes = Causes::new(plan, plan_mode, redactor);
+    let mut assessor = Assessor::new(plan);
     let mut entries = Vec::with_capacity(managed().filter_map(reported_action).count());
     let mut places = SecretKeyNumbers::default();
     for resource in managed() {
@@ -81,7 +84,7 @@ fn review_once<'p, 'a>(
         let (address, declared) = redactor.shown_and_declared(|one| one.address(&resource.address));
         let in_digest = declared.as_ref().unwrap_or(&address);
         let identity = (in_digest.as_str(), places.next(&resource.address, in_digest));
-        let change = change(resource, action, &address, identity, &causes, redactor)
+        let change = change(resource, action, &address, identity, &causes, &mut assessor, redactor)
             .with_context(|| format!("cannot read {address}"))?;
         entries.push(Entry { resource, change });
     }
@@ -155,12 +158,13 @@ fn reported_action(resource: &Resource) -> Option<Action> {
         .or(resource.moved_from().map(|_| Action::Move))
 }
 
-fn change(
-    resource: &Resource,
+fn change<'p, 'a>(
+    resource: &'p Resource<'a>,
     action: Action,
     address: &str,
     (address_in_digest, place): (&str, Option<u32>),
     causes: &Causes,
+    assessor: &mut Assessor<'p, 'a>,
     redactor: &Redactor,
 ) -> Result<Change> {
     let (before, after) = (resource.change.before()?, resource.change.after()?);
@@ -180,6 +184,8 @@ fn change(
         tree::note_if_nothing_differs(&mut diff);
     }
     let cause = causes.find(resource, &before, &after)?;
+    let harm = assessor.assess(resource, &before, &after)?;
+    let wording = Wording { sides: [&before, &after], redactor };
     let previous_address = resource.moved_from().map(|previous| redactor.address(previous));
     let id = before.at(&[plan::Value::String("id".into())]);
     let id = Differ::new(redactor.for_digests()).literal(id);
@@ -204,7 +210,10 @@ fn change(
         reason: cause.as_ref().and_then(|cause| cause.reason),
         why: cause.map(|cause| cause.words),
         index_shift: false,
-        holds_data: data_types::holds_data(&resource.kind),
+        holds_data: harm.holds_data,
+        remains: wording.remains(&harm.remains),
+        had_prevent_destroy: false,
+        hazards: harm.found.iter().map(|found| wording.hazard(found)).collect(),
         caused_by: None,
         effect: None,
         location: None,

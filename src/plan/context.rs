@@ -141,6 +141,25 @@ impl Block<'_> {
     pub fn sets(&self, attribute: &str) -> bool {
         self.expressions.contains_key(attribute)
     }
+
+    /// Whether the code computes the value at `path`, which has the names of nested blocks. Any other
+    /// unknown value comes from the provider.
+    pub fn computes(&self, path: &[&str]) -> bool {
+        fn within(expression: &Value, path: &[&str]) -> bool {
+            match (expression, path) {
+                (Value::List(blocks), [name, rest @ ..]) => {
+                    blocks.iter().any(|block| within(block.get(name), rest))
+                }
+                (Value::Null, _) => false,
+                (_, []) => true,
+                (expression, _) => expression.get("constant_value").is_null(),
+            }
+        }
+        path.split_first().is_some_and(|(name, rest)| {
+            Value::read(self.expressions.get(*name))
+                .is_ok_and(|expression| within(&expression, rest))
+        })
+    }
 }
 
 impl<'a> Configuration<'a> {

@@ -81,38 +81,52 @@ pub fn evaluate_policy(
     let PlanDiff { mut stack, resources } = review;
     let waivers: Vec<_> =
         policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, &stack.name)).collect();
-    let (mut findings, mut to_approve, mut effects) =
-        (Vec::new(), ApprovalDigests::default(), Vec::new());
+    let (mut findings, mut to_approve) = (Vec::new(), ApprovalDigests::default());
     let mut record = |mut found: RawFinding, subject: Option<&Subject>| {
         let (in_stack, in_repository) = match subject {
-            Some(subject) => (Some(subject.digest.to_owned()), None),
-            None => (stack.fingerprint.clone().filter(|_| found.covers_plan), found.digest.take()),
+            Some(subject) => ([Some(subject.digest.to_owned()), found.digest.take()], None),
+            None => (
+                [stack.fingerprint.clone().filter(|_| found.covers_plan), None],
+                found.digest.take(),
+            ),
         };
         let finding = apply_waivers(found, subject, &waivers, today);
         if finding.effect == Effect::Approve {
-            to_approve.in_stack.extend(in_stack);
+            to_approve.in_stack.extend(in_stack.into_iter().flatten());
             to_approve.in_repository.extend(in_repository);
         }
         let effect = finding.effect;
         findings.push(finding);
         effect
     };
-    let changes = stack
-        .changes
-        .iter()
-        .zip(&resources)
-        .map(|(change, resource)| Subject::from_change(change, resource));
-    let invocations = stack
-        .invocations
-        .iter()
-        .zip(&plan.invocations)
-        .map(|(shown, real)| Subject::from_invocation(shown, real));
     let mut matcher = Matcher::new(policy, &names);
-    for subject in changes.chain(invocations) {
-        let found = matcher
-            .findings(&subject)
-            .with_context(|| format!("cannot evaluate the policy for {}", subject.shown_address))?;
-        effects.push(found.into_iter().map(|found| record(found, Some(&subject))).max());
+    let mut findings_for = |subject: &Subject| {
+        matcher
+            .findings(subject)
+            .with_context(|| format!("cannot evaluate the policy for {}", subject.shown_address))
+    };
+    for (change, resource) in stack.changes.iter_mut().zip(&resources) {
+        let mut hazards = std::mem::take(&mut change.hazards);
+        let subject = Subject::from_change(change, resource);
+        let of_rules =
+            findings_for(&subject)?.into_iter().map(|found| record(found, Some(&subject))).max();
+        hazards.retain_mut(|hazard| {
+            hazard.effect = policy.defaults.effect_of_harm(hazard.rule);
+            let is_on = hazard.effect != Effect::Allow;
+            if is_on {
+                hazard.effect =
+                    record(RawFinding::from_hazard(hazard, subject.digest), Some(&subject));
+            }
+            is_on
+        });
+        change.effect = hazards.iter().map(|hazard| hazard.effect).chain(of_rules).max();
+        change.hazards = hazards;
+    }
+    for (shown, real) in stack.invocations.iter().zip(&plan.invocations) {
+        let subject = Subject::from_invocation(shown, real);
+        for found in findings_for(&subject)? {
+            record(found, Some(&subject));
+        }
     }
     for found in exceeded_limits(&policy.limits, &stack, &names)
         .chain(outside)
@@ -131,7 +145,6 @@ pub fn evaluate_policy(
         );
         Finding { address: Some(check.address.clone()), ..found }
     }));
-    stack.changes.iter_mut().zip(effects).for_each(|(change, effect)| change.effect = effect);
     if partial_plan(plan, plan_mode).is_none()
         && !stack.diagnostics.iter().any(Diagnostic::is_error)
     {
@@ -185,7 +198,7 @@ fn apply_waivers(
     waivers: &[&Waiver],
     today: Date,
 ) -> Finding {
-    let RawFinding { rule, mut effect, mut message, .. } = found;
+    let RawFinding { rule, mut effect, mut message, is_hazard, .. } = found;
     let covering =
         waivers.iter().filter(|waiver| effect != Effect::Allow && waiver.covers(&rule, subject));
     let (mut waived, mut waiver_expired) = (None, false);
@@ -210,6 +223,7 @@ fn apply_waivers(
         message,
         waived,
         waiver_expired,
+        hazard: is_hazard,
     }
 }
 

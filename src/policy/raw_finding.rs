@@ -1,6 +1,7 @@
 //! A finding, before it is tied to a resource and before waivers are applied.
 
-use crate::report::Effect;
+use crate::digest;
+use crate::report::{Effect, Hazard};
 
 #[derive(Clone)]
 pub struct RawFinding {
@@ -8,8 +9,10 @@ pub struct RawFinding {
     pub effect: Effect,
     pub message: String,
     /// For a finding that is not about one change, an approval covers this digest, the whole plan, or both.
+    /// For a finding about a change, it covers this digest as well as the change.
     pub digest: Option<String>,
     pub covers_plan: bool,
+    pub is_hazard: bool,
 }
 
 impl RawFinding {
@@ -20,6 +23,16 @@ impl RawFinding {
             message: message.into(),
             digest: None,
             covers_plan: true,
+            is_hazard: false,
+        }
+    }
+
+    pub fn from_hazard(hazard: &Hazard, change_digest: &str) -> Self {
+        let Hazard { rule, effect, message, fix, rests_on_a_secret } = hazard;
+        Self {
+            digest: rests_on_a_secret.then(|| digest::of_parts([change_digest, rule.id()])),
+            is_hazard: true,
+            ..Self::new(rule.id(), *effect, format!("{message} {fix}"))
         }
     }
 }

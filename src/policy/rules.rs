@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::condition::Condition;
 use super::subject::{Subject, Verb};
 use crate::pattern::{Pattern, selects};
-use crate::report::rule::StateRule;
+use crate::report::rule::{HarmRule, StateRule};
 use crate::report::{Counts, Effect, Reason};
 
 #[derive(Default)]
@@ -44,6 +44,20 @@ pub struct Defaults {
     /// The effect of a plan that also carries merged changes which were never applied. Default:
     /// `approve`.
     unapplied_changes: Effect,
+    /// The effect of an update or a create that deletes data. Default: `approve`.
+    data_loss: Effect,
+    /// The effect of turning off backups, deletion protection or the like. Default: `approve`.
+    protection_removed: Effect,
+    /// The effect of making something reachable or usable by anyone. Default: `approve`.
+    access_opened: Effect,
+    /// The effect of a setting that can never be taken back. Default: `approve`.
+    irreversible: Effect,
+    /// The effect of a create that replaces existing grants or members. Default: `warn`.
+    takes_over: Effect,
+    /// The effect of an update that stops or restarts something. Default: `warn`.
+    downtime: Effect,
+    /// The effect of a change that the provider or the cloud will refuse. Default: `deny`.
+    apply_will_fail: Effect,
 }
 
 /// An empty list means that the selector was not given.
@@ -104,6 +118,13 @@ impl Default for Defaults {
             state_not_kept: Effect::Deny,
             unfinished_apply: Effect::Approve,
             unapplied_changes: Effect::Approve,
+            data_loss: HarmRule::DataLoss.default_effect(),
+            protection_removed: HarmRule::ProtectionRemoved.default_effect(),
+            access_opened: HarmRule::AccessOpened.default_effect(),
+            irreversible: HarmRule::Irreversible.default_effect(),
+            takes_over: HarmRule::TakesOver.default_effect(),
+            downtime: HarmRule::Downtime.default_effect(),
+            apply_will_fail: HarmRule::ApplyWillFail.default_effect(),
         }
     }
 }
@@ -117,6 +138,18 @@ impl Defaults {
             StateRule::StateNotKept => self.state_not_kept,
             StateRule::UnfinishedApply => self.unfinished_apply,
             StateRule::UnappliedChanges => self.unapplied_changes,
+        }
+    }
+
+    pub fn effect_of_harm(self, rule: HarmRule) -> Effect {
+        match rule {
+            HarmRule::DataLoss => self.data_loss,
+            HarmRule::ProtectionRemoved => self.protection_removed,
+            HarmRule::AccessOpened => self.access_opened,
+            HarmRule::Irreversible => self.irreversible,
+            HarmRule::TakesOver => self.takes_over,
+            HarmRule::Downtime => self.downtime,
+            HarmRule::ApplyWillFail => self.apply_will_fail,
         }
     }
 

@@ -55,7 +55,7 @@ pub fn gather<T: Copy, K: Hash + Eq>(
 }
 
 pub fn by_cause<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<'a>> {
-    by_block(changes, |change| (change.effect, wording::facts(change)))
+    by_block(changes, |change| (change.effect, wording::facts(change), &change.hazards))
 }
 
 /// Groups the instances that have the same diff and the same cause.
@@ -102,7 +102,9 @@ impl<'a> Group<'a> {
     /// whose diffs have nothing in common.
     pub fn diff_style(&self, style: Style) -> Option<Style> {
         let shared = self.members.len() > 1;
-        (!shared || self.first().action != Action::Destroy).then_some(Style { shared, ..style })
+        let action = self.first().action;
+        let is_one_sided = matches!(action, Action::Create | Action::Destroy);
+        (!shared || action != Action::Destroy).then_some(Style { shared, is_one_sided, ..style })
     }
 
     pub fn count(&self) -> String {

@@ -4,6 +4,7 @@ mod alerts;
 pub mod annotations;
 pub mod escape;
 mod findings;
+pub mod fix;
 mod groups;
 mod lines;
 pub mod listing;

@@ -142,6 +142,10 @@ impl Page {
             });
             self.line(&[]);
         }
+        if !stack.hints.is_empty() {
+            self.line(&[(BOLD, "hint: "), (PLAIN, &wording::fix_command(stack))]);
+            self.line(&[]);
+        }
     }
 
     fn summary(&mut self, stack: &Stack, report: &Report) {

@@ -208,6 +208,8 @@ pub fn facts(change: &Change) -> String {
     let facts = [
         change.deposed.as_ref().map(|key| format!("deposed object {}", code(key))),
         change.why.clone(),
+        change.had_prevent_destroy.then(|| "its block had `prevent_destroy`".to_owned()),
+        change.remains.clone(),
         change.previous_address.as_ref().map(|previous| format!("moved from {}", code(previous))),
         change.imported.then(|| "imported".to_owned()),
     ];
@@ -237,13 +239,20 @@ pub fn approval_request(stack: &Stack) -> String {
     format!("The {noun} {} {verb} for approval{count}.", listed(&rules, 5))
 }
 
-/// "denied" or "allowed" for a destructive change, or an empty string if it needs approval as usual.
+/// "denied", or "allowed" for a destructive change that needs no approval, or else an empty string.
 pub fn policy_label(change: &Change) -> &'static str {
     match change.effect {
         Some(Effect::Deny) => "denied",
-        Some(Effect::Allow | Effect::Warn) => "allowed",
-        Some(Effect::Approve) | None => "",
+        Some(Effect::Allow | Effect::Warn) if change.action.is_destructive() => "allowed",
+        Some(Effect::Allow | Effect::Warn | Effect::Approve) | None => "",
     }
+}
+
+/// Tells the reader of a hint that a command writes its blocks.
+pub fn fix_command(stack: &Stack) -> String {
+    let command =
+        format!("plangate fix --stack={}", shlex::try_quote(&stack.name).unwrap_or_default());
+    format!("In a checkout, {} writes the `moved` blocks and plans again.", code(&command))
 }
 
 pub fn invocation(invocation: &Invocation) -> String {

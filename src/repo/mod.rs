@@ -111,6 +111,18 @@ impl<'c> Repo<'c> {
         Ok(Self { context: self.context, tree, config, trust, requested_change: None })
     }
 
+    /// The commit that the change starts from. In a terminal it is where the branch left the default
+    /// branch, or else the last commit.
+    pub fn commit_before_the_change(&self) -> Option<Commit<'_>> {
+        let root = git::root_of(self.root()).map(|_| self.root())?;
+        let start = self.change().map(|change| change.start.clone()).or_else(|| {
+            let branch = git::default_branch(root).ok()??;
+            git::merge_base(root, &format!("origin/{branch}"))
+                .or_else(|| git::merge_base(root, &branch))
+        });
+        Commit::open(root, start.as_deref().unwrap_or("HEAD")).ok()
+    }
+
     /// Works out the change that `--changed-since` asks about, if it is given.
     pub fn with_requested_change(self, filter: &ChangeFilter) -> Result<Self> {
         let Some(revision) = &filter.changed_since else { return Ok(self) };

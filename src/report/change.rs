@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::rule::HarmRule;
 use super::{Diff, Effect, Location};
 
 /// `add`, `change` and `destroy` equal the engine's `Plan:` line.
@@ -43,6 +44,15 @@ pub struct Change {
     /// The resource's type stores data or keys, which are lost when the resource is destroyed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub holds_data: bool,
+    /// What is left after the destroy or the replacement, as far as the plan knows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remains: Option<String>,
+    /// The resource's block had `prevent_destroy` before this change to the code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_prevent_destroy: bool,
+    /// The harm that the action does not show. Each hazard is among the stack's findings too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hazards: Vec<Hazard>,
     /// The resource whose replacement forces this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caused_by: Option<String>,
@@ -59,6 +69,19 @@ pub struct Change {
     pub pattern: String,
     #[serde(default)]
     pub diff: Vec<Diff>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Hazard {
+    pub rule: HarmRule,
+    /// It is `allow` if the hazard is waived.
+    pub effect: Effect,
+    /// What changes, and the consequence.
+    pub message: String,
+    pub fix: String,
+    /// The change's digest leaves secrets out, so it does not tell this change from a harmless one.
+    #[serde(skip)]
+    pub rests_on_a_secret: bool,
 }
 
 /// The variants are in the order in which a reviewer should read the changes.
@@ -140,6 +163,18 @@ pub struct Invocation {
     pub digest: String,
     #[serde(default)]
     pub diff: Vec<Diff>,
+}
+
+impl Change {
+    /// The hazards that are not waived.
+    pub fn open_hazards(&self) -> impl Iterator<Item = &Hazard> {
+        self.hazards.iter().filter(|hazard| hazard.effect != Effect::Allow)
+    }
+
+    /// Whether the change has a row in the table at the top of the comment.
+    pub fn is_risky(&self) -> bool {
+        self.action.is_destructive() || self.open_hazards().next().is_some()
+    }
 }
 
 impl Action {

@@ -21,6 +21,9 @@ pub struct Finding {
     pub waived: Option<Waived>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub waiver_expired: bool,
+    /// The finding is one of a change's `hazards`. A team's own rule may have the same id.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hazard: bool,
 }
 
 /// From mildest to strictest.

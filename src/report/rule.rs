@@ -1,5 +1,7 @@
 //! The ids of the built-in rules. Configurations and stored reports hold them, so they never change.
 
+use super::Effect;
+
 /// The rules of `policy.defaults`. Each has the name of its action.
 pub const DEFAULTS: [&str; 4] = ["destroy", "replace", "forget", "invoke"];
 
@@ -51,6 +53,54 @@ impl StateRule {
             Self::StateNotKept => "state-not-kept",
             Self::UnfinishedApply => "unfinished-apply",
             Self::UnappliedChanges => "unapplied-changes",
+        }
+    }
+}
+
+/// The built-in rules about harm that a change's action does not show. A team's own rule may have one
+/// of these ids too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HarmRule {
+    DataLoss,
+    ProtectionRemoved,
+    AccessOpened,
+    Irreversible,
+    TakesOver,
+    Downtime,
+    ApplyWillFail,
+}
+
+impl HarmRule {
+    pub const ALL: [Self; 7] = [
+        Self::DataLoss,
+        Self::ProtectionRemoved,
+        Self::AccessOpened,
+        Self::Irreversible,
+        Self::TakesOver,
+        Self::Downtime,
+        Self::ApplyWillFail,
+    ];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::DataLoss => "data-loss",
+            Self::ProtectionRemoved => "protection-removed",
+            Self::AccessOpened => "access-opened",
+            Self::Irreversible => "irreversible",
+            Self::TakesOver => "takes-over",
+            Self::Downtime => "downtime",
+            Self::ApplyWillFail => "apply-will-fail",
+        }
+    }
+
+    pub fn default_effect(self) -> Effect {
+        match self {
+            Self::DataLoss | Self::ProtectionRemoved | Self::AccessOpened | Self::Irreversible => {
+                Effect::Approve
+            }
+            Self::TakesOver | Self::Downtime => Effect::Warn,
+            Self::ApplyWillFail => Effect::Deny,
         }
     }
 }

@@ -161,7 +161,10 @@ impl Stack {
             approval_covers: None,
             ..self.clone()
         };
-        stack.changes.iter_mut().for_each(|change| change.effect = None);
+        for change in &mut stack.changes {
+            change.effect = None;
+            change.hazards.clear();
+        }
         stack
     }
 

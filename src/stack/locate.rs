@@ -4,19 +4,37 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Module;
-use crate::address;
-use crate::paths::joined;
+use super::module::{MAX_FILE_BYTES, is_source_file};
+use crate::git::Commit;
+use crate::paths::{joined, name_of, parent_dir};
 use crate::report::Location;
+use crate::{address, files};
 
 /// Caches the modules, so that each directory is read once.
 pub struct Locator<'a> {
-    root: &'a Path,
+    read: Box<dyn Fn(&str) -> Module + 'a>,
     modules: HashMap<String, Module>,
 }
 
 impl<'a> Locator<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Self { root, modules: HashMap::new() }
+        Self { read: Box::new(|dir| Module::read(&root.join(dir))), modules: HashMap::new() }
+    }
+
+    /// Reads the code of an earlier commit. A file that cannot be read has no blocks.
+    pub fn in_commit(commit: &'a Commit) -> Self {
+        let read = |dir: &str| {
+            let is_here = |path: &&str| parent_dir(path) == dir && is_source_file(name_of(path));
+            let paths: Vec<_> = commit.paths().filter(is_here).map(str::to_owned).collect();
+            let contents =
+                commit.read_all(&Vec::from_iter(&paths), MAX_FILE_BYTES).unwrap_or_default();
+            let names = paths.iter().map(|path| name_of(path));
+            let by_name: HashMap<_, _> = names.clone().zip(contents).collect();
+            Module::from_files(names.map(str::to_owned).collect(), |name| {
+                Some(files::decode_lossy(by_name.get(name)?.as_ref()?).into_owned())
+            })
+        };
+        Self { read: Box::new(read), modules: HashMap::new() }
     }
 
     pub fn main_file(&mut self, dir: &str) -> Option<String> {
@@ -30,6 +48,17 @@ impl<'a> Locator<'a> {
 
     /// For a resource in a remote module, returns the `module` block that calls that module.
     pub fn find(&mut self, dir: &str, address: &str) -> Option<Location> {
+        let (dir, block) = self.block_of(dir, address);
+        self.place(&dir, &block)
+    }
+
+    pub fn has_prevent_destroy(&mut self, dir: &str, address: &str) -> bool {
+        let (dir, block) = self.block_of(dir, address);
+        self.module(&dir).protected.contains(&block)
+    }
+
+    /// The directory and the name of the block, or of the call of the remote module that has it.
+    fn block_of(&mut self, dir: &str, address: &str) -> (String, String) {
         let block = address::block(address);
         let (mut dir, mut rest) = (dir.to_owned(), block.as_str());
         while let Some((name, within)) =
@@ -38,10 +67,10 @@ impl<'a> Locator<'a> {
             let source = self.module(&dir).local_source(name).map(|source| joined(&dir, source));
             match source.filter(|source| !source.starts_with("..")) {
                 Some(source) => (dir, rest) = (source, within),
-                None => return self.place(&dir, &format!("module.{name}")),
+                None => return (dir, format!("module.{name}")),
             }
         }
-        self.place(&dir, rest)
+        (dir, rest.to_owned())
     }
 
     fn place(&mut self, dir: &str, block: &str) -> Option<Location> {
@@ -50,6 +79,6 @@ impl<'a> Locator<'a> {
     }
 
     fn module(&mut self, dir: &str) -> &Module {
-        self.modules.entry(dir.to_owned()).or_insert_with(|| Module::read(&self.root.join(dir)))
+        self.modules.entry(dir.to_owned()).or_insert_with(|| (self.read)(dir))
     }
 }

@@ -11,6 +11,7 @@ pub mod locals;
 mod locate;
 mod mentions;
 mod module;
+mod moved_file;
 mod output_secrets;
 pub mod produced;
 mod references;
@@ -26,6 +27,7 @@ pub use backend::{Earlier, Revision};
 pub use discover::{is_code_path, is_source_path};
 pub use locate::Locator;
 pub use module::Module;
+pub use moved_file::MovedFile;
 pub use survey::{CodeDir, Survey};
 pub use uncommitted::Uncommitted;
 

@@ -44,6 +44,8 @@ pub struct Module {
     pub(super) references: References,
     /// The location of each `TYPE.NAME` and `module.NAME` block, with the file's bare name.
     pub(super) places: HashMap<String, Location>,
+    /// The `TYPE.NAME` of each resource block that has `prevent_destroy`.
+    pub(super) protected: Vec<String>,
     /// The sensitive and ephemeral variables, each with the strings in its default.
     pub(super) sensitive_variables: BTreeMap<String, Vec<String>>,
     /// The text of each block and local, by its type and labels. A JSON file counts as one block.
@@ -232,7 +234,14 @@ impl Module {
                     setting.labels.first().map(|label| label.as_str()),
                 );
             }),
-            ("resource", [kind, name]) => self.add_place(kind, name, source, start),
+            ("resource", [kind, name]) => {
+                self.add_place(kind, name, source, start);
+                let flags = block.body.get_blocks("lifecycle");
+                let mut flags =
+                    flags.filter_map(|block| block.body.get_attribute("prevent_destroy"));
+                let is_protected = flags.any(|flag| flag.value.as_bool() == Some(true));
+                self.protected.extend(is_protected.then(|| format!("{kind}.{name}")));
+            }
             ("data", [kind, _]) => self.writes_when_planned |= WRITING_DATA.contains(kind),
             ("module", [name]) => {
                 self.add_place("module", name, source, start);
@@ -254,9 +263,12 @@ impl Module {
             self.add_setting(name, entries(setting).next().map(|(label, _)| label));
         }
         for (kind, blocks) in entries(&json["resource"]).chain([("module", &json["module"])]) {
-            entries(blocks).for_each(|(name, _)| {
-                self.add_place(kind, name, source, source.key_at(&[kind, name]))
-            });
+            for (name, block) in entries(blocks) {
+                self.add_place(kind, name, source, source.key_at(&[kind, name]));
+                let is_protected = entries(&block["lifecycle"])
+                    .any(|(flag, value)| flag == "prevent_destroy" && *value == true);
+                self.protected.extend(is_protected.then(|| format!("{kind}.{name}")));
+            }
         }
         for (name, call) in entries(&json["module"]) {
             let called = entries(call)

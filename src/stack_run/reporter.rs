@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::secrets;
 use crate::conftest::{self, BrokenRego};
 use crate::diff::classify_drift;
-use crate::diff::{self, PlanMode, Redactor, Secrets};
+use crate::diff::{self, PlanDiff, PlanMode, Redactor, Secrets};
 use crate::engine::{Arguments, Failure};
 use crate::plan::{Plan, SavedPlan, events};
 use crate::policy::{self, BROKEN_POLICY, CONFTEST, PolicyInputs, RawFinding, StateFinding};
@@ -64,6 +64,7 @@ impl<'a> Reporter<'a> {
         for (change, resource) in review.stack.changes.iter_mut().zip(&review.resources) {
             change.location = locator.find(&self.dir, &resource.address);
         }
+        self.note_prevent_destroy(&mut review);
         let Repo { config, trust, .. } = self.repo;
         let mut outside = trust.findings_for(&self.name);
         outside.extend(
@@ -87,6 +88,21 @@ impl<'a> Reporter<'a> {
         ));
         (stack.dir, stack.main_file) = (self.dir.clone(), locator.main_file(&self.dir));
         Ok(report::Stack { policy_digest: trust.policy_digest.clone(), ..stack })
+    }
+
+    /// The engine refuses to destroy what has `prevent_destroy`, so only the earlier code can have had it.
+    fn note_prevent_destroy(&self, review: &mut PlanDiff) {
+        let changes = review.stack.changes.iter_mut().zip(&review.resources);
+        let mut lost =
+            changes.filter(|(_, resource)| resource.change.action.loses_the_object()).peekable();
+        let Some(earlier) = lost.peek().and_then(|_| self.repo.commit_before_the_change()) else {
+            return;
+        };
+        let mut locator = Locator::in_commit(&earlier);
+        for (change, resource) in lost {
+            let address = resource.moved_from().unwrap_or(&resource.address);
+            change.had_prevent_destroy = locator.has_prevent_destroy(&self.dir, address);
+        }
     }
 
     /// The policy is not evaluated, since a drift check's plan is never applied.

@@ -246,7 +246,9 @@ fn is_set_and_known(value: &Value) -> bool {
 }
 
 fn is_named(value: &Value) -> bool {
-    NAMES.iter().any(|name| is_set_and_known(value.get(name)))
+    // A Kubernetes object has its name in `metadata`.
+    let in_metadata = value.get("metadata").items().iter().map(|block| block.get("name"));
+    NAMES.iter().map(|name| value.get(name)).chain(in_metadata).any(is_set_and_known)
 }
 
 /// A hash that is equal for values that agree. Unset flags and numbers are left out, since they get defaults.
@@ -281,7 +283,14 @@ fn agrees<'v>(old: &Value<'v>, new: &Value<'v>, named: bool) -> bool {
             old.paired_entries(new).all(|(_, old, new)| agrees(old, new, named))
         }
         (Value::List(old), Value::List(new)) => {
-            old.len() == new.len() && old.iter().zip(new).all(|(old, new)| agrees(old, new, named))
+            let in_order = || old.iter().zip(new).all(|(old, new)| agrees(old, new, named));
+            // An unknown value changes the order of the blocks in a set.
+            let in_any_order = || {
+                new.len() <= MOST_LOOKALIKES
+                    && new.iter().any(|block| !block.entries().is_empty() && block.has_unknown())
+                    && new.iter().all(|new| old.iter().any(|old| agrees(old, new, named)))
+            };
+            old.len() == new.len() && (in_order() || (named && in_any_order()))
         }
         (old, new) => old == new,
     }
@@ -297,17 +306,20 @@ impl Match {
         keeps_name: bool,
     ) -> Option<Self> {
         let (mut needs, mut provides) = (Vec::new(), Vec::new());
-        for (name, old, new) in old.value.paired_entries(&new.value) {
-            add_unknown_texts(
-                old,
-                new,
-                if block.is_some_and(|block| block.sets(name)) {
-                    &mut needs
-                } else {
-                    &mut provides
-                },
-            );
-        }
+        // A name identifies the object, whatever a reference deep inside it turns out to be.
+        let is_named = is_named(&new.value);
+        each_unknown(&old.value, &new.value, &mut Vec::new(), &mut |path, old| {
+            let is_computed =
+                block.is_some_and(|block| block.sets(path[0]) && block.computes(path));
+            let list = match (is_computed, is_named && path.len() > 1) {
+                (false, _) => &mut provides,
+                (true, false) => &mut needs,
+                (true, true) => return,
+            };
+            old.each_leaf(&mut |leaf| {
+                list.extend(leaf.scalar_text().filter(|text| !text.is_empty()).map(str::to_owned));
+            });
+        });
         let mut has_evidence = keeps_name || !needs.is_empty();
         for (_, value) in new
             .value
@@ -323,16 +335,24 @@ impl Match {
     }
 }
 
-fn add_unknown_texts<'v>(old: &Value<'v>, new: &Value<'v>, found: &mut Vec<String>) {
+/// Calls `visit` with the path and the old value of each attribute that becomes unknown.
+fn each_unknown<'o, 'v>(
+    old: &'o Value<'v>,
+    new: &'o Value<'v>,
+    path: &mut Vec<&'o str>,
+    visit: &mut impl FnMut(&[&str], &Value),
+) {
     match (old.unmarked(), new.unmarked()) {
-        (old, Value::Unknown) => old.each_leaf(&mut |leaf| {
-            found.extend(leaf.scalar_text().filter(|text| !text.is_empty()).map(str::to_owned));
-        }),
+        (old, Value::Unknown) if !path.is_empty() => visit(path, old),
         (Value::List(old), Value::List(new)) => {
-            old.iter().zip(new).for_each(|(old, new)| add_unknown_texts(old, new, found))
+            old.iter().zip(new).for_each(|(old, new)| each_unknown(old, new, path, visit))
         }
         (old, new) => {
-            old.paired_entries(new).for_each(|(_, old, new)| add_unknown_texts(old, new, found))
+            for (name, old, new) in old.paired_entries(new) {
+                path.push(name);
+                each_unknown(old, new, path, visit);
+                path.pop();
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::report::prose::shortened;
 
 const LONGEST: usize = 200;
 
-/// One table cell with the stack's first error, its findings and its destructive changes.
+/// One table cell with the stack's first error, its findings and its destructive and harmful changes.
 pub fn render(outline: &Outline, budget: &Budget) -> Option<String> {
     let stack = outline.stack;
     let errors = stack.diagnostics.iter().filter(|one| one.is_error()).map(wording::one_line);
@@ -24,11 +24,14 @@ pub fn render(outline: &Outline, budget: &Budget) -> Option<String> {
             code(&shortened(&group.first.rule, LONGEST))
         ))?);
     }
-    for group in budget.rows(&outline.block_rows, "destructive change", |group| group.members.len())
-    {
-        let data_warning = if group.first().holds_data { " ⚠️" } else { "" };
+    for group in budget.rows(&outline.block_rows, outline.row_noun(), |group| group.members.len()) {
+        let change = group.first();
+        let data_warning =
+            if change.holds_data && change.action.is_destructive() { " ⚠️" } else { "" };
+        let rules: String =
+            change.open_hazards().map(|one| format!(" **{}**", one.rule.id())).collect();
         let label = code(&format!("{} {}", group.sign(), shortened(&group.label(2), 2 * LONGEST)));
-        lines.push(budget.spend(format!("{label}{}{data_warning}", group.count()))?);
+        lines.push(budget.spend(format!("{label}{}{data_warning}{rules}", group.count()))?);
     }
     for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
         let address = shortened(&invocation.address, LONGEST);

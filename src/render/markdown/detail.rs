@@ -76,6 +76,6 @@ impl Detail {
     pub fn style(self) -> Style {
         let (longest_value, most_lines) =
             if self.keeps(Cut::LongDiffs) { (2000, usize::MAX) } else { (200, 60) };
-        Style { context: self.keeps(Cut::Context), shared: false, longest_value, most_lines }
+        Style { context: self.keeps(Cut::Context), longest_value, most_lines, ..Style::WHOLE }
     }
 }

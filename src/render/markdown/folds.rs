@@ -91,7 +91,11 @@ fn hints(stack: &Stack, kind: HintKind, budget: &Budget) -> FoldIfRoom {
         HintKind::IndexShift => "Avoid the index shift (<code>moved</code> blocks)",
         HintKind::Rename => "Keep the renamed resources (<code>moved</code> blocks)",
     };
-    Some(fold("hints", title, all.iter().map(shown).collect::<Option<Vec<_>>>()?.join("\n\n")))
+    let mut parts = all.iter().map(shown).collect::<Option<Vec<_>>>()?;
+    if !parts.is_empty() {
+        parts.push(budget.sentence(&wording::fix_command(stack))?);
+    }
+    Some(fold("hints", title, parts.join("\n\n")))
 }
 
 fn fold(kind: &'static str, title: impl Into<String>, body: String) -> Option<Fold> {

@@ -7,11 +7,12 @@ use super::graph;
 use crate::render::findings::{self, FindingGroup};
 use crate::render::groups::{self, Group};
 use crate::render::wording;
-use crate::report::{Action, Change, Stack, Verdict};
+use crate::report::{Action, Change, Effect, Stack, Verdict};
 
 pub struct Outline<'r> {
     pub stack: &'r Stack,
-    /// The destructive changes, grouped by block and cause. `block_rows` groups them by block alone.
+    /// The destructive and the harmful changes, grouped by block and cause. `block_rows` groups them by
+    /// block and rules alone.
     pub rows: Vec<Group<'r>>,
     pub block_rows: Vec<Group<'r>>,
     pub findings: Vec<FindingGroup<'r>>,
@@ -54,6 +55,13 @@ impl<'r> Outline<'r> {
             && stack.findings.is_empty()
     }
 
+    /// What a row of the table is called when some are left out.
+    pub fn row_noun(&self) -> &'static str {
+        let has_only_destroys =
+            self.block_rows.iter().all(|row| row.first().action.is_destructive());
+        if has_only_destroys { "destructive change" } else { "destructive or harmful change" }
+    }
+
     pub fn from_stack(stack: &'r Stack) -> Self {
         let changes = |is_in: fn(Action) -> bool| {
             stack.planned_changes().iter().filter(move |change| is_in(change.action))
@@ -81,13 +89,34 @@ impl<'r> Outline<'r> {
             section("moves", "move", Cut::CreateAttributes, |action| action == Action::Move),
         ];
         sections.retain(|section| section.count() > 0);
+        let mut risky: Vec<_> =
+            stack.planned_changes().iter().filter(|one| one.is_risky()).collect();
+        risky.sort_by_key(|change| urgency(change));
+        // The table of changes shows a hazard, unless there is a waiver to explain.
+        let mut findings = findings::grouped(stack);
+        findings.retain(|FindingGroup { first, .. }| {
+            !first.hazard || first.waived.is_some() || first.waiver_expired
+        });
         Self {
             stack,
-            findings: findings::grouped(stack),
-            rows: groups::by_cause(changes(Action::is_destructive)),
-            block_rows: groups::by_block(changes(Action::is_destructive), |change| change.effect),
+            findings,
+            rows: groups::by_cause(risky.iter().copied()),
+            block_rows: groups::by_block(risky, |change| {
+                (change.effect, change.open_hazards().map(|one| one.rule).collect::<Vec<_>>())
+            }),
             graph: graph::render(stack.planned_changes()),
             sections,
         }
+    }
+}
+
+/// The most urgent rows have the lowest number, so that many plain destroys cannot bury them.
+fn urgency(change: &Change) -> u8 {
+    match change.open_hazards().map(|hazard| hazard.effect).max() {
+        Some(Effect::Deny) => 0,
+        _ if change.holds_data && change.action.is_destructive() => 1,
+        Some(Effect::Approve) => 2,
+        _ if change.action.is_destructive() => 3,
+        Some(Effect::Warn | Effect::Allow) | None => 4,
     }
 }

@@ -14,7 +14,7 @@ use crate::render::findings::FindingGroup;
 use crate::render::groups::Group;
 use crate::render::wording;
 use crate::report::prose::shortened;
-use crate::report::{Approval, Counts, Diagnostic, Effect, Report, Stack, Verdict};
+use crate::report::{Approval, Counts, Diagnostic, Effect, Hazard, Report, Stack, Verdict};
 
 #[derive(Serialize)]
 pub struct View {
@@ -105,7 +105,7 @@ impl View {
         budget.leave_out(
             "",
             hidden.iter().flat_map(|outline| &outline.rows).map(|group| group.members.len()).sum(),
-            "destructive change",
+            hidden.iter().map(Outline::row_noun).max_by_key(|noun| noun.len()).unwrap_or_default(),
         );
         let has_section = |outline: &Outline| {
             outlines.len() == 1
@@ -190,7 +190,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
     let stack = outline.stack;
     let has_keys = budget.detail.keeps(Cut::DestructiveKeys);
     let groups = if has_keys { &outline.rows } else { &outline.block_rows };
-    let groups = budget.rows(groups, "destructive change", |group| group.members.len());
+    let groups = budget.rows(groups, outline.row_noun(), |group| group.members.len());
     let mut destructive =
         groups.iter().map(|group| row(group, has_keys, budget)).collect::<Option<Vec<_>>>()?;
     for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
@@ -274,11 +274,30 @@ fn row(group: &Group, has_keys: bool, budget: &Budget) -> Option<Row> {
     } else {
         budget.sentence(&facts)?
     };
+    let hazards = change.open_hazards().map(|hazard| self::hazard(hazard, has_keys, budget));
+    let mut lines = hazards.collect::<Option<Vec<_>>>()?;
+    if !why.is_empty() {
+        lines.insert(0, why);
+    }
     Some(Row {
         sign: group.sign(),
         resource: budget.spend(cell(&code(&label)) + &group.count())?,
-        why: cell(&why),
-        holds_data: change.holds_data,
+        why: lines.iter().map(|line| cell(line)).collect::<Vec<_>>().join("<br>"),
+        holds_data: change.holds_data && change.action.is_destructive(),
         standing: wording::policy_label(change),
     })
+}
+
+/// Without `has_details`, the row stands for instances whose messages differ, and it has little room.
+fn hazard(hazard: &Hazard, has_details: bool, budget: &Budget) -> Option<String> {
+    let id = hazard.rule.id();
+    let rule =
+        if hazard.effect == Effect::Warn { format!("{id} (warning)") } else { format!("**{id}**") };
+    if !has_details {
+        return budget.spend(rule);
+    }
+    let (message, fix) = (budget.sentence(&hazard.message)?, budget.sentence(&hazard.fix)?);
+    let (open, close) =
+        if hazard.effect == Effect::Deny { (" ", "") } else { ("<br><sub>", "</sub>") };
+    Some([&budget.spend(format!("{rule}: "))?, &message, open, &fix, close].concat())
 }

@@ -1,5 +1,9 @@
 //! A diff tree as lines, for the terminal and for Markdown alike.
 
+mod excerpt;
+mod one_sided;
+mod paths;
+
 use compact_str::CompactString;
 
 use super::escape::exact;
@@ -26,6 +30,8 @@ pub struct Style {
     pub context: bool,
     /// The diff stands for several instances, so what differs between them is left out.
     pub shared: bool,
+    /// The diff is of a create or a destroy, so what is empty or unknown is left out.
+    pub is_one_sided: bool,
     pub longest_value: usize,
     pub most_lines: usize,
 }
@@ -35,17 +41,26 @@ struct Writer {
     lines: Vec<Line>,
     left_out: usize,
     open_lists: usize,
+    /// Inside a JSON document or a text, an empty value was written on purpose.
+    open_documents: usize,
 }
 
 impl Style {
-    pub const WHOLE: Self =
-        Self { context: true, shared: false, longest_value: usize::MAX, most_lines: usize::MAX };
+    pub const WHOLE: Self = Self {
+        context: true,
+        shared: false,
+        is_one_sided: false,
+        longest_value: usize::MAX,
+        most_lines: usize::MAX,
+    };
 }
 
 /// The attributes that force a replacement come first.
 pub fn render(diff: &[Diff], style: Style) -> Vec<Line> {
-    let mut writer = Writer { style, lines: Vec::new(), left_out: 0, open_lists: 0 };
+    let mut writer =
+        Writer { style, lines: Vec::new(), left_out: 0, open_lists: 0, open_documents: 0 };
     let mut nodes: Vec<_> = diff.iter().collect();
+    nodes.retain(|node| !(style.is_one_sided && one_sided::repeats_tags(node, diff)));
     nodes.sort_by_key(|node| !node.forces_anything());
     writer.nodes(nodes, 0, Shape::Object);
     if writer.left_out > 0 {
@@ -103,9 +118,16 @@ impl Writer {
         }
     }
 
+    fn is_one_sided(&self) -> bool {
+        self.style.is_one_sided && self.open_documents == 0
+    }
+
     fn nodes(&mut self, mut nodes: Vec<&Diff>, depth: usize, within: Shape) {
         let shows_context = self.style.context && (!self.style.shared || self.open_lists > 0);
         nodes.retain(|node| node.edit != Edit::Keep || node.note.is_some() || shows_context);
+        if self.is_one_sided() {
+            nodes.retain(|node| node.name.is_none() || !one_sided::says_nothing(node));
+        }
         let merged = ["(empty)", UNKNOWN].map(|value| {
             let has_value = |node: &&Diff| empty_or_unknown(node) == Some(value);
             let many = nodes.iter().copied().filter(has_value).count() > MOST_ON_OWN_LINES;
@@ -143,7 +165,43 @@ impl Writer {
         if let Some(count) = node.unchanged {
             return self.push(Edit::Keep, depth, &format!("# {count} unchanged"), false);
         }
-        let name = node.name.as_deref().map(|name| self.key(name) + " = ").unwrap_or_default();
+        let name = node.name.as_deref().map(|name| self.key(name));
+        match name {
+            Some(name) if paths::is_deep(node) => {
+                for (path, inner) in paths::flattened(name, node, &|name| self.key(name)) {
+                    self.named_node(
+                        inner.node,
+                        format!("{path} = "),
+                        depth,
+                        inner.is_in_list,
+                        Shape::Object,
+                    );
+                }
+            }
+            _ => self.named_node(
+                node,
+                name.map(|name| name + " = ").unwrap_or_default(),
+                depth,
+                false,
+                within,
+            ),
+        }
+    }
+
+    /// `name` ends in an equals sign, or is empty. `is_in_list` says that the name's path passes through a list.
+    fn named_node(
+        &mut self,
+        node: &Diff,
+        name: String,
+        depth: usize,
+        is_in_list: bool,
+        within: Shape,
+    ) {
+        if self.is_one_sided()
+            && let Some(line) = one_sided::on_one_line(node, WIDTH.saturating_sub(name.len()))
+        {
+            return self.push(node.edit, depth, &(name + &line), false);
+        }
         let Some(shape) = node.shape else {
             let value = self.value(node);
             let value = if within == Shape::Text && node.edit == Edit::Keep {
@@ -167,9 +225,11 @@ impl Writer {
             Shape::Text => ("<<-EOT", "EOT"),
         };
         self.push_noted(node.edit, depth, &(name + open), node.forces_replacement, node.note);
-        self.open_lists += usize::from(shape.is_list());
+        let outside = (self.open_lists, self.open_documents);
+        self.open_lists += usize::from(shape.is_list() || is_in_list);
+        self.open_documents += usize::from(!matches!(shape, Shape::Object | Shape::List));
         self.nodes(node.children.iter().collect(), depth + 1, shape);
-        self.open_lists -= usize::from(shape.is_list());
+        (self.open_lists, self.open_documents) = outside;
         self.push(
             if node.edit == Edit::Change { Edit::Keep } else { node.edit },
             depth,
@@ -199,17 +259,8 @@ impl Writer {
                 format!("{} -> {after}", shortened(before, LONGEST_OLD_VALUE))
             }
             (Some(before), Some(after)) => {
-                // Of two long values, show the part where they start to differ.
-                let common =
-                    before.chars().zip(after.chars()).take_while(|(old, new)| old == new).count();
-                let skip = if common >= longest / 2 { common - longest / 4 } else { 0 };
-                let window = |text: &str| match text.char_indices().nth(skip) {
-                    Some((start, _)) if skip > 0 && text.len() > longest => {
-                        format!("…{}", shortened(&text[start..], longest))
-                    }
-                    _ => shortened(text, longest).into_owned(),
-                };
-                format!("{} -> {}", window(before), window(after))
+                let [before, after] = excerpt::differing_parts(before, after);
+                format!("{} -> {}", shortened(&before, longest), shortened(&after, longest))
             }
             (before, after) => {
                 shortened(before.or(after).unwrap_or_default(), longest).into_owned()
