@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import busy_repository, growth, judging, record, repository, whole_run
+from benchmarks import busy_repository, growth, harm, judging, record, repository, whole_run
 from benchmarks.measure import Bench
 
-PARTS = ("check", "growth", "stacks", "requests", "record", "run")
+PARTS = ("check", "harm", "growth", "stacks", "requests", "record", "run")
 
 
 def arguments() -> argparse.Namespace:
@@ -32,6 +32,7 @@ def main() -> None:
     given = arguments()
     parts: dict[str, Callable[[Bench], None]] = {
         "check": lambda bench: judging.run(bench, given.plan and given.plan.resolve()),
+        "harm": harm.run,
         "growth": growth.run,
         "stacks": repository.run,
         "requests": busy_repository.run,

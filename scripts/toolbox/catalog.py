@@ -85,3 +85,13 @@ PROVIDERS = {"aws": "6.46.0", "local": "2.9.0", "null": "3.3.0", "random": "3.9.
 
 PYTHON_FOR_TESTS = ["moto[server]==5.2.7"]
 PYTHON_FOR_LINT = ["ruff==0.17.8", "mypy==2.5.0"]
+CHECKOV = ["checkov==3.4.5"]
+
+# The providers whose schemas scripts/harm_schemas.py compares the built-in rules with.
+SCHEMA_PROVIDERS = {
+    "aws": PROVIDERS["aws"],
+    "azurerm": "4.74.0",
+    "google": "7.33.0",
+    "helm": "3.1.2",
+    "kubernetes": "3.1.0",
+}

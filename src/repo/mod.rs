@@ -4,6 +4,7 @@
 mod base;
 mod change;
 pub mod coverage;
+mod earlier_code;
 mod filter;
 mod removed_stacks;
 mod stacks;
@@ -109,18 +110,6 @@ impl<'c> Repo<'c> {
         let tree = self.tree.at(dir)?;
         let (config, trust) = (tree.config()?, Trust::default());
         Ok(Self { context: self.context, tree, config, trust, requested_change: None })
-    }
-
-    /// The commit that the change starts from. In a terminal it is where the branch left the default
-    /// branch, or else the last commit.
-    pub fn commit_before_the_change(&self) -> Option<Commit<'_>> {
-        let root = git::root_of(self.root()).map(|_| self.root())?;
-        let start = self.change().map(|change| change.start.clone()).or_else(|| {
-            let branch = git::default_branch(root).ok()??;
-            git::merge_base(root, &format!("origin/{branch}"))
-                .or_else(|| git::merge_base(root, &branch))
-        });
-        Commit::open(root, start.as_deref().unwrap_or("HEAD")).ok()
     }
 
     /// Works out the change that `--changed-since` asks about, if it is given.

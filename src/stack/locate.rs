@@ -4,11 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Module;
-use super::module::{MAX_FILE_BYTES, is_source_file};
-use crate::git::Commit;
-use crate::paths::{joined, name_of, parent_dir};
+use crate::address;
+use crate::paths::joined;
 use crate::report::Location;
-use crate::{address, files};
 
 /// Caches the modules, so that each directory is read once.
 pub struct Locator<'a> {
@@ -21,18 +19,12 @@ impl<'a> Locator<'a> {
         Self { read: Box::new(|dir| Module::read(&root.join(dir))), modules: HashMap::new() }
     }
 
-    /// Reads the code of an earlier commit. A file that cannot be read has no blocks.
-    pub fn in_commit(commit: &'a Commit) -> Self {
-        let read = |dir: &str| {
-            let is_here = |path: &&str| parent_dir(path) == dir && is_source_file(name_of(path));
-            let paths: Vec<_> = commit.paths().filter(is_here).map(str::to_owned).collect();
-            let contents =
-                commit.read_all(&Vec::from_iter(&paths), MAX_FILE_BYTES).unwrap_or_default();
-            let names = paths.iter().map(|path| name_of(path));
-            let by_name: HashMap<_, _> = names.clone().zip(contents).collect();
-            Module::from_files(names.map(str::to_owned).collect(), |name| {
-                Some(files::decode_lossy(by_name.get(name)?.as_ref()?).into_owned())
-            })
+    /// Reads other code than the checkout's. `files_in` gives the name and the text of each of a
+    /// directory's source files.
+    pub fn reading(files_in: impl Fn(&str) -> HashMap<String, String> + 'a) -> Self {
+        let read = move |dir: &str| {
+            let files = files_in(dir);
+            Module::from_files(files.keys().cloned().collect(), |name| files.get(name).cloned())
         };
         Self { read: Box::new(read), modules: HashMap::new() }
     }

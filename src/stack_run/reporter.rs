@@ -95,10 +95,7 @@ impl<'a> Reporter<'a> {
         let changes = review.stack.changes.iter_mut().zip(&review.resources);
         let mut lost =
             changes.filter(|(_, resource)| resource.change.action.loses_the_object()).peekable();
-        let Some(earlier) = lost.peek().and_then(|_| self.repo.commit_before_the_change()) else {
-            return;
-        };
-        let mut locator = Locator::in_commit(&earlier);
+        let Some(mut locator) = lost.peek().and_then(|_| self.repo.earlier_code()) else { return };
         for (change, resource) in lost {
             let address = resource.moved_from().unwrap_or(&resource.address);
             change.had_prevent_destroy = locator.has_prevent_destroy(&self.dir, address);

@@ -15,6 +15,7 @@ mod comment_commands;
 mod config_mistakes;
 mod config_reference;
 mod diffs;
+mod harm;
 mod init;
 mod manual;
 mod moved_hints;

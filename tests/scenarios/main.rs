@@ -14,6 +14,8 @@ mod drift_before_apply;
 mod drift_command;
 mod engine;
 mod fault_sweep;
+mod fix;
+mod harm;
 mod init;
 mod input_limits;
 mod large_inputs;

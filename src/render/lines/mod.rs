@@ -167,6 +167,12 @@ impl Writer {
         }
         let name = node.name.as_deref().map(|name| self.key(name));
         match name {
+            Some(name) if self.is_one_sided() => {
+                let values = paths::of_small_block(&name, node, &|name| self.key(name));
+                for (path, inner) in values.unwrap_or_else(|| vec![(name, node)]) {
+                    self.named_node(inner, format!("{path} = "), depth, false, within);
+                }
+            }
             Some(name) if paths::is_deep(node) => {
                 for (path, inner) in paths::flattened(name, node, &|name| self.key(name)) {
                     self.named_node(

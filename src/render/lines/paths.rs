@@ -1,6 +1,7 @@
 //! Shows a change deep in nested blocks as one line with its path, such as
 //! `spec.template.spec.container["app"].image`.
 
+use super::one_sided;
 use crate::report::prose::shortened;
 use crate::report::{Diff, Edit, Shape};
 
@@ -90,4 +91,23 @@ fn can_be_skipped(node: &Diff) -> bool {
                 .all(|item| item.edit == Edit::Change && item.shape == Some(Shape::Object)),
             Some(Shape::JsonObject | Shape::JsonList | Shape::Text) | None => false,
         }
+}
+
+/// The values in a created or destroyed block, each with its path, if there are only a few of them.
+pub fn of_small_block<'d>(
+    path: &str,
+    node: &'d Diff,
+    key: &dyn Fn(&str) -> String,
+) -> Option<Vec<(String, &'d Diff)>> {
+    let block = match (node.shape?, &node.children[..]) {
+        (Shape::List, [only]) if only.shape == Some(Shape::Object) => only,
+        (Shape::Object, _) => node,
+        _ => return None,
+    };
+    let mut found = Vec::new();
+    for child in block.children.iter().filter(|child| !one_sided::says_nothing(child)) {
+        let path = format!("{path}.{}", key(child.name.as_deref()?));
+        found.extend(of_small_block(&path, child, key).unwrap_or_else(|| vec![(path, child)]));
+    }
+    Some(found).filter(|found| (1..=MOST_CHANGES).contains(&found.len()))
 }
