@@ -2,8 +2,9 @@
 # then plan with `-var careless=true`. plan.json is that plan, made against moto.
 
 provider "aws" {
-  s3_use_path_style          = true
-  skip_requesting_account_id = true
+  s3_use_path_style           = true
+  skip_credentials_validation = true
+  skip_requesting_account_id  = true
 }
 
 variable "careless" {

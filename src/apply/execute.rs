@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::applier::Applier;
-use super::journal::Note;
+use super::note::Note;
 use super::recorder;
 use crate::bundle::{Keys, PlanDir};
 use crate::console::Log;

@@ -4,27 +4,16 @@
 use anyhow::Result;
 
 use super::decide::History;
+use super::note::{Note, words};
 use super::recorder::Recorder;
 use crate::bundle::{Bundle, PlanDir};
-use crate::report::{Attempt, Progress};
+use crate::report::Progress;
 
 pub enum Journal<'a> {
     /// A file beside each bundle.
     Receipts(&'a PlanDir),
     /// The record of the default branch.
     Record(&'a Recorder<'a>),
-}
-
-/// Later releases read these words in receipts, so they never change. A stack's status shows them too.
-pub fn words(progress: Progress, bundle_id: &str) -> String {
-    let what = match progress {
-        Progress::Started => "Applying",
-        Progress::NotStarted | Progress::Refused | Progress::Removed => "Could not start to apply",
-        Progress::Applied => "Applied",
-        Progress::Failed | Progress::Interrupted => "Failed to apply",
-        Progress::Unsaved => "Could not store the state of",
-    };
-    format!("{what} plan {bundle_id}")
 }
 
 /// An empty id matches any plan.
@@ -70,13 +59,4 @@ impl Journal<'_> {
             Self::Record(recorder) => recorder.note(bundle, note).await,
         }
     }
-}
-
-/// What is known about an attempt at one moment. The record fills in the rest.
-#[derive(Clone)]
-pub struct Note {
-    /// The digest of the state's address.
-    pub address: String,
-    pub attempt: Attempt,
-    pub state: Option<crate::plan::StateVersion>,
 }

@@ -16,6 +16,7 @@ mod merge_queue;
 mod merged_pulls;
 #[cfg(test)]
 mod model_test;
+mod note;
 mod one_stack;
 mod order;
 mod recorder;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use super::decide::{History, Position, Source};
-use super::journal::{self, Note};
+use super::note::{self, Note};
 use crate::bundle::Bundle;
 use crate::github::{State, Status, stack_context};
 use crate::pull_request::job::Job;
@@ -200,7 +200,7 @@ impl<'a> Recorder<'a> {
         let status = |state| {
             Status::new(
                 state,
-                &journal::words(progress, &bundle.id()),
+                &note::words(progress, &bundle.id()),
                 self.job.workflow.run_url.as_deref(),
             )
         };

@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Repo;
-use crate::config::StackConfig;
 use crate::freshness::{self, Sources};
-use crate::git::{self, Commit};
+use crate::git::Commit;
 use crate::paths::{LOCK_FILE, matcher, name_of, parent_dir};
 use crate::report::StaleReason;
 use crate::stack;
@@ -39,7 +37,7 @@ impl BaseChanges {
 }
 
 /// The files among `changed` that belong to the stack in `dir`.
-fn touched(changed: &[String], dir: &str, planned: &Sources) -> Vec<String> {
+pub(super) fn touched(changed: &[String], dir: &str, planned: &Sources) -> Vec<String> {
     let code_dirs: BTreeSet<_> = planned.code.keys().map(|path| parent_dir(path)).collect();
     let patterns: Vec<_> =
         planned.patterns.iter().filter_map(|pattern| matcher(pattern).ok()).collect();
@@ -51,32 +49,4 @@ fn touched(changed: &[String], dir: &str, planned: &Sources) -> Vec<String> {
             || patterns.iter().any(|pattern| pattern.is_match(path))
     };
     changed.iter().filter(is_ours).cloned().collect()
-}
-
-impl Repo<'_> {
-    /// The stack's files that differ between two commits, and the configuration if the stack's entry
-    /// in it differs. The checkout must have both commits.
-    pub fn edits_between(
-        &self,
-        commits: [&str; 2],
-        stack: (&str, &str),
-        sources: &Sources,
-    ) -> Result<Vec<String>> {
-        let (name, dir) = stack;
-        let changed = git::paths_between(self.root(), commits[0], commits[1])?;
-        let mut edited = touched(&changed, dir, sources);
-        if let Some(config) = changed.iter().find(|path| self.tree.is_config(path)) {
-            let entry = |commit| {
-                // A configuration that was broken lists no stack.
-                let config =
-                    self.tree.config_in(&Commit::open(self.root(), commit)?).unwrap_or_default();
-                let listed = config.stacks.into_iter().find(|stack| stack.stack_name() == name);
-                let StackConfig { workspace, var_files, backend_config, destroy, .. } =
-                    listed.unwrap_or_default();
-                anyhow::Ok((workspace, var_files, backend_config, destroy))
-            };
-            edited.extend((entry(commits[0])? != entry(commits[1])?).then(|| config.clone()));
-        }
-        Ok(edited)
-    }
 }

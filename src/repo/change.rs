@@ -1,16 +1,18 @@
 //! What differs between the checkout and an earlier commit, and so which stacks must be planned.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use anyhow::Result;
 
+use super::stacks;
 use super::work_tree::WorkTree;
-use super::{stacks, states};
 use crate::config::{Config, StackConfig};
 use crate::files;
-use crate::git::Commit;
+use crate::git::{self, Commit};
 use crate::plan::MAX_BYTES;
-use crate::stack::{self, Changed, Revision, Stack, Survey};
+use crate::stack::{self, Changed, Earlier, Revision, Stack, Survey};
 
 pub struct Change {
     /// The earlier commit.
@@ -60,9 +62,8 @@ impl Change {
             now.iter().find(is_edited).is_some_and(|now| {
                 let address =
                     |stack, files: Revision| files.state_address(&Stack::declared_by(stack));
-                states::at_commit(survey, &tree.root, (&start.id, &paths), |then| {
-                    address(before, then)
-                }) == address(now, Revision { survey, earlier: None })
+                at_commit(survey, &tree.root, (&start.id, &paths), |then| address(before, then))
+                    == address(now, Revision { survey, earlier: None })
             })
         };
         Ok(Self {
@@ -107,4 +108,22 @@ impl Change {
 /// `depends-on` says when a plan is applied, and nothing about what is in the plan.
 fn plans_alike(one: &StackConfig, other: &StackConfig) -> bool {
     *one == StackConfig { depends_on: one.depends_on.clone(), ..other.clone() }
+}
+
+/// Calls `read` with the files of `commit`, which differ from the checkout's in `changed`.
+pub(super) fn at_commit<T>(
+    survey: &Survey,
+    root: &Path,
+    (commit, changed): (&str, &[String]),
+    read: impl FnOnce(Revision) -> T,
+) -> T {
+    let texts = RefCell::new(HashMap::new());
+    let read_file = |path: &str| {
+        let from_git = || {
+            let bytes = git::read_through_links(root, commit, path)?;
+            Some(files::decode_lossy(&bytes).into_owned())
+        };
+        texts.borrow_mut().entry(path.to_owned()).or_insert_with(from_git).clone()
+    };
+    read(Revision { survey, earlier: Some(Earlier { changed, read: &read_file }) })
 }

@@ -5,6 +5,7 @@ mod base;
 mod change;
 pub mod coverage;
 mod earlier_code;
+mod edits;
 mod filter;
 mod removed_stacks;
 mod stacks;

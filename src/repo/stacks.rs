@@ -189,3 +189,18 @@ pub(super) fn with_settings(
         reason: StackReason::Listed,
     }
 }
+
+impl StackConfig {
+    /// The stack's name, unless the command line chooses a workspace.
+    pub fn stack_name(&self) -> String {
+        Stack::declared_by(self).name
+    }
+}
+
+impl Stack {
+    /// The stack as the configuration alone describes it.
+    pub fn declared_by(declared: &StackConfig) -> Self {
+        let workspace = declared.workspace.as_deref().unwrap_or(crate::stack::DEFAULT_WORKSPACE);
+        with_settings(declared, workspace, &StackFilter::default())
+    }
+}

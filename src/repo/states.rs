@@ -1,17 +1,13 @@
 //! Which state each stack has, according to the code: before the change, after it, and compared with
 //! the other stacks. This needs no engine and no record.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::path::Path;
-
 use anyhow::Result;
 
+use super::change::at_commit;
 use super::{Repo, StackFilter};
 use crate::config::StackConfig;
-use crate::stack::{Earlier, Revision, Stack, Survey};
+use crate::stack::{Revision, Stack};
 use crate::state_address::{BackendSettings, StateAddress};
-use crate::{files, git};
 
 /// What a change does to the address of one stack's state.
 pub struct StateMove {
@@ -26,24 +22,6 @@ pub struct FormerState {
     pub address: StateAddress,
     pub backend: BackendSettings,
     pub workspace: String,
-}
-
-/// Calls `read` with the files of `commit`, which differ from the checkout's in `changed`.
-pub(super) fn at_commit<T>(
-    survey: &Survey,
-    root: &Path,
-    (commit, changed): (&str, &[String]),
-    read: impl FnOnce(Revision) -> T,
-) -> T {
-    let texts = RefCell::new(HashMap::new());
-    let read_file = |path: &str| {
-        let from_git = || {
-            let bytes = git::read_through_links(root, commit, path)?;
-            Some(files::decode_lossy(&bytes).into_owned())
-        };
-        texts.borrow_mut().entry(path.to_owned()).or_insert_with(from_git).clone()
-    };
-    read(Revision { survey, earlier: Some(Earlier { changed, read: &read_file }) })
 }
 
 impl Repo<'_> {
@@ -98,20 +76,5 @@ impl Repo<'_> {
         former.backend_config =
             with_given(&before.backend_config, &now.backend_config, &stack.backend_config);
         Some(former)
-    }
-}
-
-impl StackConfig {
-    /// The stack's name, unless the command line chooses a workspace.
-    pub fn stack_name(&self) -> String {
-        Stack::declared_by(self).name
-    }
-}
-
-impl Stack {
-    /// The stack as the configuration alone describes it.
-    pub fn declared_by(declared: &StackConfig) -> Self {
-        let workspace = declared.workspace.as_deref().unwrap_or(crate::stack::DEFAULT_WORKSPACE);
-        super::stacks::with_settings(declared, workspace, &StackFilter::default())
     }
 }

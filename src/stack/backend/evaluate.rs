@@ -3,6 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 
 use hcl_edit::expr::{Expression, ObjectKey, Traversal, TraversalOperator};
@@ -11,8 +12,10 @@ use hcl_edit::template::{Element, Template};
 use hcl_edit::visit::{self, Visit};
 use serde_json::{Map, Value};
 
-use super::terragrunt::UnitFile;
-use super::{Revision, functions};
+use super::functions::{on_any_values, on_texts};
+use super::revision::Revision;
+use super::values::{entries, member, text};
+use crate::paths::{joined, portable};
 use crate::stack::module::entries as json_entries;
 use crate::state_address::{UNKNOWN, unknown};
 
@@ -27,11 +30,20 @@ pub struct Scope<'r> {
     /// The directory that relative paths start from.
     pub dir: String,
     /// Set for a Terragrunt file.
-    pub unit: Option<UnitFile>,
+    pub unit: Option<Box<dyn Unit>>,
     pub limits: Rc<Limits>,
     locals: BTreeMap<String, Expression>,
     variables: Map<String, Value>,
     known_locals: RefCell<Map<String, Value>>,
+}
+
+/// What Terragrunt adds to the language.
+pub trait Unit {
+    /// The value of `include`.
+    fn included(&self, scope: &Scope) -> Value;
+
+    /// Calls one of Terragrunt's own functions. No argument has an unknown part.
+    fn call(&self, scope: &Scope, name: &str, arguments: &[&str]) -> Option<Value>;
 }
 
 #[derive(Default)]
@@ -50,32 +62,6 @@ impl Limits {
         self.depth.update(|depth| depth - 1);
         self.spent.update(|spent| spent + text(&value).len() + 1);
         value
-    }
-}
-
-pub fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// The entries of an object. An unknown object has the one entry [`UNKNOWN`].
-pub fn entries(value: Value) -> Map<String, Value> {
-    match value {
-        Value::Object(entries) => entries,
-        Value::Null => Map::new(),
-        other => Map::from_iter([(UNKNOWN.to_string(), other)]),
-    }
-}
-
-/// An attribute or an element of `value`.
-pub fn member(value: &Value, key: &str) -> Value {
-    let unlisted = value.get(UNKNOWN.to_string());
-    match value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)) {
-        Some(found) if unlisted.is_none() => found.clone(),
-        Some(found) => unknown([text(found), text(unlisted.unwrap_or_default())]).into(),
-        None if value.is_object() && !key.contains(UNKNOWN) => {
-            unknown([key.to_owned(), text(unlisted.unwrap_or_default())]).into()
-        }
-        None => unknown([text(value).as_str(), key]).into(),
     }
 }
 
@@ -170,7 +156,7 @@ impl<'r> Scope<'r> {
             Expression::Traversal(traversal) => self.traversal(traversal),
             Expression::FuncCall(call) => {
                 let arguments: Vec<_> = call.args.iter().map(|one| self.value(one)).collect();
-                functions::call(self, call.name.name.as_str(), &arguments)
+                self::call(self, call.name.name.as_str(), &arguments)
             }
             Expression::Conditional(choice) if let Some(holds) = self.holds(&choice.cond_expr) => {
                 self.value(if holds { &choice.true_expr } else { &choice.false_expr })
@@ -236,6 +222,56 @@ impl<'r> Scope<'r> {
         let mut inputs = Inputs { scope: self, texts: vec![code.split_whitespace().collect()] };
         walk(&mut inputs);
         unknown(inputs.texts).into()
+    }
+}
+
+/// Any other function gives an unknown text, which is the same for the same arguments.
+fn call(scope: &Scope, name: &str, arguments: &[Value]) -> Value {
+    let texts: Vec<_> = arguments.iter().map(text).collect();
+    let known: Vec<_> = texts.iter().map(String::as_str).collect();
+    let with_known_arguments = || {
+        let of_unit = || scope.unit.as_ref()?.call(scope, name, &known);
+        on_texts(name, &known).or_else(|| on_file(scope, name, &known)).or_else(of_unit)
+    };
+    on_any_values(name, arguments)
+        .or_else(|| (!texts.concat().contains(UNKNOWN)).then(with_known_arguments)?)
+        .unwrap_or_else(|| unknown([name].into_iter().chain(known.iter().copied())).into())
+}
+
+fn on_file(scope: &Scope, name: &str, arguments: &[&str]) -> Option<Value> {
+    let path = scope.path_from_root(arguments.first()?);
+    Some(match name {
+        "file" => scope.revision.text(&path)?.into(),
+        "fileexists" => scope.revision.text(&path).is_some().into(),
+        "read_tfvars_file" => Value::from(scope.revision.settings_in(&path)).to_string().into(),
+        "abspath" => scope.absolute(&path).into(),
+        _ => return None,
+    })
+}
+
+impl Scope<'_> {
+    /// `path` is absolute, or relative to the scope's directory.
+    pub fn path_from_root(&self, path: &str) -> String {
+        let path = self.absolute(&joined(&self.dir, path));
+        Path::new(&path)
+            .strip_prefix(&self.revision.survey.disk.root)
+            .map_or(path.clone(), portable)
+    }
+
+    pub fn absolute(&self, path_from_root: &str) -> String {
+        portable(&self.revision.survey.disk.root.join(path_from_root))
+    }
+}
+
+impl Revision<'_> {
+    /// Reads a variable file or a backend file. One that cannot be read may have any setting.
+    pub(super) fn settings_in(&self, path: &str) -> Map<String, Value> {
+        let text = self.text(path).unwrap_or_else(|| unknown([path]));
+        match (serde_json::from_str(&text), hcl_edit::parser::parse_body(&text)) {
+            (Ok(settings), _) => settings,
+            (_, Ok(body)) => Scope::for_module(*self, ".", &[], Map::new()).settings(&body),
+            (Err(_), Err(_)) => entries(unknown([text]).into()),
+        }
     }
 }
 

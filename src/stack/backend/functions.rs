@@ -1,28 +1,13 @@
 //! The functions that people use to put a state's address together.
 
-use std::path::Path;
-
 use serde_json::Value;
 
-use super::evaluate::{Scope, entries, member, text};
-use crate::paths::{joined, name_of, parent_dir, portable};
-use crate::state_address::{UNKNOWN, unknown};
-
-/// Any other function gives an unknown text, which is the same for the same arguments.
-pub fn call(scope: &Scope, name: &str, arguments: &[Value]) -> Value {
-    let texts: Vec<_> = arguments.iter().map(text).collect();
-    let known: Vec<_> = texts.iter().map(String::as_str).collect();
-    let with_known_arguments = || {
-        let of_unit = || scope.unit.as_ref()?.call(scope, name, &known);
-        on_texts(name, &known).or_else(|| on_file(scope, name, &known)).or_else(of_unit)
-    };
-    on_any_values(name, arguments)
-        .or_else(|| (!texts.concat().contains(UNKNOWN)).then(with_known_arguments)?)
-        .unwrap_or_else(|| unknown([name].into_iter().chain(known.iter().copied())).into())
-}
+use super::values::{entries, member, text};
+use crate::paths::{name_of, parent_dir};
+use crate::state_address::UNKNOWN;
 
 /// These pass unknown parts on as they are, so that the other parts stay known.
-fn on_any_values(name: &str, arguments: &[Value]) -> Option<Value> {
+pub fn on_any_values(name: &str, arguments: &[Value]) -> Option<Value> {
     let is_known = |value: &Value| !text(value).contains(UNKNOWN);
     Some(match (name, arguments) {
         ("merge", _) => Value::Object(arguments.iter().cloned().flat_map(entries).collect()),
@@ -48,7 +33,7 @@ fn on_any_values(name: &str, arguments: &[Value]) -> Option<Value> {
     })
 }
 
-fn on_texts(name: &str, arguments: &[&str]) -> Option<Value> {
+pub fn on_texts(name: &str, arguments: &[&str]) -> Option<Value> {
     Some(match (name, arguments) {
         ("lower", [text]) => text.to_lowercase().into(),
         ("upper", [text]) => text.to_uppercase().into(),
@@ -66,29 +51,4 @@ fn on_texts(name: &str, arguments: &[&str]) -> Option<Value> {
         ("yamldecode", [text]) => serde_saphyr::from_str(text).ok()?,
         _ => return None,
     })
-}
-
-fn on_file(scope: &Scope, name: &str, arguments: &[&str]) -> Option<Value> {
-    let path = scope.path_from_root(arguments.first()?);
-    Some(match name {
-        "file" => scope.revision.text(&path)?.into(),
-        "fileexists" => scope.revision.text(&path).is_some().into(),
-        "read_tfvars_file" => Value::from(scope.revision.settings_in(&path)).to_string().into(),
-        "abspath" => scope.absolute(&path).into(),
-        _ => return None,
-    })
-}
-
-impl Scope<'_> {
-    /// `path` is absolute, or relative to the scope's directory.
-    pub fn path_from_root(&self, path: &str) -> String {
-        let path = self.absolute(&joined(&self.dir, path));
-        Path::new(&path)
-            .strip_prefix(&self.revision.survey.disk.root)
-            .map_or(path.clone(), portable)
-    }
-
-    pub fn absolute(&self, path_from_root: &str) -> String {
-        portable(&self.revision.survey.disk.root.join(path_from_root))
-    }
 }

@@ -7,14 +7,16 @@ use std::rc::Rc;
 use hcl_edit::structure::Body;
 use serde_json::{Map, Value, json};
 
-use super::evaluate::{Limits, Scope, entries, member, text};
-use super::{Revision, backend_in_hcl, unknown_backend};
+use super::evaluate::{Limits, Scope, Unit};
+use super::in_module::{backend_in_hcl, unknown_backend};
+use super::revision::Revision;
+use super::values::{entries, member, text};
 use crate::paths::{ancestors, joined, parent_dir, relative};
 use crate::stack::Stack;
 use crate::state_address::{BackendSettings, UNKNOWN, unknown};
 
 /// What Terragrunt's functions know about the file that is being evaluated.
-pub struct UnitFile {
+struct UnitFile {
     /// The directory of the unit that is being run.
     original_dir: String,
     /// The file's own directory, if the file is included by another.
@@ -23,6 +25,7 @@ pub struct UnitFile {
     included: OnceCell<Value>,
 }
 
+#[derive(Clone)]
 struct Include {
     name: String,
     file: String,
@@ -32,6 +35,7 @@ struct Include {
 struct Config<'r> {
     body: Body,
     scope: Scope<'r>,
+    includes: Vec<Include>,
 }
 
 pub fn backend(revision: Revision, stack: &Stack, file: &str) -> Option<BackendSettings> {
@@ -39,8 +43,8 @@ pub fn backend(revision: Revision, stack: &Stack, file: &str) -> Option<BackendS
     let Some(own) = Config::read(revision, file, &stack.dir, &stack.dir, Rc::default()) else {
         return Some(unreadable(file));
     };
-    let includes = own.scope.unit.iter().flat_map(|unit| &unit.includes);
-    let merged: Vec<_> = includes.filter(|include| include.strategy != "no_merge").collect();
+    let merged: Vec<_> =
+        own.includes.iter().filter(|include| include.strategy != "no_merge").collect();
     let mut included = Vec::new();
     for Include { file, .. } in &merged {
         let limits = own.scope.limits.clone();
@@ -102,7 +106,7 @@ impl<'r> Config<'r> {
             included: OnceCell::new(),
         };
         let mut scope = Scope::new(revision, dir, limits);
-        scope.unit = Some(unit_file(Vec::new()));
+        scope.unit = Some(Box::new(unit_file(Vec::new())));
         let includes = body.get_blocks("include").map(|block| {
             let settings = Value::from(scope.settings(&block.body));
             Include {
@@ -111,9 +115,10 @@ impl<'r> Config<'r> {
                 strategy: text(&settings["merge_strategy"]),
             }
         });
-        scope.unit = Some(unit_file(includes.collect()));
+        let includes: Vec<_> = includes.collect();
+        scope.unit = Some(Box::new(unit_file(includes.clone())));
         scope.add_locals(&body);
-        Some(Self { body, scope })
+        Some(Self { body, scope, includes })
     }
 
     /// Terragrunt takes some settings both as a block and as an attribute.
@@ -171,8 +176,17 @@ impl<'r> Config<'r> {
 }
 
 impl UnitFile {
-    /// The value of `include`.
-    pub fn included(&self, scope: &Scope) -> Value {
+    fn exposed(&self, scope: &Scope, file: &str, dir: &str) -> Value {
+        let limits = scope.limits.clone();
+        match Config::read(scope.revision, file, dir, &self.original_dir, limits) {
+            Some(config) => config.exposed(),
+            None => unknown([file, &scope.revision.text(file).unwrap_or_default()]).into(),
+        }
+    }
+}
+
+impl Unit for UnitFile {
+    fn included(&self, scope: &Scope) -> Value {
         if let Some(known) = self.included.get() {
             return known.clone();
         }
@@ -184,16 +198,7 @@ impl UnitFile {
         self.included.get_or_init(|| all).clone()
     }
 
-    fn exposed(&self, scope: &Scope, file: &str, dir: &str) -> Value {
-        let limits = scope.limits.clone();
-        match Config::read(scope.revision, file, dir, &self.original_dir, limits) {
-            Some(config) => config.exposed(),
-            None => unknown([file, &scope.revision.text(file).unwrap_or_default()]).into(),
-        }
-    }
-
-    /// Terragrunt's own functions. No argument has an unknown part.
-    pub fn call(&self, scope: &Scope, name: &str, arguments: &[&str]) -> Option<Value> {
+    fn call(&self, scope: &Scope, name: &str, arguments: &[&str]) -> Option<Value> {
         let (dir, first) = (scope.dir.as_str(), arguments.first().copied());
         let include = self.includes.iter().find(|one| first.is_none_or(|name| one.name == name));
         let parent = self.included_from.clone().or(include.map(|one| parent_dir(&one.file)));
