@@ -31,13 +31,7 @@ fn one_edit_is_one_line_inside_lists_sets_json_and_text() {
         );
         assert_eq!(
             lines("terraform_data.policy"),
-            [
-                "~ input = jsonencode({",
-                "~ Statement = [",
-                "~ {",
-                "~ Action = [",
-                "+ \"s3:PutObject\""
-            ]
+            ["~ input = jsonencode({", "~ Statement[0] = {", "~ Action = [", "+ \"s3:PutObject\""]
         );
         assert_eq!(lines("terraform_data.script"), ["~ input = <<-EOT", "- four", "+ FOUR"]);
         assert_eq!(

@@ -9,7 +9,7 @@ const LONGEST_WHOLE: usize = 100;
 /// How many characters are kept on each side of a difference.
 const CONTEXT: usize = 24;
 /// Comparing word by word takes quadratic time, so between more words only the ends are left out.
-const MOST_WORDS: usize = 600;
+const MOST_WORDS: usize = 2000;
 
 pub fn differing_parts<'t>(before: &'t str, after: &'t str) -> [Cow<'t, str>; 2] {
     if before.len().max(after.len()) <= LONGEST_WHOLE {
