@@ -51,6 +51,9 @@ impl Execution<'_> {
                 .digest(&bundle.manifest.stack),
             attempt: recorder::attempt(Progress::Applied, &report),
             state: Some(self.state.clone()),
+            objects: (self.restored.stored.as_ref())
+                .filter(|(version, contents)| version == self.state && !contents.digest.is_empty())
+                .map(|(_, contents)| contents.digest.clone()),
         };
         if !report.has_changes() && !may_change_state {
             // The stack is live as it is, perhaps because another run has made these changes.
@@ -80,7 +83,9 @@ impl Execution<'_> {
             }
             Err(_) => Progress::Failed,
         };
-        let (version, shown) = tokio::join!(workdir.state(), workdir.show_state());
+        let (pulled, shown) = tokio::join!(workdir.pull_state(), workdir.show_state());
+        note.objects = pulled.as_deref().ok().and_then(StateContents::parse).map(|all| all.digest);
+        let version = pulled.and_then(|pulled| workdir.version_of(&pulled));
         if final_progress.is_unfinished() {
             note.attempt.lock_id = workdir.left_lock().await;
         }

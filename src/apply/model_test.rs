@@ -188,8 +188,15 @@ impl World {
         let outcome = if applies { Progress::Started } else { Progress::Refused };
         let attempt = Attempt { id: self.new_id(), outcome, commit, plan, ..Attempt::default() };
         let (stack, address) = ("app".to_owned(), Some("address".to_owned()));
-        let mut update =
-            Update { stack, workspace: String::new(), address, attempt, state: None, based_on };
+        let mut update = Update {
+            stack,
+            workspace: String::new(),
+            address,
+            attempt,
+            state: None,
+            objects: None,
+            based_on,
+        };
         if !(self.record.update(&update) && applies) {
             return;
         }

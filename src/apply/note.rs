@@ -10,6 +10,8 @@ pub struct Note {
     pub address: String,
     pub attempt: Attempt,
     pub state: Option<StateVersion>,
+    /// The digest of that state's objects.
+    pub objects: Option<String>,
 }
 
 /// Later releases read these words in receipts, so they never change. A stack's status shows them too.

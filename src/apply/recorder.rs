@@ -179,6 +179,7 @@ impl<'a> Recorder<'a> {
             address: bundle.and_then(|bundle| bundle.manifest.state_address.clone()),
             attempt,
             state: None,
+            objects: None,
             based_on: None,
         }
     }
@@ -187,13 +188,14 @@ impl<'a> Recorder<'a> {
     pub async fn note(
         &self,
         bundle: &Bundle,
-        Note { address, attempt, state }: Note,
+        Note { address, attempt, state, objects }: Note,
     ) -> Result<()> {
         let (stack, progress) = (&bundle.manifest.stack, attempt.outcome);
         let based_on = self.decided_on.borrow_mut().remove(stack);
         let update = Update {
             address: Some(address),
             state,
+            objects,
             based_on,
             ..self.update_for(stack, Some(bundle), attempt)
         };

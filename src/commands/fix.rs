@@ -1,19 +1,21 @@
 //! `plangate fix`: writes the `moved` blocks of a plan's hints into the stack, and plans again.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use std::collections::BTreeSet;
+
+use anyhow::{Context as _, Result, anyhow, bail};
 
 use super::output::Output;
 use crate::bundle::{Keys, PlanDir};
 use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
-use crate::render;
 use crate::repo::{Repo, StackFilter};
-use crate::report::{self, Question, Report, Verdict};
+use crate::report::{self, Hint, HintKind, Question, Report, Verdict};
 use crate::stack::{MovedFile, Stack};
 use crate::stack_run::plan::Planner;
 use crate::stack_run::pool::Pool;
 use crate::stack_run::state_checks::StateChecks;
 use crate::stack_run::worker::Worker;
+use crate::{console, render};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,47 +32,83 @@ pub async fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
     let (context, cancel) = (Context::read(options)?, Cancel::listen()?);
     let open = || Repo::open_checkout(&context, args.stacks.dir.as_deref());
     let repo = open()?;
-    let stacks = repo.stacks().matching(&args.stacks)?;
-    let before = plan(args, &repo, &stacks, &cancel).await?;
+    let mut stacks = repo.stacks().matching(&args.stacks)?;
+    let mut before = plan(args, &repo, &stacks, &cancel).await?;
+    let dirs: BTreeSet<_> = before
+        .stacks
+        .iter()
+        .filter(|stack| renames(stack).count() > 0)
+        .map(|stack| stack.dir.clone())
+        .collect();
+    // The stacks of one directory share their code, so the blocks must be right for each of them.
+    let mut siblings = repo.stacks().all().unwrap_or_default();
+    siblings.retain(|one| {
+        dirs.contains(&one.dir)
+            && one.shares_dir
+            && stacks.iter().all(|other| other.name != one.name)
+    });
+    before = before.joined(plan(args, &repo, &siblings, &cancel).await?);
+    stacks.extend(siblings);
     if before.verdict == Verdict::Error {
         return Ok(Output::report(before, None));
     }
-    let mut files: Vec<MovedFile> = Vec::new();
-    for stack in before.stacks.iter().filter(|stack| !stack.hints.is_empty()) {
-        // The stacks of one directory share their code.
-        if !files.iter().any(|file| file.dir == stack.dir) {
-            files.push(MovedFile::open(repo.root(), &stack.dir)?);
+    let (mut pages, mut refusals) = (Vec::new(), Vec::new());
+    pages.extend(
+        before.stacks.iter().filter(|stack| !dirs.contains(&stack.dir)).map(render::fix::unchanged),
+    );
+    for dir in &dirs {
+        let in_dir = || before.stacks.iter().filter(|stack| stack.dir == *dir);
+        let mut file = MovedFile::open(repo.root(), dir)?;
+        in_dir().flat_map(renames).for_each(|hint| file.add(&hint.hcl));
+        let edited: Vec<_> = stacks.iter().filter(|stack| stack.dir == *dir).cloned().collect();
+        let replanned = async {
+            file.write()?;
+            // The repository is opened again, since it keeps the code that it has read.
+            let after = plan(args, &open()?, &edited, &cancel).await?;
+            let error = after.errors().next().cloned();
+            match error {
+                Some(error) => Err(anyhow!(
+                    "{}. {}",
+                    error.summary,
+                    error.detail.lines().last().unwrap_or_default()
+                )),
+                None => Ok(after.stacks),
+            }
+        };
+        match replanned.await {
+            Ok(after) => {
+                pages.push(render::fix::written(&file.path(), file.block_count(), in_dir(), &after))
+            }
+            Err(error) => {
+                file.restore()?;
+                refusals.push(refusal(&file.path(), edited.len(), &error));
+            }
         }
-        let file = files.iter_mut().filter(|file| file.dir == stack.dir);
-        file.for_each(|file| stack.hints.iter().for_each(|hint| file.add(&hint.hcl)));
     }
-    let is_edited = |stack: &&Stack| files.iter().any(|file| file.dir == stack.dir);
-    let edited: Vec<_> = stacks.iter().filter(is_edited).cloned().collect();
-    let replanned = async {
-        files.iter().try_for_each(MovedFile::write)?;
-        // The repository is opened again, since it keeps the code that it has read.
-        let after = plan(args, &open()?, &edited, &cancel).await?;
-        if let Some(error) = after.errors().next() {
-            bail!("the plan failed with the `moved` blocks: {}", error.summary);
+    if refusals.is_empty() {
+        return Ok(Output::Text(pages.join("\n")));
+    }
+    console::result(&pages.join("\n"))?;
+    bail!("{}", refusals.join(" "))
+}
+
+/// The engine refuses the blocks of an index shift until the code has switched to `for_each`.
+fn renames(stack: &report::Stack) -> impl Iterator<Item = &Hint> {
+    stack.hints.iter().filter(|hint| hint.kind == HintKind::Rename)
+}
+
+fn refusal(file: &str, stacks: usize, error: &anyhow::Error) -> String {
+    let advice = match stacks {
+        1 => {
+            "Compare the blocks that `plangate plan` shows with the `moved` blocks that the stack has already."
         }
-        ensure!(!cancel.is_requested(), "the run was cancelled");
-        Ok(after)
-    };
-    let after = match replanned.await {
-        Ok(after) => after,
-        Err(error) => {
-            files.iter().try_for_each(MovedFile::restore)?;
-            return Err(error).context(
-                "plangate has changed nothing. Add the blocks that `plangate plan` shows by hand",
-            );
+        _ => {
+            "The stacks of this directory may need different moves. If so, use the engine's `state mv` in each of them."
         }
     };
-    let describe = |before: &report::Stack| {
-        let after = after.stacks.iter().find(|after| after.name == before.name);
-        let file = files.iter().find(|file| file.dir == before.dir).map(MovedFile::path);
-        render::fix::text(before, after.zip(file.as_deref()))
-    };
-    Ok(Output::Text(before.stacks.iter().map(describe).collect::<Vec<_>>().join("\n")))
+    format!(
+        "the plan failed with the new blocks in {file}, so plangate has taken them out again: {error:#} {advice}"
+    )
 }
 
 /// The plans are thrown away, so that a saved plan of `plangate plan` stays as it is.

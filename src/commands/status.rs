@@ -4,6 +4,7 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::output::Output;
 use crate::context::{Context, GlobalOptions};
+use crate::git;
 use crate::record::{Store, overview};
 use crate::repo::Repo;
 use crate::report::prose::{code, suggestion};
@@ -21,8 +22,12 @@ pub struct Args {
 pub async fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
     let context = Context::read(options)?;
     let repo = Repo::open_checkout(&context, None)?;
+    ensure!(
+        git::has_origin(repo.root()),
+        "the record is kept on the remote `origin`, and this directory has none. Run `plangate status` in a clone of your repository"
+    );
     let store = Store::open(&repo).await?;
-    let tip = repo.default_branch_tip().context("cannot fetch the default branch of `origin`")?;
+    let tip = repo.default_branch_tip().context("cannot fetch the default branch of `origin`. Check that it has one, and that its `HEAD` names it")?;
     let is_wanted = |name: &String| args.stacks.is_empty() || args.stacks.contains(name);
     let all = repo.stacks().all()?;
     let stacks: Vec<_> = all.iter().filter(|stack| is_wanted(&stack.name)).cloned().collect();

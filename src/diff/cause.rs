@@ -42,6 +42,20 @@ impl<'p> Causes<'p> {
         Self { plan, blocks, surviving: OnceCell::new(), plan_mode, redactor }
     }
 
+    /// Those of these unknown attributes that the code computes. The provider fills in the others.
+    pub fn computed_by_the_code(&self, resource: &Resource, mut paths: Vec<&str>) -> Vec<String> {
+        if paths.is_empty() {
+            return Vec::new();
+        }
+        let block = self.blocks.get(&address::block(&resource.address));
+        paths.retain(|path| {
+            block.is_some_and(|block| block.computes(&Vec::from_iter(path.split('.'))))
+        });
+        paths.sort_unstable();
+        paths.dedup();
+        paths.into_iter().map(str::to_owned).collect()
+    }
+
     fn survives(&self, start: &str) -> bool {
         let surviving = self.surviving.get_or_init(|| {
             let stays =
@@ -102,7 +116,7 @@ impl<'p> Causes<'p> {
             Some(Engine::EnabledFalse) => cause(None, "`enabled` is now false"),
             Some(Engine::WrongRepetition) => cause(
                 None,
-                "its address changed because `count` or `for_each` was added, removed or swapped; add a `moved` block to keep it",
+                "its address changed because `count` or `for_each` was added, removed or swapped; if it is meant to stay, add a `moved` block",
             ),
             Some(Engine::NoMoveTarget) => {
                 cause(None, "a `moved` block points to this address, which is not in the code")

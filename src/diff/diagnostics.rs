@@ -82,11 +82,18 @@ fn without_literals(snippet: &events::Snippet) -> String {
     }
 }
 
-/// Whether a text looks like the name of a variable or a function.
+/// Whether a text looks like the name of a variable or a function, or is a command that the engine advises.
 fn is_name(text: &str) -> bool {
     let plain =
         |c: char| c.is_ascii_lowercase() || c == '_' || (c.is_ascii_digit() && text.contains('_'));
-    text.len() <= 64 && text.chars().all(plain)
+    let is_advice = matches!(
+        text.split_once(' '),
+        Some((
+            "tofu" | "terraform",
+            "init" | "init -migrate-state" | "init -reconfigure" | "init -upgrade"
+        ))
+    );
+    is_advice || (text.len() <= 64 && text.chars().all(plain))
 }
 
 /// Keeps only the quoted texts that are names. An unclosed quote runs to the end of its line.

@@ -19,7 +19,13 @@ impl Wording<'_> {
         let is_secret = found.shown_paths.iter().any(|path| self.is_secret(path));
         let phrase = |Evidence { path, detail }: &Evidence| {
             let words = self.detail(detail).filter(|_| !is_secret);
-            let fallback = if matches!(detail, Detail::Is(_)) { "is set" } else { "changes" };
+            let fallback = match detail {
+                Detail::Is(_) => "is set",
+                Detail::Stays(_) => "stays the same",
+                Detail::Swap(..) | Detail::Gains(_) | Detail::Loses(_) | Detail::Words(_) => {
+                    "changes"
+                }
+            };
             format!("{} {}", code(path), words.as_deref().unwrap_or(fallback))
         };
         let phrases: Vec<_> = found.evidence.iter().map(phrase).collect();
@@ -54,6 +60,7 @@ impl Wording<'_> {
             }
             Detail::Swap(old, new) => format!("{} → {}", shown(old)?, shown(new)?),
             Detail::Is(values) => format!("is {}", shown(values)?),
+            Detail::Stays(values) => format!("stays {}", shown(values)?),
             Detail::Gains(values) => format!("gains {}", shown(values)?),
             Detail::Loses(values) => format!("loses {}", shown(values)?),
             Detail::Words(words) => self.redactor.message(words),

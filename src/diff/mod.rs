@@ -213,6 +213,7 @@ fn change<'p, 'a>(
         holds_data: harm.holds_data,
         remains: wording.remains(&harm.remains),
         had_prevent_destroy: false,
+        unchecked: causes.computed_by_the_code(resource, harm.unknown),
         hazards: harm.found.iter().map(|found| wording.hazard(found)).collect(),
         caused_by: None,
         effect: None,

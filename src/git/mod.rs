@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 pub use self::commit::{Commit, check_out_elsewhere, paths_between, read_through_links};
 pub use self::history::{History, merge_base, with_parents};
 pub use self::ref_store::RefStore;
-pub use self::remote::{Credentials, remote_commit, repository_name};
+pub use self::remote::{Credentials, has_origin, remote_commit, repository_name};
 
 /// The nearest directory with a `.git`, which is a file in a worktree or a submodule.
 pub fn root_of(dir: &Path) -> Option<&Path> {

@@ -13,6 +13,10 @@ pub struct Credentials {
     pub header: String,
 }
 
+pub fn has_origin(root: &Path) -> bool {
+    run(git(root).args(["config", "remote.origin.url"]), "read the remote").is_ok()
+}
+
 /// The `OWNER/NAME` at the end of `origin`'s URL, or `None` if `origin` is a local path.
 pub fn repository_name(root: &Path) -> Option<String> {
     let printed = run(git(root).args(["config", "remote.origin.url"]), "read the remote").ok()?;

@@ -47,7 +47,10 @@ fn in_blocks(hazard: &Hazard, [old, new]: [Block; 2], sides: Sides) -> Vec<Evide
     match &hazard.direction {
         Direction::AdmitsAnyone => {
             let old = if holds(hazard, old) { old } else { old.part(&Value::Null) };
-            in_document(iam::admits_anyone(old, new), "now allows anyone")
+            in_document(
+                iam::admits_anyone(old, new),
+                "gains an `Allow` that no account or condition limits",
+            )
         }
         Direction::DropsCondition => {
             in_document(iam::drops_condition(old, new), "drops the condition of an `Allow`")
@@ -56,13 +59,24 @@ fn in_blocks(hazard: &Hazard, [old, new]: [Block; 2], sides: Sides) -> Vec<Evide
             Vec::from_iter(opened(hazard, fields, [old, new], sides.open_elsewhere))
         }
         _ => {
+            let pairs = pairs(hazard, [old, new]);
             let of_attribute = |path: &String| {
-                let detail = in_attribute(hazard, path, [old, new], sides)?;
+                let detail =
+                    pairs.iter().find_map(|pair| in_attribute(hazard, path, *pair, sides))?;
                 Some(Evidence { path: hazard.full_path(path), detail })
             };
             hazard.attribute.0.iter().filter_map(of_attribute).collect()
         }
     }
+}
+
+/// The blocks to compare: each repeated block with its earlier self, or else the two sides.
+fn pairs<'v>(hazard: &Hazard, [old, new]: [Block<'v>; 2]) -> Vec<[Block<'v>; 2]> {
+    let Some(key) = &hazard.match_by else { return vec![[old, new]] };
+    let [before, after] = [old, new].map(|side| side.each(hazard.each.as_deref()));
+    let with_earlier =
+        |new: Block<'v>| Some([*before.iter().find(|old| old.at(key) == new.at(key))?, new]);
+    after.into_iter().filter_map(with_earlier).collect()
 }
 
 fn holds(hazard: &Hazard, block: Block) -> bool {
@@ -131,13 +145,20 @@ fn in_attribute(
             let unlimited = hazard.unlimited.as_ref();
             if_it_holds(limit(new, path, unlimited)? < limit(old, path, unlimited)?)
         }
-        Direction::VersionFalls => {
-            // `1.31` stands for any `1.31.x`.
-            let mut parts = version(old, path)?.into_iter().zip(version(new, path)?);
-            if_it_holds(parts.find(|(old, new)| old != new).is_some_and(|(old, new)| new < old))
+        Direction::VersionFalls(steps) => {
+            let ((old_major, old_minor), (major, minor)) =
+                (version(old, path)?, version(new, path)?);
+            if_it_holds(
+                major < old_major
+                    || (major == old_major && old_minor.saturating_sub(minor) >= *steps),
+            )
         }
         Direction::Changes => {
-            let (before, after) = (old.leaves(path), new.leaves(path));
+            let [mut before, mut after] = [old, new].map(|side| side.leaves(path));
+            // To a provider, a flag that is not set is false.
+            [&mut before, &mut after]
+                .into_iter()
+                .for_each(|all| all.retain(|leaf| **leaf != Value::Bool(false)));
             let differs = before.len() != after.len()
                 || before.iter().zip(&after).any(|(old, new)| differs(old, new));
             if_it_holds(differs && !after.contains(&&Value::Unknown))
@@ -151,21 +172,28 @@ fn in_attribute(
         Direction::KeepsName => {
             let stays = |path: &String| match new.texts(path) {
                 Some(texts) => old.texts(path) == Some(texts),
-                None => !sides.forcing.iter().any(|forcing| path.starts_with(forcing)),
+                // An unknown value that differed would be among the reasons for the replacement.
+                None => {
+                    !sides.forcing.is_empty()
+                        && !sides.forcing.iter().any(|forcing| path.starts_with(forcing))
+                }
             };
             let name = new.texts(path).filter(|name| !name.is_empty());
-            if_it_holds(name.is_some() && name == old.texts(path) && hazard.scope.iter().all(stays))
+            let collides =
+                name.is_some() && name == old.texts(path) && hazard.scope.iter().all(stays);
+            (collides && holds(hazard, new)).then(|| Detail::Stays(scalars(new.leaves(path))))
         }
         Direction::Widens(selectors) => {
             let before = rules(hazard, old);
             let is_wider = |rule: &Block| !before.iter().any(|old| selectors.covers(*old, *rule));
             let rule = rules(hazard, new).into_iter().find(is_wider)?;
             let value = rule.texts(path).and_then(|texts| texts.first()?.parse::<u64>().ok());
-            let filter = if selectors.has_filter(rule) { "" } else { " with no filter" };
-            Some(Detail::Words(match value.filter(|value| *value > 0) {
-                Some(value) => format!("is {value} in a new or wider rule{filter}"),
-                None => format!("belongs to a new or wider rule{filter}"),
-            }))
+            let value = value.filter(|value| *value > 0).map(|value| format!(" {value}"));
+            let filter = if selectors.lacks_filter(rule) { " that has no filter" } else { "" };
+            Some(Detail::Words(format!(
+                "is{} in a new or widened rule{filter}",
+                value.unwrap_or_default()
+            )))
         }
         Direction::Opens(_) | Direction::AdmitsAnyone | Direction::DropsCondition => None,
     }
@@ -211,6 +239,8 @@ fn limit(side: Block, path: &str, unlimited: Option<&Test>) -> Option<f64> {
     texts.into_iter().filter_map(quantity).reduce(f64::max)
 }
 
-fn version(side: Block, path: &str) -> Option<Vec<u64>> {
-    side.texts(path)?.first()?.split('.').map(|part| part.parse().ok()).collect()
+/// The major and the minor version.
+fn version(side: Block, path: &str) -> Option<(u64, u64)> {
+    let mut parts = side.texts(path)?.first()?.split('.').map(|part| part.parse().ok());
+    parts.next()?.zip(parts.next()?)
 }

@@ -12,6 +12,7 @@ pub struct Evidence {
 pub enum Detail {
     Swap(Vec<Scalar>, Vec<Scalar>),
     Is(Vec<Scalar>),
+    Stays(Vec<Scalar>),
     Gains(Vec<Scalar>),
     Loses(Vec<Scalar>),
     /// Words that follow the attribute's name, such as "opens TCP port 22 to any address".

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::values::{Block, quantity};
+use super::values::{Block, Paths, quantity};
 
 /// The attributes by which a rule selects objects. An attribute that is not set selects all of them.
 #[derive(Default, Deserialize)]
@@ -12,8 +12,8 @@ pub struct Selectors {
     any_of: Vec<Vec<String>>,
     /// An object needs every one of these values.
     all_of: Vec<String>,
-    /// The least age, size or number that an object needs.
-    at_least: Vec<String>,
+    /// The least age, size or number that an object needs. A group has the places for one such minimum.
+    at_least: Vec<Paths>,
 }
 
 impl Selectors {
@@ -21,7 +21,7 @@ impl Selectors {
     /// value counts as selecting nothing new.
     pub fn covers(&self, old: Block, new: Block) -> bool {
         let has_prefixes = |group: &Vec<String>| {
-            let (Some(old), Some(new)) = (prefixes(old, group), prefixes(new, group)) else {
+            let (Some(old), Some(new)) = (texts_at(old, group), texts_at(new, group)) else {
                 return true;
             };
             let is_within = |new: &&str| old.iter().any(|old| new.starts_with(old));
@@ -31,7 +31,7 @@ impl Selectors {
             (Some(old), Some(new)) => old.iter().all(|value| new.contains(value)),
             _ => true,
         };
-        let keeps_minimum = |path: &String| match (minimum(old, path), minimum(new, path)) {
+        let keeps_minimum = |paths: &Paths| match (minimum(old, paths), minimum(new, paths)) {
             (Some(old), Some(new)) => old <= new,
             _ => true,
         };
@@ -40,10 +40,15 @@ impl Selectors {
             && self.at_least.iter().all(keeps_minimum)
     }
 
-    pub fn has_filter(&self, rule: Block) -> bool {
+    /// Whether a rule that could have a filter has none.
+    pub fn lacks_filter(&self, rule: Block) -> bool {
+        !self.any_of.is_empty() && !self.has_filter(rule)
+    }
+
+    fn has_filter(&self, rule: Block) -> bool {
         let is_empty =
-            |group: &Vec<String>| prefixes(rule, group).is_some_and(|all| all.is_empty());
-        let is_set = |path: &&String| minimum(rule, path) != Some(0.0);
+            |group: &Vec<String>| texts_at(rule, group).is_some_and(|all| all.is_empty());
+        let is_set = |paths: &&Paths| minimum(rule, paths) != Some(0.0);
         !self.any_of.iter().all(is_empty)
             || self.required(rule).is_none_or(|values| !values.is_empty())
             || self.at_least.iter().filter(is_set).count() > 1
@@ -63,10 +68,11 @@ impl Selectors {
     }
 }
 
-fn prefixes<'v>(rule: Block<'v>, group: &[String]) -> Option<Vec<&'v str>> {
+fn texts_at<'v>(rule: Block<'v>, group: &[String]) -> Option<Vec<&'v str>> {
     Some(group.iter().map(|path| rule.texts(path)).collect::<Option<Vec<_>>>()?.concat())
 }
 
-fn minimum(rule: Block, path: &str) -> Option<f64> {
-    rule.texts(path)?.first().map_or(Some(0.0), |text| quantity(text))
+fn minimum(rule: Block, paths: &Paths) -> Option<f64> {
+    let mut numbers = texts_at(rule, &paths.0)?.into_iter().map(quantity);
+    numbers.try_fold(0.0, |largest, number| Some(number?.max(largest)))
 }

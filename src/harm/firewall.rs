@@ -19,13 +19,19 @@ pub struct Fields {
     /// Attributes that hold `22`, `1000-2000` or `*`. If none is set, the rule has every port.
     #[serde(default)]
     ports: Vec<String>,
+    /// The attributes that limit the rule to some machines.
+    #[serde(default)]
+    targets: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ports {
     first: u16,
     last: u16,
     protocol: &'static str,
+    is_ipv6: bool,
+    /// It is empty for a rule that reaches every machine, and `None` if it is unknown.
+    targets: Option<Vec<String>>,
 }
 
 impl Fields {
@@ -65,18 +71,36 @@ impl Fields {
         if ranges.is_empty() {
             ranges.push((0, u16::MAX));
         }
-        let of_range = |&(first, last): &(u16, u16)| {
-            protocols.iter().map(move |protocol| Ports { first, last, protocol })
-        };
-        Some(ranges.iter().flat_map(of_range).collect())
+        let targets = self.targets.iter().map(|path| rule.texts(path)).collect::<Option<Vec<_>>>();
+        let targets = targets.map(|all| {
+            all.concat().into_iter().filter(|one| !is_anywhere(one)).map(str::to_owned).collect()
+        });
+        let sources = self.sources.iter().flat_map(|path| rule.leaves(path)).filter_map(text);
+        let mut found = Vec::new();
+        for source in sources.filter(|source| is_anywhere(source)) {
+            let of_source = Ports {
+                is_ipv6: source.contains(':'),
+                targets: targets.clone(),
+                ..Ports::default()
+            };
+            for &(first, last) in &ranges {
+                found.extend(protocols.iter().map(|protocol| Ports {
+                    first,
+                    last,
+                    protocol,
+                    ..of_source.clone()
+                }));
+            }
+        }
+        Some(found)
     }
 }
 
 impl Ports {
     /// Whether the range has a port that is neither among `open` nor a web port.
-    pub fn adds_to(self, open: &[Self]) -> bool {
-        let same_protocol = open.iter().filter(|other| other.protocol == self.protocol);
-        let mut covered: Vec<_> = same_protocol.map(|other| (other.first, other.last)).collect();
+    pub fn adds_to(&self, open: &[Self]) -> bool {
+        let alike = open.iter().filter(|other| other.has_the_reach_of(self));
+        let mut covered: Vec<_> = alike.map(|other| (other.first, other.last)).collect();
         covered.extend(WEB_PORTS.into_iter().chain([0]).map(|port| (port, port)));
         covered.sort_unstable();
         let first_uncovered = covered.iter().fold(u32::from(self.first), |port, &(first, last)| {
@@ -84,12 +108,20 @@ impl Ports {
         });
         first_uncovered <= u32::from(self.last)
     }
+
+    fn has_the_reach_of(&self, other: &Self) -> bool {
+        let has_the_targets =
+            self.targets.as_ref().zip(other.targets.as_ref()).is_none_or(|(own, others)| {
+                own.is_empty() || (!others.is_empty() && others.iter().all(|one| own.contains(one)))
+            });
+        (self.protocol, self.is_ipv6) == (other.protocol, other.is_ipv6) && has_the_targets
+    }
 }
 
 /// For example, "TCP port 22 and UDP ports 500–600".
 pub fn describe(mut ranges: Vec<Ports>) -> String {
     ranges.sort_unstable();
-    ranges.dedup();
+    ranges.dedup_by_key(|ports| (ports.first, ports.last, ports.protocol));
     let same_ports =
         ranges.chunk_by(|one, other| (one.first, one.last) == (other.first, other.last));
     let words = same_ports.map(|same| {
@@ -111,8 +143,14 @@ mod tests {
     use super::*;
 
     fn ranges() -> impl Strategy<Value = Ports> {
-        (70..95_u16, 0..8_u16, prop::sample::select(vec!["TCP", "UDP"]))
-            .prop_map(|(first, length, protocol)| Ports { first, last: first + length, protocol })
+        (70..95_u16, 0..8_u16, prop::sample::select(vec!["TCP", "UDP"])).prop_map(
+            |(first, length, protocol)| Ports {
+                first,
+                last: first + length,
+                protocol,
+                ..Ports::default()
+            },
+        )
     }
 
     proptest! {

@@ -6,7 +6,7 @@ use super::values::{Block, is_anywhere};
 use crate::pattern::Pattern;
 
 /// Anyone can meet a condition on one of these keys.
-const KEYS_OF_THE_REQUEST: [&str; 12] = [
+const KEYS_OF_THE_REQUEST: [&str; 16] = [
     "aws:securetransport",
     "aws:currenttime",
     "aws:epochtime",
@@ -18,12 +18,20 @@ const KEYS_OF_THE_REQUEST: [&str; 12] = [
     "s3:x-amz-*",
     "s3:prefix",
     "sts:rolesessionname",
-    "*:aud",
+    "token.actions.githubusercontent.com:aud",
+    "gitlab.com:aud",
+    "app.terraform.io:aud",
+    "oidc.eks.*:aud",
+    "*:amr",
 ];
 
 /// Anyone can get a token from these identity providers.
-const PUBLIC_ISSUERS: [&str; 3] =
-    ["/token.actions.githubusercontent.com", "/gitlab.com", "/app.terraform.io"];
+const PUBLIC_ISSUERS: [&str; 4] = [
+    "/token.actions.githubusercontent.com",
+    "/gitlab.com",
+    "/app.terraform.io",
+    "cognito-identity.amazonaws.com",
+];
 
 const ANYONE: &str = "*";
 
@@ -39,6 +47,7 @@ struct Rights<'v> {
     has_condition: bool,
     /// A condition tells some callers from others.
     is_limited: bool,
+    needs_second_factor: bool,
 }
 
 /// Whether the new document lets anyone do something that the old one did not.
@@ -57,22 +66,20 @@ pub fn admits_anyone(old: Block, new: Block) -> bool {
     })
 }
 
-/// Whether a named principal now gets without a condition what it only had under one.
+/// Whether a named principal now gets freely what it only had under a condition.
 pub fn drops_condition(old: Block, new: Block) -> bool {
     let before = grants(old, "Allow");
-    let had_under_a_condition = |grant: &Grant| {
+    let was_guarded = |grant: &Grant| {
         grant.uses().any(|one| {
             let is_earlier =
                 |old: &&Grant| old.principal == grant.principal && old.covers(grant, one);
             let mut earlier = before.iter().filter(is_earlier).peekable();
-            earlier.peek().is_some() && earlier.all(|old| old.rights.is_limited)
+            earlier.peek().is_some() && earlier.all(Grant::is_guarded)
         })
     };
-    let is_unconditional = |grant: &Grant| !grant.rights.has_condition && !grant.is_public();
-    before.iter().any(|old| old.rights.is_limited)
-        && grants(new, "Allow")
-            .iter()
-            .any(|new| is_unconditional(new) && had_under_a_condition(new))
+    let is_free = |grant: &Grant| !grant.is_guarded() && !grant.is_public();
+    before.iter().any(Grant::is_guarded)
+        && grants(new, "Allow").iter().any(|new| is_free(new) && was_guarded(new))
 }
 
 /// The denials that keep the public out, such as one for everyone outside a network.
@@ -112,6 +119,8 @@ fn grants<'v>(document: Block<'v>, effect: &str) -> Vec<Grant<'v>> {
             resources: patterns("Resource"),
             has_condition: !operators.is_empty(),
             is_limited,
+            needs_second_factor: (operators.iter().flat_map(|(_, keys)| keys.entries()))
+                .any(|(key, _)| key.to_lowercase().starts_with("aws:multifactorauth")),
         });
         let kinds = ["Principal", "Principal.AWS", "Principal.Federated", "Principal.Service"];
         let principals =
@@ -126,18 +135,30 @@ fn grants<'v>(document: Block<'v>, effect: &str) -> Vec<Grant<'v>> {
 fn limits(effect: &str, operator: &str, key: &str, values: &[&str]) -> bool {
     let is_about_the_request =
         KEYS_OF_THE_REQUEST.iter().any(|known| Pattern::new_case_insensitive(known).matches(key));
-    let matches_anyone =
-        |value: &&str| is_anywhere(value) || matches!(*value, "repo:*" | "repo:*/*");
     let holds_without_the_key = operator.ends_with("IfExists")
         || operator.starts_with("ForAllValues")
         || operator == "Null";
     let is_negated = operator.contains("Not");
     !is_about_the_request
-        && !values.iter().any(matches_anyone)
+        && !values.iter().copied().any(matches_anyone)
         && if effect == "Deny" { is_negated } else { !is_negated && !holds_without_the_key }
 }
 
+/// Whether a condition's value leaves open the account, the owner or the address that a caller has.
+fn matches_anyone(value: &str) -> bool {
+    match value.splitn(6, ':').collect::<Vec<_>>()[..] {
+        // The name of a bucket is unique, whichever account has it.
+        ["arn", _, service, _, account, name] => account == "*" && (service != "s3" || name == "*"),
+        ["repo" | "project_path" | "organization", owner, ..] => owner.starts_with('*'),
+        _ => is_anywhere(value),
+    }
+}
+
 impl<'v> Grant<'v> {
+    fn is_guarded(&self) -> bool {
+        self.rights.is_limited || self.rights.needs_second_factor
+    }
+
     fn is_public(&self) -> bool {
         let is_issuer = PUBLIC_ISSUERS.iter().any(|issuer| self.principal.ends_with(issuer));
         (self.principal == ANYONE || is_issuer) && !self.rights.is_limited

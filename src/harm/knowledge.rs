@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::expiry::Selectors;
 use super::firewall::Fields;
-use super::values::{Conditions, Test};
+use super::values::{Conditions, Paths, Test};
 use crate::pattern::Pattern;
 use crate::report::rule::HarmRule;
 
@@ -52,8 +52,10 @@ pub struct Hazard {
     pub document: Option<String>,
     /// The block that is examined once for each time that it is repeated.
     pub each: Option<String>,
+    /// The attribute by which a repeated block is matched with its earlier self.
+    pub match_by: Option<String>,
     #[serde(default)]
-    pub attribute: Attributes,
+    pub attribute: Paths,
     pub direction: Direction,
     /// The values that stand for "no limit".
     pub unlimited: Option<Test>,
@@ -66,6 +68,8 @@ pub struct Hazard {
     pub source: String,
     pub trips: [serde_json::Value; 2],
     pub passes: [serde_json::Value; 2],
+    #[serde(skip)]
+    shown_paths: OnceLock<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -75,7 +79,8 @@ pub enum Direction {
     Leaves(Test),
     Is(Test),
     Falls,
-    VersionFalls,
+    /// The version falls by at least this many minor versions.
+    VersionFalls(u64),
     Changes,
     Gains,
     Loses,
@@ -113,17 +118,6 @@ pub struct Remains {
 #[serde(from = "Vec<String>")]
 pub struct Types(pub Vec<Pattern>);
 
-#[derive(Default, Deserialize)]
-#[serde(from = "OneOrMany")]
-pub struct Attributes(pub Vec<String>);
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum OneOrMany {
-    One(String),
-    Many(Vec<String>),
-}
-
 fn only_updates() -> Vec<Verb> {
     vec![Verb::Update]
 }
@@ -145,13 +139,17 @@ pub fn for_type(kind: &str) -> Result<&'static Provider> {
 
 impl Hazard {
     /// The paths, from the resource down, of the values that a finding may show.
-    pub fn shown_paths(&self) -> Vec<String> {
+    pub fn shown_paths(&self) -> &[String] {
+        self.shown_paths.get_or_init(|| self.find_shown_paths())
+    }
+
+    fn find_shown_paths(&self) -> Vec<String> {
         let own = match &self.direction {
             Direction::Opens(fields) => fields.paths().collect(),
             _ => self.attribute.0.iter().collect::<Vec<_>>(),
         };
         let own = own.into_iter().map(|path| self.full_path(path));
-        own.chain(self.document.clone()).collect()
+        self.document.clone().map_or_else(|| own.collect(), |document| vec![document])
     }
 
     /// The path from the resource down. A path that starts with `/` is such a path already.
@@ -173,14 +171,5 @@ impl Types {
 impl From<Vec<String>> for Types {
     fn from(written: Vec<String>) -> Self {
         Self(written.iter().map(|kind| Pattern::new(kind)).collect())
-    }
-}
-
-impl From<OneOrMany> for Attributes {
-    fn from(written: OneOrMany) -> Self {
-        Self(match written {
-            OneOrMany::One(path) => vec![path],
-            OneOrMany::Many(paths) => paths,
-        })
     }
 }

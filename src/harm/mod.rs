@@ -30,6 +30,8 @@ use crate::report::rule::HarmRule;
 pub struct Assessment {
     pub holds_data: bool,
     pub found: Vec<Found>,
+    /// The paths whose unknown values may hide lost data or opened access.
+    pub unknown: Vec<&'static str>,
     /// What is left after the destroy or the replacement.
     pub remains: Vec<Remark>,
 }
@@ -38,7 +40,7 @@ pub struct Found {
     pub rule: HarmRule,
     pub evidence: Vec<Evidence>,
     /// The paths of the values that the evidence comes from.
-    pub shown_paths: Vec<String>,
+    pub shown_paths: &'static [String],
     pub consequence: &'static str,
     pub fix: &'static str,
 }
@@ -88,6 +90,14 @@ impl<'p, 'a> Assessor<'p, 'a> {
         }
         for hazard in known.hazards.iter().filter(|hazard| applies(hazard, action)) {
             let evidence = self.evidence(hazard, resource, before, after)?;
+            if evidence.is_empty()
+                && matches!(hazard.rule, HarmRule::DataLoss | HarmRule::AccessOpened)
+            {
+                let is_unknown = |path: &&String| Block::whole(after).texts(path).is_none();
+                assessment
+                    .unknown
+                    .extend(hazard.shown_paths().iter().filter(is_unknown).map(String::as_str));
+            }
             assessment.found.extend((!evidence.is_empty()).then(|| Found {
                 rule: hazard.rule,
                 evidence,
@@ -211,7 +221,7 @@ fn made_again() -> Found {
     Found {
         rule: HarmRule::DataLoss,
         evidence: Vec::new(),
-        shown_paths: Vec::new(),
+        shown_paths: &[],
         consequence: "The state has it, but the provider no longer finds it, so it is created again without its data.",
         fix: "Check that the provider uses the right account and region. If it really was deleted, restore it from a backup and import it.",
     }

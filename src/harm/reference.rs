@@ -44,7 +44,10 @@ fn change(hazard: &Hazard) -> String {
             format!("It is destroyed or replaced, and {attributes} is {}", value(test))
         }
         Direction::Is(test) => format!("It is created, and {attributes} is {}", value(test)),
-        Direction::Falls | Direction::VersionFalls => format!("{attributes} falls"),
+        Direction::Falls | Direction::VersionFalls(1) => format!("{attributes} falls"),
+        Direction::VersionFalls(steps) => {
+            format!("{attributes} falls by {steps} minor versions or more")
+        }
         Direction::Changes => format!("{attributes} changes"),
         Direction::Gains => format!("{attributes} gains a value"),
         Direction::Loses => format!("{attributes} loses a value"),

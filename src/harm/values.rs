@@ -34,6 +34,18 @@ pub enum Test {
     },
 }
 
+/// One path, or a list of them.
+#[derive(Default, Deserialize)]
+#[serde(from = "OneOrMany")]
+pub struct Paths(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
 /// A test for each of some paths. All of them must hold.
 #[derive(Default, Deserialize)]
 pub struct Conditions(pub BTreeMap<String, Test>);
@@ -112,14 +124,17 @@ pub fn text<'v>(value: &'v Value) -> Option<&'v str> {
     }
 }
 
-/// A number, or a duration such as `600s`, `7d` or `P31D` in seconds.
+/// A number. A duration such as `600s`, `7d` or `P31D`, or a timestamp, gives its seconds.
 pub fn quantity(text: &str) -> Option<f64> {
     const UNITS: [(&[char], f64); 4] =
         [(&['s'], 1.0), (&['m'], 60.0), (&['h'], 3600.0), (&['d', 'D'], 86400.0)];
     let with_unit = |(unit, seconds): &(&[char], f64)| {
         Some(text.trim_start_matches('P').strip_suffix(*unit)?.parse::<f64>().ok()? * seconds)
     };
-    text.parse().ok().or_else(|| UNITS.iter().find_map(with_unit))
+    text.parse()
+        .ok()
+        .or_else(|| UNITS.iter().find_map(with_unit))
+        .or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_second() as f64))
 }
 
 /// Whether an address range is the whole internet, or so much of it that it keeps nobody out.
@@ -198,5 +213,14 @@ impl Test {
 impl Conditions {
     pub fn on(&self, block: Block) -> Answer {
         self.0.iter().map(|(path, test)| test.on(&block.at(path))).min().unwrap_or(Answer::Yes)
+    }
+}
+
+impl From<OneOrMany> for Paths {
+    fn from(written: OneOrMany) -> Self {
+        Self(match written {
+            OneOrMany::One(path) => vec![path],
+            OneOrMany::Many(paths) => paths,
+        })
     }
 }

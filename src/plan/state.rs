@@ -23,6 +23,10 @@ pub struct StateContents {
 }
 
 impl StateContents {
+    pub fn empty() -> Self {
+        Self { objects: 0, digest: crate::digest::of_parts([""; 0]) }
+    }
+
     /// Returns `None` for an encrypted state, and for any other text that is no state.
     pub fn parse(text: &str) -> Option<Self> {
         use serde_json::Value;

@@ -21,6 +21,8 @@ pub struct BlockEdits {
     added: BTreeSet<String>,
     /// Something was edited that any block may use, such as a variable.
     shared: bool,
+    /// Some block was edited. It can change other blocks, as a module's output or a provider's version does.
+    is_edited: bool,
 }
 
 impl BlockEdits {
@@ -56,6 +58,7 @@ impl BlockEdits {
     }
 
     fn add(&mut self, heading: &str) {
+        self.is_edited = true;
         match heading.split(' ').collect::<Vec<_>>()[..] {
             ["resource", kind, name] | [kind @ ("module" | "output"), name] => {
                 self.named.insert(format!("{kind}.{name}"));
@@ -82,7 +85,10 @@ impl BlockEdits {
     /// pull request that was planned. `state_has_moved` says that someone may have applied by hand.
     pub fn are_carried(&self, changed: &[String], own: &Self, state_has_moved: bool) -> bool {
         changed.iter().any(|address| {
-            self.names(address) || (self.shared && !(state_has_moved && own.may_explain(address)))
+            let is_own = own.may_explain(address);
+            self.names(address)
+                || (self.shared && !(state_has_moved && is_own))
+                || (self.is_edited && !state_has_moved && !is_own)
         })
     }
 }
@@ -115,6 +121,8 @@ mod tests {
             ("variable v", "resource c d", "a.b c.d", true, true),
             ("variable v", "resource c d", "", false, false),
             ("terraform", "resource c d", "c.d", false, false),
+            ("terraform", "resource c d", "a.b c.d", false, true),
+            ("module label", "resource c d", "a.b c.d", false, true),
         ] {
             let changed = Vec::from_iter(changed.split_whitespace().map(str::to_owned));
             let found = edits(merged).are_carried(&changed, &edits(own), state_has_moved);

@@ -25,6 +25,9 @@ pub struct Entry {
     pub workspace: String,
     /// The state as it was last seen after an apply.
     pub state: StateVersion,
+    /// The digest of that state's objects, if it could be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objects: Option<String>,
     pub live: Option<Attempt>,
     /// Oldest first.
     pub attempts: Vec<Attempt>,
@@ -39,6 +42,8 @@ pub struct Update {
     pub address: Option<String>,
     pub attempt: Attempt,
     pub state: Option<StateVersion>,
+    /// The digest of that state's objects.
+    pub objects: Option<String>,
     /// The [`Entry::revision`] that the job has based its decision on. The update is dropped if the
     /// entry has another by now. `None` accepts any.
     pub based_on: Option<Revision>,
@@ -75,9 +80,17 @@ impl Entry {
         (!was_pushed).then_some(attempt)
     }
 
-    /// Whether the stack had a state, and `stored` is not that state.
-    pub fn has_lost_its_state(&self, stored: &StateVersion) -> bool {
-        self.state.exists() && self.state.lineage != stored.lineage
+    /// Whether the stack had a state, and the backend now has another one or an older copy. A remote
+    /// backend gives a new lineage to a state that is pushed where none was, so the objects count too.
+    pub fn has_lost_its_state(&self, stored: &StateVersion, contents: &StateContents) -> bool {
+        let is_other = self.state.lineage != stored.lineage || stored.serial < self.state.serial;
+        let has_the_objects =
+            contents.objects > 0 && self.objects.as_ref() == Some(&contents.digest);
+        self.state.exists() && is_other && !has_the_objects
+    }
+
+    pub fn had_no_objects(&self) -> bool {
+        self.objects == Some(StateContents::empty().digest)
     }
 
     fn add(&mut self, attempt: &Attempt) {
@@ -112,7 +125,7 @@ impl Record {
 
     /// Returns false if the update was dropped. Giving the same update twice changes nothing more.
     pub fn update(&mut self, update: &Update) -> bool {
-        let Update { stack, workspace, address, attempt, state, based_on } = update;
+        let Update { stack, workspace, address, attempt, state, objects, based_on } = update;
         let old_key = self.key_of(stack, address.as_deref()).cloned();
         let mut entry = old_key.as_ref().map(|key| self.entries[key].clone()).unwrap_or_default();
         if entry.attempts.contains(attempt) {
@@ -132,7 +145,10 @@ impl Record {
             if !is_refusal {
                 (entry.stack, entry.workspace) = (stack.clone(), workspace.clone());
             }
-            entry.state = state.clone().unwrap_or(entry.state);
+            if let Some(state) = state {
+                entry.objects = objects.clone().or(entry.objects.filter(|_| entry.state == *state));
+                entry.state = state.clone();
+            }
             entry.add(attempt);
             self.entries.insert(new_key, entry);
         }
@@ -149,7 +165,15 @@ mod tests {
         let attempt =
             Attempt { id: id.into(), plan: Some(id.into()), outcome, ..Attempt::default() };
         let (stack, address) = (stack.to_owned(), Some(address.to_owned()));
-        Update { stack, workspace: String::new(), address, attempt, state: None, based_on: None }
+        Update {
+            stack,
+            workspace: String::new(),
+            address,
+            attempt,
+            state: None,
+            objects: None,
+            based_on: None,
+        }
     }
 
     fn after(updates: &[Update]) -> Record {
@@ -205,6 +229,28 @@ mod tests {
             let contents = StateContents { objects: 1, digest: objects.into() };
             let unfinished = record.entries["a"].unfinished(Some((&version, &contents)));
             assert_eq!(unfinished.is_some(), is_unfinished, "{serial} {objects}");
+        }
+    }
+
+    #[test]
+    fn a_state_is_lost_if_it_is_another_or_older_and_has_other_objects() {
+        let state = StateVersion { serial: 9, lineage: "l".into() };
+        let entry = Entry { state, objects: Some("all".into()), ..Entry::default() };
+        for (serial, lineage, objects, is_lost) in [
+            (9, "l", "all", false),
+            (12, "l", "more", false),
+            (5, "l", "some", true),
+            (5, "l", "all", false),
+            (1, "pushed", "all", false),
+            (12, "other", "some", true),
+        ] {
+            let stored = StateVersion { serial, lineage: lineage.into() };
+            let contents = StateContents { objects: 1, digest: objects.into() };
+            assert_eq!(
+                entry.has_lost_its_state(&stored, &contents),
+                is_lost,
+                "{serial} {lineage} {objects}"
+            );
         }
     }
 

@@ -23,6 +23,8 @@ pub struct About<'a> {
 pub enum NewState<'a> {
     NotRead,
     Empty,
+    /// It has the same objects as the stack's old state.
+    Copied,
     /// It has the lineage of the stack's old state.
     Migrated {
         serial: u64,
@@ -54,10 +56,12 @@ impl About<'_> {
         let found = match new {
             NewState::NotRead => "Resources in the old state would keep existing, but no stack would manage them.".to_owned(),
             NewState::Empty => format!(
-                "The new state is empty, so the resources in the old state would keep existing with no stack to manage them. To move the state, run {} in {} before you merge, and plan again.",
-                self.command("init -migrate-state"),
-                code(self.dir)
+                "The new state is empty, so the resources in the old state would keep existing with no stack to manage them. To move the state before you merge, run {} in {} on the base branch, and then {} there on this branch. Then plan again.",
+                self.command("init -reconfigure"),
+                code(self.dir),
+                self.command("init -migrate-state")
             ),
+            NewState::Copied => "The new state has the same resources as the old one, so this is a migration, and no resource is left behind.".to_owned(),
             NewState::Migrated { serial, old_serial } if serial < old_serial => format!(
                 "The new state has the same lineage, but it is an older copy: it has serial {serial}, and the old state has serial {old_serial}. Copy the state again before you merge."
             ),
@@ -67,14 +71,14 @@ impl About<'_> {
                 plural(*objects, "resource"),
                 code(lineage),
                 if *is_old_lineage_known {
-                    "The old state has another lineage, so check that no other stack manages these resources."
+                    "The old state has another lineage and other resources, so check that no other stack manages these ones."
                 } else {
-                    "If the old state has that lineage too, this is a migration."
+                    "If the old state has the same resources, this is a migration."
                 }
             ),
         };
         let message = format!(
-            "This change {points} the stack at another state (what differs: {}). {found}",
+            "This change {points} the stack at another state, by changing its {}. {found}",
             listed(&settings, 5)
         );
         StateFinding::new(StateRule::StateChanged, &[self.stack, &to.digest(self.stack)], message)
@@ -83,7 +87,7 @@ impl About<'_> {
     pub fn state_shared(&self, others: &[String]) -> StateFinding {
         let names: Vec<_> = others.iter().map(|name| code(name)).collect();
         let message = format!(
-            "This change gives the stack the same state as {}, so applying one would rewrite the resources of the other. Give this stack its own state, for example with another `key` in its backend.",
+            "This stack has the same state as {}, so applying one would rewrite the resources of the other. Give this stack its own state, for example with another `key` or `path` in its backend.",
             listed(&names, 5)
         );
         StateFinding::new(StateRule::StateShared, &[self.stack], message)
@@ -105,15 +109,16 @@ impl About<'_> {
     ) -> StateFinding {
         let now = stored.map_or(
             "The backend has no state now, or only an empty one".to_owned(),
-            |stored| {
-                format!(
+            |stored| match stored.lineage == recorded.lineage {
+                true => format!("The backend now has an older copy, with serial {}", stored.serial),
+                false => format!(
                     "The backend now has another state, with the lineage {}",
                     code(&stored.lineage)
-                )
+                ),
             },
         );
         let message = format!(
-            "After its last apply, this stack had a state with the lineage {} and serial {}. {now}, so an apply may create again what already exists. Restore the state from the backend's earlier versions, for example with {}. If the state was replaced on purpose, approve and apply a plan of this stack.",
+            "After its last apply, this stack had a state with the lineage {} and serial {}. {now}, so an apply may create again what already exists. Restore that state from the backend's earlier versions, for example with {}. If the state was replaced on purpose, approve and apply a plan of this stack.",
             code(&recorded.lineage),
             recorded.serial,
             self.command("state push FILE")

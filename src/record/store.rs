@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, Record, Update};
 use crate::git::RefStore;
 use crate::repo::Repo;
+use crate::report::prose::code;
 use crate::report::{Event, Progress};
 use crate::{files, github};
 
@@ -29,7 +30,7 @@ const TRIES: usize = 3;
 /// Every race has a winner, so this many jobs can write at the same moment.
 const MAX_RACES: usize = 300;
 
-const REBUILD: &str = "To go back to an earlier version of the record, push that commit to the ref with `--force`. To start a new record, run `git push origin --delete refs/plangate/record`";
+const REBUILD: &str = "To go back to an earlier version of the record, push that commit to the ref with `--force`. To start a new record, run `git push origin --delete refs/plangate/record`, and then make a recovery plan of every stack";
 const CANNOT_WRITE: &str = "cannot write the record. A job that applies needs `contents: write`: add that line to the job's `permissions`, in place of `contents: read`";
 
 #[derive(Serialize, Deserialize)]
@@ -164,7 +165,9 @@ fn parse(files: &BTreeMap<String, Vec<u8>>) -> Result<Record> {
     for (path, json) in files.iter().filter(|(path, _)| *path != HEADER) {
         let address = path.strip_prefix("stacks/").and_then(|name| name.strip_suffix(".json"));
         let address = address.filter(|address| is_hex(address, 32));
-        let address = address.context("it has a file that does not belong there")?;
+        let address = address.with_context(|| {
+            format!("it has the file {}, which does not belong there", code(path))
+        })?;
         let names_commits = |entry: &Entry| {
             entry.live.iter().chain(&entry.attempts).all(|one| is_hex(&one.commit, 40))
         };

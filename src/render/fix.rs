@@ -1,4 +1,4 @@
-//! What `plangate fix` did in one stack, and what it leaves to the user.
+//! What `plangate fix` did, and what it leaves to the user.
 
 use std::collections::HashSet;
 
@@ -7,43 +7,59 @@ use super::{groups, wording};
 use crate::report::prose::plural;
 use crate::report::{Change, HintKind, Stack};
 
-/// `fixed` is the new plan and the file that has the blocks, if the stack's code was changed.
-pub fn text(before: &Stack, fixed: Option<(&Stack, &str)>) -> String {
-    let name = &before.name;
+/// For a stack whose directory got no blocks.
+pub fn unchanged(stack: &Stack) -> String {
     let mut lines = Vec::new();
-    let Some((after, file)) = fixed else {
-        lines.push(format!("{name}: the plan has no hint, so there is nothing to write."));
-        list("The plan still has these destructive changes:", destructive(before), &mut lines);
-        return page(&lines);
+    list("The plan has these destructive changes:", destructive(stack), &mut lines);
+    left_to_the_user(stack, &mut lines);
+    let why = if stack.hints.is_empty() {
+        "the plan has no hint, so there is nothing to write"
+    } else {
+        "nothing can be written yet"
     };
-    let blocks =
-        before.hints.iter().flat_map(|hint| hint.hcl.lines()).filter(|line| *line == "moved {");
-    lines.push(match blocks.count() {
-        0 => format!("{name}: {file} now has `moved` blocks for another stack of this directory."),
-        count => format!("{name}: wrote {} to {file}.", plural(count, "`moved` block")),
-    });
+    section(&format!("{}: {why}.", stack.name), &lines)
+}
+
+/// For the stacks of one directory, with their plans from before and after the blocks were written.
+pub fn written<'r>(
+    file: &str,
+    blocks: usize,
+    before: impl Iterator<Item = &'r Stack>,
+    after: &[Stack],
+) -> String {
+    let pairs = before
+        .filter_map(|before| Some((before, after.iter().find(|one| one.name == before.name)?)));
+    let title = format!("Wrote {} to {}.\n", plural(blocks, "`moved` block"), visible(file));
+    pairs.fold(title, |page, (before, after)| page + &compared(before, after))
+}
+
+fn compared(before: &Stack, after: &Stack) -> String {
     // A change that has only moved to another address is still there.
     let addresses =
         destructive(after).flat_map(|one| one.previous_address.iter().chain([&one.address]));
     let left: HashSet<_> = addresses.collect();
-    let gone = destructive(before).filter(|change| !left.contains(&change.address));
-    let gone = groups::by_block(gone, |_| ());
-    lines.extend((!gone.is_empty()).then(|| "These destroys are gone:".to_owned()));
+    let gone = groups::by_block(
+        destructive(before).filter(|change| !left.contains(&change.address)),
+        |_| (),
+    );
+    let mut lines =
+        Vec::from_iter((!gone.is_empty()).then(|| "These destroys are gone:".to_owned()));
     lines.extend(
         gone.iter().map(|group| format!("{:>5} {}", group.sign(), group.label(usize::MAX))),
     );
     list("These destructive changes are left:", destructive(after), &mut lines);
-    for hint in before.hints.iter().filter(|hint| hint.kind == HintKind::IndexShift) {
-        let (advice, _) =
-            hint.message.rsplit_once(", and add these").unwrap_or((&hint.message, ""));
-        lines.push(format!("Left to you: {advice}."));
-        lines.push(
-            "Until you have switched to `for_each`, the `moved` blocks point to instances that the code does not have, so the plan destroys them. Do not merge before that."
-                .to_owned(),
+    left_to_the_user(after, &mut lines);
+    section(&format!("{}: {}", after.name, wording::overview(after, str::to_owned)), &lines)
+}
+
+fn left_to_the_user(stack: &Stack, lines: &mut Vec<String>) {
+    for hint in stack.hints.iter().filter(|hint| hint.kind == HintKind::IndexShift) {
+        lines.push(format!("Left to you: {}", hint.message));
+        lines.extend(
+            hint.hcl.lines().filter(|line| !line.is_empty()).map(|line| format!("    {line}")),
         );
+        lines.push("The engine refuses these blocks while the code has `count`. After the switch, `plangate fix` can write them.".to_owned());
     }
-    lines.push(format!("The plan is now: {}", wording::overview(after, str::to_owned)));
-    page(&lines)
 }
 
 fn destructive(stack: &Stack) -> impl Iterator<Item = &Change> {
@@ -63,11 +79,8 @@ fn list<'r>(title: &str, changes: impl Iterator<Item = &'r Change>, lines: &mut 
     }));
 }
 
-fn page(lines: &[String]) -> String {
-    let indent = |position| if position == 0 { "" } else { "  " };
+fn section(title: &str, lines: &[String]) -> String {
     lines
         .iter()
-        .enumerate()
-        .map(|(at, line)| format!("{}{}\n", indent(at), visible(line)))
-        .collect()
+        .fold(format!("{}\n", visible(title)), |page, line| format!("{page}  {}\n", visible(line)))
 }

@@ -142,8 +142,8 @@ impl Page {
             });
             self.line(&[]);
         }
-        if !stack.hints.is_empty() {
-            self.line(&[(BOLD, "hint: "), (PLAIN, &wording::fix_command(stack))]);
+        if let Some(hint) = stack.hints.last() {
+            self.line(&[(BOLD, "hint: "), (PLAIN, &wording::fix_command(stack, hint.kind))]);
             self.line(&[]);
         }
     }

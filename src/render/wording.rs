@@ -6,7 +6,7 @@ use super::escape::visible;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
     Action, Change, Counts, Diagnostic, Drift, Effect, Finding, Freshness, FreshnessStatus,
-    Invocation, Outcome, Question, Report, Stack, Verdict,
+    HintKind, Invocation, Outcome, Question, Report, Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
@@ -210,6 +210,10 @@ pub fn facts(change: &Change) -> String {
         change.why.clone(),
         change.had_prevent_destroy.then(|| "its block had `prevent_destroy`".to_owned()),
         change.remains.clone(),
+        (!change.unchecked.is_empty()).then(|| {
+            let paths: Vec<_> = change.unchecked.iter().map(|path| code(path)).collect();
+            format!("cannot check {} for harm before the apply", listed(&paths, 3))
+        }),
         change.previous_address.as_ref().map(|previous| format!("moved from {}", code(previous))),
         change.imported.then(|| "imported".to_owned()),
     ];
@@ -249,10 +253,14 @@ pub fn policy_label(change: &Change) -> &'static str {
 }
 
 /// Tells the reader of a hint that a command writes its blocks.
-pub fn fix_command(stack: &Stack) -> String {
+pub fn fix_command(stack: &Stack, kind: HintKind) -> String {
     let command =
         format!("plangate fix --stack={}", shlex::try_quote(&stack.name).unwrap_or_default());
-    format!("In a checkout, {} writes the `moved` blocks and plans again.", code(&command))
+    let when = match kind {
+        HintKind::IndexShift => "Once you have switched to `for_each`",
+        HintKind::Rename => "In a checkout",
+    };
+    format!("{when}, {} writes the `moved` blocks and plans again.", code(&command))
 }
 
 pub fn invocation(invocation: &Invocation) -> String {

@@ -45,15 +45,24 @@ impl Repo<'_> {
         if from.as_ref().is_some_and(|from| from.address == to) {
             return Ok(None);
         }
-        let mut shared_with = Vec::new();
+        Ok(Some(StateMove { from, to, shared_with: self.stacks_sharing_state_with(stack, given)? }))
+    }
+
+    /// The names of the other stacks whose code gives them this stack's state.
+    pub fn stacks_sharing_state_with(
+        &self,
+        stack: &Stack,
+        given: &StackFilter,
+    ) -> Result<Vec<String>> {
+        let (address, mut names) = (self.state_address(stack)?, Vec::new());
         for other in self.stacks().all_with_settings(given)? {
             let is_itself =
                 other.name == stack.name || (other.dir == stack.dir && !other.shares_dir);
-            if !is_itself && to.is_shared_with(&self.state_address(&other)?) {
-                shared_with.push(other.name);
+            if !is_itself && address.is_shared_with(&self.state_address(&other)?) {
+                names.push(other.name);
             }
         }
-        Ok(Some(StateMove { from, to, shared_with }))
+        Ok(names)
     }
 
     /// The stack as it was before the change, with what the command line has added to it now.

@@ -53,6 +53,9 @@ pub struct Change {
     /// The harm that the action does not show. Each hazard is among the stack's findings too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hazards: Vec<Hazard>,
+    /// The attributes that could not be checked for harm, because they are known only after the apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<String>,
     /// The resource whose replacement forces this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caused_by: Option<String>,

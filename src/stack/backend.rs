@@ -23,7 +23,7 @@ impl Revision<'_> {
         let unit_file = unit::FILES.iter().map(|name| joined(&stack.dir, name));
         let mut backend = match unit_file.into_iter().find(|file| self.text(file).is_some()) {
             Some(file) => terragrunt::backend(*self, stack, &file),
-            None => self.backend_in_module(&stack.dir, stack),
+            None => self.backend_in_module(&stack.dir, stack, &Default::default),
         }
         .unwrap_or_else(BackendSettings::local);
         for setting in &stack.backend_config {

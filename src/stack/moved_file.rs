@@ -9,7 +9,7 @@ use crate::files;
 use crate::paths::joined;
 
 pub struct MovedFile {
-    pub dir: String,
+    dir: String,
     name: &'static str,
     on_disk: PathBuf,
     /// `None` if there was no such file.
@@ -36,6 +36,10 @@ impl MovedFile {
     /// The path from the repository's root.
     pub fn path(&self) -> String {
         joined(&self.dir, self.name)
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
     }
 
     /// Adds the blocks of a hint, each once. A blank line separates them.

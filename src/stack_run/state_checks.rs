@@ -97,7 +97,13 @@ impl<'r> StateChecks<'r> {
     ) -> Result<Vec<StateFinding>> {
         let found = check().await?;
         match self.store {
-            Some(store) if !found.is_empty() && store.refresh().await? => check().await,
+            Some(store) if !found.is_empty() && store.refresh().await? => {
+                // The state that was read is older than the record now is, and must not count as lost.
+                let was_missing = found.iter().any(|one| one.rule == StateRule::StateMissing);
+                let mut again = check().await?;
+                again.retain(|one| was_missing || one.rule != StateRule::StateMissing);
+                Ok(again)
+            }
             _ => Ok(found),
         }
     }
@@ -125,7 +131,7 @@ impl<'r> StateChecks<'r> {
                     && was_deployed
                     && self.had_resources(observed, sources, base)?
                 {
-                    found.extend(self.never_applied(observed, base).await?);
+                    found.extend(self.never_applied(observed, sources, base).await?);
                 }
             }
             Ok(found)
@@ -142,6 +148,9 @@ impl<'r> StateChecks<'r> {
         planned: &[StateFinding],
     ) -> Result<Vec<StateFinding>> {
         let mut found = in_code(self.repo, observed.stack)?;
+        if found.is_empty() {
+            found.extend(self.still_shared(observed)?);
+        }
         found.retain(|now| !planned.iter().any(|then| then.rule == now.rule));
         let has_moved = planned.iter().chain(&found).any(|one| one.rule == StateRule::StateChanged);
         found.extend(self.by_earlier_applies(observed, has_moved).await?);
@@ -172,10 +181,11 @@ impl<'r> StateChecks<'r> {
             } else if found.is_empty() {
                 found.extend(self.not_live(observed, sources, &tip).await?);
                 if found.is_empty() && observed.prepared.module.declares_resources() {
-                    found.extend(self.never_applied(observed, &tip).await?);
+                    found.extend(self.never_applied(observed, sources, &tip).await?);
                 }
             }
-            Ok(found)
+            // The advice of the other alarms, to apply a recovery plan, would be refused.
+            Ok(self.still_shared(observed)?.map_or(found, |shared| vec![shared]))
         };
         self.confirmed(check).await
     }
@@ -183,7 +193,7 @@ impl<'r> StateChecks<'r> {
     async fn by_the_change(&self, observed: &Observed<'_>) -> Result<Vec<StateFinding>> {
         let (stack, about) = (observed.stack, observed.about());
         let Some(mut moved) = self.repo.state_move(stack, &self.given)? else {
-            return Ok(Vec::new());
+            return Ok(Vec::from_iter(self.still_shared(observed)?));
         };
         let mut found = Vec::new();
         if let Some(from) = &moved.from {
@@ -199,21 +209,50 @@ impl<'r> StateChecks<'r> {
                 ..changed
             });
         }
-        // The record knows the real address of a stack whose code does not tell it.
-        if let Some(owner) = self.entry(observed)?.filter(|entry| entry.stack != stack.name) {
-            for other in
-                self.repo.stacks().all()?.into_iter().filter(|other| other.name == owner.stack)
-            {
-                let stays = self.repo.state_move(&other, &self.given)?.is_none();
-                moved.shared_with.extend(
-                    Some(other.name).filter(|name| stays && !moved.shared_with.contains(name)),
-                );
-            }
-        }
+        moved.shared_with.extend(self.recorded_owner(observed)?);
+        moved.shared_with.sort();
+        moved.shared_with.dedup();
         found.extend(
             (!moved.shared_with.is_empty()).then(|| about.state_shared(&moved.shared_with)),
         );
         Ok(found)
+    }
+
+    /// The other stack that was last applied to this state, if it still has it. The record knows that
+    /// even where the code does not tell the address.
+    fn recorded_owner(&self, observed: &Observed) -> Result<Option<String>> {
+        let entry = self.entry(observed)?.filter(|entry| entry.last_run().is_some());
+        let Some(owner) =
+            entry.map(|entry| entry.stack).filter(|name| *name != observed.stack.name)
+        else {
+            return Ok(None);
+        };
+        let Some(other) = self.repo.stacks().all()?.into_iter().find(|other| other.name == owner)
+        else {
+            return Ok(None);
+        };
+        let (theirs, ours) =
+            (self.repo.state_address(&other)?, self.repo.state_address(observed.stack)?);
+        let has_left = self.repo.state_move(&other, &self.given)?.is_some()
+            || (theirs.is_known() && ours.is_known() && theirs != ours);
+        Ok((!has_left).then_some(owner))
+    }
+
+    /// A copy that has reached the default branch stays a finding, so that neither a recovery plan
+    /// nor a later pull request applies it to the other stack's state.
+    fn still_shared(&self, observed: &Observed) -> Result<Option<StateFinding>> {
+        if self.store.is_none() {
+            return Ok(None);
+        }
+        let others = match self.entry(observed)? {
+            Some(entry) if entry.last_run().is_some() => {
+                Vec::from_iter(self.recorded_owner(observed)?)
+            }
+            // Stacks that shared a state before plangate came are not the change's doing.
+            None if self.repo.change().is_some() => Vec::new(),
+            _ => self.repo.stacks_sharing_state_with(observed.stack, &self.given)?,
+        };
+        Ok((!others.is_empty()).then(|| observed.about().state_shared(&others)))
     }
 
     async fn new_state<'o>(&self, observed: &Observed<'o>, from: &FormerState) -> NewState<'o> {
@@ -227,13 +266,20 @@ impl<'r> StateChecks<'r> {
             workspace: from.workspace.clone(),
         };
         let stored = match from.backend.is_known() {
-            true => prepared.version_of_state_at(&location).await,
+            true => prepared.state_at(&location).await,
             false => None,
         };
         let address = from.address.digest(&stack.name);
         let recorded = self.store.and_then(|store| store.entry(&stack.name, Some(&address)));
-        match stored.or(recorded.map(|entry| entry.state)).filter(StateVersion::exists) {
-            Some(old) if old.lineage == version.lineage => {
+        let recorded = recorded.map(|entry| (entry.state, entry.objects));
+        match stored.or(recorded).filter(|(old, _)| old.exists()) {
+            // `init -migrate-state` to a remote backend starts a new lineage.
+            Some((_, objects))
+                if contents.objects > 0 && objects.as_ref() == Some(&contents.digest) =>
+            {
+                NewState::Copied
+            }
+            Some((old, _)) if old.lineage == version.lineage => {
                 NewState::Migrated { serial: version.serial, old_serial: old.serial }
             }
             _ if observed.is_empty() => NewState::Empty,
@@ -261,8 +307,11 @@ impl<'r> StateChecks<'r> {
             return Ok(Vec::new());
         };
         let mut found = Vec::new();
-        let is_done_with = observed.stack.destroy && observed.is_empty();
-        if entry.has_lost_its_state(observed.version) && !has_moved && !is_done_with {
+        let is_done_with = observed.stack.destroy && observed.is_empty() && entry.had_no_objects();
+        if entry.has_lost_its_state(observed.version, observed.contents)
+            && !has_moved
+            && !is_done_with
+        {
             let stored = Some(observed.version).filter(|_| !observed.is_empty());
             found.push(about.state_missing(&entry.state, stored));
         }
@@ -358,6 +407,7 @@ impl<'r> StateChecks<'r> {
     async fn never_applied(
         &self,
         observed: &Observed<'_>,
+        sources: &Sources,
         tip: &str,
     ) -> Result<Option<StateFinding>> {
         let is_expected = self.store.is_some() && self.repo.config.gate.apply.is_some();
@@ -367,7 +417,9 @@ impl<'r> StateChecks<'r> {
         if !(is_expected && has_no_state && is_kept && self.entry(observed)?.is_none()) {
             return Ok(None);
         }
-        let is_coming = self.runs.merge(tip, "", tip).await.is_running == Some(true);
+        let backlog = self.backlog(observed, sources, tip).await?;
+        let is_coming = backlog.merges.iter().any(|merge| merge.is_running == Some(true))
+            || self.runs.merge(tip, "", tip).await.is_running == Some(true);
         Ok((!is_coming).then(|| observed.about().never_applied()))
     }
 }

@@ -111,6 +111,7 @@ fn the_rest_of_the_plan_can_make_a_change_harmless() {
 #[test]
 fn a_policy_is_public_only_if_nothing_keeps_a_stranger_out() {
     let allow = |principal: Value, condition: Value| json!({"Effect": "Allow", "Action": "s3:GetObject", "Resource": "b/*", "Principal": principal, "Condition": condition});
+    let account = |condition| allow(json!({"AWS": "1"}), condition);
     let anyone = |condition| allow(json!("*"), condition);
     let deny = |condition| json!({"Effect": "Deny", "Action": "s3:*", "Resource": "*", "Principal": "*", "Condition": condition});
     let (open, outside) =
@@ -163,6 +164,30 @@ fn a_policy_is_public_only_if_nothing_keeps_a_stranger_out() {
             true,
         ),
         (
+            "a role in any account",
+            json!([]),
+            json!([anyone(json!({"ArnLike": {"aws:PrincipalArn": "arn:aws:iam::*:role/deploy"}}))]),
+            true,
+        ),
+        (
+            "a bucket in any account",
+            json!([]),
+            json!([anyone(json!({"ArnLike": {"aws:SourceArn": "arn:aws:s3:*:*:uploads"}}))]),
+            false,
+        ),
+        (
+            "no more second factor",
+            json!([account(json!({"Bool": {"aws:MultiFactorAuthPresent": "true"}}))]),
+            json!([account(json!({}))]),
+            true,
+        ),
+        (
+            "no more external id",
+            json!([account(json!({"StringEquals": {"sts:ExternalId": "x"}}))]),
+            json!([account(json!({"Bool": {"aws:SecureTransport": "true"}}))]),
+            true,
+        ),
+        (
             "public already",
             json!([open]),
             json!([allow(json!({"AWS": "1"}), json!({})), open]),
@@ -170,13 +195,60 @@ fn a_policy_is_public_only_if_nothing_keeps_a_stranger_out() {
         ),
         ("another action", json!([open]), json!([writes]), true),
         ("fewer actions", json!([writes]), json!([open]), false),
-        ("any workflow on GitHub", json!([github("x:sub")]), json!([github("x:aud")]), true),
+        (
+            "any workflow on GitHub",
+            json!([github("token.actions.githubusercontent.com:sub")]),
+            json!([github("token.actions.githubusercontent.com:aud")]),
+            true,
+        ),
     ];
     assert_rules(&cases.map(|(case, before, after, is_opened)| {
         let policy = |statements| json!({"policy": json!({"Statement": statements}).to_string()});
         let change = update("aws_s3_bucket_policy.a", policy(before), policy(after));
         (case, vec![change], if is_opened { "access-opened" } else { "" })
     }));
+}
+
+#[test]
+fn an_open_port_that_reaches_further_is_a_finding() {
+    let rule = |(ranges, tags): (&[&str], &[&str])| json!({"network": "n", "source_ranges": ranges, "target_tags": tags, "allow": [{"protocol": "tcp", "ports": ["22"]}]});
+    let change =
+        |before, after| vec![update("google_compute_firewall.a", rule(before), rule(after))];
+    assert_rules(&[
+        (
+            "every machine",
+            change((&["0.0.0.0/0"], &["bastion"]), (&["0.0.0.0/0"], &[])),
+            "access-opened",
+        ),
+        ("fewer machines", change((&["0.0.0.0/0"], &[]), (&["0.0.0.0/0"], &["bastion"])), ""),
+        ("IPv4 too", change((&["::/0"], &[]), (&["::/0", "0.0.0.0/0"], &[])), "access-opened"),
+    ]);
+}
+
+#[test]
+fn an_unknown_value_that_the_code_computes_is_named_and_does_not_block() {
+    let policy = with(
+        create("aws_s3_bucket_policy.a", json!({"bucket": "b"})),
+        "after_unknown",
+        json!({"policy": true}),
+    );
+    let bucket = with(
+        create("aws_s3_bucket.a", json!({"bucket": "b"})),
+        "after_unknown",
+        json!({"policy": true}),
+    );
+    let mut plan = plans::with([policy, bucket]);
+    let block = |address, expressions| json!({"address": address, "expressions": expressions});
+    let blocks = [
+        block("aws_s3_bucket_policy.a", json!({"policy": {"references": ["data.x.y"]}})),
+        block("aws_s3_bucket.a", json!({})),
+    ];
+    plan["configuration"] = json!({"root_module": {"resources": blocks}});
+    Sandbox::without_engine()
+        .check(&plan, "markdown")
+        .exits(0)
+        .says("+ aws_s3_bucket_policy.a  # cannot check policy for harm before the apply")
+        .says("+ aws_s3_bucket.a\n");
 }
 
 #[test]
@@ -196,6 +268,11 @@ fn a_name_collides_only_if_it_is_certain() {
             "a VPC that the provider fills in",
             vec![unknown(swap("a", "description"), "vpc_id")],
             "apply-will-fail",
+        ),
+        (
+            "no reason that rules a new VPC out",
+            vec![with(unknown(swap("a", ""), "vpc_id"), "replace_paths", json!([]))],
+            "",
         ),
         ("another VPC", vec![swap("b", "vpc_id")], ""),
         ("a new VPC", vec![unknown(swap("a", "vpc_id"), "vpc_id")], ""),

@@ -135,6 +135,29 @@ fn terragrunts_remote_state_is_evaluated_with_what_it_reads() {
 }
 
 #[test]
+fn template_files_module_paths_and_terragrunts_inputs_are_followed() {
+    let generate = "generate \"b\" {\n path = \"b.tf\"\n contents = templatefile(\"../backend.tpl\", {key = \"a\"})\n}";
+    let template = s3("key = \"${key}\"");
+    let before = [UNIT, ("root.hcl", generate), ("backend.tpl", &template)];
+    check(&before, "app", &[("root.hcl", &generate.replace("\"a\"", "\"b\""))], "state-changed");
+    check(&before, "app", &[("backend.tpl", &s3("key = \"v2/${key}\""))], "state-changed");
+    check(&before, "app", &[("backend.tpl", &s3("key = \"${key}\"\nencrypt = true"))], "");
+    check(&before, "copy", &[("copy/terragrunt.hcl", UNIT.1)], "state-shared");
+
+    let code = s3("key = yamldecode(file(\"${path.module}/c.yaml\")).key");
+    let before = [("app/main.tf", &*code), ("app/c.yaml", "key: a")];
+    check(&before, "app", &[("app/c.yaml", "key: b")], "state-changed");
+    check(&before, "app", &[("app/c.yaml", "key: a\nsize: 2")], "");
+
+    let code = s3("key = var.key") + "variable \"key\" { default = \"none\" }";
+    let unit =
+        |key: &str| format!("terraform {{ source = \"../code\" }}\ninputs = {{ key = \"{key}\" }}");
+    let before = [("code/main.tf", &*code), ("app/terragrunt.hcl", &unit("a"))];
+    check(&before, "app", &[("app/terragrunt.hcl", &unit("b"))], "state-changed");
+    check(&before, "dns", &[("dns/terragrunt.hcl", &unit("b"))], "");
+}
+
+#[test]
 fn a_copy_shares_a_state_only_if_its_whole_address_is_known_and_the_same() {
     for (code, expected) in [(&*s3("key = \"a\""), "state-shared"), (PARTIAL.1, ""), ("", "")] {
         check(&[("app/main.tf", code)], "copy", &[("copy/main.tf", code)], expected);

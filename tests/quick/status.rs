@@ -63,7 +63,7 @@ fn a_record_that_cannot_be_used_says_why_and_what_to_do() {
             "has format 2, which needs a newer plangate",
         ),
         ("../record/record.json", "", "it has no valid `record.json`"),
-        ("../record/notes.txt", "", "it has a file that does not belong there"),
+        ("../record/notes.txt", "", "it has the file `notes.txt`, which does not belong there"),
         (entry, "{\"stack\": ", "git push origin --delete refs/plangate/record"),
         (entry, option, "00.json` is not valid"),
     ] {

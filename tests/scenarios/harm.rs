@@ -52,7 +52,7 @@ fn every_hazard_of_the_example_is_named_and_the_doomed_changes_do_fail() {
     apply.args(["apply", "-auto-approve", "-no-color", "-var=careless=true"]);
     Run::of(apply.args(doomed.map(|address| format!("-target={address}"))))
         .exits(1)
-        .complains("protected against deletion")
+        .complains("can't be deleted while DeletionProtectionEnabled")
         .complains("EntityAlreadyExists")
         .complains("InvalidGroup.Duplicate");
 }
@@ -116,6 +116,6 @@ fn a_destroy_says_that_its_block_had_prevent_destroy(engine: &'static str) {
     sandbox
         .plangate("plan .")
         .exits(3)
-        .says("guarded  (its module is removed from the code; its block had `prevent_destroy`)")
-        .says("plain  (its module is removed from the code)");
+        .says("guarded  (removed from the code; its block had `prevent_destroy`)")
+        .says("plain  (removed from the code)");
 }

@@ -144,6 +144,8 @@ fn hints(entries: &mut [Entry], matches: &[Match]) -> Vec<Hint> {
         let (from, to) =
             (entries[found.old].change.address.clone(), entries[found.new].change.address.clone());
         let why = entries[found.old].change.why.get_or_insert_default();
+        // The advice that follows is more exact than the general one.
+        why.truncate(why.find("; if it is meant to stay").unwrap_or(why.len()));
         let target = if address::split(&from).keys == address::split(&to).keys {
             address::block(&to)
         } else {

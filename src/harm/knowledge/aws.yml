@@ -265,6 +265,7 @@ hazards:
       [aws_db_instance, aws_rds_cluster, aws_docdb_cluster, aws_neptune_cluster, aws_redshift_cluster, aws_lightsail_database]
     attribute: skip_final_snapshot
     direction: {becomes: true}
+    was: {skip_final_snapshot: false}
     consequence: A later destroy will leave no snapshot.
     fix: Set `final_snapshot_identifier` instead.
     source: The provider's documentation of the resource
@@ -285,6 +286,8 @@ hazards:
     types:
       [aws_db_instance, aws_rds_cluster_instance, aws_rds_shard_group, aws_redshift_cluster, aws_redshiftserverless_workgroup,
        aws_lightsail_database, aws_mq_broker, aws_dms_replication_instance]
+    actions: [create, update]
+    scope: [identifier, cluster_identifier, workgroup_name, broker_name]
     attribute: publicly_accessible
     direction: {becomes: true}
     consequence: It gets a public address, and only its firewall rules keep others out.
@@ -305,8 +308,8 @@ hazards:
     passes: [all, []]
 
   - rule: downtime
-    types: [aws_db_instance, aws_rds_cluster_instance, aws_docdb_cluster_instance, aws_neptune_cluster_instance]
-    attribute: instance_class
+    types: [aws_db_instance, aws_rds_cluster_instance, aws_docdb_cluster_instance, aws_neptune_cluster_instance, aws_rds_cluster]
+    attribute: [instance_class, db_cluster_instance_class]
     direction: changes
     consequence: "The database restarts: at once with `apply_immediately`, or else in the next maintenance window."
     fix: Merge at a time when an interruption is acceptable.
@@ -477,7 +480,7 @@ hazards:
       [deletion_protection, deletion_protection_enabled, enable_deletion_protection, delete_protection,
        termination_protection_enabled]
     direction: {is: [true, ACTIVE, ENABLED]}
-    consequence: Deletion protection is on, so the delete is refused.
+    consequence: The delete will be refused.
     fix: Turn deletion protection off in a pull request of its own first.
     source: The provider's documentation of the resource
     trips: [true, (absent)]
@@ -489,7 +492,7 @@ hazards:
     attribute: [disable_api_termination, deletion_protection_enabled]
     direction: {is: true}
     was: {force_destroy: {not: true}}
-    consequence: Deletion protection is on, so the delete is refused.
+    consequence: The delete will be refused.
     fix: Turn deletion protection off in a pull request of its own first.
     source: The provider's documentation of the resource
     trips: [true, (absent)]
@@ -501,7 +504,7 @@ hazards:
     attribute: deletion_protection_enabled
     direction: {is: true}
     was: {skip_destroy: {not: true}}
-    consequence: Deletion protection is on, so the delete is refused.
+    consequence: The delete will be refused.
     fix: Turn deletion protection off in a pull request of its own first.
     source: The provider's documentation of the resource
     trips: [true, (absent)]
@@ -512,7 +515,7 @@ hazards:
     actions: [destroy]
     attribute: termination_protection
     direction: {is: true}
-    consequence: Deletion protection is on, so the delete is refused.
+    consequence: The delete will be refused.
     fix: Turn deletion protection off in a pull request of its own first.
     source: The provider's documentation of the resource
     trips: [true, (absent)]
@@ -549,8 +552,9 @@ hazards:
     direction:
       widens:
         any-of: [[prefix, filter.prefix, filter.and.prefix]]
-        all-of: [filter.tag.key, filter.tag.value, filter.and.tags, filter.object_size_less_than]
-        at-least: [expiration.days, filter.object_size_greater_than]
+        all-of: [filter.tag.key, filter.tag.value, filter.and.tags, filter.object_size_less_than,
+                 filter.and.object_size_less_than]
+        at-least: [expiration.days, [filter.object_size_greater_than, filter.and.object_size_greater_than]]
     where: {status: Enabled, expiration.days: {above: 0}}
     consequence: Objects older than that are deleted, also those that are there today.
     fix: Narrow the rule with a filter, or export the objects first.
@@ -572,8 +576,9 @@ hazards:
     direction:
       widens:
         any-of: [[prefix, filter.prefix, filter.and.prefix]]
-        all-of: [filter.tag.key, filter.tag.value, filter.and.tags, filter.object_size_less_than, expiration.date]
-        at-least: [filter.object_size_greater_than]
+        all-of: [filter.tag.key, filter.tag.value, filter.and.tags, filter.object_size_less_than,
+                 filter.and.object_size_less_than]
+        at-least: [expiration.date, [filter.object_size_greater_than, filter.and.object_size_greater_than]]
     where: {status: Enabled, expiration.date: (set)}
     consequence: From that date on, every object that the rule matches is deleted.
     fix: Narrow the rule with a filter, or export the objects first.
@@ -582,8 +587,8 @@ hazards:
       - (absent)
       - {rule: [{status: Enabled, expiration.date: "2030-01-01T00:00:00Z"}]}
     passes:
-      - (absent)
-      - {rule: [{status: Enabled, transition.days: 30}]}
+      - {rule: [{status: Enabled, expiration.date: "2030-01-01T00:00:00Z"}]}
+      - {rule: [{status: Enabled, expiration.date: "2031-01-01T00:00:00Z"}]}
 
   - rule: data-loss
     types: [aws_s3_bucket_lifecycle_configuration]
@@ -595,9 +600,10 @@ hazards:
     direction:
       widens:
         any-of: [[prefix, filter.prefix, filter.and.prefix]]
-        all-of: [filter.tag.key, filter.tag.value, filter.and.tags, filter.object_size_less_than]
+        all-of: [filter.tag.key, filter.tag.value, filter.and.tags, filter.object_size_less_than,
+                 filter.and.object_size_less_than]
         at-least: [noncurrent_version_expiration.noncurrent_days, noncurrent_version_expiration.newer_noncurrent_versions,
-                   filter.object_size_greater_than]
+                   [filter.object_size_greater_than, filter.and.object_size_greater_than]]
     where: {status: Enabled, noncurrent_version_expiration.noncurrent_days: {above: 0}}
     consequence: Earlier versions of objects are deleted after that many days.
     fix: Narrow the rule with a filter, or export the objects first.
@@ -633,7 +639,7 @@ hazards:
     attribute: versioning_configuration.status
     direction: {leaves: Enabled}
     consequence: An object that is overwritten or deleted can no longer be brought back.
-    fix: Leave it on.
+    fix: Keep versioning enabled.
     source: The provider's documentation of the resource
     trips: [Enabled, Suspended]
     passes: [Suspended, Enabled]
@@ -643,7 +649,7 @@ hazards:
     attribute: versioning.enabled
     direction: {leaves: true}
     consequence: An object that is overwritten or deleted can no longer be brought back.
-    fix: Leave it on.
+    fix: Keep versioning enabled.
     source: The provider's documentation of the resource
     trips: [true, false]
     passes: [false, true]
@@ -682,17 +688,41 @@ hazards:
 
   - rule: access-opened
     types: [aws_s3_bucket_public_access_block]
-    actions: [update, destroy]
+    scope: [bucket]
+    attribute: [block_public_policy, restrict_public_buckets, block_public_acls, ignore_public_acls]
+    direction: {leaves: true}
+    consequence: A public policy or ACL can now take effect on the bucket.
+    fix: Leave it on, and share objects with signed URLs or through CloudFront.
+    source: The provider's documentation of the resource
+    trips: [true, false]
+    passes: [false, true]
+
+  - rule: access-opened
+    types: [aws_s3_bucket_public_access_block]
+    actions: [destroy]
     belongs-to: {bucket: aws_s3_bucket.bucket}
     scope: [bucket]
     attribute: [block_public_policy, restrict_public_buckets, block_public_acls, ignore_public_acls]
     direction: {leaves: true}
     was: {skip_destroy: {not: true}}
     consequence: A public policy or ACL can now take effect on the bucket.
-    fix: Leave it on, and share objects with signed URLs or through CloudFront.
+    fix: Keep the block, and share objects with signed URLs or through CloudFront.
     source: The provider's documentation of the resource
-    trips: [true, false]
-    passes: [false, true]
+    trips: [true, (absent)]
+    passes: [false, (absent)]
+
+  - rule: access-opened
+    types: [aws_s3_bucket_public_access_block]
+    actions: [create]
+    belongs-to: {bucket: aws_s3_bucket.bucket}
+    scope: [bucket]
+    attribute: [block_public_policy, restrict_public_buckets, block_public_acls, ignore_public_acls]
+    direction: {is: false}
+    consequence: A public policy or ACL can take effect on the bucket.
+    fix: Turn it on, and share objects with signed URLs or through CloudFront.
+    source: The provider's documentation of the resource
+    trips: [(absent), false]
+    passes: [(absent), true]
 
   - rule: access-opened
     types: [aws_s3_account_public_access_block]
@@ -716,6 +746,17 @@ hazards:
     source: The provider's documentation of the resource
     trips: [private, public-read]
     passes: [public-read, private]
+
+  - rule: access-opened
+    types: [aws_s3_bucket_acl, aws_s3_bucket]
+    attribute: acl
+    direction: {becomes: public-read-write}
+    was: {acl: [public-read, authenticated-read]}
+    consequence: Anyone can now write to the bucket too.
+    fix: Keep the ACL `private`.
+    source: The provider's documentation of the resource
+    trips: [public-read, public-read-write]
+    passes: [public-read-write, public-read]
 
   - rule: access-opened
     types: [aws_s3_bucket_acl]
@@ -773,14 +814,31 @@ hazards:
 
   - rule: protection-removed
     types: [aws_backup_plan]
-    attribute: rule.lifecycle.delete_after
+    each: rule
+    match-by: rule_name
+    attribute: lifecycle.delete_after
     direction: falls
-    unlimited: 0
+    unlimited: [0, (empty)]
     consequence: New backups are deleted sooner.
     fix: Keep the old value.
     source: The provider's documentation of the resource
-    trips: [30, 7]
-    passes: [7, 30]
+    trips:
+      - {rule: [{rule_name: daily, lifecycle.delete_after: 35}, {rule_name: yearly, lifecycle.delete_after: 365}]}
+      - {rule: [{rule_name: daily, lifecycle.delete_after: 1}, {rule_name: yearly, lifecycle.delete_after: 365}]}
+    passes:
+      - {rule: [{rule_name: daily, lifecycle.delete_after: 1}, {rule_name: yearly, lifecycle.delete_after: 365}]}
+      - {rule: [{rule_name: daily, lifecycle.delete_after: 35}, {rule_name: yearly, lifecycle.delete_after: 365}]}
+
+  - rule: protection-removed
+    types: [aws_instance]
+    attribute: root_block_device.delete_on_termination
+    direction: {becomes: true}
+    was: {root_block_device.delete_on_termination: false}
+    consequence: The volume will be deleted with the instance.
+    fix: Leave it off.
+    source: The provider's documentation of the resource
+    trips: [false, true]
+    passes: [true, false]
 
   - rule: irreversible
     types: [aws_backup_vault_lock_configuration]
@@ -1141,6 +1199,20 @@ hazards:
       - {policy: '{"Statement": [{"Effect": "Allow", "Action": "*", "Principal": "*", "Condition": {"StringEquals": {"aws:SourceVpc": "vpc-1"}}}]}'}
 
   - rule: access-opened
+    types: [aws_api_gateway_rest_api_policy, aws_efs_file_system_policy]
+    document: policy
+    direction: admits-anyone
+    consequence: Anyone who can reach it can use it.
+    fix: Name the principals that need access, or add a condition that limits them.
+    source: "AWS IAM user guide, JSON policy elements: Principal"
+    trips:
+      - {policy: '{"Statement": [{"Effect": "Allow", "Action": "*", "Principal": {"AWS": "111122223333"}}]}'}
+      - {policy: '{"Statement": [{"Effect": "Allow", "Action": "*", "Principal": "*"}]}'}
+    passes:
+      - {policy: '{"Statement": [{"Effect": "Allow", "Action": "*", "Principal": {"AWS": "111122223333"}}]}'}
+      - {policy: '{"Statement": [{"Effect": "Allow", "Action": "*", "Principal": "*", "Condition": {"StringEquals": {"aws:SourceVpc": "vpc-1"}}}]}'}
+
+  - rule: access-opened
     types: [aws_codeartifact_domain_permissions_policy, aws_codeartifact_repository_permissions_policy]
     actions: [create, update]
     document: policy_document
@@ -1422,10 +1494,20 @@ hazards:
   - rule: apply-will-fail
     types: [aws_eks_cluster]
     attribute: version
-    direction: version-falls
-    consequence: A cluster cannot be downgraded.
+    direction: {version-falls: 2}
+    consequence: A cluster can go back by one minor version at most.
     fix: Keep the version, or create a new cluster.
-    source: The provider's documentation of the resource
+    source: Amazon EKS user guide, Kubernetes version rollback
+    trips: ["1.31", "1.29"]
+    passes: ["1.31", "1.30"]
+
+  - rule: downtime
+    types: [aws_eks_cluster]
+    attribute: version
+    direction: {version-falls: 1}
+    consequence: The control plane is rolled back. The apply fails unless the upgrade was in the last 7 days.
+    fix: Roll the nodes and the add-ons back first.
+    source: Amazon EKS user guide, Kubernetes version rollback
     trips: ["1.31", "1.30"]
     passes: ["1.9", "1.10"]
 
@@ -1452,9 +1534,9 @@ hazards:
 
   - rule: downtime
     types: [aws_autoscaling_group]
-    attribute: max_size
+    attribute: desired_capacity
     direction: {becomes: 0}
-    was: {max_size: (set)}
+    was: {desired_capacity: (set)}
     consequence: Every instance of the group is terminated.
     fix: Merge at a time when an interruption is acceptable.
     source: The provider's documentation of the resource
@@ -1510,7 +1592,7 @@ hazards:
     scope: [vpc_id, region]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: Amazon EC2 API reference, CreateSecurityGroup
     trips: [web, web]
@@ -1521,7 +1603,7 @@ hazards:
     actions: [replace]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -1538,7 +1620,7 @@ hazards:
     scope: [region]
     attribute: [name, identifier, cluster_identifier, replication_group_id, function_name, bucket]
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -1550,7 +1632,7 @@ hazards:
     scope: [cluster_name, region]
     attribute: node_group_name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]

@@ -67,7 +67,7 @@ hazards:
     attribute: actions.base_blob.delete_after_days_since_modification_greater_than
     direction:
       widens:
-        any-of: [[filters.prefix_match]]
+        any-of: [[filters.prefix_match], [filters.blob_types]]
         all-of: [filters.match_blob_index_tag.value]
         at-least: [actions.base_blob.delete_after_days_since_modification_greater_than]
     where: {enabled: true, actions.base_blob.delete_after_days_since_modification_greater_than: {above: -1}}
@@ -90,7 +90,7 @@ hazards:
     attribute: actions.base_blob.delete_after_days_since_creation_greater_than
     direction:
       widens:
-        any-of: [[filters.prefix_match]]
+        any-of: [[filters.prefix_match], [filters.blob_types]]
         all-of: [filters.match_blob_index_tag.value]
         at-least: [actions.base_blob.delete_after_days_since_creation_greater_than]
     where: {enabled: true, actions.base_blob.delete_after_days_since_creation_greater_than: {above: -1}}
@@ -113,7 +113,7 @@ hazards:
     attribute: actions.base_blob.delete_after_days_since_last_access_time_greater_than
     direction:
       widens:
-        any-of: [[filters.prefix_match]]
+        any-of: [[filters.prefix_match], [filters.blob_types]]
         all-of: [filters.match_blob_index_tag.value]
         at-least: [actions.base_blob.delete_after_days_since_last_access_time_greater_than]
     where: {enabled: true, actions.base_blob.delete_after_days_since_last_access_time_greater_than: {above: -1}}
@@ -136,7 +136,7 @@ hazards:
     attribute: actions.version.delete_after_days_since_creation
     direction:
       widens:
-        any-of: [[filters.prefix_match]]
+        any-of: [[filters.prefix_match], [filters.blob_types]]
         all-of: [filters.match_blob_index_tag.value]
         at-least: [actions.version.delete_after_days_since_creation]
     where: {enabled: true, actions.version.delete_after_days_since_creation: {above: -1}}
@@ -159,7 +159,7 @@ hazards:
     attribute: actions.snapshot.delete_after_days_since_creation_greater_than
     direction:
       widens:
-        any-of: [[filters.prefix_match]]
+        any-of: [[filters.prefix_match], [filters.blob_types]]
         all-of: [filters.match_blob_index_tag.value]
         at-least: [actions.snapshot.delete_after_days_since_creation_greater_than]
     where: {enabled: true, actions.snapshot.delete_after_days_since_creation_greater_than: {above: -1}}
@@ -218,6 +218,7 @@ hazards:
     types: [azurerm_storage_account]
     attribute: allow_nested_items_to_be_public
     direction: {becomes: true}
+    was: {allow_nested_items_to_be_public: false}
     consequence: A container of the account can now be made public.
     fix: Leave it off, and share blobs with SAS tokens.
     source: The provider's documentation of the resource
@@ -235,6 +236,17 @@ hazards:
     source: The provider's documentation of the resource
     trips: [private, blob]
     passes: [blob, private]
+
+  - rule: access-opened
+    types: [azurerm_storage_container]
+    attribute: container_access_type
+    direction: {becomes: container}
+    was: {container_access_type: blob}
+    consequence: Anyone can now list the blobs too.
+    fix: Keep the container `private`.
+    source: The provider's documentation of the resource
+    trips: [blob, container]
+    passes: [container, blob]
 
   - rule: irreversible
     types: [azurerm_storage_container_immutability_policy]
@@ -385,16 +397,6 @@ hazards:
     source: The provider's documentation of the resource
     trips: [1, 2]
     passes: [1, 1]
-
-  - rule: apply-will-fail
-    types: [azurerm_mysql_flexible_server]
-    attribute: storage.size_gb
-    direction: falls
-    consequence: The size can only grow.
-    fix: Keep the size, or create a smaller one and copy the data.
-    source: The provider's documentation of the resource
-    trips: [100, 50]
-    passes: [50, 100]
 
   - rule: data-loss
     types:
@@ -612,6 +614,16 @@ hazards:
     trips: [30, 7]
     passes: [7, 30]
 
+  - rule: data-loss
+    types: [azurerm_backup_policy_vm, azurerm_backup_policy_file_share]
+    attribute: [retention_weekly, retention_monthly, retention_yearly]
+    direction: {leaves: (set)}
+    consequence: The recovery points that it kept are deleted.
+    fix: Keep the block.
+    source: The provider's documentation of the resource
+    trips: [[{}], []]
+    passes: [[], [{}]]
+
   - rule: protection-removed
     types: [azurerm_management_lock]
     actions: [update, destroy]
@@ -644,6 +656,7 @@ hazards:
         sources: [source_address_prefix, source_address_prefixes]
         protocol: protocol
         ports: [destination_port_range, destination_port_ranges]
+        targets: [destination_address_prefix, destination_address_prefixes, destination_application_security_group_ids]
     where: {access: Allow, direction: Inbound}
     consequence: Anyone who can reach the network can connect.
     fix: Allow only the address ranges that need access.
@@ -665,6 +678,7 @@ hazards:
         sources: [source_address_prefix, source_address_prefixes]
         protocol: protocol
         ports: [destination_port_range, destination_port_ranges]
+        targets: [destination_address_prefix, destination_address_prefixes, destination_application_security_group_ids]
     where: {access: Allow, direction: Inbound}
     consequence: Anyone who can reach the network can connect.
     fix: Allow only the address ranges that need access.
@@ -706,6 +720,19 @@ hazards:
     source: The provider's documentation of the resource
     trips: [Deny, Allow]
     passes: [Allow, Deny]
+
+  - rule: access-opened
+    types: [azurerm_storage_account_network_rules]
+    actions: [destroy]
+    belongs-to: {storage_account_id: azurerm_storage_account.id}
+    scope: [storage_account_id]
+    attribute: default_action
+    direction: {leaves: Deny}
+    consequence: The firewall of the storage account goes back to admitting any address.
+    fix: Keep the rules, or move them into the account's `network_rules`.
+    source: The provider's documentation of the resource
+    trips: [Deny, (absent)]
+    passes: [Allow, (absent)]
 
   - rule: access-opened
     types: [azurerm_container_registry]
@@ -784,7 +811,10 @@ hazards:
     types: [azurerm_kubernetes_cluster]
     attribute:
       [default_node_pool.vm_size, default_node_pool.max_pods, default_node_pool.os_disk_size_gb, default_node_pool.os_disk_type,
-       default_node_pool.zones]
+       default_node_pool.zones, default_node_pool.vnet_subnet_id, default_node_pool.pod_subnet_id, default_node_pool.snapshot_id,
+       default_node_pool.kubelet_config, default_node_pool.linux_os_config, default_node_pool.fips_enabled,
+       default_node_pool.host_encryption_enabled, default_node_pool.node_public_ip_enabled, default_node_pool.ultra_ssd_enabled,
+       default_node_pool.only_critical_addons_enabled]
     direction: changes
     where: {default_node_pool.temporary_name_for_rotation: (set)}
     consequence: The whole pool is swapped, and its pods are not drained first.
@@ -799,7 +829,10 @@ hazards:
     types: [azurerm_kubernetes_cluster]
     attribute:
       [default_node_pool.vm_size, default_node_pool.max_pods, default_node_pool.os_disk_size_gb, default_node_pool.os_disk_type,
-       default_node_pool.zones]
+       default_node_pool.zones, default_node_pool.vnet_subnet_id, default_node_pool.pod_subnet_id, default_node_pool.snapshot_id,
+       default_node_pool.kubelet_config, default_node_pool.linux_os_config, default_node_pool.fips_enabled,
+       default_node_pool.host_encryption_enabled, default_node_pool.node_public_ip_enabled, default_node_pool.ultra_ssd_enabled,
+       default_node_pool.only_critical_addons_enabled]
     direction: changes
     where: {default_node_pool.temporary_name_for_rotation: (empty)}
     consequence: The pool has to be swapped for this, and `temporary_name_for_rotation` is not set.
@@ -812,7 +845,9 @@ hazards:
 
   - rule: downtime
     types: [azurerm_kubernetes_cluster_node_pool]
-    attribute: [vm_size, max_pods, os_disk_size_gb, os_disk_type, zones]
+    attribute:
+      [vm_size, max_pods, os_disk_size_gb, os_disk_type, zones, vnet_subnet_id, pod_subnet_id, snapshot_id, kubelet_config,
+       linux_os_config, fips_enabled, host_encryption_enabled, node_public_ip_enabled, ultra_ssd_enabled]
     direction: changes
     where: {temporary_name_for_rotation: (set)}
     consequence: The whole pool is swapped, and its pods are not drained first.
@@ -825,7 +860,9 @@ hazards:
 
   - rule: apply-will-fail
     types: [azurerm_kubernetes_cluster_node_pool]
-    attribute: [vm_size, max_pods, os_disk_size_gb, os_disk_type, zones]
+    attribute:
+      [vm_size, max_pods, os_disk_size_gb, os_disk_type, zones, vnet_subnet_id, pod_subnet_id, snapshot_id, kubelet_config,
+       linux_os_config, fips_enabled, host_encryption_enabled, node_public_ip_enabled, ultra_ssd_enabled]
     direction: changes
     where: {temporary_name_for_rotation: (empty)}
     consequence: The pool has to be swapped for this, and `temporary_name_for_rotation` is not set.
@@ -839,7 +876,7 @@ hazards:
   - rule: apply-will-fail
     types: [azurerm_kubernetes_cluster]
     attribute: kubernetes_version
-    direction: version-falls
+    direction: {version-falls: 1}
     consequence: A cluster cannot be downgraded.
     fix: Keep the version, or create a new cluster.
     source: The provider's documentation of the resource
@@ -862,7 +899,7 @@ hazards:
     actions: [replace]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -878,7 +915,7 @@ hazards:
     scope: [resource_group_name]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -890,7 +927,7 @@ hazards:
     scope: [kubernetes_cluster_id]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]

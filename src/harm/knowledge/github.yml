@@ -249,7 +249,7 @@ hazards:
     actions: [replace]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]

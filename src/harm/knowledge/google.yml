@@ -131,7 +131,7 @@ hazards:
        delete_protection_state]
     direction: {is: [true, PROTECTED, DELETE_PROTECTION_ENABLED]}
     was: {deletion_policy: {not: [ABANDON, PREVENT]}}
-    consequence: Deletion protection is on, so the delete is refused.
+    consequence: The delete will be refused.
     fix: Turn deletion protection off in a pull request of its own first.
     source: The provider's documentation of the resource
     trips: [true, (absent)]
@@ -206,13 +206,24 @@ hazards:
 
   - rule: data-loss
     types: [google_sql_database_instance]
-    attribute: restore_backup_context.backup_run_id
+    attribute: restore_backup_context
+    direction: changes
+    where: {restore_backup_context: (set)}
+    consequence: The backup is restored over the live database.
+    fix: Restore into a new instance instead.
+    source: The provider's documentation of the resource
+    trips: [[], [{backup_run_id: 1234}]]
+    passes: [[{backup_run_id: 1234}], []]
+
+  - rule: data-loss
+    types: [google_sql_database_instance]
+    attribute: backupdr_backup
     direction: gains
     consequence: The backup is restored over the live database.
     fix: Restore into a new instance instead.
     source: The provider's documentation of the resource
-    trips: [null, 1234]
-    passes: [1234, null]
+    trips: [null, nightly]
+    passes: [nightly, null]
 
   - rule: access-opened
     types: [google_sql_database_instance]
@@ -339,6 +350,19 @@ hazards:
     source: The provider's documentation of the resource
     trips: [30, 7]
     passes: [7, 30]
+
+  - rule: data-loss
+    types: [google_bigtable_gc_policy]
+    actions: [create]
+    belongs-to: {table: google_bigtable_table.name}
+    scope: [table, column_family]
+    attribute: table
+    direction: {is: (set)}
+    consequence: The cells that the policy matches are deleted, also those that are there today.
+    fix: Export the table first.
+    source: The provider's documentation of the resource
+    trips: [(absent), events]
+    passes: [(absent), (unknown)]
 
   - rule: protection-removed
     types: [google_redis_instance]
@@ -470,7 +494,7 @@ hazards:
     attribute: versioning.enabled
     direction: {leaves: true}
     consequence: An object that is overwritten or deleted can no longer be brought back.
-    fix: Leave it on.
+    fix: Keep versioning enabled.
     source: The provider's documentation of the resource
     trips: [true, false]
     passes: [false, true]
@@ -507,15 +531,15 @@ hazards:
     trips: [false, true]
     passes: [true, false]
 
-  - rule: apply-will-fail
+  - rule: protection-removed
     types: [google_storage_bucket]
-    attribute: retention_policy.is_locked
-    direction: {leaves: true}
-    consequence: A locked retention policy cannot be unlocked or removed.
-    fix: Keep the policy, or move the objects to a new bucket.
+    attribute: retention_policy.retention_period
+    direction: falls
+    consequence: Objects can be deleted sooner.
+    fix: Keep the old value.
     source: The provider's documentation of the resource
-    trips: [true, false]
-    passes: [false, true]
+    trips: [2592000, 86400]
+    passes: [86400, 2592000]
 
   - rule: access-opened
     types: [google_storage_bucket]
@@ -623,6 +647,16 @@ hazards:
     passes: [600s, 604800s]
 
   - rule: data-loss
+    types: [google_pubsub_topic]
+    attribute: message_retention_duration
+    direction: {leaves: (set)}
+    consequence: The topic no longer keeps messages for a replay.
+    fix: Keep the old value.
+    source: The provider's documentation of the resource
+    trips: [604800s, null]
+    passes: [null, 604800s]
+
+  - rule: data-loss
     types: [google_secret_manager_secret, google_secret_manager_regional_secret]
     attribute: [ttl, expire_time]
     direction: {becomes: (set)}
@@ -656,9 +690,9 @@ hazards:
   - rule: access-opened
     types: [google_compute_firewall]
     actions: [create, update]
-    scope: [network, target_tags, target_service_accounts]
+    scope: [network]
     each: allow
-    direction: {opens: {sources: [/source_ranges], protocol: protocol, ports: [ports]}}
+    direction: {opens: {sources: [/source_ranges], protocol: protocol, ports: [ports], targets: [/target_tags, /target_service_accounts]}}
     where: {/direction: [INGRESS, (empty), (unknown)], /disabled: {not: true}}
     consequence: Anyone who can reach the network can connect.
     fix: Allow only the address ranges that need access.
@@ -675,6 +709,7 @@ hazards:
     attribute: master_authorized_networks_config.cidr_blocks.cidr_block
     direction: {becomes: (anywhere)}
     where: {private_cluster_config.enable_private_endpoint: {not: true}}
+    was: {master_authorized_networks_config: (set)}
     consequence: Anyone can reach the Kubernetes API.
     fix: Allow only the address ranges that need access.
     source: The provider's documentation of the resource
@@ -704,10 +739,11 @@ hazards:
 
   - rule: downtime
     types: [google_compute_instance]
-    attribute: [machine_type, min_cpu_platform, service_account.email, service_account.scopes]
+    attribute:
+      [machine_type, min_cpu_platform, service_account.email, service_account.scopes, shielded_instance_config, enable_display]
     direction: changes
     where: {allow_stopping_for_update: true}
-    was: {current_status: {not: TERMINATED}}
+    was: {current_status: [RUNNING, (empty)]}
     consequence: The machine stops and starts again.
     fix: Merge at a time when an interruption is acceptable.
     source: The provider's documentation of the resource
@@ -720,10 +756,10 @@ hazards:
 
   - rule: apply-will-fail
     types: [google_compute_instance]
-    attribute: [machine_type, min_cpu_platform, service_account.email]
+    attribute: [machine_type, min_cpu_platform, service_account.email, service_account.scopes, shielded_instance_config]
     direction: changes
-    where: {allow_stopping_for_update: {not: true}, desired_status: {not: TERMINATED}}
-    was: {current_status: {not: TERMINATED}}
+    where: {allow_stopping_for_update: {not: true}, desired_status: [RUNNING, (empty)]}
+    was: {current_status: [RUNNING, (empty)]}
     consequence: The machine has to stop for this, and `allow_stopping_for_update` is not true.
     fix: Set `allow_stopping_for_update = true`.
     source: The provider's documentation of the resource
@@ -759,6 +795,7 @@ hazards:
     types: [google_cloud_run_v2_service]
     attribute: ingress
     direction: {becomes: INGRESS_TRAFFIC_ALL}
+    was: {ingress: (set)}
     consequence: The service accepts requests straight from the internet.
     fix: Keep the ingress internal.
     source: The provider's documentation of the resource
@@ -822,17 +859,52 @@ hazards:
     types: ["google_*_iam_policy"]
     actions: [create, update]
     document: policy_data
-    attribute: bindings.members
-    direction: {becomes: [allUsers, allAuthenticatedUsers]}
+    each: bindings
+    attribute: members
+    direction: {widens: {all-of: [role]}}
+    where: {members: [allUsers, allAuthenticatedUsers]}
     consequence: The role goes to everyone, or to every Google account.
     fix: Name the principals that need access.
     source: The provider's documentation of the resource
     trips:
-      - {policy_data: '{"bindings": [{"role": "roles/viewer", "members": ["group:team@example.com"]}]}'}
       - {policy_data: '{"bindings": [{"role": "roles/viewer", "members": ["allUsers"]}]}'}
+      - {policy_data: '{"bindings": [{"role": "roles/editor", "members": ["allUsers"]}]}'}
     passes:
       - {policy_data: '{"bindings": [{"role": "roles/viewer", "members": ["allUsers"]}]}'}
       - {policy_data: '{"bindings": [{"role": "roles/viewer", "members": ["group:team@example.com"]}]}'}
+
+  - rule: access-opened
+    types: ["google_*_iam_member"]
+    attribute: member
+    direction: {becomes: allUsers}
+    was: {member: allAuthenticatedUsers}
+    consequence: The role no longer needs a Google account.
+    fix: Name the principals that need access.
+    source: The provider's documentation of the resource
+    trips: [allAuthenticatedUsers, allUsers]
+    passes: [allUsers, allAuthenticatedUsers]
+
+  - rule: access-opened
+    types: ["google_*_iam_binding"]
+    attribute: members
+    direction: {becomes: allUsers}
+    was: {members: allAuthenticatedUsers}
+    consequence: The role no longer needs a Google account.
+    fix: Name the principals that need access.
+    source: The provider's documentation of the resource
+    trips: [allAuthenticatedUsers, allUsers]
+    passes: [allUsers, allAuthenticatedUsers]
+
+  - rule: downtime
+    types: [google_project_iam_policy, google_folder_iam_policy, google_organization_iam_policy]
+    actions: [destroy]
+    attribute: policy_data
+    direction: {leaves: (set)}
+    consequence: Every grant is removed, so your team can be locked out.
+    fix: Use a `removed` block, which leaves the grants in place.
+    source: The provider's documentation of the resource
+    trips: [grants, (absent)]
+    passes: [null, (absent)]
 
   - rule: takes-over
     types: [google_project_iam_policy, google_project_iam_binding]
@@ -959,7 +1031,7 @@ hazards:
     scope: [project, zone]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -972,7 +1044,7 @@ hazards:
     scope: [project, region]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -987,7 +1059,7 @@ hazards:
     scope: [project]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -999,7 +1071,7 @@ hazards:
     scope: [project, location]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -1011,7 +1083,7 @@ hazards:
     scope: [project, location, cluster]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -1022,7 +1094,7 @@ hazards:
     actions: [replace]
     attribute: name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]

@@ -51,6 +51,21 @@ hazards:
       - {spec.type: LoadBalancer, spec.load_balancer_source_ranges: [10.0.0.0/8]}
 
   - rule: access-opened
+    types: [kubernetes_service, kubernetes_service_v1]
+    attribute: metadata.annotations
+    direction: {becomes: {like: "*source-ranges=*0.0.0.0/0*"}}
+    was: {metadata.annotations: {like: "*source-ranges=*"}}
+    consequence: Any client can reach the service through its load balancer.
+    fix: Allow only the address ranges that need access.
+    source: The provider's documentation of the resource
+    trips:
+      - {metadata.annotations: {source-ranges: 10.0.0.0/8}}
+      - {metadata.annotations: {source-ranges: 0.0.0.0/0}}
+    passes:
+      - {metadata.annotations: {source-ranges: 10.0.0.0/8}}
+      - {metadata.annotations: {source-ranges: 10.1.0.0/16}}
+
+  - rule: access-opened
     types:
       [kubernetes_cluster_role_binding, kubernetes_cluster_role_binding_v1, kubernetes_role_binding, kubernetes_role_binding_v1]
     actions: [create, update]
@@ -156,7 +171,7 @@ hazards:
 
   - rule: downtime
     types: [helm_release]
-    attribute: [version, chart, values, set]
+    attribute: [version, chart, values, set, set_list, set_sensitive]
     direction: changes
     where: {recreate_pods: true}
     consequence: Every pod of the release restarts at once, because `recreate_pods` is on.
@@ -167,7 +182,7 @@ hazards:
 
   - rule: downtime
     types: [helm_release]
-    attribute: [version, chart, values, set]
+    attribute: [version, chart, values, set, set_list, set_sensitive]
     direction: changes
     where: {force_update: true}
     consequence: Objects of the release may be deleted and created again, because `force_update` is on.
@@ -181,7 +196,7 @@ hazards:
     actions: [replace]
     attribute: metadata.name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -196,7 +211,7 @@ hazards:
     scope: [metadata.namespace]
     attribute: metadata.name
     direction: keeps-name
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]
@@ -209,7 +224,7 @@ hazards:
     attribute: name
     direction: keeps-name
     where: {replace: {not: true}, upgrade_install: {not: true}}
-    consequence: "`create_before_destroy` creates the new object while the old one still has this name."
+    consequence: "`create_before_destroy` creates the new object first, while the old one still has that name."
     fix: Give the new object another name, or remove `create_before_destroy`.
     source: The provider's documentation of the resource
     trips: [web, web]

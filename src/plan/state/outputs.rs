@@ -38,6 +38,8 @@ pub struct Reading {
 /// What a state file says about outputs.
 pub struct StateOutputs {
     pub version: StateVersion,
+    /// The digest of the state's objects.
+    pub objects: Option<String>,
     /// The names of the state's outputs that are not sensitive.
     pub plain: BTreeSet<String>,
     /// The strings and numbers in each of those outputs.
@@ -128,6 +130,7 @@ impl StateOutputs {
         let texts: BTreeMap<_, _> = texts.collect::<Option<_>>()?;
         Some(Self {
             version: StateVersion { serial, lineage },
+            objects: super::StateContents::parse(text).map(|contents| contents.digest),
             plain: texts.keys().cloned().collect(),
             texts,
             readings,

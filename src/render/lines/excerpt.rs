@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use similar::{Algorithm, DiffOp};
 
+use crate::report::SENSITIVE;
+
 /// A value of up to this many bytes is shown whole.
 const LONGEST_WHOLE: usize = 100;
 /// How many characters are kept on each side of a difference.
@@ -54,7 +56,10 @@ fn abridged(text: &str, follows_a_difference: bool, precedes_a_difference: bool)
     if length <= head + tail + CONTEXT / 2 {
         return text.to_owned();
     }
-    text.chars().take(head).chain(['…']).chain(text.chars().skip(length - tail)).collect()
+    // Two secrets look the same, so the part that is left out may differ after all.
+    let gap =
+        if text.contains(SENSITIVE) { format!("…{SENSITIVE}…") } else { "…".to_owned() };
+    text.chars().take(head).chain(gap.chars()).chain(text.chars().skip(length - tail)).collect()
 }
 
 #[cfg(test)]

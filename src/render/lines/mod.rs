@@ -60,7 +60,7 @@ pub fn render(diff: &[Diff], style: Style) -> Vec<Line> {
     let mut writer =
         Writer { style, lines: Vec::new(), left_out: 0, open_lists: 0, open_documents: 0 };
     let mut nodes: Vec<_> = diff.iter().collect();
-    nodes.retain(|node| !(style.is_one_sided && one_sided::repeats_tags(node, diff)));
+    nodes.retain(|node| !(style.is_one_sided && one_sided::is_noise(node, diff)));
     nodes.sort_by_key(|node| !node.forces_anything());
     writer.nodes(nodes, 0, Shape::Object);
     if writer.left_out > 0 {

@@ -93,7 +93,7 @@ fn hints(stack: &Stack, kind: HintKind, budget: &Budget) -> FoldIfRoom {
     };
     let mut parts = all.iter().map(shown).collect::<Option<Vec<_>>>()?;
     if !parts.is_empty() {
-        parts.push(budget.sentence(&wording::fix_command(stack))?);
+        parts.push(budget.sentence(&wording::fix_command(stack, kind))?);
     }
     Some(fold("hints", title, parts.join("\n\n")))
 }

@@ -10,7 +10,7 @@ use hcl_edit::expr::{Expression, ObjectKey, Traversal, TraversalOperator};
 use hcl_edit::structure::Body;
 use hcl_edit::template::{Element, Template};
 use hcl_edit::visit::{self, Visit};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::functions::{on_any_values, on_texts};
 use super::revision::Revision;
@@ -34,6 +34,8 @@ pub struct Scope<'r> {
     pub limits: Rc<Limits>,
     locals: BTreeMap<String, Expression>,
     variables: Map<String, Value>,
+    /// The variables of a template file, which have no prefix.
+    names: Map<String, Value>,
     known_locals: RefCell<Map<String, Value>>,
 }
 
@@ -74,6 +76,7 @@ impl<'r> Scope<'r> {
             limits,
             locals: BTreeMap::new(),
             variables: Map::new(),
+            names: Map::new(),
             known_locals: RefCell::default(),
         }
     }
@@ -153,6 +156,9 @@ impl<'r> Scope<'r> {
             }
             Expression::StringTemplate(template) => self.template(template.iter()),
             Expression::HeredocTemplate(heredoc) => self.template(heredoc.template.iter()),
+            Expression::Variable(name) if let Some(value) = self.names.get(name.as_str()) => {
+                value.clone()
+            }
             Expression::Traversal(traversal) => self.traversal(traversal),
             Expression::FuncCall(call) => {
                 let arguments: Vec<_> = call.args.iter().map(|one| self.value(one)).collect();
@@ -199,6 +205,9 @@ impl<'r> Scope<'r> {
             TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => unknown(["*"]),
         });
         let start = match traversal.expr.as_variable().map(|name| name.as_str()) {
+            Some(name) if let Some(value) = self.names.get(name) => value.clone(),
+            // A backend is always in the root module, and the engine runs in its directory.
+            Some("path") => json!({"module": ".", "root": ".", "cwd": self.absolute(&self.dir)}),
             Some("local") => self.local(&keys.next().unwrap_or_default()),
             Some("var") => self.variables.clone().into(),
             Some("include") if let Some(unit) = &self.unit => unit.included(self),
@@ -234,8 +243,22 @@ fn call(scope: &Scope, name: &str, arguments: &[Value]) -> Value {
         on_texts(name, &known).or_else(|| on_file(scope, name, &known)).or_else(of_unit)
     };
     on_any_values(name, arguments)
+        .or_else(|| template_file(scope, name, arguments))
         .or_else(|| (!texts.concat().contains(UNKNOWN)).then(with_known_arguments)?)
         .unwrap_or_else(|| unknown([name].into_iter().chain(known.iter().copied())).into())
+}
+
+fn template_file(scope: &Scope, name: &str, arguments: &[Value]) -> Option<Value> {
+    let ("templatefile", [Value::String(path), variables]) = (name, arguments) else { return None };
+    let code = scope.revision.text(&scope.path_from_root(path))?;
+    let mut inner = Scope::new(scope.revision, &scope.dir, scope.limits.clone());
+    inner.names = entries(variables.clone());
+    Some(match code.parse::<Template>() {
+        Ok(template) if !inner.names.contains_key(&UNKNOWN.to_string()) => {
+            inner.template(template.iter())
+        }
+        _ => unknown([code, text(variables)]).into(),
+    })
 }
 
 fn on_file(scope: &Scope, name: &str, arguments: &[&str]) -> Option<Value> {
@@ -285,6 +308,9 @@ impl Visit for Inputs<'_, '_> {
         match node {
             Expression::Traversal(_) | Expression::FuncCall(_) => {
                 self.texts.push(text(&self.scope.value(node)));
+            }
+            Expression::Variable(name) => {
+                self.texts.extend(self.scope.names.get(name.as_str()).map(text))
             }
             _ => visit::visit_expr(self, node),
         }

@@ -11,10 +11,23 @@ use crate::stack::{Stack, variables};
 use crate::state_address::{BackendSettings, unknown};
 
 impl Revision<'_> {
-    /// The last backend block wins, since override files come last.
-    pub(super) fn backend_in_module(&self, dir: &str, stack: &Stack) -> Option<BackendSettings> {
+    /// The last backend block wins, since override files come last. `inputs` gives a Terragrunt unit's
+    /// values for the module's variables.
+    pub(super) fn backend_in_module(
+        &self,
+        dir: &str,
+        stack: &Stack,
+        inputs: &dyn Fn() -> Map<String, Value>,
+    ) -> Option<BackendSettings> {
         let files = self.source_files(dir);
-        let scope = || Scope::for_module(*self, dir, &files, self.variable_values(stack));
+        let scope = || {
+            Scope::for_module(
+                *self,
+                dir,
+                &files,
+                inputs().into_iter().chain(self.variable_values(stack)).collect(),
+            )
+        };
         files.iter().rev().find_map(|(name, text)| {
             if !text.contains("backend") && !text.contains("cloud") {
                 None

@@ -55,12 +55,14 @@ pub fn backend(revision: Revision, stack: &Stack, file: &str) -> Option<BackendS
     }
     // A unit overrides what it includes, so its own file comes last.
     let configs: Vec<_> = included.iter().chain([&own]).collect();
+    let inputs =
+        || configs.iter().filter_map(|config| config.setting("inputs")).flat_map(entries).collect();
     let in_code = || {
         let source = configs.iter().rev().find_map(|config| config.source());
-        let generated = configs.iter().rev().find_map(|config| config.generated_backend());
-        generated
-            .or_else(|| revision.backend_in_module(&stack.dir, stack))
-            .or_else(|| revision.backend_in_module(&own.scope.path_from_root(&source?), stack))
+        let generated = configs.iter().rev().find_map(|config| config.generated_backend(&inputs));
+        generated.or_else(|| revision.backend_in_module(&stack.dir, stack, &inputs)).or_else(|| {
+            revision.backend_in_module(&own.scope.path_from_root(&source?), stack, &inputs)
+        })
     };
     let is_deep = merged.iter().any(|include| include.strategy == "deep");
     let remote_states = configs.iter().filter_map(|config| config.remote_state());
@@ -135,14 +137,22 @@ impl<'r> Config<'r> {
         Some(BackendSettings { kind, settings: entries(get("config")) })
     }
 
-    fn generated_backend(&self) -> Option<BackendSettings> {
+    fn generated_backend(
+        &self,
+        inputs: &dyn Fn() -> Map<String, Value>,
+    ) -> Option<BackendSettings> {
         let blocks = self.body.get_blocks("generate");
         let blocks = blocks.map(|block| Value::from(self.scope.settings(&block.body)));
         let attribute = self.body.get_attribute("generate").map(|one| self.scope.value(&one.value));
         let mut files =
             blocks.chain(attribute.into_iter().flat_map(|all| entries(all).into_values()));
-        let no_names = || Scope::for_module(self.scope.revision, ".", &[], Map::new());
-        files.find_map(|file| backend_in_hcl(file["contents"].as_str()?, no_names))
+        let scope = || Scope::for_module(self.scope.revision, &self.scope.dir, &[], inputs());
+        files.find_map(|file| {
+            let contents = file["contents"].as_str()?;
+            let is_unread =
+                contents.starts_with(UNKNOWN) && text(&file["path"]).contains("backend");
+            backend_in_hcl(contents, scope).or_else(|| is_unread.then(|| unknown_backend(contents)))
+        })
     }
 
     /// The code that the unit wraps. A remote source gives a path that does not exist.

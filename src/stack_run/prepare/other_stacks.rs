@@ -142,8 +142,12 @@ impl PreparedStack {
     }
 
     /// Returns `None` if the state cannot be read without the risk of creating it.
-    pub async fn version_of_state_at(&self, location: &StateLocation) -> Option<StateVersion> {
-        Some(self.other_state(location, false).await.ok()??.version)
+    pub async fn state_at(
+        &self,
+        location: &StateLocation,
+    ) -> Option<(StateVersion, Option<String>)> {
+        let state = self.other_state(location, false).await.ok()??;
+        Some((state.version, state.objects))
     }
 
     /// Opening a missing state can create it, so that is only risked where the engine just did it.

@@ -44,6 +44,7 @@ fn a_create_leaves_out_what_is_empty_or_unknown() {
             "+ allow_all = [{}]",
             "+ disk.size = 8",
             "+ name = \"a\"",
+            "+ network = (known after apply)",
             "+ policy = jsonencode({",
             "+ Deny = []",
             "+ })",

@@ -74,6 +74,53 @@ fn two_new_stacks_that_share_a_state_are_caught_at_the_second_merge() {
 }
 
 #[test]
+fn a_copy_that_reached_the_default_branch_is_never_applied_to_the_other_state() {
+    let pipeline = with_record("tofu", "apply: {}");
+    pipeline.commit(
+        1,
+        &[("copy/main.tf", &format!("{}\n{}", backend(&pipeline, "state"), adds("other")))],
+    );
+    pipeline.merge(1, Merge::Squash);
+    pipeline.night().exits(5).says("alarm [state-shared]: This stack has the same state as `app`");
+    pipeline
+        .plan("issue_comment", &pipeline.says(1, "author", "/plangate plan"))
+        .exits(3)
+        .says("denied [state-shared]");
+    pipeline.open(2, &[("copy/2.tf", &adds("two"))]).exits(3).says("denied [state-shared]");
+    pipeline.open(3, &[("app/3.tf", &adds("three"))]).exits(0);
+}
+
+#[test]
+fn a_migration_that_the_engine_makes_to_a_remote_backend_is_recognised() {
+    for engine in ["tofu", "terraform"] {
+        let mut pipeline = Pipeline::new(engine, "apply: {}", &adds("db"));
+        let moto = Moto::start(&mut pipeline.sandbox);
+        let remote = moto.backend().replace("bucket =", "key = \"app\"\nbucket =");
+        let (sandbox, local) = (&pipeline.sandbox, pipeline.sandbox.read("app/backend.tf"));
+        pipeline.open(1, &[("app/backend.tf", &remote)]).exits(3).says("init -migrate-state");
+        sandbox.write("app/backend.tf", local);
+        sandbox.in_engine("app", "init -reconfigure");
+        sandbox.write("app/backend.tf", &remote);
+        sandbox.in_engine("app", "init -migrate-state -force-copy");
+        sandbox.git(&["checkout", "--", "."]);
+        pipeline.plan_again(1).exits(3).says("so this is a migration");
+    }
+}
+
+#[test]
+fn an_older_copy_of_the_state_is_missing_and_destroy_does_not_hide_a_lost_state() {
+    let pipeline = with_record("tofu", "apply: {}");
+    let older = pipeline.state();
+    pipeline.open(1, &[("app/1.tf", &adds("one"))]).exits(0);
+    pipeline.apply(&pipeline.merge(1, Merge::Squash)).exits(0);
+    pipeline.sandbox.write("../state", older);
+    pipeline.night().exits(5).says("The backend now has an older copy");
+    std::fs::remove_file(pipeline.sandbox.outside("state")).unwrap();
+    let destroy = "apply: {}\nstacks: [{dir: app, destroy: true}]";
+    pipeline.open(2, &[(".plangate.yml", destroy)]).exits(3).says("[state-missing]");
+}
+
+#[test]
 fn the_record_knows_an_address_that_the_code_does_not_tell() {
     let mut pipeline = Pipeline::new("tofu", "", "");
     pipeline.sandbox.set("TF_VAR_file", pipeline.sandbox.outside("computed"));

@@ -37,6 +37,22 @@ fn github_is_asked_only_when_the_record_is_behind_and_a_run_to_come_is_no_alarm(
 }
 
 #[test]
+fn a_new_stack_whose_apply_is_waiting_is_no_alarm_after_another_merge() {
+    let pipeline = with_record("tofu", "apply: {}");
+    pipeline.commit(
+        1,
+        &[("dns/main.tf", &format!("{}\n{}", super::backend(&pipeline, "dns"), adds("zone")))],
+    );
+    let run = pipeline.github.start_run("push", &pipeline.merge(1, Merge::Squash));
+    pipeline.github.set_run_status(run, "waiting");
+    pipeline.commit(2, &[("README.md", "")]);
+    pipeline.merge(2, Merge::Squash);
+    pipeline.night().exits(0);
+    pipeline.github.set_run_status(run, "completed");
+    pipeline.night().exits(5).says("are not live in `dns`");
+}
+
+#[test]
 fn a_merge_that_someone_applied_by_hand_is_up_to_date() {
     let pipeline = with_record("tofu", "apply: {}");
     pipeline.open(1, &[("app/1.tf", &adds("one"))]).exits(0);
