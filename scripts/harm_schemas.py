@@ -75,7 +75,8 @@ def faults_in(entry: Json, schemas: Json) -> Iterator[str]:
     attributes = paths_of(entry, list(texts(entry.get("attribute"))))
     direction = entry.get("direction")
     fields = [*texts(direction.get("opens")), *texts(direction.get("widens"))] if isinstance(direction, dict) else []
-    others = paths_of(entry, [*fields, *texts(entry.get("match-by")), *entry.get("where", {})]) + [*entry.get("was", {}), *entry.get("belongs-to", {})]
+    others = paths_of(entry, [*fields, *texts(entry.get("match-by")), *entry.get("where", {})])
+    others += [*entry.get("was", {}), *entry.get("belongs-to", {})]
     others += texts([entry.get("scope"), entry.get("document"), entry.get("value")])
     for path in attributes + others:
         if not any(has_path(schemas[kind], path) for kind in kinds):

@@ -35,7 +35,11 @@ Finding = tuple[str, str]
 def make_plans(folder: Path) -> tuple[Path, Path]:
     """Applies the example to moto. Returns the JSON of a plan that changes nothing, and of the harmful plan."""
     shutil.copy(EXAMPLE / "main.tf", folder)
-    env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TF_CLI_CONFIG_FILE": str(install.folder() / "engines.tfrc")}
+    env = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(folder),
+        "TF_CLI_CONFIG_FILE": str(install.folder() / "engines.tfrc"),
+    }
     with moto.serving(folder / "moto.log", env) as aws:
 
         def tofu(*words: str) -> str:
