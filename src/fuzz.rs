@@ -67,7 +67,13 @@ pub fn comment(input: &[u8]) {
 
 fn checked_report(plan: &Plan) -> Result<Report> {
     let (secrets, plan_mode) = (Secrets::default(), PlanMode::default());
-    let review = diff::compute("stack", plan, plan_mode, &Redactor::new(&secrets, &[plan])?)?;
+    let review = diff::compute(
+        "stack",
+        plan,
+        plan_mode,
+        &Redactor::new(&secrets, &[plan])?,
+        diff::Diffs::Every,
+    )?;
     let inputs = PolicyInputs {
         policy: &Policy::default(),
         other_names: Vec::new(),

@@ -8,11 +8,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use self::args::{Cli, Command};
+use self::args::{Cli, Command, Format};
 use crate::commands::output::{Exit, Output};
 use crate::commands::{
     action, apply, check, drift, fix, init, keys, plan, publish, stacks, status, verify,
 };
+use crate::diff::Diffs;
 use crate::github::runner;
 use crate::{config, console};
 
@@ -35,10 +36,13 @@ fn run_and_print(cli: &Cli) -> Result<Exit> {
     print::output(runtime.block_on(run_command(cli))?, cli)
 }
 
-async fn run_command(Cli { command, options, .. }: &Cli) -> Result<Output> {
+async fn run_command(Cli { command, options, format, .. }: &Cli) -> Result<Output> {
     Ok(match command {
         Command::Plan(args) => plan::run(args, options).await,
-        Command::Check(args) => check::run(args, options).await,
+        Command::Check(args) => {
+            let diffs = if *format == Format::Json { Diffs::Every } else { Diffs::OnlyShown };
+            check::run(args, options, diffs).await
+        }
         Command::Fix(args) => fix::run(args, options).await?,
         Command::Verify(args) => verify::run(args, options).await,
         Command::Apply(args) => apply::run(args, options).await,

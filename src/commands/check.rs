@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::output::Output;
 use crate::context::{Context, GlobalOptions};
-use crate::diff::PlanMode;
+use crate::diff::{Diffs, PlanMode};
 use crate::engine::{self, Arguments, Cancel, PlanFile};
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion};
 use crate::repo::{Repo, StackFilter};
@@ -29,18 +29,18 @@ pub struct Args {
     state: Option<PathBuf>,
 }
 
-pub async fn run(args: &Args, options: &GlobalOptions) -> Output {
+pub async fn run(args: &Args, options: &GlobalOptions, diffs: Diffs) -> Output {
     let checked = async {
         let context = Context::read(options)?;
         let repo = Repo::open_checkout(&context, args.dir.as_deref())?;
-        let mut report = Report::new(Question::Gate, vec![check(args, &repo).await?]);
+        let mut report = Report::new(Question::Gate, vec![check(args, &repo, diffs).await?]);
         (report.origin, report.has_no_saved_plan) = (context.origin(), true);
         Ok(Output::report(report, repo.config.gate.template))
     };
     Output::or_failed_report(Question::Gate, checked).await
 }
 
-async fn check(args: &Args, repo: &Repo<'_>) -> Result<report::Stack> {
+async fn check(args: &Args, repo: &Repo<'_>, diffs: Diffs) -> Result<report::Stack> {
     let (source, bytes) = if args.plan == Path::new("-") {
         ("standard input".to_owned(), files::read_stdin(MAX_BYTES))
     } else {
@@ -53,6 +53,7 @@ async fn check(args: &Args, repo: &Repo<'_>) -> Result<report::Stack> {
     let filter = StackFilter { dir: args.dir.clone(), workspace, ..StackFilter::default() };
     let stack = repo.stacks().for_foreign_plan(&filter)?;
     let mut reporter = Reporter::new(repo, &stack.name, &stack.dir);
+    reporter.diffs = diffs;
     let checked = async {
         let (saved, bytes) = read?;
         let freshness = freshness_of(saved.as_ref(), args.state.as_deref())?;

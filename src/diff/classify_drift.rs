@@ -157,7 +157,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::diff::{PlanMode, Secrets, compute};
+    use crate::diff::{Diffs, PlanMode, Secrets, compute};
 
     /// The state has `db.main`, and `address` was deleted by hand.
     fn sorted(address: &str, ignored: &[Ignore]) -> Result<Stack> {
@@ -169,7 +169,7 @@ mod tests {
         let (text, secrets) = (text.to_string(), Secrets::default());
         let plan = Plan::parse(&text)?;
         let redactor = Redactor::new(&secrets, &[&plan])?;
-        let review = compute("prod", &plan, PlanMode::default(), &redactor)?;
+        let review = compute("prod", &plan, PlanMode::default(), &redactor, Diffs::Every)?;
         classify(review, &plan, ignored, false, &redactor)
     }
 

@@ -3,6 +3,7 @@
 pub mod applied;
 mod cascade;
 mod cause;
+mod change;
 pub mod classify_drift;
 pub mod diagnostics;
 pub mod drift;
@@ -12,6 +13,7 @@ mod hints;
 pub mod history;
 mod plan_mode;
 mod redact;
+mod shown;
 mod soundness;
 mod tree;
 
@@ -21,15 +23,14 @@ use anyhow::{Context, Result};
 
 pub use plan_mode::PlanMode;
 pub use redact::{Redactor, Secrets, looks_generated, looks_secret};
+pub use shown::Diffs;
 pub use tree::Differ;
 
-use self::cause::Causes;
+use self::change::Describer;
 use self::entry::Entry;
-use self::hazards::Wording;
 use crate::digest;
-use crate::harm::Assessor;
 use crate::plan::{self, Mode, Plan, Resource};
-use crate::report::{self, Action, Change, Counts, FailedCheck, Invocation, Output};
+use crate::report::{self, Action, Counts, FailedCheck, Invocation, Output};
 
 pub struct PlanDiff<'p, 'a> {
     /// What the plan itself says. The findings and the freshness are added later.
@@ -54,14 +55,15 @@ pub fn compute<'p, 'a>(
     plan: &'p Plan<'a>,
     plan_mode: PlanMode,
     redactor: &Redactor,
+    diffs: Diffs,
 ) -> Result<PlanDiff<'p, 'a>> {
-    let first = review_once(name, plan, plan_mode, redactor)?;
+    let first = review_once(name, plan, plan_mode, redactor, diffs)?;
     if !redactor.search_for_counterparts() {
         return Ok(first);
     }
     // A diff has shown that another value is secret, and an earlier change may have a copy of it.
     drop(first);
-    review_once(name, plan, plan_mode, redactor)
+    review_once(name, plan, plan_mode, redactor, diffs)
 }
 
 fn review_once<'p, 'a>(
@@ -69,10 +71,10 @@ fn review_once<'p, 'a>(
     plan: &'p Plan<'a>,
     plan_mode: PlanMode,
     redactor: &Redactor,
+    diffs: Diffs,
 ) -> Result<PlanDiff<'p, 'a>> {
     let managed = || plan.resources.iter().filter(|resource| resource.mode == Mode::Managed);
-    let causes = Causes::new(plan, plan_mode, redactor);
-    let mut assessor = Assessor::new(plan);
+    let mut describer = Describer::new(plan, plan_mode, redactor, diffs);
     let mut entries = Vec::with_capacity(managed().filter_map(reported_action).count());
     let mut places = SecretKeyNumbers::default();
     for resource in managed() {
@@ -84,9 +86,8 @@ fn review_once<'p, 'a>(
         let (address, declared) = redactor.shown_and_declared(|one| one.address(&resource.address));
         let in_digest = declared.as_ref().unwrap_or(&address);
         let identity = (in_digest.as_str(), places.next(&resource.address, in_digest));
-        let change = change(resource, action, &address, identity, &causes, &mut assessor, redactor)
-            .with_context(|| format!("cannot read {address}"))?;
-        entries.push(Entry { resource, change });
+        let entry = describer.entry(resource, action, &address, identity);
+        entries.push(entry.with_context(|| format!("cannot read {address}"))?);
     }
     cascade::trace(&mut entries, plan)?;
     entries.sort_by_cached_key(|Entry { change, .. }| {
@@ -97,6 +98,9 @@ fn review_once<'p, 'a>(
         )
     });
     let hints = hints::find(&mut entries, plan, redactor)?;
+    if diffs == Diffs::OnlyShown {
+        change::add_missing_diffs(&mut entries, redactor)?;
+    }
     let resources = entries.iter().map(|entry| entry.resource).collect();
     let changes = entries.into_iter().map(|entry| entry.change).collect();
     let outputs =
@@ -156,71 +160,6 @@ fn reported_action(resource: &Resource) -> Option<Action> {
     main_action(&resource.change.action)
         .or(resource.change.imports().then_some(Action::Import))
         .or(resource.moved_from().map(|_| Action::Move))
-}
-
-fn change<'p, 'a>(
-    resource: &'p Resource<'a>,
-    action: Action,
-    address: &str,
-    (address_in_digest, place): (&str, Option<u32>),
-    causes: &Causes,
-    assessor: &mut Assessor<'p, 'a>,
-    redactor: &Redactor,
-) -> Result<Change> {
-    let (before, after) = (resource.change.before()?, resource.change.after()?);
-    let forcing = resource.change.replace_paths()?;
-    let compare = |redactor: &Redactor| match resource.change.action {
-        // Nothing happens to the object itself.
-        plan::Action::Forget => Differ::new(redactor).attributes(&before, &before, &[]),
-        _ => Differ::new(redactor).attributes(&before, &after, &forcing),
-    };
-    let (mut diff, declared) = match action {
-        Action::Destroy => (compare(redactor), None),
-        _ => redactor.shown_and_declared(compare),
-    };
-    let pattern = tree::pattern(if action == Action::Destroy { &[] } else { &diff });
-    let declared_pattern = declared.as_deref().map(tree::pattern);
-    if action == Action::Update {
-        tree::note_if_nothing_differs(&mut diff);
-    }
-    let cause = causes.find(resource, &before, &after)?;
-    let harm = assessor.assess(resource, &before, &after)?;
-    let wording = Wording { sides: [&before, &after], redactor };
-    let previous_address = resource.moved_from().map(|previous| redactor.address(previous));
-    let id = before.at(&[plan::Value::String("id".into())]);
-    let id = Differ::new(redactor.for_digests()).literal(id);
-    let deposed = resource.deposed.as_deref().unwrap_or_default();
-    Ok(Change {
-        digest: digest::of_parts([
-            address_in_digest,
-            &format!("{place:?}"),
-            deposed,
-            action.name(),
-            &id,
-            declared_pattern.as_ref().unwrap_or(&pattern),
-        ]),
-        address: address.to_owned(),
-        action,
-        kind: resource.kind.clone(),
-        previous_address,
-        deposed: resource.deposed.clone(),
-        imported: resource.change.imports(),
-        create_before_destroy: resource.change.action
-            == plan::Action::Replace { create_first: true },
-        reason: cause.as_ref().and_then(|cause| cause.reason),
-        why: cause.map(|cause| cause.words),
-        index_shift: false,
-        holds_data: harm.holds_data,
-        remains: wording.remains(&harm.remains),
-        had_prevent_destroy: false,
-        unchecked: causes.computed_by_the_code(resource, harm.unknown),
-        hazards: harm.found.iter().map(|found| wording.hazard(found)).collect(),
-        caused_by: None,
-        effect: None,
-        location: None,
-        pattern: tree::pattern_with_notes(&pattern, &diff),
-        diff,
-    })
 }
 
 fn output(name: &str, change: &plan::Change, redactor: &Redactor) -> Result<Option<Output>> {

@@ -29,7 +29,9 @@ pub fn evidence(hazard: &Hazard, sides: Sides) -> Vec<Evidence> {
     let Some(path) = &hazard.document else { return in_blocks(hazard, resources, sides) };
     let [old, new] = resources.map(|side| side.texts(path).map(|texts| texts.first().copied()));
     let (Some(old), Some(new)) = (old, new) else { return Vec::new() };
-    if old == new && hazard.now.0.is_empty() {
+    let had_no_condition = matches!(hazard.direction, Direction::DropsCondition)
+        && !old.is_some_and(|text| text.contains("Condition"));
+    if had_no_condition || (old == new && hazard.now.0.is_empty()) {
         return Vec::new();
     }
     let [old, new] = [old, new].map(|text| text.map_or(Some(Value::Null), Value::from_json_string));

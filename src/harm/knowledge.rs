@@ -23,6 +23,11 @@ pub const FILES: [(&[&str], &str); 7] = [
     (&[""], include_str!("knowledge/other.yml")),
 ];
 
+#[cfg(test)]
+type Example = serde_json::Value;
+#[cfg(not(test))]
+type Example = serde::de::IgnoredAny;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Provider {
@@ -66,8 +71,8 @@ pub struct Hazard {
     pub consequence: String,
     pub fix: String,
     pub source: String,
-    pub trips: [serde_json::Value; 2],
-    pub passes: [serde_json::Value; 2],
+    pub trips: [Example; 2],
+    pub passes: [Example; 2],
     #[serde(skip)]
     shown_paths: OnceLock<Vec<String>>,
 }
@@ -111,7 +116,7 @@ pub struct Remains {
     pub say: String,
     /// The attribute whose value takes the place of `{}` in `say`.
     pub value: Option<String>,
-    pub example: serde_json::Value,
+    pub example: Example,
 }
 
 #[derive(Deserialize)]

@@ -78,8 +78,13 @@ fn outcome(written: &[Written], plan: usize) -> (Verdict, Option<String>, Vec<Op
     });
     let policy = Policy { rules: compiled.collect(), ..Policy::default() };
     let (plan, secrets) = (Plan::parse(texts[plan]).unwrap(), Secrets::default());
-    let review =
-        diff::compute("s", &plan, PlanMode::default(), &Redactor::new(&secrets, &[&plan]).unwrap());
+    let review = diff::compute(
+        "s",
+        &plan,
+        PlanMode::default(),
+        &Redactor::new(&secrets, &[&plan]).unwrap(),
+        diff::Diffs::Every,
+    );
     let mut stack = evaluate_policy(
         review.unwrap(),
         &plan,

@@ -60,7 +60,7 @@ pub fn by_cause<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<
 
 /// Groups the instances that have the same diff and the same cause.
 pub fn alike<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Group<'a>> {
-    by_block(changes, |change| (&change.pattern, wording::facts(change)))
+    by_block(changes, Change::likeness)
 }
 
 /// The failed, finished and unreached resources of a failed apply. Each list has a title, and one label

@@ -1,5 +1,7 @@
 //! What apply would do.
 
+use std::hash::Hash;
+
 use serde::{Deserialize, Serialize};
 
 use super::rule::HarmRule;
@@ -172,6 +174,12 @@ impl Change {
     /// The hazards that are not waived.
     pub fn open_hazards(&self) -> impl Iterator<Item = &Hazard> {
         self.hazards.iter().filter(|hazard| hazard.effect != Effect::Allow)
+    }
+
+    /// It is equal for the instances of a block that have the same diff and the same notes.
+    pub fn likeness(&self) -> impl Hash + Eq {
+        let notes = (&self.why, &self.remains, &self.unchecked, self.had_prevent_destroy);
+        (&self.pattern, &self.deposed, &self.previous_address, self.imported, notes)
     }
 
     /// Whether the change has a row in the table at the top of the comment.

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::secrets;
 use crate::conftest::{self, BrokenRego};
 use crate::diff::classify_drift;
-use crate::diff::{self, PlanDiff, PlanMode, Redactor, Secrets};
+use crate::diff::{self, Diffs, PlanDiff, PlanMode, Redactor, Secrets};
 use crate::engine::{Arguments, Failure};
 use crate::plan::{Plan, SavedPlan, events};
 use crate::policy::{self, BROKEN_POLICY, CONFTEST, PolicyInputs, RawFinding, StateFinding};
@@ -23,6 +23,7 @@ pub struct Reporter<'a> {
     secrets: Secrets,
     /// These are added to the findings of every plan that is evaluated.
     pub state_findings: Vec<StateFinding>,
+    pub diffs: Diffs,
 }
 
 impl<'a> Reporter<'a> {
@@ -33,6 +34,7 @@ impl<'a> Reporter<'a> {
             dir: dir.to_owned(),
             secrets: secrets::in_environment(&repo.config),
             state_findings: Vec::new(),
+            diffs: Diffs::Every,
         }
     }
 
@@ -59,7 +61,7 @@ impl<'a> Reporter<'a> {
         engine_messages: &[events::Diagnostic],
     ) -> Result<report::Stack> {
         let redactor = self.redactor(&[plan])?;
-        let mut review = diff::compute(&self.name, plan, plan_mode, &redactor)?;
+        let mut review = diff::compute(&self.name, plan, plan_mode, &redactor, self.diffs)?;
         let mut locator = Locator::new(self.repo.root());
         for (change, resource) in review.stack.changes.iter_mut().zip(&review.resources) {
             change.location = locator.find(&self.dir, &resource.address);
@@ -111,7 +113,7 @@ impl<'a> Reporter<'a> {
         refresh_only: bool,
     ) -> Result<report::Stack> {
         let redactor = self.redactor(&[plan])?;
-        let review = diff::compute(&self.name, plan, plan_mode, &redactor)?;
+        let review = diff::compute(&self.name, plan, plan_mode, &redactor, self.diffs)?;
         let mut stack = classify_drift::classify(
             review,
             plan,

@@ -10,21 +10,11 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::{can_be_pasted, moved_blocks};
 use crate::address;
+use crate::diff::entry::names_in;
 use crate::diff::{Entry, Redactor};
 use crate::plan::{self, Block, Plan, Resource, Value};
 use crate::report::prose::code;
 use crate::report::{Action, Hint, HintKind};
-
-/// Attributes by which the real world tells objects apart.
-const NAMES: [&str; 7] = [
-    "name",
-    "bucket",
-    "identifier",
-    "cluster_identifier",
-    "function_name",
-    "filename",
-    "domain_name",
-];
 
 /// These limits bound the work. A plan that exceeds them gets no hint.
 const MOST_SHAPES: usize = 64;
@@ -56,7 +46,7 @@ pub fn find(
     redactor: &Redactor,
 ) -> Result<Vec<Hint>> {
     let mut by_type: BTreeMap<&str, [Vec<usize>; 2]> = BTreeMap::new();
-    for (position, Entry { resource, change }) in entries.iter().enumerate() {
+    for (position, Entry { resource, change, .. }) in entries.iter().enumerate() {
         let side =
             [Action::Destroy, Action::Create].iter().position(|action| *action == change.action);
         if let Some(side) = side.filter(|_| {
@@ -65,6 +55,7 @@ pub fn find(
             by_type.entry(&resource.kind).or_default()[side].push(position);
         }
     }
+    by_type.values_mut().for_each(|sides| keep_candidates(sides, entries));
     by_type.retain(|_, sides| sides.iter().all(|side| !side.is_empty()));
     let staying = LazyCell::new(|| staying_by_block(plan));
     let (blocks, mut matches) = (plan.configuration.blocks(), Vec::new());
@@ -103,6 +94,19 @@ pub fn find(
     });
     matches.sort_by_key(|found| found.old);
     Ok(hints(entries, &matches))
+}
+
+/// An object with a name can only be an old object with that name, so most need not be read again.
+fn keep_candidates([destroys, creates]: &mut [Vec<usize>; 2], entries: &[Entry]) {
+    let names_of = |positions: &[usize]| -> HashSet<u64> {
+        positions.iter().flat_map(|position| &entries[*position].names).copied().collect()
+    };
+    let old_names = names_of(destroys);
+    creates.retain(|new| entries[*new].names.iter().all(|name| old_names.contains(name)));
+    if creates.iter().all(|new| !entries[*new].names.is_empty()) {
+        let new_names = names_of(creates);
+        destroys.retain(|old| entries[*old].names.iter().any(|name| new_names.contains(name)));
+    }
 }
 
 /// A few of each block's instances that keep their address.
@@ -248,9 +252,7 @@ fn is_set_and_known(value: &Value) -> bool {
 }
 
 fn is_named(value: &Value) -> bool {
-    // A Kubernetes object has its name in `metadata`.
-    let in_metadata = value.get("metadata").items().iter().map(|block| block.get("name"));
-    NAMES.iter().map(|name| value.get(name)).chain(in_metadata).any(is_set_and_known)
+    !names_in(value).is_empty()
 }
 
 /// A hash that is equal for values that agree. Unset flags and numbers are left out, since they get defaults.
