@@ -86,8 +86,7 @@ pub struct StackConfig {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    /// The effects of the built-in rules. Default: `deny` for `state-shared` and `state-not-kept`,
-    /// and `approve` for the others.
+    /// The effects of the built-in rules. Default: each rule keeps its own default.
     pub defaults: Defaults,
     /// Rules that give an effect to the changes that they match. Default: none.
     pub rules: Vec<Rule>,
@@ -164,8 +163,8 @@ pub struct Limit {
     pub count: Count,
     /// The highest count that is still within the limit. Required.
     pub max: u32,
-    /// What happens above the limit: `warn`, `approve` or `deny`. Required.
-    #[schemars(with = "Effect")]
+    /// What happens above the limit. Required.
+    #[schemars(with = "String", extend("enum" = ["warn", "approve", "deny"]))]
     pub effect: Spanned<Effect>,
     /// The names of the stacks that have this limit. `*` is the wildcard. Default: every stack.
     #[schemars(with = "Option<Vec<String>>")]

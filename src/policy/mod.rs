@@ -148,9 +148,10 @@ pub fn evaluate_policy(
     if partial_plan(plan, plan_mode).is_none()
         && !stack.diagnostics.iter().any(Diagnostic::is_error)
     {
-        stack.diagnostics.extend(
-            waivers.iter().filter_map(|waiver| unused_rules::waiver(waiver, &names[0], plan)),
-        );
+        stack.diagnostics.extend(waivers.iter().filter_map(|waiver| {
+            unused_rules::waiver_without_keys(waiver, &findings)
+                .or_else(|| unused_rules::waiver(waiver, &names[0], plan))
+        }));
     }
     stack.diagnostics.extend(unused_rules::misspelt_types(policy, plan));
     Ok(with_approval_code(Stack { findings, ..stack }, to_approve))

@@ -7,7 +7,7 @@ use crate::address;
 use crate::pattern::{Pattern, names_exactly};
 use crate::plan::Plan;
 use crate::report::prose::code;
-use crate::report::{Diagnostic, Effect, Severity};
+use crate::report::{Diagnostic, Effect, Finding, Severity};
 
 /// Warns of a waiver that names this stack and an address that the stack's plan lacks. A waiver that
 /// does not name the stack may be meant for another stack.
@@ -27,6 +27,23 @@ pub(super) fn waiver(waiver: &Waiver, stack: &str, plan: &Plan) -> Option<Diagno
         );
         Diagnostic::new(Severity::Warning, summary)
     })
+}
+
+/// Warns of a waiver that misses a finding only because its address lacks the instance keys.
+pub(super) fn waiver_without_keys(waiver: &Waiver, findings: &[Finding]) -> Option<Diagnostic> {
+    let pattern = waiver.address.as_ref()?;
+    let missed = findings
+        .iter()
+        .filter(|finding| finding.rule == waiver.rule && finding.waived.is_none())
+        .filter_map(|finding| finding.address.as_deref())
+        .find(|whole| !pattern.matches(whole) && pattern.matches(&address::block(whole)))?;
+    let summary = format!(
+        "The waiver of {} for {} does not cover {}. Write the address with its keys, or with `[*]` for every instance.",
+        code(&waiver.rule),
+        code(&pattern.pattern()),
+        code(missed)
+    );
+    Some(Diagnostic::new(Severity::Warning, summary))
 }
 
 /// Warns of each type in a rule that the plan lacks, while it has a type that differs by one letter.

@@ -200,6 +200,25 @@ fn a_waiver_shows_until_it_expires_and_then_says_so() {
 }
 
 #[test]
+fn a_waiver_that_lacks_the_instance_key_is_told_how_to_cover_it() {
+    let plan = plans::with([destroy("db.main[0]")]);
+    let config = |address: &str| {
+        format!(
+            "policy: {{waivers: [{{rule: destroy, address: '{address}', reason: r, expires: 2999-01-31}}]}}"
+        )
+    };
+    judged(&config("db.main"), &plan, "text").exits(3).says(
+        "The waiver of `destroy` for `db.main` does not cover `db.main[0]`. Write the address with its keys, or with `[*]` for every instance.",
+    );
+    for advised in ["db.main[0]", "db.main[*]"] {
+        assert_eq!(
+            judged(&config(advised), &plan, "json").exits(0).stack()["diagnostics"],
+            json!([])
+        );
+    }
+}
+
+#[test]
 fn only_a_waiver_that_names_the_stack_is_told_that_it_matches_nothing() {
     let mut plan = plans::with([entry("db.main[0]", &["no-op"], json!({}), json!({}))]);
     let warnings = |fields: &str, plan: &Value| {
