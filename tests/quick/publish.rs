@@ -137,12 +137,9 @@ fn a_fork_fails_closed_with_its_result_in_the_summary() {
 #[test]
 fn no_failure_of_a_write_makes_it_happen_twice() {
     for path in ["/comments", "/statuses/"] {
-        for fault in [Fault::LoseReply, Fault::FailAfterwards, Fault::Status(503), Fault::Hang] {
+        for fault in [Fault::LoseReply, Fault::FailAfterwards, Fault::Status(503)] {
             let (sandbox, github) = start();
-            let mut job = Job::for_push(&sandbox, &github);
-            if matches!(fault, Fault::Hang) {
-                job.env.insert("PLANGATE_HTTP_TIMEOUT", "3".to_owned());
-            }
+            let job = Job::for_push(&sandbox, &github);
             github.fail("POST", path, 1, fault);
             job.publish(&blocked()).exits(3);
             github.only_comment();

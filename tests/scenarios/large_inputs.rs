@@ -90,7 +90,7 @@ fn one_huge_value_does_not_cost_the_others_their_detail() {
         .check(&plan, "markdown")
         .says("\"a\" -> \"b\"")
         .says("more lines are in the full report");
-    markdown::read(&comment.says("xxA\" -> …xx").stdout);
+    markdown::read(&comment.says("xxA\" -> \"…xx").stdout);
 }
 
 #[test]
