@@ -76,7 +76,8 @@ def write_record(job: Job, plangate: str, applies: int) -> None:
     script = "".join(commits(applies, job.run(["git", "rev-parse", "main"], cwd=origin), state))
     subprocess.run(["git", "fast-import", "--quiet"], cwd=origin, env=job.env, input=script, text=True, check=True)
     # A server keeps its repositories packed. Straight after an import, the newest files are the slowest to read.
-    job.run(["git", "repack", "-adfq"], cwd=origin)
+    # Without a reverse index, git sorts every object of the pack again for each fetch.
+    job.run(["git", "-c", "pack.writeReverseIndex=true", "repack", "-adfq"], cwd=origin)
     status = json.loads(job.run([plangate, "status", "--format=json"]))
     if sum(stack["standing"] == "live" for stack in status["stacks"]) != STACKS:
         sys.exit("plangate does not find every stack in the made-up record")
