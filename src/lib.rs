@@ -42,6 +42,8 @@ mod stack;
 
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
+#[cfg(test)]
+mod harm_reference_test;
 
 pub use cli::run;
 

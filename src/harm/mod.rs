@@ -245,4 +245,4 @@ fn remains(known: &KnownType, before: Block) -> Vec<Remark> {
 #[cfg(test)]
 mod examples;
 #[cfg(test)]
-mod reference;
+pub mod reference;

@@ -1,4 +1,4 @@
-//! Writes `docs/harm-reference.md` from the data files, and keeps the page up to date.
+//! The text of `docs/harm-reference.md`, made from the data files.
 
 use std::collections::BTreeSet;
 
@@ -61,7 +61,7 @@ fn change(hazard: &Hazard) -> String {
     if all.is_empty() { what } else { format!("{what}, where {}", all.join(", and ")) }
 }
 
-fn page() -> String {
+pub fn page() -> String {
     let hazards: Vec<_> = providers().flat_map(|provider| &provider.hazards).collect();
     let named = hazards.iter().flat_map(|hazard| &hazard.types.0).map(|kind| kind.pattern());
     let named: BTreeSet<_> = named.filter(|kind| !kind.contains('*')).collect();
@@ -95,16 +95,6 @@ fn page() -> String {
         );
     }
     page
-}
-
-#[test]
-fn the_reference_lists_every_entry() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/harm-reference.md");
-    if std::env::var("INSTA_UPDATE").is_ok_and(|value| value == "always") {
-        std::fs::write(path, page()).unwrap();
-    }
-    let committed = std::fs::read_to_string(path).unwrap();
-    assert!(committed == page(), "run this test with INSTA_UPDATE=always to update the page");
 }
 
 #[test]
