@@ -18,6 +18,7 @@ WORKFLOW = ".github/workflows/plangate.yml"
 API = f"/repos/{REPOSITORY}"
 # The one other pull request that plans the applied stack, and so must be marked as stale.
 RELATED = 2
+PASSED = "Passed: 1 to add, 0 to change, 0 to destroy"
 
 
 def write_stack(folder: Path, state: Path) -> Path:
@@ -52,7 +53,8 @@ def graphql(request: Json, numbers: range) -> Json:
             "number": number,
             "headRefOid": head_of(number),
             "isCrossRepository": False,
-            "comments": {"pageInfo": {"hasNextPage": False}, "nodes": [{"body": comment_on(number)["body"]}]},
+            "commits": {"nodes": [{"commit": {"status": {"context": {"state": "SUCCESS", "description": PASSED}}}}]},
+            "comments": {"nodes": [{"body": comment_on(number)["body"], "author": {"databaseId": BOT}}]},
         }
         for number in numbers[start : start + 100]
     ]

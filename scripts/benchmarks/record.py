@@ -52,7 +52,8 @@ def attempt(number: int, commit: str) -> Json:
 
 
 def commits(applies: int, live: str, state: Json) -> Iterator[str]:
-    """The input for `git fast-import`: one commit for each apply, which goes to the stacks in turn."""
+    """The input for `git fast-import`. The applies go to the stacks in turn, and each makes two commits, as a
+    real one does: one before the engine starts and one after it ends."""
 
     def data(text: str) -> str:
         return f"data {len(text)}\n{text}\n"
@@ -60,10 +61,14 @@ def commits(applies: int, live: str, state: Json) -> Iterator[str]:
     for number in range(applies):
         name = f"s{number % STACKS}"
         attempts = [attempt(one, live) for one in range(number, -1, -STACKS)[:5]][::-1]
-        entry = {"stack": name, "workspace": "default", "state": state, "live": attempts[-1], "attempts": attempts}
-        yield f"commit {RECORD}\ncommitter plangate <> {number} +0000\n"
-        yield data(f"Record an apply\n\n{json.dumps({'stack': name, **attempts[-1]})}\n")
-        yield f"M 100644 inline stacks/{digest(name)[:32]}.json\n{data(json.dumps(entry, indent=2))}"
+        started = attempts[-1] | {"outcome": "started"}
+        before = attempts[-2] if len(attempts) > 1 else None
+        for last, settled in ((started, before), (attempts[-1], attempts[-1])):
+            entry = {"stack": name, "workspace": "default", "state": state, "live": settled}
+            entry["attempts"] = [*attempts[:-1], last]
+            yield f"commit {RECORD}\ncommitter plangate <> {number} +0000\n"
+            yield data(f"Record an apply\n\n{json.dumps({'stack': name, **last})}\n")
+            yield f"M 100644 inline stacks/{digest(name)[:32]}.json\n{data(json.dumps(entry, indent=2))}"
         if number == 0:
             yield f"M 100644 inline record.json\n{data(json.dumps({'version': 1, 'since': live}))}"
 

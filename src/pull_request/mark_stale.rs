@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::job::Job;
 use super::status::{self, GateStatus, PLAN_AGAIN};
@@ -11,7 +11,7 @@ use super::{artifacts, comment};
 use crate::console;
 use crate::diff::history;
 use crate::freshness::serial_has_moved;
-use crate::github::{Client, Comment, OpenPull, PullRequest};
+use crate::github::{Client, OpenPull, PullRequest, Status};
 use crate::render::markdown::{self, MARKER};
 use crate::report::prose::{code, listed};
 use crate::report::{Outcome, Report, Verdict};
@@ -47,7 +47,7 @@ pub async fn after_drift_check(job: &Job<'_>, workflows: &[String], report: &Rep
 }
 
 pub async fn after_verify(client: &Client, pull: &PullRequest, cause: &str) -> Result<()> {
-    mark(client, &pull.into(), &comment::own_comments(client, pull.number).await?, cause).await
+    mark(client, pull.number, &pull.head.sha, cause).await
 }
 
 async fn mark_open_pulls(
@@ -60,23 +60,25 @@ async fn mark_open_pulls(
         return Ok(());
     }
     let (client, mut stale) = (&job.client, Vec::new());
-    let may_be_stale = |comment: &str| {
-        let has_moved = |planned: Serials| !moved_stacks(&planned, now).is_empty();
-        markdown::history_in(comment).is_some_and(|history| history.serials.is_none_or(has_moved))
-    };
-    for pull in client.open_pull_requests_with(MARKER, may_be_stale).await? {
-        let comments = comment::own_comments(client, pull.number).await?;
-        let history = comments.first().and_then(|comment| markdown::history_in(&comment.body));
-        let Some(history) = history.filter(|history| history.commit == pull.head) else {
+    for pull in client.open_pull_requests(MARKER).await? {
+        let Some(status) = pull.status.as_ref().filter(|status| status::can_go_stale(status))
+        else {
             continue;
         };
-        // A comment has no room for the serials of many stacks.
-        let planned = match history.serials {
-            Some(serials) => serials,
-            None => uploaded_serials(job, workflows, &pull).await.unwrap_or_default(),
+        let cause = match planned_serials(job, workflows, &pull, status).await {
+            Ok(planned) => match &moved_stacks(&planned, now)[..] {
+                [] => continue,
+                names => cause(&listed(names, 5)),
+            },
+            Err(error) => {
+                let number = pull.number;
+                console::note(&format!("warning: cannot read the plan of #{number}: {error:#}"));
+                format!(
+                    "A state has changed, and this plan could not be compared with it. {PLAN_AGAIN}."
+                )
+            }
         };
-        let names = moved_stacks(&planned, now);
-        stale.extend((!names.is_empty()).then(|| (pull, comments, cause(&listed(&names, 5)))));
+        stale.push((pull, cause));
     }
     // The merge queue plans its pull requests again anyway, and a red status would remove them from
     // it.
@@ -86,9 +88,8 @@ async fn mark_open_pulls(
         // A scheduled run's event does not name the default branch.
         None => client.queued(&client.pull_request(stale[0].0.number).await?.base.name).await?,
     };
-    for (pull, comments, cause) in stale.iter().filter(|(pull, ..)| !queued.contains(&pull.number))
-    {
-        mark(client, pull, comments, cause).await?;
+    for (pull, cause) in stale.iter().filter(|(pull, _)| !queued.contains(&pull.number)) {
+        mark(client, pull.number, &pull.head, cause).await?;
     }
     Ok(())
 }
@@ -101,25 +102,26 @@ fn moved_stacks(planned: &Serials, now: &Serials) -> Vec<String> {
     moved.map(|(name, _)| code(name)).collect()
 }
 
-async fn uploaded_serials(job: &Job<'_>, workflows: &[String], pull: &OpenPull) -> Option<Serials> {
-    let report = async {
-        let status = job.client.status(&pull.head).await?.context("it has no status")?;
-        let pull = job.client.pull_request(pull.number).await?;
-        artifacts::linked_report(job, &pull, &status, workflows).await
-    };
-    let report = report.await;
-    let warn = |error: &anyhow::Error| {
-        console::note(&format!(
-            "warning: cannot tell whether pull request {} is stale: {error:#}",
-            pull.number
-        ))
-    };
-    report.inspect_err(warn).ok().map(|report| history::serials(&report))
+/// The comment saves four requests. It has no room for the serials of many stacks, and anyone with
+/// write access can delete it, so the plan run's report is the source whenever the comment is not.
+async fn planned_serials(
+    job: &Job<'_>,
+    workflows: &[String],
+    pull: &OpenPull,
+    status: &Status,
+) -> Result<Serials> {
+    let history = pull.comment.as_deref().and_then(markdown::history_in);
+    if let Some(serials) = history.filter(|one| one.commit == pull.head).and_then(|one| one.serials)
+    {
+        return Ok(serials);
+    }
+    let pull = job.client.pull_request(pull.number).await?;
+    Ok(history::serials(&artifacts::linked_report(job, &pull, status, workflows).await?))
 }
 
 /// The next plan writes over both the status and the comment. A plan that is running is left to finish.
-async fn mark(client: &Client, pull: &OpenPull, comments: &[Comment], cause: &str) -> Result<()> {
-    let now = client.status(&pull.head).await?;
+async fn mark(client: &Client, number: u64, head: &str, cause: &str) -> Result<()> {
+    let now = client.status(head).await?;
     let read = now.as_ref().map(GateStatus::read);
     if matches!(read, Some(GateStatus::Planning | GateStatus::PlanFailed)) {
         return Ok(());
@@ -127,8 +129,9 @@ async fn mark(client: &Client, pull: &OpenPull, comments: &[Comment], cause: &st
     let link = now.as_ref().and_then(|now| now.target_url.as_deref());
     let stale = status::stale(cause, link);
     if now.as_ref() != Some(&stale) {
-        client.set_status(&pull.head, &stale).await?;
+        client.set_status(head, &stale).await?;
     }
+    let comments = comment::own_comments(client, number).await?;
     let body = markdown::stale_comment(comments.first().map(|own| own.body.as_str()), cause);
-    client.upsert_comment(pull.number, MARKER, comments, &body).await
+    client.upsert_comment(number, MARKER, &comments, &body).await
 }

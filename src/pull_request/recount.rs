@@ -4,13 +4,11 @@
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::artifacts::{self, APPROVALS_WILL_COUNT};
-use super::comment;
 use super::job::Job;
 use super::publisher::Publisher;
 use super::status::{self, GateStatus, PLAN_AGAIN};
 use crate::git;
 use crate::github::{PullRequest, Status};
-use crate::render::markdown;
 use crate::repo::RepoOrError;
 use crate::report::Report;
 
@@ -65,8 +63,8 @@ fn countable(status: Option<&Status>) -> Result<&Status, NothingToCount> {
     }))
 }
 
-/// Used when GitHub's API fails to return the pull request. The latest commit is then taken from
-/// git, or from plangate's own comment.
+/// Used when GitHub's REST API fails to return the pull request. The latest commit is then taken from
+/// git, or from GraphQL.
 pub async fn withdraw_approval_by_number(
     job: &Job<'_>,
     repo: &RepoOrError<'_>,
@@ -79,11 +77,7 @@ pub async fn withdraw_approval_by_number(
     });
     let head = match from_git {
         Ok(head) => head,
-        Err(error) => {
-            let comments = comment::own_comments(&job.client, number).await?;
-            let history = comments.first().and_then(|own| markdown::history_in(&own.body));
-            history.ok_or(error)?.commit
-        }
+        Err(error) => job.client.head_from_graphql(number).await.map_err(|_| error)?,
     };
     withdraw_approval(job, &head, job.client.status(&head).await).await
 }

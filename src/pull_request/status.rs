@@ -67,6 +67,16 @@ impl GateStatus {
     }
 }
 
+/// Whether the status is for a plan that may have changes, and is green or could turn green.
+pub fn can_go_stale(status: &Status) -> bool {
+    match GateStatus::read(status) {
+        // The counts follow a colon, and only a plan with changes has them.
+        GateStatus::Passed => status.description().contains(':'),
+        GateStatus::Approved | GateStatus::Blocked => true,
+        GateStatus::Planning | GateStatus::Stale | GateStatus::PlanFailed => false,
+    }
+}
+
 pub fn planning(link: Option<&str>) -> Status {
     GateStatus::Planning.write("Planning", link)
 }
@@ -175,6 +185,21 @@ mod tests {
         }
         let others = [planning(None), stale("Approved", None), uncounted(None)];
         assert_eq!(others.each_ref().map(GateStatus::read), [Planning, Stale, Blocked]);
+    }
+
+    #[test]
+    fn a_status_can_go_stale_unless_it_has_no_changes_or_cannot_turn_green() {
+        let passed = |description| Status::new(State::Success, description, None);
+        for (status, can) in [
+            (for_report(&report(Verdict::Pass, None), First, None), false),
+            (passed("Passed: 1 to add, 0 to change, 0 to destroy"), true),
+            (for_report(&report(Verdict::Pass, Some("maintainer")), First, None), true),
+            (uncounted(None), true),
+            (stale("A cause", None), false),
+            (planning(None), false),
+        ] {
+            assert_eq!(can_go_stale(&status), can, "{}", status.description());
+        }
     }
 
     #[test]

@@ -61,6 +61,16 @@ fn a_deleted_approval_ends_the_green_whichever_request_keeps_failing() {
 }
 
 #[test]
+fn a_deleted_approval_ends_the_green_with_no_comment_and_no_answer_from_rest_or_git() {
+    let (review, deletion) = approved_and_taken_back();
+    review.sandbox.push(":refs/pull/1/head");
+    review.github.state().comments.clear();
+    review.github.fail("GET", "/pulls/1", 99, Fault::RateLimit(502, 0));
+    review.respond(&deletion).exits(1).says("502");
+    assert_eq!(review.state(), "failure");
+}
+
+#[test]
 fn an_approval_that_is_deleted_while_a_plan_is_published_does_not_leave_it_green() {
     let review = blocked();
     let (id, _) = review.says("maintainer", &review.command());

@@ -1,5 +1,9 @@
 //! An apply marks the other pull requests on its stacks as stale, and tells them what works.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
 use crate::support::assert_contains;
 use crate::support::github::{BOT, Fault};
 use crate::support::hcl::adds;
@@ -86,11 +90,55 @@ fn unrelated_pull_requests_cost_an_apply_no_request_of_their_own() {
     pipeline.github.state().requests.clear();
     pipeline.apply(&push).exits(0);
     let paths: Vec<_> = pipeline.github.requests("", "").into_iter().map(|one| one.path).collect();
-    assert!(paths.len() <= 30, "{paths:#?}");
+    // The report of the pull request whose comment is out of sight takes five more.
+    assert!(paths.len() <= 30 + 5, "{paths:#?}");
     for number in [1, 400] {
         assert!(pipeline.status_of(number).starts_with("failure: Stale plan"));
     }
     assert!(pipeline.status_of(3).starts_with("success"));
+}
+
+#[test]
+fn deleting_editing_or_forging_the_comment_does_not_keep_a_stale_plan_green() {
+    for (how, has_artifact) in
+        [("delete", true), ("edit", true), ("forge", true), ("delete", false)]
+    {
+        let pipeline = two_on_one_stack();
+        pipeline.sandbox.checkout("origin/main");
+        pipeline.add_stack("other", "");
+        pipeline.open(3, &[("other/3.tf", &adds("three"))]).exits(0);
+        // This comment has the right commit, and names no stack that will be applied.
+        let harmless = with_commit(&pipeline.comment(3, "plangate"), &pipeline.head(1));
+        let push = pipeline.merge(2, Merge::Squash);
+        let mut github = pipeline.github.state();
+        let own = github.comments.iter().position(|comment| comment.issue == 1).unwrap();
+        if how == "edit" {
+            let comment = &mut github.comments[own];
+            (comment.body, comment.edits, comment.editor) = (harmless.clone(), 1, "author".into());
+        } else {
+            github.comments.remove(own);
+        }
+        if how == "forge" {
+            github.add_comment(1, "author", &harmless);
+        }
+        github.comments.retain(|comment| comment.issue != 3);
+        if !has_artifact {
+            github.artifacts.remove(0);
+        }
+        drop(github);
+        pipeline.apply(&push).exits(0);
+        let cause = if has_artifact { "2 was applied to app" } else { "A state has changed" };
+        assert_contains(&pipeline.status_of(1), &["failure: Stale plan", cause]);
+        assert!(pipeline.status_of(3).starts_with("success"), "{how}");
+    }
+}
+
+/// The comment, with another commit in its hidden line.
+fn with_commit(comment: &str, commit: &str) -> String {
+    let hidden = comment.split("plangate-history ").nth(1).unwrap().split(' ').next().unwrap();
+    let mut history: Value = serde_json::from_slice(&STANDARD.decode(hidden).unwrap()).unwrap();
+    history["commit"] = commit.into();
+    comment.replace(hidden, &STANDARD.encode(history.to_string()))
 }
 
 #[test]

@@ -3,13 +3,17 @@
 use serde_json::{Value, json};
 
 use super::http::Reply;
-use super::{State, shapes};
+use super::{Comment, State, shapes};
 
 const VIEWER: &str = "query { viewer { login databaseId } }";
 const QUEUE: &str = "mergeQueue(branch: $branch) { entries(first: 100) { nodes { position pullRequest { number } } } }";
 const LAST_EDIT: &str = "node(id: $id) { ... on IssueComment { lastEditedAt } }";
 const OPEN_PULLS: &str = "pullRequests(states: OPEN, first: 100, after: $after) { pageInfo { hasNextPage endCursor } \
-    nodes { number headRefOid isCrossRepository comments(first: 100) { pageInfo { hasNextPage } nodes { body } } } }";
+    nodes { number headRefOid isCrossRepository \
+    commits(last: 1) { nodes { commit { status { context(name: \"plangate\") { state description targetUrl } } } } } \
+    comments(first: 100) { nodes { body lastEditedAt author { ...id } editor { ...id } } } } } } } \
+    fragment id on Actor { ... on Bot { databaseId } ... on User { databaseId } }";
+const HEAD: &str = "pullRequest(number: $number) { headRefOid }";
 
 pub fn answer(state: &mut State, body: &Value) -> Reply {
     let (query, variables) = (body["query"].as_str().unwrap(), &body["variables"]);
@@ -18,6 +22,9 @@ pub fn answer(state: &mut State, body: &Value) -> Reply {
         data(&json!({"repository": {"mergeQueue": queue(state)}}))
     } else if query.contains(OPEN_PULLS) && is_for_repository {
         data(&json!({"repository": {"pullRequests": open_pulls(state, &variables["after"])}}))
+    } else if query.contains(HEAD) && is_for_repository {
+        let head = &state.pulls[&variables["number"].as_u64().unwrap()].head;
+        data(&json!({"repository": {"pullRequest": {"headRefOid": head}}}))
     } else if query.contains(LAST_EDIT) {
         last_edit(state, &variables["id"])
     } else if query == VIEWER {
@@ -53,16 +60,29 @@ fn open_pulls(state: &State, cursor: &Value) -> Value {
     let page = &numbers[..numbers.len().min(100)];
     let node = |number: &u64| {
         let comments = state.comments.iter().filter(|comment| comment.issue == *number);
-        let bodies: Vec<_> = comments.map(|comment| json!({"body": comment.body})).collect();
+        let pull = &state.pulls[number];
+        let mut statuses = state.statuses.iter().rev();
+        let status = statuses.find(|one| one.commit == pull.head && one.context == "plangate");
+        let status = status.map(|one| {
+            json!({"context": {"state": one.state.to_uppercase(), "description": one.description, "targetUrl": one.target_url}})
+        });
         json!({
-            "number": number, "headRefOid": state.pulls[number].head, "isCrossRepository": state.pulls[number].from_fork,
-            "comments": {"pageInfo": {"hasNextPage": bodies.len() > 100}, "nodes": bodies[..bodies.len().min(100)]},
+            "number": number, "headRefOid": pull.head, "isCrossRepository": pull.from_fork,
+            "commits": {"nodes": [{"commit": {"status": status}}]},
+            "comments": {"nodes": comments.take(100).map(comment).collect::<Vec<_>>()},
         })
     };
     json!({
         "pageInfo": {"hasNextPage": numbers.len() > 100, "endCursor": page.last().map(u64::to_string)},
         "nodes": page.iter().map(node).collect::<Vec<_>>(),
     })
+}
+
+fn comment(comment: &Comment) -> Value {
+    let actor =
+        |login: &str| (!login.is_empty()).then(|| json!({"databaseId": shapes::user_id(login)}));
+    let edited = (comment.edits > 0).then(|| shapes::updated_at(comment));
+    json!({"body": comment.body, "lastEditedAt": edited, "author": actor(&comment.author), "editor": actor(&comment.editor)})
 }
 
 fn last_edit(state: &State, id: &Value) -> Reply {

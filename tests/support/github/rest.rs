@@ -80,6 +80,7 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
             let position = comment(state, id)?;
             state.comments[position].body = comment_body(request)?;
             state.comments[position].edits += 1;
+            state.comments[position].editor = state.viewer.to_owned();
             Ok(Reply::json(200, &shapes::comment(state, &state.comments[position])))
         }
         ("DELETE", ["issues", "comments", id]) => {

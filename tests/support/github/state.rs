@@ -67,6 +67,8 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub edits: u32,
+    /// Who made the last edit.
+    pub editor: String,
     /// The seconds from `created_at` to `updated_at`. Unless set, 0, or 9 after an edit.
     pub updated_after: Option<i64>,
     pub reactions: BTreeSet<String>,
@@ -178,6 +180,7 @@ impl State {
             author: author.to_owned(),
             body: body.to_owned(),
             edits: 0,
+            editor: String::new(),
             updated_after: None,
             reactions: BTreeSet::new(),
         });
