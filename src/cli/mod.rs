@@ -15,6 +15,7 @@ use crate::commands::{
 };
 use crate::diff::Diffs;
 use crate::github::runner;
+use crate::render::markdown;
 use crate::{config, console};
 
 /// Runs the command that the process's arguments name.
@@ -40,7 +41,11 @@ async fn run_command(Cli { command, options, format, .. }: &Cli) -> Result<Outpu
     Ok(match command {
         Command::Plan(args) => plan::run(args, options).await,
         Command::Check(args) => {
-            let diffs = if *format == Format::Json { Diffs::Every } else { Diffs::OnlyShown };
+            let diffs = match format {
+                Format::Json => Diffs::Every,
+                Format::Markdown => Diffs::Fitting(markdown::COMMENT_BYTES),
+                Format::Text | Format::Sarif => Diffs::OnlyShown,
+            };
             check::run(args, options, diffs).await
         }
         Command::Fix(args) => fix::run(args, options).await?,

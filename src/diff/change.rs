@@ -49,7 +49,7 @@ impl<'p: 'r, 'a, 'r> Describer<'p, 'a, 'r> {
         let compare =
             |redactor: &Redactor| compare(resource, [&before, &after], &forcing, redactor);
         let (mut diff, declared) = match (action, self.diffs) {
-            (Action::Destroy, Diffs::OnlyShown) => (Vec::new(), None),
+            (Action::Destroy, Diffs::OnlyShown | Diffs::Fitting(_)) => (Vec::new(), None),
             (Action::Destroy, Diffs::Every) => (compare(redactor), None),
             _ => redactor.shown_and_declared(compare),
         };
@@ -94,8 +94,9 @@ impl<'p: 'r, 'a, 'r> Describer<'p, 'a, 'r> {
             pattern: tree::pattern_with_notes(&pattern, &diff),
             diff,
         };
-        if self.diffs == Diffs::OnlyShown
-            && !self.seen.insert((address::block(address), change.pattern.clone()))
+        if self.diffs != Diffs::Every
+            && (self.seen.len() >= self.diffs.most_kept()
+                || !self.seen.insert((address::block(address), change.pattern.clone())))
         {
             change.diff = Vec::new();
         }
@@ -119,8 +120,8 @@ fn compare(
 
 /// Gives a diff to each change that is shown with one, now that hints and cascades have set some
 /// instances apart from the others.
-pub fn add_missing_diffs(entries: &mut [Entry], redactor: &Redactor) -> Result<()> {
-    for position in shown::with_a_diff(entries) {
+pub fn add_missing_diffs(entries: &mut [Entry], diffs: Diffs, redactor: &Redactor) -> Result<()> {
+    for position in shown::with_a_diff(entries, diffs) {
         let Entry { resource, change, .. } = &mut entries[position];
         if change.diff.is_empty() {
             let (before, after) = (resource.change.before()?, resource.change.after()?);

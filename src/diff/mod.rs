@@ -98,8 +98,8 @@ fn review_once<'p, 'a>(
         )
     });
     let hints = hints::find(&mut entries, plan, redactor)?;
-    if diffs == Diffs::OnlyShown {
-        change::add_missing_diffs(&mut entries, redactor)?;
+    if diffs != Diffs::Every {
+        change::add_missing_diffs(&mut entries, diffs, redactor)?;
     }
     let resources = entries.iter().map(|entry| entry.resource).collect();
     let changes = entries.into_iter().map(|entry| entry.change).collect();

@@ -55,6 +55,14 @@ fn detail_goes_in_order_and_destructive_changes_go_last() {
 }
 
 #[test]
+fn check_shows_every_diff_that_fits_although_it_keeps_only_some() {
+    let updates = (0..900).map(|n| update_note(&format!("a.n{n}"), "x", &format!("new{n}")));
+    let comment =
+        Sandbox::without_engine().check(&plans::with(updates), "markdown").exits(0).stdout;
+    assert!((0..900).all(|n| comment.contains(&format!("\"new{n}\""))), "{comment}");
+}
+
+#[test]
 fn ten_thousand_destroys_are_all_accounted_for_by_block() {
     let instance = |n: usize| {
         let mut entry = entry(

@@ -30,7 +30,7 @@ use crate::report::prose::shortened;
 use crate::report::{Report, rule};
 
 /// GitHub allows 65,536 bytes. The difference leaves room for the marker.
-const COMMENT_BYTES: usize = 64_000;
+pub const COMMENT_BYTES: usize = 64_000;
 const SUMMARY_BYTES: usize = 1_000_000;
 
 /// Renders the main comment, with the built-in template unless another is given.
