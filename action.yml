@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: What to do. One of plan, approve, apply and drift, or stacks and publish when you plan in a matrix. The default is approve on issue_comment, drift on schedule, and plan on any other event.
+    description: What to do. One of plan, approve, apply and drift, or stacks and publish when you plan in a matrix, or environments to list those that a run has work in. The default is approve on issue_comment, drift on schedule, and plan on any other event.
   key:
     description: The key that encrypts saved plans, from `plangate keygen`. The default is the environment variable PLANGATE_KEY. Without a key, nothing can be applied.
   dir:
@@ -14,12 +14,17 @@ inputs:
   stacks:
     description: The names of the stacks to work on, one per line.
   environment:
-    description: Work only on the stacks that have this `environment` in the configuration.
+    description: Work only on the stacks that have this `environment` in the configuration. `(none)` selects the stacks that have none.
+  except:
+    description: For the command `environments`, the environments to leave out of the output `others`, with spaces between them.
+  install:
+    description: Whether to install the version of the engine and of Terragrunt that each stack needs. mise must be on PATH.
+    default: "false"
   all:
     description: Whether to also plan the stacks that the pull request does not affect.
     default: "false"
   jobs:
-    description: How many stacks are planned at once. By default the number of cores, from 2 to 8.
+    description: How many stacks are planned or applied at once. By default the number of cores, from 2 to 8.
   shard:
     description: In a matrix job, set this to `matrix.shard`. The job then plans and uploads, and leaves the comment and the status to the publish job.
   shard-size:
@@ -84,8 +89,8 @@ outputs:
     description: The number of resources to remove from the state.
     value: ${{ steps.finish.outputs.forget || steps.run.outputs.forget }}
   fingerprint:
-    description: The fingerprint of a recovery plan, if the plan can be applied.
-    value: ${{ steps.finish.outputs.fingerprint }}
+    description: The fingerprint of a recovery plan that can be applied, or of the follow-up plans that wait.
+    value: ${{ steps.finish.outputs.fingerprint || steps.run.outputs.fingerprint }}
   report:
     description: The path of the JSON report.
     value: ${{ steps.run.outputs.report }}
@@ -95,6 +100,12 @@ outputs:
   shards:
     description: The number of shards, from the command `stacks`. Skip the matrix job when it is 0, because GitHub rejects an empty matrix.
     value: ${{ steps.run.outputs.shards }}
+  environments:
+    description: From the command `environments`, a JSON list of the environments that the run has work in.
+    value: ${{ steps.run.outputs.environments }}
+  others:
+    description: The same list, without the environments in the input `except`.
+    value: ${{ steps.run.outputs.others }}
 
 runs:
   using: composite
@@ -167,6 +178,8 @@ runs:
         PLANGATE_INPUT_DIR: ${{ inputs.dir }}
         PLANGATE_INPUT_STACKS: ${{ inputs.stacks }}
         PLANGATE_INPUT_ENVIRONMENT: ${{ inputs.environment }}
+        PLANGATE_INPUT_EXCEPT: ${{ inputs.except }}
+        PLANGATE_INPUT_INSTALL: ${{ inputs.install }}
         PLANGATE_INPUT_ALL: ${{ inputs.all }}
         PLANGATE_INPUT_JOBS: ${{ inputs.jobs }}
         PLANGATE_INPUT_ENGINE: ${{ inputs.engine }}

@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import busy_repository, growth, harm, judging, record, repository, whole_run
+from benchmarks import busy_repository, growth, harm, judging, record, repository, rollout, whole_run
 from benchmarks.measure import Bench
 
-PARTS = ("check", "harm", "growth", "stacks", "requests", "record", "run")
+PARTS = ("check", "harm", "growth", "stacks", "requests", "rollout", "record", "run")
 
 
 def arguments() -> argparse.Namespace:
@@ -36,6 +36,7 @@ def main() -> None:
         "growth": growth.run,
         "stacks": repository.run,
         "requests": busy_repository.run,
+        "rollout": rollout.run,
         "record": record.run,
         "run": lambda bench: whole_run.run(bench, given.stack),
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
+use crate::engine::Installer;
 use crate::github::{Comment, Event, MergeGroup, PullComment, PullRequest, Push, User, runner};
 use crate::policy::command::Command;
 use crate::report::Origin;
@@ -20,11 +21,15 @@ pub struct GlobalOptions {
     /// tofu, terraform, terragrunt, or a path [default: detected from the repository, then PATH]
     #[arg(long, global = true)]
     pub engine: Option<String>,
+    /// Install the version of the engine and of Terragrunt that each stack needs, with mise
+    #[arg(long, global = true)]
+    pub install: bool,
 }
 
 pub struct Context {
     pub options: GlobalOptions,
     pub trigger: Trigger,
+    pub installer: Installer,
     /// `None` exactly when the trigger is `Local`.
     workflow: Option<Workflow>,
     wait_setting: Option<String>,
@@ -42,6 +47,8 @@ pub enum Trigger {
     Dispatch {
         sender: Option<User>,
         fingerprint: Option<String>,
+        /// The stacks and environments in the form's field `stacks`.
+        names: Vec<String>,
     },
     Schedule,
     /// Any other event. Some, such as `pull_request_target`, are about a pull request.
@@ -85,7 +92,10 @@ impl Context {
             None => (None, Trigger::Local),
         };
         let wait_setting = runner::variable("PLANGATE_WAIT");
-        Ok(Self { options: options.clone(), trigger, workflow, wait_setting })
+        let is_on_github = workflow.as_ref().is_some_and(|one| one.server == "https://github.com");
+        let token = runner::variable("PLANGATE_TOKEN").filter(|_| is_on_github);
+        let installer = Installer::new(options.install, token);
+        Ok(Self { options: options.clone(), trigger, installer, workflow, wait_setting })
     }
 
     pub fn workflow(&self) -> Result<&Workflow> {
@@ -144,9 +154,11 @@ impl Trigger {
             ("issue_comment", _) if let Some(comment) = event.comment => {
                 Self::Comment(Box::new(CommentEvent::new(comment, &event.action)))
             }
-            ("workflow_dispatch", _) => {
-                Self::Dispatch { sender: event.sender, fingerprint: event.fingerprint }
-            }
+            ("workflow_dispatch", _) => Self::Dispatch {
+                sender: event.sender,
+                fingerprint: event.fingerprint,
+                names: event.names,
+            },
             ("schedule", _) => Self::Schedule,
             (_, pull_request) => Self::Other(pull_request),
         }
@@ -181,6 +193,15 @@ impl Trigger {
         }
     }
 
+    /// The stacks and environments that a person has named for a recovery.
+    pub fn names(&self) -> &[String] {
+        match (self, self.new_comment().and_then(|event| event.command.as_ref())) {
+            (Self::Dispatch { names, .. }, _)
+            | (_, Some(Command::Plan(names) | Command::Apply { names, .. })) => names,
+            _ => &[],
+        }
+    }
+
     /// Whether this run's plan is a recovery plan, which plans the default branch.
     pub fn is_recovery(&self) -> bool {
         matches!(self, Self::Comment(_) | Self::Dispatch { .. })
@@ -212,6 +233,11 @@ impl Workflow {
             is_on_default_branch: ["issue_comment", "schedule"].contains(&event.name.as_str())
                 || (branch.is_some() && branch == event.default_branch.as_deref()),
         }
+    }
+
+    /// The commit that the run has checked out.
+    pub fn commit(&self) -> Result<&str> {
+        self.commit.as_deref().context("GITHUB_SHA is not set")
     }
 
     pub fn event_name(&self) -> &str {

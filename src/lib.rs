@@ -25,9 +25,12 @@ mod plan;
 mod policy;
 mod render;
 mod report;
+mod rollout;
 mod scaffold;
 mod state_address;
 mod unzip;
+mod version;
+mod workflows;
 
 // Edges: each module wraps one external system or file format.
 mod bundle;

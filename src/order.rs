@@ -1,61 +1,63 @@
-//! The order that `depends-on` gives.
+//! An order of stacks or of environments, each after those that it needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use crate::report::prose::code;
 
-use crate::report::prose::{code, suggestion};
-
-/// The dependencies of each stack. They have no cycle.
+/// What each name needs directly. There is no cycle.
 pub struct Order {
     needs: BTreeMap<String, Vec<String>>,
-    /// The length of the longest chain of dependencies below each stack.
-    depths: BTreeMap<String, usize>,
+}
+
+/// What is wrong with the fact that `name` needs `needed`.
+#[derive(Debug, thiserror::Error)]
+pub enum OrderError {
+    #[error("{} comes after {}, which does not exist", code(.name), code(.needed))]
+    Unknown { name: String, needed: String },
+    #[error("there is a cycle: {path}")]
+    Cycle { name: String, needed: String, path: String },
 }
 
 impl Order {
-    pub fn new(needs: BTreeMap<String, Vec<String>>) -> Result<Self> {
-        let mut depths = BTreeMap::new();
+    pub fn new(needs: BTreeMap<String, Vec<String>>) -> Result<Self, OrderError> {
+        let mut done = BTreeSet::new();
         for start in needs.keys() {
             let mut chain = vec![start];
             while let Some(&name) = chain.last() {
-                let Some(needed) = needs[name].iter().find(|needed| !depths.contains_key(*needed))
-                else {
-                    let depth = needs[name].iter().map(|needed| depths[needed] + 1).max();
-                    depths.insert(name.clone(), depth.unwrap_or(0));
+                let Some(next) = needs[name].iter().find(|next| !done.contains(next)) else {
+                    done.insert(name);
                     chain.pop();
                     continue;
                 };
-                if !needs.contains_key(needed) {
-                    let known: Vec<_> =
-                        needs.keys().filter(|other| *other != name).map(String::as_str).collect();
-                    bail!(
-                        "{} depends on {}, which is neither listed nor found by `discover: true`.{}",
-                        code(name),
-                        code(needed),
-                        suggestion(needed, &known)
-                    );
+                let (name, needed) = (name.clone(), next.clone());
+                if !needs.contains_key(next) {
+                    return Err(OrderError::Unknown { name, needed });
                 }
-                if let Some(first) = chain.iter().position(|earlier| *earlier == needed) {
+                if let Some(first) = chain.iter().position(|earlier| *earlier == next) {
                     let cycle: Vec<_> =
-                        chain[first..].iter().chain([&needed]).map(|name| code(name)).collect();
-                    bail!(
-                        "the stacks depend on each other in a cycle: {}. Remove one of those dependencies",
-                        cycle.join(" → ")
-                    );
+                        chain[first..].iter().chain([&next]).map(|name| code(name)).collect();
+                    return Err(OrderError::Cycle { name, needed, path: cycle.join(" → ") });
                 }
-                chain.push(needed);
+                chain.push(next);
             }
         }
-        Ok(Self { needs, depths })
+        Ok(Self { needs })
     }
 
-    /// Sorting by depth puts every stack after its dependencies.
-    pub fn depth(&self, name: &str) -> usize {
-        self.depths.get(name).copied().unwrap_or(0)
+    pub fn empty() -> Self {
+        Self { needs: BTreeMap::new() }
     }
 
-    /// The stacks that `name` depends on, directly or not.
+    /// Makes `name` need `needed`, unless that would close a cycle. Returns whether it did.
+    pub fn add(&mut self, name: &str, needed: &str) -> bool {
+        let fits = name != needed && !self.dependencies_of(needed).contains(name);
+        if fits {
+            self.needs.entry(name.to_owned()).or_default().push(needed.to_owned());
+        }
+        fits
+    }
+
+    /// What `name` needs, directly or not.
     pub fn dependencies_of<'o>(&'o self, name: &'o str) -> BTreeSet<&'o str> {
         let (mut found, mut open) = (BTreeSet::new(), vec![name]);
         while let Some(name) = open.pop() {
@@ -63,14 +65,6 @@ impl Order {
             open.extend(needed.filter(|needed| found.insert(*needed)));
         }
         found
-    }
-
-    /// The stacks that depend on `name` directly.
-    pub fn dependents<'o>(&'o self, name: &'o str) -> impl Iterator<Item = &'o String> {
-        self.needs
-            .iter()
-            .filter(move |(_, needs)| needs.iter().any(|one| one == name))
-            .map(|(name, _)| name)
     }
 }
 
@@ -94,7 +88,6 @@ mod tests {
             for (order, (from, to)) in order.iter().flat_map(|order| (0..36).map(move |n| (order, (n / 6, n % 6)))) {
                 let (later, earlier) = (from.to_string(), to.to_string());
                 prop_assert_eq!(order.dependencies_of(&later).contains(earlier.as_str()), leads[from][to]);
-                prop_assert!(!leads[from][to] || order.depth(&later) > order.depth(&earlier));
             }
         }
     }

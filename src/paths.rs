@@ -4,6 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 pub const WORKFLOWS: &str = ".github/workflows";
+pub const DEFAULT_WORKSPACE: &str = "default";
+pub const UNIT_FILE: &str = "terragrunt.hcl";
+pub const STACK_FILE: &str = "terragrunt.stack.hcl";
+pub const TERRAGRUNT_FILES: [&str; 3] = [UNIT_FILE, "terragrunt.hcl.json", STACK_FILE];
 
 /// The directories that tools keep for themselves. Nothing in them is code or an input.
 const WORKING_DATA: [&str; 5] =
@@ -72,4 +76,41 @@ pub fn fixed_start(pattern: &str) -> &str {
 /// Whether `path` is `.plangate.yml` or `.plangate.yaml`, in any letter case.
 pub fn is_usual_config(path: &str) -> bool {
     [".plangate.yml", ".plangate.yaml"].iter().any(|name| path.eq_ignore_ascii_case(name))
+}
+
+pub fn stack_name(dir: &str, workspace: &str) -> String {
+    if workspace == DEFAULT_WORKSPACE { dir.to_owned() } else { format!("{dir}:{workspace}") }
+}
+
+pub fn is_source_file(name: &str) -> bool {
+    let stem = name.strip_suffix(".json").unwrap_or(name);
+    !name.starts_with('.') && (stem.ends_with(".tf") || stem.ends_with(".tofu"))
+}
+
+/// Whether a path from the repository root is a Terraform or OpenTofu source file.
+pub fn is_source_path(path: &str) -> bool {
+    is_source_file(name_of(path)) && !is_working_data(path)
+}
+
+/// Whether the path is a source file, or a file that makes its directory a Terragrunt unit.
+pub fn is_code_path(path: &str) -> bool {
+    is_source_path(path) || (TERRAGRUNT_FILES.contains(&name_of(path)) && !is_working_data(path))
+}
+
+pub fn is_var_file(path: &str) -> bool {
+    path.trim_end_matches(".json").ends_with(".tfvars")
+}
+
+/// Whether the engine loads a variable file of this name automatically.
+pub fn is_automatic_var_file(name: &str) -> bool {
+    let name = name.trim_end_matches(".json");
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
+/// The file's name without its extension, where `.tfvars.json` counts as one.
+pub fn stem_of(path: &str) -> &str {
+    let name = name_of(path);
+    name.strip_suffix(".tfvars.json")
+        .or(name.rsplit_once('.').map(|(stem, _)| stem))
+        .unwrap_or(name)
 }

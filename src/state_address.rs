@@ -40,6 +40,11 @@ impl BackendSettings {
         !format!("{}{}", self.kind, Value::from(self.settings.clone())).contains(UNKNOWN)
     }
 
+    /// Whether the backend has no workspaces to choose from.
+    pub fn has_one_state(&self) -> bool {
+        self.kind == "http" || self.get(&["workspaces", "name"]).is_some()
+    }
+
     /// `path` is a name, or the names of a block and of a setting in it.
     fn get(&self, path: &[&str]) -> Option<String> {
         let mut value = self.settings.get(path[0])?;

@@ -1,14 +1,14 @@
-discover: true
+engine: tofu
 stacks:
-  - dir: live/shop
-    depends-on: [live/network]
-  - name: api-stage
-    dir: live/api
-    environment: stage
-    var-files: [stage.tfvars]
-    backend-config: [path=stage.tfstate]
-  - name: api-prod
-    dir: live/api
-    environment: prod
-    var-files: [prod.tfvars]
-    backend-config: [path=prod.tfstate]
+  - dir: shared/*
+  - dir: live/*
+    each: envs/*.tfvars
+    environment: "{each}"
+    backend-config: ["path={each}.tfstate"]
+    env: {AWS_PROFILE: "acme-{each}"}
+  - {dir: legacy/mail, engine: terraform@1.5.7}
+environments:
+  dev: {}
+  stage: {after: [dev]}
+  prod: {after: [stage]}
+apply: {follow-ups: auto}

@@ -64,7 +64,7 @@ def commits(applies: int, live: str, state: Json) -> Iterator[str]:
         started = attempts[-1] | {"outcome": "started"}
         before = attempts[-2] if len(attempts) > 1 else None
         for last, settled in ((started, before), (attempts[-1], attempts[-1])):
-            entry = {"stack": name, "workspace": "default", "state": state, "live": settled}
+            entry: Json = {"stack": name, "workspace": "default", "state": state, "live": settled}
             entry["attempts"] = [*attempts[:-1], last]
             yield f"commit {RECORD}\ncommitter plangate <> {number} +0000\n"
             yield data(f"Record an apply\n\n{json.dumps({'stack': name, **last})}\n")

@@ -66,6 +66,7 @@ FOR_TESTS = [
     NODE,
     CONFTEST,
     Tool("act", "act", "0.2.87"),
+    Tool("mise", "mise", "2026.4.3"),
     Tool("terragrunt", "terragrunt", "1.0.6"),
     *FOR_WORKFLOWS,
 ]

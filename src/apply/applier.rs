@@ -10,6 +10,7 @@ use super::journal::Journal;
 use crate::bundle::{Bundle, Manifest};
 use crate::engine::{Arguments, Cancel};
 use crate::repo::Repo;
+use crate::stack_run::pool::Pool;
 
 pub struct Applier<'a> {
     pub repo: &'a Repo<'a>,
@@ -19,6 +20,7 @@ pub struct Applier<'a> {
     pub plans_were_chosen: bool,
     /// Where to keep a state that the engine could not store.
     pub out: &'a Path,
+    pub pool: &'a Pool,
     pub cancel: &'a Cancel,
 }
 

@@ -1,13 +1,15 @@
 //! Who has approved a plan. Approvals are counted against the saved plan itself, never against a
 //! report.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::bundle::Bundle;
 use crate::github::{Client, Comment, PullRequest};
 use crate::policy::carry;
-use crate::pull_request::approvals::Approvals;
+use crate::pull_request::approvals::{Answers, Approvals};
 use crate::pull_request::job::Job;
 use crate::pull_request::queue_approvals;
 use crate::repo::Repo;
@@ -16,13 +18,17 @@ use crate::report::{self, Approval, Question, Report};
 pub enum ApprovalSource<'a> {
     /// The values of `--approve`.
     Codes(&'a [String]),
-    Comments(&'a Client, &'a PullRequest, &'a [Comment]),
-    /// The pull requests that one push from the merge queue has merged.
-    Queue {
-        job: &'a Job<'a>,
-        pulls: &'a [PullRequest],
-        approved: OnceCell<Vec<report::Stack>>,
+    Comments {
+        client: &'a Client,
+        pull: &'a PullRequest,
+        /// The stacks share these, so that a hundred stacks cost no more requests than one.
+        answers: Mutex<Answers>,
+        comments: &'a [Comment],
+        /// The approval codes of the plan run's report.
+        codes: BTreeSet<String>,
     },
+    /// The pull requests that one push from the merge queue has merged.
+    Queue { job: &'a Job<'a>, pulls: &'a [PullRequest], approved: OnceCell<Vec<report::Stack>> },
     /// The people who asked to apply a recovery plan by its fingerprint.
     Fingerprint(Vec<Approval>),
 }
@@ -45,9 +51,13 @@ impl ApprovalSource<'_> {
                     .approvals
                     .extend(is_given.then(|| Approval { by: "--approve".to_owned(), url: None }));
             }
-            Self::Comments(client, pull, comments) => {
+            Self::Comments { client, pull, answers, comments, codes } => {
                 let mut report = Report::new(Question::Apply, vec![stack]);
-                Approvals::new(client, approvers, Some(pull)).count(comments, &mut report).await?;
+                let (mut answers, mut approvals) =
+                    (answers.lock().await, Approvals::new(client, approvers, Some(pull)));
+                approvals.answers = answers.clone();
+                approvals.count_in_part(comments, codes, &mut report).await?;
+                *answers = approvals.answers;
                 stack = report.stacks.remove(0);
             }
             Self::Queue { .. } if stack.approval_code.is_none() => {}

@@ -13,19 +13,44 @@ use crate::report::prose::{code, listed};
 use crate::report::{
     self, Attempt, Diagnostic, Merge, Outcome, Progress, Report, Severity, Verdict,
 };
+use crate::stack::Stack;
 use crate::stack_run::restore;
 
 const FIRST_ADOPTION: &str = "This repository had no record of earlier applies, so this apply has started one. If there was a record, someone has deleted it, and plangate no longer knows of the applies that it held.";
 
+/// The state of the commit status for an apply's result.
+pub fn state_of(report: &Report) -> State {
+    match report.verdict {
+        Verdict::Pass if report.stacks.iter().any(report::Stack::awaits_command) => State::Pending,
+        Verdict::Pass => State::Success,
+        _ => State::Failure,
+    }
+}
+
 impl Recorder<'_> {
     /// Called for each stack, once the job is done with it.
-    pub fn conclude_stack(&self, bundle: Option<&Bundle>, report: &report::Stack) -> Result<()> {
+    pub fn conclude_stack(
+        &self,
+        stack: &Stack,
+        bundle: Option<&Bundle>,
+        report: &report::Stack,
+    ) -> Result<()> {
         let update =
             |outcome| self.update_for(&report.name, bundle, recorder::attempt(outcome, report));
         let entry = bundle.map(|bundle| self.entry(bundle)).unwrap_or_default();
-        let refused = update(Progress::Refused);
+        let refused = match (&report.held, self.subject.source) {
+            _ if report.awaits_command() => update(Progress::Proposed),
+            // The merge's own plan may be held back too, and must still go on later.
+            (Some(_), Source::Recovery) => return Ok(()),
+            (Some(_), Source::Merge | Source::Queue) => update(Progress::Held),
+            (None, _) => update(Progress::Refused),
+        };
+        let is_in_the_rollout = report.held.is_some() || report.follow_up.is_some();
         let deferred = match (&report.applied, bundle) {
             _ if entry.attempts.iter().any(|attempt| attempt.id == refused.attempt.id) => None,
+            (None, None) if is_in_the_rollout => {
+                Some(self.update_without_plan(stack, refused.attempt)?)
+            }
             (None, _) => Some(refused),
             (Some(applied), Some(bundle))
                 if applied.outcome == Outcome::NothingToApply
@@ -111,8 +136,7 @@ impl Recorder<'_> {
             };
             if !entry.attempts.iter().any(has_run) {
                 let alone = Report::new(report.question, vec![stack.clone()]);
-                let state =
-                    if alone.verdict == Verdict::Pass { State::Success } else { State::Failure };
+                let state = state_of(&alone);
                 let link = self.job.workflow.run_url.as_deref();
                 self.set_status(
                     &stack.name,
@@ -138,7 +162,10 @@ impl Recorder<'_> {
             overview::read(self.repo, self.store, &stacks, self.subject.before, false).await?.stacks
         {
             let missed = backlog::missed(&stack.not_live);
-            if !missed.is_empty() {
+            // After a recovery, the plans that were held back go on by themselves.
+            let goes_on = self.subject.source == Source::Recovery
+                && stack.last_attempt.is_some_and(|last| last.outcome == Progress::Held);
+            if !missed.is_empty() && !goes_on {
                 groups.entry(Merge::listed(&missed)).or_default().push(code(&stack.name));
             }
         }

@@ -42,13 +42,11 @@ impl Journal<'_> {
         }
     }
 
-    /// Whether another job or command has applied its plan of this stack.
-    pub async fn is_applied(&self, stack: &str) -> Result<bool> {
+    /// How far another job or command has come with its plan of this stack.
+    pub fn progress_elsewhere(&self, stack: &str) -> Result<Option<Progress>> {
         match self {
-            Self::Receipts(plan_dir) => {
-                Ok(in_receipt(plan_dir, stack, "")? == Some(Progress::Applied))
-            }
-            Self::Record(recorder) => recorder.is_applied(stack).await,
+            Self::Receipts(plan_dir) => in_receipt(plan_dir, stack, ""),
+            Self::Record(recorder) => recorder.progress_of(stack),
         }
     }
 

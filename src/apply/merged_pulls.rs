@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::github::{PullRequest, Push};
-use crate::poll;
 use crate::pull_request::job::Job;
+use crate::repo::Repo;
+use crate::{git, poll};
 
 /// Looking up a commit costs one request. Older commits are found in the list of recent merges.
 const MAX_COMMIT_LOOKUPS: usize = 100;
@@ -44,4 +45,23 @@ pub async fn merged_by(job: &Job<'_>, push: &Push) -> Result<Vec<PullRequest>> {
     found.sort_by_key(|pull| (Reverse(place(pull)), pull.number));
     found.dedup_by_key(|pull| pull.number);
     Ok(found)
+}
+
+/// The default branch's commit before the merge, for a run that is not the merge's own. After a rebase, the
+/// parent of `merged` is the pull request's own commit, so in doubt this is the base that GitHub last noted.
+pub async fn commit_before(
+    job: &Job<'_>,
+    repo: &Repo<'_>,
+    pull: &PullRequest,
+    merged: &str,
+) -> Result<String> {
+    repo.history().fetch_alone(&[merged])?;
+    let (_, parents) = git::with_parents(repo.root(), merged)?;
+    let Some(parent) = parents.first() else { return Ok(pull.base.sha.clone()) };
+    let ends_another_merge = async || {
+        let pulls = job.client.pull_requests_of(parent).await?;
+        anyhow::Ok(pulls.iter().any(|other| other.merge_commit() == Some(parent)))
+    };
+    let is_certain = parents.len() > 1 || ends_another_merge().await?;
+    Ok(if is_certain { parent } else { &pull.base.sha }.clone())
 }

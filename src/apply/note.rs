@@ -18,7 +18,11 @@ pub struct Note {
 pub fn words(progress: Progress, bundle_id: &str) -> String {
     let what = match progress {
         Progress::Started => "Applying",
-        Progress::NotStarted | Progress::Refused | Progress::Removed => "Could not start to apply",
+        Progress::NotStarted
+        | Progress::Refused
+        | Progress::Held
+        | Progress::Proposed
+        | Progress::Removed => "Could not start to apply",
         Progress::Applied => "Applied",
         Progress::Failed | Progress::Interrupted => "Failed to apply",
         Progress::Unsaved => "Could not store the state of",

@@ -18,6 +18,7 @@ use crate::record::runs::Runs;
 use crate::record::{Entry, Store, Update};
 use crate::repo::Repo;
 use crate::report::{self, Attempt, Progress};
+use crate::stack::Stack;
 use crate::{console, digest, poll};
 
 /// plangate waits for a running apply up to this multiple of `PLANGATE_WAIT`.
@@ -45,6 +46,8 @@ pub struct Recorder<'a> {
     pub store: &'a Store,
     pub subject: Subject<'a>,
     pub is_first_adoption: bool,
+    /// The commit was merged before this run, which applies what was held back then.
+    pub is_resuming: bool,
     started: Timestamp,
     /// Each stack's entry as it was when the job decided on that stack.
     decided_on: RefCell<BTreeMap<String, Revision>>,
@@ -67,6 +70,7 @@ impl<'a> Recorder<'a> {
             store,
             subject,
             is_first_adoption: store.record().since.is_none(),
+            is_resuming: false,
             started: Timestamp::now(),
             decided_on: RefCell::default(),
             is_later: RefCell::default(),
@@ -142,14 +146,29 @@ impl<'a> Recorder<'a> {
             .collect())
     }
 
-    /// Whether the stack is live at the job's commit or at a later one.
-    pub async fn is_applied(&self, stack: &str) -> Result<bool> {
-        self.store.refresh().await?;
+    /// How far the stack has come for the job's commit or a later one, in the record as it was last read.
+    pub fn progress_of(&self, stack: &str) -> Result<Option<Progress>> {
         let entry = self.store.entry(stack, None).unwrap_or_default();
-        let Some(last) = entry.last_run().filter(|last| last.outcome == Progress::Applied) else {
-            return Ok(false);
+        let later = self.later_among(&entry)?;
+        let counts = |attempt: &&Attempt| {
+            attempt.commit == self.subject.commit || later.contains(&attempt.commit)
         };
-        Ok(last.commit == self.subject.commit || self.later_among(&entry)?.contains(&last.commit))
+        let applied =
+            entry.last_run().filter(counts).filter(|last| last.outcome == Progress::Applied);
+        Ok(applied.or(entry.attempts.iter().rfind(counts)).map(|attempt| attempt.outcome))
+    }
+
+    /// The unit in which the job waits for other jobs. A held plan that is tried again does not wait.
+    pub fn patience(&self) -> Result<Duration> {
+        if self.is_resuming { Ok(Duration::ZERO) } else { self.job.context.wait_limit() }
+    }
+
+    /// Like [`Self::update_for`], for a stack that has no saved plan and may have no entry yet.
+    pub fn update_without_plan(&self, stack: &Stack, attempt: Attempt) -> Result<Update> {
+        let address = self.repo.state_address(stack)?.digest(&stack.name);
+        let address = self.store.record().key_of(&stack.name, None).cloned().unwrap_or(address);
+        let update = self.update_for(&stack.name, None, attempt);
+        Ok(Update { address: Some(address), workspace: stack.workspace.clone(), ..update })
     }
 
     /// `attempt` has what only the caller knows.
@@ -237,6 +256,13 @@ pub fn attempt(outcome: Progress, report: &report::Stack) -> Attempt {
         outcome,
         fingerprint: report.fingerprint.clone(),
         approvers: report.approvals.iter().map(|approval| approval.by.clone()).collect(),
+        outputs: report
+            .outputs
+            .iter()
+            .filter(|_| !outcome.is_refusal())
+            .map(|output| output.name.clone())
+            .collect(),
+        held_by: report.held.as_ref().map(|held| held.by.clone()),
         ..Attempt::default()
     }
 }

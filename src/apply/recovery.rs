@@ -1,29 +1,30 @@
 //! Applies a recovery plan, for `/plangate apply FINGERPRINT` or the same through `workflow_dispatch`.
 
 use std::cmp::Reverse;
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::announce::Announcer;
-use super::applier::Applier;
 use super::approval_source::ApprovalSource;
 use super::decide::Source;
-use super::journal::Journal;
-use super::order;
+use super::job::ApplyJob;
+use super::pass::{Pass, RolloutState};
 use super::recorder::{Recorder, Subject};
+use super::resume;
 use super::saved_plans::{self, PlanFilter, SavedPlans};
 use crate::bundle::Artifact;
 use crate::context::{CommentEvent, Trigger};
-use crate::github::{Run, Upload, User};
+use crate::github::{Run, Upload};
 use crate::policy::approval::recovery_fingerprint;
 use crate::policy::command::Command;
 use crate::pull_request::approvals::Approvals;
-use crate::pull_request::job::{self, Job};
+use crate::pull_request::job::Job;
 use crate::pull_request::{artifacts, replies};
-use crate::record::Store;
-use crate::repo::{Repo, RepoOrError};
-use crate::report::{self, Approval, Origin, Report, Verdict};
+use crate::record::{Store, overview};
+use crate::repo::Repo;
+use crate::report::prose::code;
+use crate::report::{self, Approval, Origin, Progress, Report, Verdict};
+use crate::stack::Stack;
 
 /// How many of the newest recovery plans are searched for the fingerprint.
 const MAX_PLANS_SEARCHED: usize = 10;
@@ -32,94 +33,163 @@ struct Request<'a> {
     job: &'a Job<'a>,
     repo: &'a Repo<'a>,
     fingerprint: &'a str,
-    filter: &'a PlanFilter,
-    out: &'a Path,
 }
 
 struct FoundPlan {
     run: Run,
     origin: Origin,
     report: Report,
-    plans: SavedPlans,
+    artifact: Artifact,
 }
 
-pub async fn run(
+pub async fn run(run: &ApplyJob<'_>) -> Result<Report> {
+    let job = run.job;
+    replying_to_errors(job, async |fingerprint| {
+        let request = Request { job, repo: run.checkout.get()?, fingerprint };
+        let in_comments = match job.trigger.new_comment() {
+            Some(event) => Some(request.approvals_in_comments(event).await?),
+            None => None,
+        };
+        let found = request.find_plan().await?;
+        let plans = request.sealed_plans(&found)?;
+        let approvals = match in_comments {
+            Some(approvals) => approvals,
+            None => request.approval_by_dispatch(&found, &plans).await?,
+        };
+        let mut passes = vec![request.apply(run, found, plans, approvals).await?];
+        let resumed = resume::run(run, &mut passes).await;
+        Ok(run.finish(passes, resumed).await)
+    })
+    .await
+}
+
+/// The names of the stacks that the run is asked to apply. This needs no key, and proves nothing.
+pub async fn requested_stacks(job: &Job<'_>, repo: &Repo<'_>) -> Result<BTreeSet<String>> {
+    replying_to_errors(job, async |fingerprint| {
+        let request = Request { job, repo, fingerprint };
+        if let Some(event) = job.trigger.new_comment() {
+            request.approvals_in_comments(event).await?;
+        }
+        let (planned, named) = (request.find_plan().await?.report.stacks, request.named_stacks()?);
+        let names = planned.into_iter().map(|stack| stack.name);
+        Ok(names.filter(|name| named.as_ref().is_none_or(|named| named.contains(name))).collect())
+    })
+    .await
+}
+
+/// Calls `work` with the fingerprint that the person has given.
+async fn replying_to_errors<T>(
     job: &Job<'_>,
-    repo: &RepoOrError<'_>,
-    filter: &PlanFilter,
-    out: &Path,
-) -> Result<Report> {
+    work: impl AsyncFnOnce(&str) -> Result<T>,
+) -> Result<T> {
     job.workflow.require_default_branch()?;
-    if let Trigger::Dispatch { sender, fingerprint } = job.trigger {
+    if let Trigger::Dispatch { fingerprint, .. } = job.trigger {
         let fingerprint = fingerprint
             .as_ref()
             .context("the input `fingerprint` is empty. Run the workflow's plan job first, and then run the workflow again with the fingerprint that the plan shows")?;
-        let request = Request { job, repo: repo.get()?, fingerprint, filter, out };
-        let found = request.find_plan().await?;
-        let approvals = request.approval_by_dispatch(sender.as_ref(), &found).await?;
-        return request.apply(found, approvals).await;
+        return work(fingerprint).await;
     }
-    let Some(event @ CommentEvent { command: Some(Command::Apply(fingerprint)), .. }) =
+    let Some(event @ CommentEvent { command: Some(Command::Apply { fingerprint, .. }), .. }) =
         job.trigger.new_comment()
     else {
         bail!("this comment does not say `/plangate apply FINGERPRINT`, so nothing is applied");
     };
     replies::acknowledge(&job.client, &event.comment).await;
-    let applied = async {
-        let request = Request { job, repo: repo.get()?, fingerprint, filter, out };
-        let approvals = request.approvals_in_comments(event).await?;
-        request.apply(request.find_plan().await?, approvals).await
-    };
-    let applied = applied.await;
-    if let Err(error) = &applied {
+    let result = work(fingerprint).await;
+    if let Err(error) = &result {
         let reply = format!("Nothing is applied: {error:#}.");
         replies::reply(&job.client, event.pull, &event.comment, &reply).await?;
     }
-    applied
+    result
 }
 
 impl Request<'_> {
-    async fn apply(&self, found: FoundPlan, approvals: Vec<Approval>) -> Result<Report> {
-        let &Self { job, repo, fingerprint, filter, out } = self;
-        let FoundPlan { run, origin, report: planned, plans } = found;
-        let run_url = &job.workflow.run_url;
+    fn named_stacks(&self) -> Result<Option<BTreeSet<String>>> {
+        let names = self.job.trigger.names();
+        (!names.is_empty()).then(|| self.repo.stacks().named_by(names)).transpose()
+    }
+
+    async fn apply(
+        &self,
+        run: &ApplyJob<'_>,
+        found: FoundPlan,
+        plans: SavedPlans,
+        approvals: Vec<Approval>,
+    ) -> Result<Pass> {
+        let &Self { job, repo, fingerprint } = self;
+        let FoundPlan { run: plan_run, origin, report: planned, .. } = found;
+        let only = self.named_stacks()?;
+        ensure!(
+            only.as_ref()
+                .is_none_or(|only| planned.stacks.iter().any(|stack| only.contains(&stack.name))),
+            "this plan has none of the named stacks"
+        );
+        let plans = plans.narrowed(repo, &planned, &PlanFilter { only, ..run.filter.clone() })?;
         let (commit, store) = (&origin.commit, Store::open(repo).await?);
+        let approvals = self.without_authors(approvals, &plans, &store, commit).await?;
         let subject = Subject {
             commit,
             before: commit,
-            pull_request: origin.pull_request,
+            pull_request: origin.pull_request.or(job.trigger.pull_number()),
             source: Source::Recovery,
         };
         let recorder = Recorder::new(job, repo, &store, subject);
-        let applier = Applier {
-            repo,
-            approvals: ApprovalSource::Fingerprint(approvals),
-            journal: Journal::Record(&recorder),
-            // A run by hand plans every stack, and is meant for those that have changes, if any has.
-            plans_were_chosen: origin.pull_request.is_some()
-                || !planned.stacks.iter().any(report::Stack::has_changes),
-            out,
-            cancel: &job.cancel,
-        };
-        let mut report =
-            order::apply_all(&applier, plans.narrowed(repo, &planned, filter)?).await?;
+        // A run by hand plans every stack, and is meant for those that have changes, if any has.
+        let plans_were_chosen =
+            origin.pull_request.is_some() || !planned.stacks.iter().any(report::Stack::has_changes);
+        let approvals = ApprovalSource::Fingerprint(approvals);
+        let (mut report, if_the_job_fails) =
+            run.apply(&recorder, &plans, approvals, plans_were_chosen).await?;
         recorder.conclude(&mut report).await;
-        report.origin = Some(Origin {
-            pull_request: job.trigger.pull_number(),
-            run_url: run_url.clone(),
-            ..origin.clone()
-        });
-        let announcer = Announcer {
-            job,
-            trusted_workflows: repo.trusted_workflows().unwrap_or_default(),
-            what: "A recovery plan",
-            subject: &format!("{fingerprint}-{}", run.id),
-            part: filter.label(),
-            also_on: &[],
+        let (pull_request, run_url) = (job.trigger.pull_number(), job.workflow.run_url.clone());
+        report.origin = Some(Origin { pull_request, run_url, ..origin.clone() });
+        let stacks = plans.with_work().cloned().collect();
+        Ok(Pass {
+            report,
+            what: "A recovery plan".to_owned(),
+            subject: format!("{fingerprint}-{}", plan_run.id),
+            also_on: Vec::new(),
+            rollout: Some(RolloutState { store, stacks, if_the_job_fails }),
+        })
+    }
+
+    /// The plan may show harm that nobody saw before the merge, so the authors of the merges that it
+    /// carries cannot approve it, wherever they ask.
+    async fn without_authors(
+        &self,
+        mut approvals: Vec<Approval>,
+        plans: &SavedPlans,
+        store: &Store,
+        commit: &str,
+    ) -> Result<Vec<Approval>> {
+        let approvers = &self.repo.config.gate.approvers;
+        let needs_approval = |stack: &Stack| {
+            let bundle = plans.bundle_of(&stack.name);
+            bundle.is_some_and(|bundle| bundle.report.verdict == Verdict::NeedsApproval)
         };
-        let mut report = announcer.announce(report).await;
-        job::write_summary_and_outputs(&mut report, None);
-        Ok(report)
+        let mut stacks = self.repo.stacks().all()?;
+        stacks.retain(needs_approval);
+        if approvers.allow_author || stacks.is_empty() {
+            return Ok(approvals);
+        }
+        let mut carried = BTreeSet::new();
+        for stack in overview::read(self.repo, store, &stacks, commit, false).await?.stacks {
+            let proposed = stack.last_attempt.filter(|last| last.outcome == Progress::Proposed);
+            carried.extend(proposed.and_then(|attempt| attempt.pull_request));
+            carried.extend(stack.not_live.iter().filter_map(|merge| merge.pull_request));
+        }
+        for number in carried {
+            let author = self.job.client.pull_request(number).await?.user;
+            let Some(author) = author.map(|user| user.login) else { continue };
+            let count = approvals.len();
+            approvals.retain(|approval| !approval.by.eq_ignore_ascii_case(&author));
+            ensure!(
+                approvals.len() == count || approvals.len() >= approvers.count as usize,
+                "this plan needs approval and has the changes of pull request {number}, so its author {} cannot apply it. Another approver must do so",
+                code(&author)
+            );
+        }
+        Ok(approvals)
     }
 
     /// The approvers who have commented this command on the pull request.
@@ -161,17 +231,21 @@ impl Request<'_> {
     /// Whoever asked for the plan counts as its author.
     async fn approval_by_dispatch(
         &self,
-        sender: Option<&User>,
         found: &FoundPlan,
+        plans: &SavedPlans,
     ) -> Result<Vec<Approval>> {
         let approvers = &self.repo.config.gate.approvers;
+        let sender = match self.job.trigger {
+            Trigger::Dispatch { sender, .. } => sender.as_ref(),
+            _ => None,
+        };
         let sender = sender.filter(|sender| !sender.is_bot());
         let sender = sender.context("only a person can apply a recovery plan")?;
         let rules = Approvals::new(&self.job.client, approvers, None);
         if let Some(refusal) = rules.refusal_for_user(&sender.login).await? {
             bail!("{}", refusal.trim_end_matches('.'));
         }
-        let mut bundles = found.plans.bundles.iter().flat_map(|(_, bundle)| bundle);
+        let mut bundles = plans.bundles.iter().flat_map(|(_, bundle)| bundle);
         if !bundles.any(|bundle| bundle.report.verdict == Verdict::NeedsApproval) {
             return Ok(Vec::new());
         }
@@ -195,7 +269,17 @@ impl Request<'_> {
         let mut listed = client.artifacts_named(artifacts::RECOVERY).await?;
         listed.retain(|artifact| artifact.may_be_from_branch(branch));
         listed.sort_by_key(|artifact| Reverse(artifact.id));
-        for artifact in listed.iter().take(MAX_PLANS_SEARCHED) {
+        listed.truncate(MAX_PLANS_SEARCHED);
+        // The name goes into a URL, and a person can type anything into the workflow's form.
+        if self.fingerprint.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            let follow_ups =
+                client.artifacts_named(&artifacts::of_follow_ups(self.fingerprint)).await?;
+            listed.splice(
+                ..0,
+                follow_ups.into_iter().filter(|artifact| artifact.may_be_from_branch(branch)),
+            );
+        }
+        for artifact in &listed {
             let run = client.run(artifact.run()).await?;
             if !(run.is_recovery_on(branch) && run.is_from_workflow(&workflows)) {
                 continue;
@@ -210,8 +294,7 @@ impl Request<'_> {
                     && recovery_fingerprint(origin, &report.stacks) == self.fingerprint
             };
             if let Some(origin) = report.origin.clone().filter(is_wanted) {
-                let plans = self.sealed_plans(&artifact, &origin)?;
-                return Ok(FoundPlan { run, origin, report, plans });
+                return Ok(FoundPlan { run, origin, report, artifact });
             }
         }
         bail!(
@@ -220,7 +303,7 @@ impl Request<'_> {
     }
 
     /// The artifact's report is not sealed, so the fingerprint is checked against the bundles too.
-    fn sealed_plans(&self, artifact: &Artifact, origin: &Origin) -> Result<SavedPlans> {
+    fn sealed_plans(&self, FoundPlan { artifact, origin, .. }: &FoundPlan) -> Result<SavedPlans> {
         let plans = saved_plans::in_artifact(self.repo, artifact, origin, &PlanFilter::default())?;
         if let Some((name, Err(error))) = plans.bundles.iter().find(|(_, bundle)| bundle.is_err()) {
             bail!("{name}: {error:#}");

@@ -1,6 +1,7 @@
 //! Where `verify` and `apply` get their bundles: a directory, or what a pull request's plan run
 //! uploaded.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,7 +13,7 @@ use crate::report::{self, Origin, Report};
 use crate::stack::Stack;
 use crate::{engine, paths};
 
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct PlanFilter {
     /// The stack's directory [default: every stack that was planned]
     pub dir: Option<PathBuf>,
@@ -22,6 +23,9 @@ pub struct PlanFilter {
     /// Only the stacks with this `environment`
     #[arg(long, value_name = "NAME")]
     pub environment: Option<String>,
+    /// Of the stacks that the options select, only those with these names.
+    #[arg(skip)]
+    pub only: Option<BTreeSet<String>>,
 }
 
 #[derive(clap::Args)]
@@ -39,25 +43,72 @@ pub struct SavedPlans {
     pub bundles: Vec<(String, Result<Bundle>)>,
     /// The other stacks that were planned, and have something to apply or failed.
     pub unchosen: Vec<String>,
+    /// The chosen stacks that can be planned only once their dependencies are applied.
+    pub deferred: Vec<String>,
+    /// All the planned stacks, chosen or not, that change their outputs or may do so.
+    pub changing_outputs: Vec<String>,
+    /// The approval codes of all the planned stacks.
+    pub approval_codes: BTreeSet<String>,
 }
 
 impl SavedPlans {
+    fn new(
+        planned: &[report::Stack],
+        (chosen, unchosen): (Vec<String>, Vec<String>),
+        mut bundle_of: impl FnMut(&str) -> Result<Bundle>,
+    ) -> Self {
+        let is_deferred =
+            |name: &String| planned.iter().any(|stack| stack.name == *name && stack.is_deferred());
+        let (deferred, saved): (Vec<_>, Vec<_>) = chosen.into_iter().partition(is_deferred);
+        let changing =
+            planned.iter().filter(|stack| !stack.outputs.is_empty() || stack.is_deferred());
+        Self {
+            bundles: saved.into_iter().map(|name| (name.clone(), bundle_of(&name))).collect(),
+            unchosen,
+            deferred,
+            changing_outputs: changing.map(|stack| stack.name.clone()).collect(),
+            approval_codes: planned
+                .iter()
+                .filter_map(|stack| stack.approval_code.clone())
+                .collect(),
+        }
+    }
+
     /// Keeps only the plans that `filter` selects.
     pub fn narrowed(mut self, repo: &Repo, report: &Report, filter: &PlanFilter) -> Result<Self> {
         let (names, unchosen) = filter.choose_in_report(repo, report)?;
         self.bundles.retain(|(name, _)| names.contains(name));
+        self.deferred.retain(|name| names.contains(name));
         Ok(Self { unchosen, ..self })
+    }
+
+    pub fn bundle_of(&self, name: &str) -> Option<&Bundle> {
+        self.bundles.iter().find(|(own, _)| own == name)?.1.as_ref().ok()
+    }
+
+    pub fn has_chosen(&self, name: &String) -> bool {
+        self.deferred.contains(name) || self.bundles.iter().any(|(own, _)| own == name)
+    }
+
+    /// The stacks that the rollout must get through, in this job or another.
+    pub fn with_work(&self) -> impl Iterator<Item = &String> {
+        let has_work =
+            |bundle: &Result<Bundle>| bundle.as_ref().map_or(true, |one| one.report.has_changes());
+        let chosen = self.bundles.iter().filter(move |(_, bundle)| has_work(bundle));
+        chosen.map(|(name, _)| name).chain(&self.deferred).chain(&self.unchosen)
     }
 }
 
 impl PlanFilter {
     pub fn selects(&self, repo: &Repo, name: &str, dir: &str) -> Result<bool> {
         let wanted = self.dir.as_deref().map(|dir| repo.tree.relative(dir)).transpose()?;
-        let environment =
-            || repo.stacks().configured(name).and_then(|stack| stack.environment.as_ref());
         Ok(wanted.is_none_or(|wanted| wanted == dir)
             && (self.stacks.is_empty() || self.stacks.iter().any(|wanted| wanted == name))
-            && self.environment.as_ref().is_none_or(|wanted| environment() == Some(wanted)))
+            && self
+                .environment
+                .as_ref()
+                .is_none_or(|wanted| repo.stacks().is_in_environment(name, wanted))
+            && self.only.as_ref().is_none_or(|only| only.contains(name)))
     }
 
     /// A name for this selection of stacks, or `None` if all stacks are selected.
@@ -77,8 +128,7 @@ impl PlanFilter {
         unaffected: &[Stack],
     ) -> Result<(Vec<String>, Vec<String>)> {
         if let Some(wanted) = &self.environment {
-            let is_known =
-                repo.config.stacks.iter().any(|stack| stack.environment.as_ref() == Some(wanted));
+            let is_known = repo.stacks().knows_environment(wanted);
             ensure!(is_known, "no configured stack has the environment {}", code(wanted));
         }
         let (mut chosen, mut unchosen) = (Vec::new(), Vec::new());
@@ -125,9 +175,10 @@ impl PlanFilter {
     fn may_be_empty(&self, report: &Report) -> bool {
         let is_whole = !report.diagnostics.iter().any(report::Diagnostic::is_error);
         let has_excluded = report.stacks.iter().any(|stack| stack.excluded);
+        let takes_a_part = self.environment.is_some() || self.only.is_some();
         is_whole
             && self.dir.is_none()
-            && (report.changed_since.is_some() || self.environment.is_some() || has_excluded)
+            && (report.changed_since.is_some() || takes_a_part || has_excluded)
     }
 }
 
@@ -172,9 +223,9 @@ pub fn in_plan_dir(repo: &Repo, plan_dir: &PlanDir, filter: &PlanFilter) -> Resu
             plan_dir.0.display()
         )
     };
-    let bundles =
-        names.into_iter().map(|name| (name.clone(), bundles.remove(&name).with_context(missing)));
-    Ok(SavedPlans { bundles: bundles.collect(), unchosen })
+    Ok(SavedPlans::new(&planned, (names, unchosen), |name| {
+        bundles.remove(name).with_context(missing)
+    }))
 }
 
 /// The report only says which stacks to look for.
@@ -185,8 +236,6 @@ pub fn in_artifact(
     filter: &PlanFilter,
 ) -> Result<SavedPlans> {
     let (keys, report) = (Keys::from_environment()?, artifact.report()?);
-    let (names, unchosen) = filter.choose_in_report(repo, &report)?;
-    let bundles =
-        names.into_iter().map(|name| (name.clone(), artifact.bundle(&name, origin, &keys)));
-    Ok(SavedPlans { bundles: bundles.collect(), unchosen })
+    let choice = filter.choose_in_report(repo, &report)?;
+    Ok(SavedPlans::new(&report.stacks, choice, |name| artifact.bundle(name, origin, &keys)))
 }

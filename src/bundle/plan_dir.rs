@@ -31,7 +31,7 @@ impl PlanDir {
     }
 
     /// Creates the directory with private permissions, and makes git ignore the secrets in it.
-    fn create(&self) -> Result<()> {
+    pub fn create(&self) -> Result<()> {
         let pattern = if self.0.is_dir() { "*.bundle" } else { "*" };
         files::create_private_dir(&self.0)?;
         let path = self.0.join(".gitignore");
@@ -100,6 +100,12 @@ impl PlanDir {
             &self.path(&bundle.manifest.stack, if keys.is_set() { SEALED } else { CLEAR }),
             &bundle.to_bytes(keys)?,
         )
+    }
+
+    /// The bundle that [`Self::write_bundle`] has written with the same keys.
+    pub fn bundle(&self, stack: &str, keys: &Keys) -> Result<Bundle> {
+        let path = self.path(stack, if keys.is_set() { SEALED } else { CLEAR });
+        Bundle::from_bytes(&files::read(&path, MAX_BYTES)?, keys)
     }
 
     /// Every bundle, by its stack's name.

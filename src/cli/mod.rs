@@ -53,7 +53,7 @@ async fn run_command(Cli { command, options, format, .. }: &Cli) -> Result<Outpu
         Command::Apply(args) => apply::run(args, options).await,
         Command::Publish(args) => publish::run(args, options).await?,
         Command::Drift(args) => drift::run(args, options).await,
-        Command::Stacks(args) => stacks::run(args, options)?,
+        Command::Stacks(args) => stacks::run(args, options).await?,
         Command::Status(args) => status::run(args, options).await?,
         Command::Init(args) => init::run(args, options).await?,
         Command::Completions { shell } => Output::Text(completions(*shell)),

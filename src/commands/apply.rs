@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::Output;
-use crate::apply::after_merge::AfterMerge;
+use crate::apply::follow_up::FollowUpPlans;
+use crate::apply::job::ApplyJob;
 use crate::apply::saved_plans::{PlanFilter, PlanSource};
-use crate::apply::{from_plan_dir, recovery};
+use crate::apply::{from_plan_dir, push, recovery};
 use crate::bundle::PlanDir;
 use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
 use crate::pull_request::job::Job;
 use crate::repo::{Repo, RepoOrError};
 use crate::report::{Question, Report};
+use crate::stack_run::pool::Pool;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +23,8 @@ pub struct Args {
     pub filter: PlanFilter,
     #[command(flatten)]
     pub source: PlanSource,
+    #[command(flatten)]
+    pub pool: Pool,
     /// Approve the changes that have this approval code; may be repeated
     #[arg(long = "approve", value_name = "CODE", conflicts_with = "pr")]
     pub approval_codes: Vec<String>,
@@ -36,18 +40,28 @@ pub async fn run(args: &Args, options: &GlobalOptions) -> Output {
 }
 
 async fn apply(args: &Args, context: &Context) -> Result<Report> {
-    let Args { filter, source, approval_codes, out } = args;
+    let Args { filter, source, pool, approval_codes, out } = args;
     let repo = RepoOrError(Repo::open_checkout(context, filter.dir.as_deref()));
     let cancel = Cancel::listen()?;
     let Some(number) = source.pr else {
         let plan_dir = PlanDir(source.from.clone());
-        return from_plan_dir::run(repo.get()?, &plan_dir, filter, approval_codes, out, &cancel)
-            .await;
+        return from_plan_dir::run(
+            repo.get()?,
+            &plan_dir,
+            filter,
+            approval_codes,
+            (out, pool),
+            &cancel,
+        )
+        .await;
     };
     let job = Job::connect(context, &cancel)?;
+    let (job, checkout) = (&job, &repo);
+    let follow_ups = FollowUpPlans::new(job, checkout, filter, out);
+    let run = ApplyJob { job, checkout, filter, out, pool, follow_ups };
     if number.is_none() && context.trigger.is_recovery() {
-        recovery::run(&job, &repo, filter, out).await
+        recovery::run(&run).await
     } else {
-        AfterMerge { job: &job, checkout: &repo, filter, out }.run(number).await
+        push::run(&run, number).await
     }
 }

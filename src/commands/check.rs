@@ -9,7 +9,7 @@ use crate::context::{Context, GlobalOptions};
 use crate::diff::{Diffs, PlanMode};
 use crate::engine::{self, Arguments, Cancel, PlanFile};
 use crate::plan::{MAX_BYTES, Plan, Saved, StateVersion};
-use crate::repo::{Repo, StackFilter};
+use crate::repo::{Repo, StackFilter, not_planned};
 use crate::report::{self, Freshness, Question, Report};
 use crate::stack::Stack;
 use crate::stack_run::prepare::{PreparedStack, Setup, other_stacks};
@@ -70,6 +70,7 @@ async fn check(args: &Args, repo: &Repo<'_>, diffs: Diffs) -> Result<report::Sta
         let plan_mode = readable.map_or_else(PlanMode::default, reporter::plan_mode_in_file);
         let warnings = other_stacks::add_secret_outputs_offline(&stack.dir, &plan, &mut reporter)?;
         reporter.state_findings = state_checks::in_code(repo, &stack)?;
+        reporter.state_findings.extend(not_planned::in_change(repo, None)?);
         let mut report = reporter.evaluate_plan(&plan, plan_mode, &[]).await?;
         report.diagnostics.extend(warnings);
         Ok(report::Stack { freshness, ..report })

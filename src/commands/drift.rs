@@ -14,6 +14,7 @@ use crate::report::{Question, Report};
 use crate::stack::Stack;
 use crate::stack_run::drift::DriftCheck;
 use crate::stack_run::pool::Pool;
+use crate::stack_run::ready;
 use crate::stack_run::state_checks::{self, StateChecks};
 use crate::stack_run::worker::Worker;
 use crate::{git, render};
@@ -46,7 +47,8 @@ async fn check_and_publish(args: &Args, options: &GlobalOptions) -> Result<Outpu
     }
     let job = args.publish.then(|| Job::connect(&context, &cancel)).transpose()?;
     repo.tree.refuse_committed_terraform_dir()?;
-    let stacks = repo.stacks().matching(&args.stacks)?;
+    let mut stacks = repo.stacks().matching(&args.stacks)?;
+    ready::for_planning(&repo, &mut stacks, &cancel).await?;
     // The record is about the default branch alone.
     let is_deployed =
         context.workflow().is_ok_and(|workflow| workflow.require_default_branch().is_ok());

@@ -121,6 +121,8 @@ async fn plan(args: &Args, repo: &Repo<'_>, stacks: &[Stack], cancel: &Cancel) -
         origin: None,
         keys: Keys::from_environment()?,
         checks: &StateChecks::new(repo, None, &args.stacks),
+        not_planned: &[],
+        turns: None,
         cancel,
     };
     let plan_stack = async |stack: &Stack, worker: &Worker| planner.plan_stack(stack, worker).await;

@@ -12,13 +12,15 @@ use crate::engine::{Arguments, Cancel};
 use crate::pull_request::destination::Destination;
 use crate::pull_request::job::Job;
 use crate::pull_request::{closed, recovery_plan};
-use crate::repo::{Change, ChangeFilter, Repo, RepoOrError, StackFilter, coverage};
+use crate::repo::{Change, ChangeFilter, Repo, RepoOrError, StackFilter, coverage, not_planned};
 use crate::report::prose::plural;
 use crate::report::{Question, Report};
 use crate::stack::Stack;
 use crate::stack_run::plan::Planner;
 use crate::stack_run::pool::Pool;
+use crate::stack_run::ready;
 use crate::stack_run::state_checks::{self, StateChecks};
+use crate::stack_run::turns::Turns;
 use crate::stack_run::worker::Worker;
 use crate::{console, render};
 
@@ -93,15 +95,27 @@ async fn plan(args: &Args, repo: &Repo<'_>, plan_dir: &PlanDir, cancel: &Cancel)
     } else if no_stack_is_named {
         recovery_plan::narrow(repo, &mut stacks, cancel).await?;
     }
+    ready::for_planning(repo, &mut stacks, cancel).await?;
     let store = state_checks::record_for(repo, &stacks).await?;
     let checks = &StateChecks::new(repo, store.as_ref(), &args.stacks);
+    let var_files = engine_args.values_of("var-file").map(str::to_owned);
+    let var_files: Vec<_> = args.stacks.var_files.iter().cloned().chain(var_files).collect();
+    let (not_planned, turns) =
+        (&not_planned::in_change(repo, Some(&var_files))?, Turns::new(repo)?);
+    let (engine_args, turns) = (&args.engine_args, turns.as_ref());
     let planner =
-        Planner { repo, engine_args: &args.engine_args, plan_dir, origin, keys, checks, cancel };
+        Planner { repo, engine_args, plan_dir, origin, keys, checks, not_planned, turns, cancel };
     let plan_stack = async |stack: &Stack, worker: &Worker| planner.plan_stack(stack, worker).await;
     let mut entries = args.pool.run(repo, &stacks, plan_stack).await?;
-    entries.extend(coverage::repository_entry(repo, !stacks.is_empty()));
+    let plans_a_stack = entries.iter().any(|entry| !entry.excluded);
+    entries.extend(coverage::repository_entry(repo, plans_a_stack, Some(&var_files))?);
     let changed_since = change.map(|change| change.start.clone());
-    Ok(Report { changed_since, ..Report::new(Question::Gate, entries) })
+    let mut report = Report { changed_since, ..Report::new(Question::Gate, entries) };
+    // Another job of a matrix may plan a dependency. Publishing confirms the deferrals in any case.
+    if planner.origin.is_none() || args.stacks.takes_every_stack() {
+        report.confirm_deferrals();
+    }
+    Ok(report)
 }
 
 fn keep_affected(

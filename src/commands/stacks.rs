@@ -8,7 +8,9 @@ use anyhow::{Result, anyhow};
 use super::output::Output;
 use crate::bundle::PlanDir;
 use crate::context::{Context, GlobalOptions};
+use crate::engine::Cancel;
 use crate::github::runner;
+use crate::pull_request::recovery_plan;
 use crate::render;
 use crate::repo::{ChangeFilter, RemovedStacks, Repo, StackFilter, coverage};
 use crate::report::{Listed, Listing, Question, Report};
@@ -32,14 +34,16 @@ pub struct Args {
     pub out: Option<PathBuf>,
 }
 
-pub fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
+pub async fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
     let context = Context::read(options)?;
-    let listed = Repo::open_checkout(&context, None).and_then(|repo| {
-        let repo = repo.with_requested_change(&args.changes)?;
-        let listing = list(&repo, &args.changes)?;
+    let listed = async {
+        let repo = Repo::open_checkout(&context, None)?.with_requested_change(&args.changes)?;
+        let listing = list(&repo, args).await?;
         let shards = args.matrix.then(|| listing.shards(args.shard_size.get())).transpose()?;
-        Ok((coverage::repository_entry(&repo, !listing.stacks.is_empty()), listing, shards))
-    });
+        let entry = coverage::repository_entry(&repo, !listing.stacks.is_empty(), Some(&[]))?;
+        anyhow::Ok((entry, listing, shards))
+    };
+    let listed = listed.await;
     if let Some(out) = &args.out {
         let mut report = match &listed {
             Ok((entry, listing, _)) => Report {
@@ -60,10 +64,13 @@ pub fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
     Ok(Output::Text(matrix + "\n"))
 }
 
-fn list(repo: &Repo, filter: &ChangeFilter) -> Result<Listing> {
+async fn list(repo: &Repo<'_>, Args { changes: filter, out, .. }: &Args) -> Result<Listing> {
     repo.tree.refuse_committed_terraform_dir()?;
-    let all = repo.stacks().matching(&StackFilter::default())?;
+    let mut all = repo.stacks().matching(&StackFilter::default())?;
     let (total, change) = (all.len(), repo.change().filter(|_| !filter.all));
+    if out.is_some() && !filter.all {
+        recovery_plan::narrow_or_reply(repo, &mut all, &Cancel::listen()?).await?;
+    }
     let chosen: Vec<_> = match change {
         Some(change) => {
             let affected = change.affected(repo.survey()?, all);

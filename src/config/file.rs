@@ -1,5 +1,7 @@
 //! The configuration as it is written. Doc comments here become the JSON Schema's descriptions.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
@@ -14,16 +16,23 @@ use crate::report::{Effect, Reason};
 #[schemars(title = "plangate configuration")]
 pub struct File {
     /// The program that plans and applies: `tofu`, `terraform`, `terragrunt`, or a path relative to
-    /// the repository root. Default: detected from the repository's files, then from `PATH`.
-    pub engine: Option<String>,
+    /// the repository root. A version may follow `tofu` or `terraform`, as in `tofu@1.11.5`, for the
+    /// stacks that have no version file. Default: detected from the repository's files, then from `PATH`.
+    #[schemars(with = "Option<String>")]
+    pub engine: Option<Spanned<String>>,
     /// The stacks to plan. Default: plangate discovers the repository's root modules.
-    #[schemars(with = "Vec<StackConfig>")]
-    pub stacks: Vec<Spanned<StackConfig>>,
+    #[schemars(with = "Vec<StackEntry>")]
+    pub stacks: Vec<Spanned<StackEntry>>,
+    /// The environments by name, with their stacks and the order in which they are applied. Default:
+    /// none.
+    #[schemars(with = "BTreeMap<String, Environment>")]
+    pub environments: BTreeMap<String, Spanned<Option<Environment>>>,
     /// Whether to also discover stacks when `stacks` lists some. Default: `false`. Discovery is
     /// always on when `stacks` is empty.
     pub discover: bool,
-    /// Directories that discovery skips, with everything below them. `*` is the wildcard. Default:
-    /// none.
+    /// What plangate is not meant to plan: directories with everything below them, variable files,
+    /// and workspaces as `DIR:WORKSPACE`. Discovery, patterns and the rule `not-planned` skip them.
+    /// `*` is the wildcard. Default: none.
     pub ignore: Vec<String>,
     /// Which changes are denied, need approval, get a warning or are allowed. Default: destroys,
     /// replacements, forgets and provider actions need approval.
@@ -45,16 +54,23 @@ pub struct File {
     pub comment: Comment,
 }
 
-/// A root module with one workspace and one set of variables.
-#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
+/// A root module with one workspace and one set of variables. With a pattern in `dir`, or with `each`,
+/// one entry describes several stacks. In its values, `{dir}` stands for the directory's own name,
+/// and `{each}` for a name from `each`.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "Stack")]
-pub struct StackConfig {
-    /// The stack's name in comments, rules and `--stack`. Default: `dir`, followed by `:WORKSPACE`
-    /// unless the workspace is `default`.
+pub struct StackEntry {
+    /// The stack's name in comments, rules and `--stack`. Default: `dir`, followed by `:EACH` with
+    /// `each`, or else by `:WORKSPACE` unless the workspace is `default`.
     pub name: Option<String>,
-    /// The root module's directory, relative to the repository root. Required.
+    /// The root module's directory, relative to the repository root. A pattern gives every root module
+    /// that matches it: `*` stands for one directory's name, and `**` for any number of them. Required.
     pub dir: String,
+    /// Makes several stacks of the directory: one for each name in a list, or one for each file that
+    /// matches a pattern relative to `dir`. That file is the stack's last variable file. Default: one
+    /// stack.
+    pub each: Option<Each>,
     /// The workspace to plan in. Default: `TF_WORKSPACE`, else the selected workspace, else
     /// `default`.
     pub workspace: Option<String>,
@@ -69,17 +85,46 @@ pub struct StackConfig {
     /// change to such a file plans the stack. Default: none.
     #[serde(default)]
     pub watch: Vec<String>,
-    /// The names of the stacks that must be applied before this stack. Default: none, apart from a
-    /// Terragrunt unit's own dependencies.
+    /// The names of the stacks that must be applied before this stack. Default: a Terragrunt unit's
+    /// own dependencies, and the stacks whose state it reads with `terraform_remote_state`.
     #[serde(default)]
     pub depends_on: Vec<String>,
-    /// A label such as `prod`, which a workflow can use to choose credentials. One matrix job never
-    /// plans stacks of different environments. Default: none.
+    /// The environment, such as `prod`, which gives the stack its login and its turn to be applied.
+    /// Default: the environment whose `stacks` match the stack's name, or else none.
     pub environment: Option<String>,
+    /// The stack's engine: `tofu` or `terraform`, with or without a version, as in `terraform@1.15.5`.
+    /// Default: the repository's `engine`.
+    pub engine: Option<String>,
+    /// Environment variables for the engine, such as `AWS_PROFILE`. They are no place for secrets.
+    /// Default: none.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
     /// Whether to plan the destruction of all the stack's resources, as `-destroy` does. Default:
     /// `false`.
     #[serde(default)]
     pub destroy: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`each` takes a pattern for files, or a list of names in quotes")]
+#[schemars(inline)]
+pub enum Each {
+    Files(String),
+    Names(Vec<String>),
+}
+
+/// A group of stacks that share a login, and are applied at the same point of a rollout.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Environment {
+    /// The names of its stacks. `*` is the wildcard, and also matches `/`. A stack's own `environment`
+    /// takes precedence. Default: only the stacks that name this environment.
+    #[schemars(with = "Vec<String>")]
+    pub stacks: Vec<Spanned<String>>,
+    /// The environments in which a merge must have been applied before it is applied in this one.
+    /// Default: none.
+    #[schemars(with = "Vec<String>")]
+    pub after: Vec<Spanned<String>>,
 }
 
 /// Which changes are denied, need approval, get a warning or are allowed.
@@ -221,6 +266,19 @@ pub struct Apply {
     pub drift: Blocking,
     /// What to do with a stale plan. Default: `refuse`.
     pub on_stale: OnStale,
+    /// What to do with the new plan of a stack that reads an output which an apply has changed.
+    /// Default: `ask`.
+    pub follow_ups: FollowUps,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum FollowUps {
+    /// Post the plan, and wait for `/plangate apply`.
+    #[default]
+    Ask,
+    /// Apply the plan if it needs no approval and reverts no drift. Otherwise ask.
+    Auto,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -292,10 +350,4 @@ pub struct Comment {
     /// Whether to label the pull request with the plan's result, such as `plangate: destroys`.
     /// Default: `false`.
     pub labels: bool,
-}
-
-impl StackConfig {
-    pub fn bare(dir: String) -> Self {
-        Self { dir, ..Self::default() }
-    }
 }

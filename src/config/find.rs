@@ -6,9 +6,18 @@ use super::Tree;
 use crate::paths::{self, name_of, parent_dir};
 
 /// A file that starts a line with one of these is meant as a configuration.
-const KEYS: [&str; 10] = [
-    "engine", "stacks", "discover", "ignore", "policy", "approval", "apply", "drift", "redact",
+const KEYS: [&str; 11] = [
+    "engine",
+    "stacks",
+    "discover",
+    "ignore",
+    "policy",
+    "approval",
+    "apply",
+    "drift",
+    "redact",
     "comment",
+    "environments",
 ];
 
 /// The name of the configuration at the root, if there is one.

@@ -1,25 +1,30 @@
 //! `.plangate.yml`: found, read and checked before any engine starts.
 
+mod environments;
 mod file;
 mod find;
 mod gate;
+mod ignored;
 mod mistakes;
+mod stacks;
 mod tree;
 mod yaml;
-
-use std::collections::BTreeSet;
-use std::path::{Component, Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use regex::Regex;
 use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
-pub use self::file::{Apply, OnStale, StackConfig};
+pub use self::environments::{Environments, NO_ENVIRONMENT};
+pub use self::file::{Apply, FollowUps, OnStale};
 pub use self::find::find;
+pub use self::ignored::Ignored;
+pub use self::stacks::{EngineSetting, StackConfig};
 pub use self::tree::{Checkout, MAX_BYTES, Tree};
 
 use self::file::File;
+use self::stacks::PatternEntry;
+use self::tree::inside;
 use self::yaml::place;
 use crate::diff::classify_drift::Ignore;
 use crate::pattern::Pattern;
@@ -27,17 +32,23 @@ use crate::policy::approval::Approvers;
 use crate::policy::guarded::Guarded;
 use crate::policy::{Policy, Rego};
 use crate::render::markdown::Template;
+use crate::report::prose::code;
 use crate::{digest, paths};
 
 #[derive(Default)]
 pub struct Config {
     /// Whether the repository has a configuration file.
     pub exists: bool,
-    pub engine: Option<String>,
+    /// The file's name, for messages.
+    pub name: String,
+    pub engine: Option<EngineSetting>,
     pub stacks: Vec<StackConfig>,
+    pub pattern_entries: Vec<PatternEntry>,
+    /// As this very file has them. Those in force are in `gate`.
+    pub own_environments: Environments,
     pub stacks_digest: String,
     pub discover: bool,
-    pub ignored_dirs: Vec<Pattern>,
+    pub ignored: Ignored,
     pub ignored_drift: Vec<Ignore>,
     pub redact: Redact,
     pub labels: bool,
@@ -51,6 +62,7 @@ pub struct Gate {
     pub rego: Rego,
     pub approvers: Approvers,
     pub apply: Option<Apply>,
+    pub environments: Environments,
     pub template: Option<Template>,
     /// Digests of the settings whose change needs approval. Layout and YAML comments do not affect
     /// them.
@@ -66,7 +78,17 @@ pub struct Redact {
 
 impl Config {
     pub fn discovers(&self) -> bool {
-        self.discover || self.stacks.is_empty()
+        self.discover || (self.stacks.is_empty() && self.pattern_entries.is_empty())
+    }
+
+    /// Whether it takes the repository's code to tell which stacks there are.
+    pub fn needs_roots(&self) -> bool {
+        self.discovers() || self.stacks.iter().any(|stack| stack.is_matched)
+    }
+
+    /// The stack's environment, by the environments that are in force.
+    pub fn environment_of(&self, stack: &StackConfig, name: &str) -> Option<String> {
+        stack.environment.as_ref().or_else(|| self.gate.environments.of_stack(name)).cloned()
     }
 }
 
@@ -92,12 +114,24 @@ pub fn load(tree: &dyn Tree, path: Option<&str>) -> Result<Config> {
 }
 
 pub fn parse(name: &str, text: &str, tree: &dyn Tree) -> Result<Config> {
-    checked(text, tree).with_context(|| format!("{name} is not valid"))
+    let config = checked(text, tree).with_context(|| format!("{name} is not valid"))?;
+    Ok(Config { name: name.to_owned(), ..config })
 }
 
 fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
-    let File { engine, stacks, discover, ignore, policy, approval, apply, drift, redact, comment } =
-        yaml::parse(text)?;
+    let File {
+        engine,
+        stacks,
+        environments,
+        discover,
+        ignore,
+        policy,
+        approval,
+        apply,
+        drift,
+        redact,
+        comment,
+    } = yaml::parse(text)?;
     let template = comment
         .template
         .map(|path| template(&path.value, tree).with_context(|| place(&path)))
@@ -110,18 +144,24 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         .chain(files.map(|(path, text)| (path.clone(), digest::of_parts(text.lines()))))
         .collect();
     let template = template.map(|(.., template)| template);
-    let stacks = checked_stacks(stacks)?;
+    let (ignored, environments) = (Ignored::new(&ignore), Environments::checked(&environments)?);
+    let (pattern_entries, stacks) =
+        (stacks::patterns(&stacks), stacks::expand(&stacks, &ignored, tree)?);
+    check_named_environments(&stacks, &environments)?;
+    let engine = engine.map(|engine| {
+        EngineSetting::parse(&engine.value, &place(&engine)).with_context(|| place(&engine))
+    });
     gate::check_stack_patterns(&policy, &drift, |pattern| names_something(pattern, &stacks, tree))?;
     Ok(Config {
         exists: true,
-        engine,
+        name: String::new(),
+        engine: engine.transpose()?,
+        pattern_entries,
+        own_environments: environments.clone(),
         stacks_digest: digest::of_parts([written["stacks"].to_string()]),
         stacks,
         discover,
-        ignored_dirs: ignore
-            .iter()
-            .map(|dir| Pattern::new(&format!("{}/*", paths::portable(Path::new(dir)))))
-            .collect(),
+        ignored,
         ignored_drift: drift.ignore.iter().map(gate::ignore).collect::<Result<_>>()?,
         redact: checked_redact(redact)?,
         labels: comment.labels,
@@ -130,6 +170,7 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
             rego,
             approvers: gate::approvers(&approval)?,
             apply: apply.or(written.get("apply").map(|_| Apply::default())),
+            environments,
             template,
             guarded,
         },
@@ -144,48 +185,37 @@ fn names_something(pattern: &Pattern, stacks: &[StackConfig], tree: &dyn Tree) -
         || tree.files_under(".").is_ok_and(|files| files.iter().any(is_in_it))
 }
 
+fn is_engine_name(text: &str) -> bool {
+    EngineSetting::parse(text, "").is_ok_and(|engine| engine.is_engine_name())
+}
+
 fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, String)> {
-    ["policy", "approval", "apply", "redact", "engine", "comment.template"].into_iter().filter_map(
-        |key| {
+    ["policy", "approval", "apply", "redact", "engine", "environments", "comment.template"]
+        .into_iter()
+        .filter_map(|key| {
             let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
             // Only a path in `engine` is guarded, since a program in the repository could fake its
             // plans. An empty `apply:` is guarded too, since it makes a plan without a key fail.
             let is_harmless = (value.is_null() && key != "apply")
-                || ["tofu", "terraform", "terragrunt"].iter().any(|name| value == name);
+                || value == "terragrunt"
+                || value.as_str().is_some_and(|text| key == "engine" && is_engine_name(text));
             (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
-        },
-    )
+        })
 }
 
-/// Checks that the path stays inside the repository, and returns it in the form that a [`Tree`]
-/// takes.
-fn inside(path: &str, key: &str) -> Result<String> {
-    let is_inside = Path::new(path)
-        .components()
-        .all(|step| matches!(step, Component::Normal(_) | Component::CurDir));
-    ensure!(is_inside, "`{key}` must be a path inside the repository, relative to its root");
-    Ok(paths::portable(Path::new(path)))
-}
-
-fn checked_stacks(stacks: Vec<Spanned<StackConfig>>) -> Result<Vec<StackConfig>> {
-    let mut names = BTreeSet::new();
-    for spanned @ Spanned { value: stack, .. } in &stacks {
-        inside(&stack.dir, "dir").with_context(|| place(spanned))?;
-        for pattern in &stack.watch {
-            let checked = inside(pattern, "watch").and_then(|pattern| paths::matcher(&pattern));
-            checked.with_context(|| place(spanned))?;
-        }
-        let is_new = names
-            .insert((&stack.name, stack.name.is_none().then_some((&stack.dir, &stack.workspace))));
+/// An environment that is mistyped or new would be applied without waiting for its turn.
+fn check_named_environments(stacks: &[StackConfig], known: &Environments) -> Result<()> {
+    for stack in stacks.iter().filter(|_| known.names().next().is_some()) {
+        let Some(name) = &stack.environment else { continue };
         ensure!(
-            is_new,
-            "{}: an earlier stack has the same name; give each its own `name`",
-            place(spanned)
+            known.has(name),
+            "{}: `environments` does not list {}. Add it there, with its `after`.{}",
+            stack.place,
+            code(name),
+            known.suggest(name)
         );
     }
-    let tidied =
-        |stack: StackConfig| StackConfig { dir: paths::portable(Path::new(&stack.dir)), ..stack };
-    Ok(stacks.into_iter().map(|stack| tidied(stack.value)).collect())
+    Ok(())
 }
 
 fn checked_redact(redact: file::Redact) -> Result<Redact> {

@@ -1,6 +1,6 @@
 //! Where a configuration and the files that it names are read from.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use anyhow::{Context, Result, ensure};
 
@@ -35,7 +35,8 @@ impl Tree for Checkout<'_> {
     fn files_under(&self, path: &str) -> Result<Vec<String>> {
         let mut found = Vec::new();
         let mut walk = ignore::WalkBuilder::new(self.0.join(path));
-        walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+        walk.standard_filters(false)
+            .filter_entry(|entry| !paths::is_working_data(&entry.file_name().to_string_lossy()));
         for entry in self.0.join(path).exists().then(|| walk.build()).into_iter().flatten() {
             let entry = entry.with_context(|| format!("cannot list {path}"))?;
             if !entry.file_type().is_some_and(|kind| kind.is_dir()) {
@@ -52,4 +53,14 @@ impl Tree for Checkout<'_> {
         ensure!(file.exists(), "cannot read {path}: there is no such file");
         files::read(&file, MAX_BYTES)
     }
+}
+
+/// Checks that the path stays inside the repository, and returns it in the form that a [`Tree`]
+/// takes.
+pub(super) fn inside(path: &str, key: &str) -> Result<String> {
+    let is_inside = Path::new(path)
+        .components()
+        .all(|step| matches!(step, Component::Normal(_) | Component::CurDir));
+    ensure!(is_inside, "`{key}` must be a path inside the repository, relative to its root");
+    Ok(paths::portable(Path::new(path)))
 }

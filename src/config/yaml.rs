@@ -10,10 +10,14 @@ const QUOTE: &str =
     "Put quotes around a value that starts with `*`, `@` or `!`, or has brackets in it.";
 
 /// Each hint is chosen by a phrase in the parser's own message.
-const HINTS: [(&str, &str); 9] = [
+const HINTS: [(&str, &str); 10] = [
     ("invalid u32", "This key takes a whole number, without quotes."),
     ("expected mapping", "Keys with values belong here, as `key: value`; check the indentation."),
     ("expected sequence", "This key takes a list, such as `[a, b]`."),
+    (
+        "expected string scalar",
+        "This key takes one text. Put quotes around it if it starts with `{`, as in `\"{each}\"`.",
+    ),
     ("unknown anchor", QUOTE),
     ("flow sequence", QUOTE),
     ("unexpected character", QUOTE),

@@ -89,6 +89,10 @@ impl Workdir {
             }
             command.envs(environment.iter().map(|(name, value)| (format!("TF_VAR_{name}"), value)));
         }
+        // What plangate has set for this command takes precedence.
+        let is_set = |name: &str| command.as_std().get_envs().any(|(set, _)| set == name);
+        let own = self.env.iter().filter(|(name, _)| name.starts_with("TF_VAR_") || !is_set(name));
+        command.envs(own.collect::<Vec<_>>());
         command
     }
 }

@@ -87,7 +87,7 @@ impl Workdir {
         Ok(self.backend_settings()?.address(&self.workspace, root, &portable(dir)))
     }
 
-    fn backend_settings(&self) -> Result<BackendSettings> {
+    pub(super) fn backend_settings(&self) -> Result<BackendSettings> {
         #[derive(Default, Deserialize)]
         struct Initialised {
             backend: Option<Settings>,

@@ -9,7 +9,7 @@ pub enum Flavor {
 }
 
 impl Flavor {
-    pub(super) const ALL: [Self; 2] = [Self::Tofu, Self::Terraform];
+    pub const ALL: [Self; 2] = [Self::Tofu, Self::Terraform];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|flavor| flavor.name() == name)

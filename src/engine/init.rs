@@ -60,11 +60,4 @@ impl Workdir {
         });
         self.succeeded("init", output.await?).map(drop)
     }
-
-    /// Whether the backend has the stack's workspace. Asking this opens no state.
-    pub async fn lists_workspace(&self) -> Result<bool> {
-        let listed = self.capture(&["workspace", "list"], None, "default").await?;
-        let is_ours = |line: &str| line.trim_start_matches('*').trim() == self.workspace;
-        Ok(String::from_utf8_lossy(&listed).lines().any(is_ours))
-    }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Cancel, Flavor, Pin, process};
+use super::{Cancel, Flavor, pin, process};
 
 #[derive(Clone)]
 pub struct Engine {
@@ -16,8 +16,8 @@ impl Engine {
     /// Picks the engine that the repository's files ask for, else an engine that a setup action
     /// installed, else an engine on PATH.
     pub fn detect(dir: &Path, root: &Path, has_tofu_files: bool) -> Result<Self> {
-        if let Some(Pin { flavor, .. }) =
-            Pin::for_dir(dir, root, has_tofu_files.then_some(Flavor::Tofu))
+        if let Some(flavor) =
+            has_tofu_files.then_some(Flavor::Tofu).or_else(|| pin::flavor_for(dir, root))
         {
             return Self::from_flavor(flavor)
                 .with_context(|| format!("the stack's files are for `{}`", flavor.name()));
@@ -61,6 +61,10 @@ impl Engine {
                 output.status
             )
         })
+    }
+
+    pub fn at(program: PathBuf, flavor: Flavor) -> Self {
+        Self { program, flavor }
     }
 
     pub fn from_flavor(flavor: Flavor) -> Result<Self> {

@@ -24,10 +24,11 @@ pub use self::syntax::json_in;
 
 use self::extra_arguments::ExtraArguments;
 use self::shim::{ENGINE, Shim};
-use super::locate;
 use super::process::{self, Output};
+use super::{Cancel, Engine, Failure, locate};
+use crate::plan::events::Diagnostic;
 
-pub const NAME: &str = "terragrunt";
+pub const NAME: &str = super::tool::TERRAGRUNT;
 
 /// With these variables Terragrunt would run other units too, or hide the cause of a failure.
 const UNWANTED: [&str; 6] = [
@@ -121,6 +122,27 @@ impl Terragrunt {
         command.envs((self.workspace != "default").then_some(("TF_WORKSPACE", &self.workspace)));
         self.shim.iter().for_each(|shim| shim.put_before(engine, &mut command));
         command
+    }
+
+    /// Writes the units of the `terragrunt.stack.hcl` in `dir`.
+    pub async fn generate_units(&self, dir: &Path, engine: &Engine, cancel: &Cancel) -> Result<()> {
+        let mut command = self.command(&engine.program);
+        command.args(["stack", "generate"]).current_dir(dir);
+        let mut output = process::run(command, cancel, |_| true).await?;
+        self.read_log(&mut output);
+        if output.status.success() {
+            return Ok(());
+        }
+        Err(Failure {
+            command: format!("{NAME} stack generate"),
+            ending: output.status.to_string(),
+            diagnostics: Diagnostic::errors_in(&String::from_utf8_lossy(&output.stderr))
+                .into_iter()
+                .collect(),
+            partial_plan: None,
+            was_killed: false,
+        }
+        .into())
     }
 
     /// Runs the engine with the unit's login and inputs, but not on the unit's code.

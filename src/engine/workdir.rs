@@ -25,6 +25,8 @@ pub struct Workdir {
     pub has_constants: bool,
     /// If set, these are the only `TF_VAR_*` that the engine gets, keyed by variable name.
     pub environment: Option<BTreeMap<String, String>>,
+    /// The stack's `env` from the configuration.
+    pub env: BTreeMap<String, String>,
     /// The name of the stack's own subdirectory of `.terraform`, if stacks share a directory.
     pub own_data: Option<String>,
     pub plugin_cache: Option<PathBuf>,

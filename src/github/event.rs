@@ -31,6 +31,8 @@ pub struct Event {
     pub sender: Option<User>,
     /// The workflow's input of that name.
     pub fingerprint: Option<String>,
+    /// The words of the workflow's input `stacks`.
+    pub names: Vec<String>,
 }
 
 /// A comment on a pull request. A comment on an ordinary issue is left out.
@@ -83,6 +85,8 @@ struct Repository {
 #[derive(Deserialize)]
 struct Inputs {
     fingerprint: Option<String>,
+    #[serde(default)]
+    stacks: serde_json::Value,
 }
 
 impl Push {
@@ -106,6 +110,8 @@ impl Event {
         let server =
             variable("GITHUB_SERVER_URL").unwrap_or_else(|| "https://github.com".to_owned());
         let pull = payload.issue.filter(|issue| issue.pull_request.is_some());
+        let names = payload.inputs.as_ref().and_then(|inputs| inputs.stacks.as_str());
+        let names = names.unwrap_or_default().replace(',', " ");
         let fingerprint = payload.inputs.and_then(|inputs| inputs.fingerprint);
         Ok(Some(Self {
             name: variable("GITHUB_EVENT_NAME").unwrap_or_default(),
@@ -130,6 +136,7 @@ impl Event {
             }),
             merge_group: payload.merge_group,
             sender: payload.sender,
+            names: names.split_whitespace().map(str::to_owned).collect(),
             fingerprint: fingerprint
                 .map(|text| text.trim().to_lowercase())
                 .filter(|text| !text.is_empty()),

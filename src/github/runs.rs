@@ -85,7 +85,7 @@ impl Run {
 
     /// On these events a run has that branch's own workflow and code.
     pub fn is_recovery_on(&self, branch: &str) -> bool {
-        ["issue_comment", "workflow_dispatch"].contains(&self.event.as_str())
+        ["issue_comment", "workflow_dispatch", "push"].contains(&self.event.as_str())
             && self.head_branch.as_deref() == Some(branch)
             && self.is_own()
     }

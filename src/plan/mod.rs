@@ -8,6 +8,7 @@ mod context;
 pub mod events;
 mod json;
 mod marks;
+mod missing_output;
 mod raw;
 mod reader;
 mod saved;
@@ -24,6 +25,7 @@ use raw::Raw;
 
 pub use action::{Action, Reason};
 pub use context::{Block, Configuration, PriorState};
+pub use missing_output::MissingOutput;
 pub use saved::{Saved, SavedPlan};
 pub use schema::Schemas;
 pub use state::{StateContents, StateVersion, outputs};

@@ -1,8 +1,10 @@
 //! Which approvals count. Nothing is remembered between runs: each one counts the comments again.
 
+use std::collections::BTreeSet;
+
 use crate::digest;
 use crate::report::prose::{code, listed};
-use crate::report::{Approval, Origin, Report, Stack, Verdict};
+use crate::report::{Approval, Origin, Report, Stack, Verdict, code_for_all};
 
 pub struct Approvers {
     pub count: u32,
@@ -52,6 +54,13 @@ impl Approver {
     }
 }
 
+/// `given`, and also all the stacks' `codes` if it has the one code that stands for them.
+pub fn with_codes_of_stacks(given: &[String], codes: &BTreeSet<String>) -> Vec<String> {
+    let covers_all = code_for_all(codes)
+        .is_some_and(|all| given.iter().any(|one| one.eq_ignore_ascii_case(&all)));
+    given.iter().chain(codes.iter().filter(|_| covers_all)).cloned().collect()
+}
+
 impl Vote {
     /// Why this vote cannot count, even if its writer is one of the approvers.
     pub fn why_not_counted(&self, approvers: &Approvers) -> Option<&'static str> {
@@ -74,7 +83,7 @@ impl Vote {
     /// The reply to the vote's writer when some of the codes unblock nothing.
     pub fn why_not_unblocked(&self, report: &Report) -> Option<String> {
         let current: Vec<_> =
-            report.stacks.iter().filter_map(|stack| stack.approval_code.as_ref()).collect();
+            report.approval_codes().into_iter().chain(report.approval_code.clone()).collect();
         let with = |verdict| {
             let stacks = report.stacks.iter().filter(|stack| stack.verdict == verdict);
             Some(listed(&stacks.map(|stack| code(&stack.name)).collect::<Vec<_>>(), 5))

@@ -8,14 +8,19 @@ const CODE_DIGITS: usize = 32;
 
 pub const HELP: &str = "Post a new comment whose first line is one of these commands, and nothing else. \
     `/plangate approve CODE` approves a plan: copy the whole code from plangate's comment, or several codes with spaces between them. \
-    `/plangate plan` plans again. On a merged pull request it makes a recovery plan, which `/plangate apply FINGERPRINT` applies.";
+    `/plangate plan` plans again. On a merged pull request it makes a recovery plan, which `/plangate apply FINGERPRINT` applies. \
+    There, both commands can be followed by the names of stacks or environments.";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Command {
     Approve(Vec<String>),
-    Plan,
-    /// Holds the fingerprint of a recovery plan.
-    Apply(String),
+    /// Holds the names of stacks and environments, in lower case.
+    Plan(Vec<String>),
+    Apply {
+        /// The fingerprint of a recovery plan.
+        fingerprint: String,
+        names: Vec<String>,
+    },
     Help,
     /// The comment seems to be meant for plangate, but gives no command.
     Mistyped,
@@ -44,16 +49,25 @@ impl Command {
     }
 
     fn from_words(words: &[&str]) -> Option<Self> {
+        let owned = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
         match words {
             ["approve", codes @ ..] if !codes.is_empty() && codes.iter().all(is_code) => {
-                Some(Self::Approve(codes.iter().map(|code| (*code).to_owned()).collect()))
+                Some(Self::Approve(owned(codes)))
             }
-            ["plan"] => Some(Self::Plan),
-            ["apply", code] if is_code(code) => Some(Self::Apply((*code).to_owned())),
+            ["plan", names @ ..] => Some(Self::Plan(owned(names))),
+            ["apply", code, names @ ..] if is_code(code) => {
+                Some(Self::Apply { fingerprint: (*code).to_owned(), names: owned(names) })
+            }
             ["help"] => Some(Self::Help),
             _ => None,
         }
     }
+}
+
+/// Whether a word of a command stands for this name. A command has lost its letter case, and the
+/// characters at a word's ends that could be Markdown.
+pub fn means(word: &str, name: &str) -> bool {
+    word == name || words(&name.to_lowercase()) == words(&word.to_lowercase())
 }
 
 fn is_invisible(c: char) -> bool {
@@ -90,8 +104,9 @@ fn attempts_a_command(words: &[&str]) -> bool {
         let is_called =
             words[at].split(name).next().is_some_and(|lead| lead.ends_with(['/', '\\', '@']));
         let has_verb = rest.first().is_some_and(|verb| VERBS.contains(verb));
-        let is_whole_line =
-            bare[..at].iter().all(|word| word.is_empty()) && Command::from_words(rest).is_some();
+        // With words after it, a bare `plangate plan` is the start of a sentence.
+        let is_command = !matches!(rest, ["plan", _, ..]) && Command::from_words(rest).is_some();
+        let is_whole_line = bare[..at].iter().all(|word| word.is_empty()) && is_command;
         let is_approval = name.ends_with("approve") && rest.first().is_some_and(is_code);
         is_approval || (is_our_name && (is_whole_line || (is_called && (has_verb || at == 0))))
     })
@@ -121,6 +136,8 @@ mod tests {
         }
         let two = Command::Approve(vec![CODE.to_owned(); 2]);
         assert_eq!(parse("/plangate approve CODE, CODE"), Some(two));
+        let names = vec!["app:prod".to_owned(), "dev".to_owned()];
+        assert_eq!(parse("/plangate plan `app:Prod`, dev"), Some(Command::Plan(names)));
         assert_eq!(parse("/plangate help"), Some(Command::Help));
     }
 

@@ -44,6 +44,9 @@ pub struct Defaults {
     /// The effect of a plan that also carries merged changes which were never applied. Default:
     /// `approve`.
     unapplied_changes: Effect,
+    /// The effect of changing a root module, a variable file or the code of a live workspace that no
+    /// stack covers. Default: `approve`.
+    not_planned: Effect,
     /// The effect of an update or a create that deletes data. Default: `approve`.
     data_loss: Effect,
     /// The effect of turning off backups, deletion protection or the like. Default: `approve`.
@@ -118,6 +121,7 @@ impl Default for Defaults {
             state_not_kept: Effect::Deny,
             unfinished_apply: Effect::Approve,
             unapplied_changes: Effect::Approve,
+            not_planned: Effect::Approve,
             data_loss: HarmRule::DataLoss.default_effect(),
             protection_removed: HarmRule::ProtectionRemoved.default_effect(),
             access_opened: HarmRule::AccessOpened.default_effect(),
@@ -138,6 +142,7 @@ impl Defaults {
             StateRule::StateNotKept => self.state_not_kept,
             StateRule::UnfinishedApply => self.unfinished_apply,
             StateRule::UnappliedChanges => self.unapplied_changes,
+            StateRule::NotPlanned => self.not_planned,
         }
     }
 

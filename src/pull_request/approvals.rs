@@ -1,6 +1,6 @@
 //! Reads the approvals among a pull request's comments, and asks GitHub who may give one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 
@@ -16,8 +16,16 @@ pub struct Approvals<'a> {
     client: &'a Client,
     approvers: &'a Approvers,
     pull: Option<&'a PullRequest>,
-    /// Caches the result of `refusal_for_user` for each login.
+    pub answers: Answers,
+}
+
+/// What GitHub has said so far, so that it is asked only once.
+#[derive(Clone, Default)]
+pub struct Answers {
+    /// The result of `refusal_for_user` for each login.
     refusals: HashMap<String, Option<String>>,
+    /// Whether each comment was edited, by its id.
+    edits: HashMap<u64, bool>,
 }
 
 impl<'a> Approvals<'a> {
@@ -26,14 +34,26 @@ impl<'a> Approvals<'a> {
         approvers: &'a Approvers,
         pull: Option<&'a PullRequest>,
     ) -> Self {
-        Self { client, approvers, pull, refusals: HashMap::new() }
+        Self { client, approvers, pull, answers: Answers::default() }
     }
 
     /// Counts the valid approvals among `comments`, and updates the report's verdict.
     pub async fn count(&mut self, comments: &[Comment], report: &mut Report) -> Result<()> {
+        self.count_in_part(comments, &report.approval_codes(), report).await
+    }
+
+    /// Counts for some of the stacks of a plan run, in which the stacks had these `codes`.
+    pub async fn count_in_part(
+        &mut self,
+        comments: &[Comment],
+        codes: &BTreeSet<String>,
+        report: &mut Report,
+    ) -> Result<()> {
         let mut counting = Vec::new();
+        let spelt_out =
+            |vote: Vote| Vote { codes: approval::with_codes_of_stacks(&vote.codes, codes), ..vote };
         for comment in comments {
-            if let Some(vote) = self.vote(comment).filter(|vote| vote.is_for(report))
+            if let Some(vote) = self.vote(comment).map(spelt_out).filter(|vote| vote.is_for(report))
                 && self.refusal(&vote, comment).await?.is_none()
             {
                 counting.push(vote);
@@ -71,19 +91,23 @@ impl<'a> Approvals<'a> {
         if let Some(objection) = vote.why_not_counted(self.approvers) {
             return Ok(Some(objection.to_owned()));
         }
-        if !self.refusals.contains_key(&vote.login) {
+        if !self.answers.refusals.contains_key(&vote.login) {
             let refusal = self.refusal_for_user(&vote.login).await.with_context(|| {
                 format!("cannot tell whether {} may approve", code(&vote.login))
             })?;
-            self.refusals.insert(vote.login.clone(), refusal);
+            self.answers.refusals.insert(vote.login.clone(), refusal);
         }
-        if let Some(refusal) = &self.refusals[&vote.login] {
+        if let Some(refusal) = &self.answers.refusals[&vote.login] {
             return Ok(Some(refusal.clone()));
         }
-        let was_edited = self.client.was_edited(comment).await;
-        Ok(was_edited
-            .context("cannot tell whether an approval was edited")?
-            .then(|| EDITED.to_owned()))
+        if !self.answers.edits.contains_key(&comment.id) {
+            let was_edited = self.client.was_edited(comment).await;
+            self.answers.edits.insert(
+                comment.id,
+                was_edited.context("cannot tell whether an approval was edited")?,
+            );
+        }
+        Ok(self.answers.edits[&comment.id].then(|| EDITED.to_owned()))
     }
 
     /// Returns why this user is not allowed to approve, or `None` if they are.

@@ -19,6 +19,11 @@ pub const RECOVERY: &str = "plangate-recovery";
 /// Each job of a matrix uploads an artifact with this name and its number.
 pub const SHARD_PREFIX: &str = "plangate-shard-";
 
+/// The artifact of one apply job's follow-up plans.
+pub fn of_follow_ups(fingerprint: &str) -> String {
+    format!("plangate-follow-up-{fingerprint}")
+}
+
 pub const APPROVALS_WILL_COUNT: &str = "approvals that were already given will count";
 
 /// The report of the run that the status links to, whatever the status itself says.

@@ -31,7 +31,8 @@ impl<'a> Destination<'a> {
         }
     }
 
-    pub async fn publish(&self, report: Report, repo: Option<&Repo<'_>>) -> Report {
+    pub async fn publish(&self, mut report: Report, repo: Option<&Repo<'_>>) -> Report {
+        report.confirm_deferrals();
         match self {
             Self::Gate(publisher) => publisher.publish(report, repo).await,
             Self::Recovery(recovery) => recovery.publish(report).await,

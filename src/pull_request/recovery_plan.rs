@@ -23,9 +23,14 @@ pub struct RecoveryPlan<'a> {
     job: &'a Job<'a>,
 }
 
-/// For a comment on a merged pull request, keeps the stacks that it affects and those that depend on
-/// them. If it affects none, or that cannot be told, all stacks stay.
+/// Keeps the stacks that the person has named. Without names, a comment on a merged pull request keeps
+/// the stacks that it affects and those that depend on them. If it affects none, or that cannot be told, all stacks stay.
 pub async fn narrow(repo: &Repo<'_>, stacks: &mut Vec<Stack>, cancel: &Cancel) -> Result<()> {
+    if let names @ [_, ..] = repo.context.trigger.names() {
+        let named = repo.stacks().named_by(names)?;
+        stacks.retain(|stack| named.contains(&stack.name));
+        return Ok(());
+    }
     let Some(event) = repo.context.trigger.new_comment().filter(|_| stacks.len() > 1) else {
         return Ok(());
     };
@@ -49,6 +54,21 @@ pub async fn narrow(repo: &Repo<'_>, stacks: &mut Vec<Stack>, cancel: &Cancel) -
     Ok(())
 }
 
+/// Like [`narrow`], for the first job of a matrix. If that job fails, no other posts a comment.
+pub async fn narrow_or_reply(
+    repo: &Repo<'_>,
+    stacks: &mut Vec<Stack>,
+    cancel: &Cancel,
+) -> Result<()> {
+    let narrowed = narrow(repo, stacks, cancel).await;
+    if let (Err(error), Some(event)) = (&narrowed, repo.context.trigger.new_comment()) {
+        let client = Job::connect(repo.context, cancel)?.client;
+        reply(&client, event.pull, &event.comment, &format!("Nothing is planned: {error:#}"))
+            .await?;
+    }
+    narrowed
+}
+
 impl<'a> RecoveryPlan<'a> {
     pub fn new(job: &'a Job<'a>) -> Result<Self> {
         job.workflow.require_default_branch()?;
@@ -65,7 +85,7 @@ impl<'a> RecoveryPlan<'a> {
         if matches!(self.job.trigger, Trigger::Dispatch { .. }) {
             return Ok(());
         }
-        let Some(CommentEvent { pull, comment, command: Some(Command::Plan), .. }) =
+        let Some(CommentEvent { pull, comment, command: Some(Command::Plan(_)), .. }) =
             self.job.trigger.new_comment()
         else {
             bail!("this comment does not say `/plangate plan`, so nothing is planned");

@@ -58,9 +58,11 @@ pub async fn run(job: &Job<'_>, repo: &RepoOrError<'_>, number: u64) -> Result<O
     }
     if let Some((comment, command)) = own {
         match (command, responder.answer(comment, command).await?) {
-            (Command::Plan, Some(refusal)) => return Err(anyhow!(refusal)),
-            (Command::Plan | Command::Help, _) | (Command::Apply(_), None) => return Ok(None),
-            (Command::Apply(_), Some(_)) | (Command::Approve(_) | Command::Mistyped, _) => {}
+            (Command::Plan(_), Some(refusal)) => return Err(anyhow!(refusal)),
+            (Command::Plan(_) | Command::Help, _) | (Command::Apply { .. }, None) => {
+                return Ok(None);
+            }
+            (Command::Apply { .. }, Some(_)) | (Command::Approve(_) | Command::Mistyped, _) => {}
         }
     }
     let wants_a_count = event.is_none() || matches!(own, Some((_, Command::Approve(_))));
@@ -102,17 +104,21 @@ impl Responder<'_> {
                 "plangate found no valid command in this comment, so nothing was done. {HELP}"
             )),
             Command::Approve(_) => self.reply_to_approval(comment).await?,
-            Command::Plan if self.pull.is_merged() => {
+            Command::Plan(_) if self.pull.is_merged() => {
                 self.reply_to_recovery_command(comment, "plan").await?
             }
-            Command::Apply(_) if self.pull.is_merged() => {
+            Command::Apply { .. } if self.pull.is_merged() => {
                 self.reply_to_recovery_command(comment, "apply").await?
             }
-            Command::Apply(_) => Some(
+            Command::Apply { .. } => Some(
                 "Nothing is applied: this pull request is not merged. Merge it to apply its plan."
                     .to_owned(),
             ),
-            Command::Plan => {
+            Command::Plan(names) if !names.is_empty() => Some(
+                "Nothing is planned. On an open pull request, `/plangate plan` takes no names, since its status stands for every stack that it affects."
+                    .to_owned(),
+            ),
+            Command::Plan(_) => {
                 let started =
                     async { rerun::start(self.job, self.repo.get()?, self.pull, comment).await };
                 started.await.err().map(|error| format!("Nothing is planned: {error:#}."))

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::git::Commit;
-use crate::paths::{name_of, parent_dir};
+use crate::paths::{is_source_path, name_of, parent_dir};
 use crate::plan::MAX_BYTES;
 use crate::repo::Repo;
-use crate::stack::{self, Module};
+use crate::stack::Module;
 use crate::{address, files};
 
 /// What some commits have edited in a stack.
@@ -28,8 +28,7 @@ pub struct BlockEdits {
 impl BlockEdits {
     /// `paths` are the stack's files that differ between the two commits.
     pub fn between(repo: &Repo, commits: [&str; 2], paths: &[String]) -> Result<Self> {
-        let (code, others): (Vec<_>, Vec<_>) =
-            paths.iter().partition(|path| stack::is_source_path(path));
+        let (code, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| is_source_path(path));
         let mut edits = Self { shared: !others.is_empty(), ..Self::default() };
         let mut sides = [BTreeMap::new(), BTreeMap::new()];
         for (commit, blocks) in commits.into_iter().zip(&mut sides) {

@@ -135,7 +135,7 @@ impl Record {
             return false;
         }
         // A refused plan has no say about the stack's name or the address of its state.
-        let is_refusal = attempt.outcome == Progress::Refused && old_key.is_some();
+        let is_refusal = attempt.outcome.is_refusal() && old_key.is_some();
         let new_key = address.clone().filter(|_| !is_refusal).or(old_key.clone());
         let Some(new_key) = new_key else { return false };
         self.entries.retain(|key, other| {

@@ -1,11 +1,11 @@
 //! The words of each finding about a stack's state and its earlier applies.
 
+use crate::paths::DEFAULT_WORKSPACE;
 use crate::plan::StateVersion;
 use crate::policy::StateFinding;
 use crate::report::prose::{code, listed, plural};
 use crate::report::rule::StateRule;
 use crate::report::{Attempt, Merge, Progress};
-use crate::stack::DEFAULT_WORKSPACE;
 use crate::state_address::StateAddress;
 
 const RECOVERY: &str = "comment `/plangate plan` on a merged pull request that changed this stack, and apply that recovery plan";

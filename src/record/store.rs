@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, Record, Update};
 use crate::git::RefStore;
 use crate::repo::Repo;
+use crate::report::Event;
 use crate::report::prose::code;
-use crate::report::{Event, Progress};
 use crate::{files, github};
 
 const REF: &str = "refs/plangate/record";
@@ -201,8 +201,7 @@ fn message(old: &Record, updates: &[&Update]) -> Result<String> {
     let mut lines = vec![format!("Record the apply of {subject}"), String::new()];
     for Update { stack, address, attempt, .. } in updates {
         let recorded = old.entry(stack, address.as_deref()).map(|entry| entry.stack.clone());
-        let former_name =
-            recorded.filter(|name| name != stack && attempt.outcome != Progress::Refused);
+        let former_name = recorded.filter(|name| name != stack && !attempt.outcome.is_refusal());
         let event = Event { stack: stack.clone(), former_name, attempt: attempt.clone() };
         lines.push(serde_json::to_string(&event)?);
     }

@@ -101,7 +101,7 @@ impl<'a> Group<'a> {
     /// The style in which the first member's diff stands for the group; `None` for several destroys,
     /// whose diffs have nothing in common.
     pub fn diff_style(&self, style: Style) -> Option<Style> {
-        let shared = self.members.len() > 1;
+        let shared = style.shared || self.members.len() > 1;
         let action = self.first().action;
         let is_one_sided = matches!(action, Action::Create | Action::Destroy);
         (!shared || action != Action::Destroy).then_some(Style { shared, is_one_sided, ..style })

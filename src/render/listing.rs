@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::escape::{self, cell, visible};
 use crate::report::prose::{code, listed, plural};
-use crate::report::{Listed, Listing, Shard, StackReason};
+use crate::report::{Listed, Listing, Needs, Shard, StackReason};
 
 fn why(stack: &Listed) -> String {
     let reason = match stack.why {
@@ -14,8 +14,13 @@ fn why(stack: &Listed) -> String {
         StackReason::Unit => "a Terragrunt unit",
     };
     let needed: Vec<_> = stack.depends_on.iter().map(|name| code(name)).collect();
+    let Needs { environment, engine, engine_version, .. } = &stack.needs;
     let facts = [
         Some(reason.to_owned()),
+        environment.as_ref().map(|name| format!("in {}", code(name))),
+        engine.as_ref().map(|name| {
+            Vec::from_iter([name].into_iter().chain(engine_version).cloned()).join(" ")
+        }),
         (!needed.is_empty()).then(|| format!("depends on {}", listed(&needed, 5))),
         stack.destroy.then(|| "to be destroyed".to_owned()),
     ];

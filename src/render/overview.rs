@@ -19,9 +19,11 @@ fn standing(standing: Standing) -> &'static str {
     }
 }
 
-fn outcome(outcome: Progress) -> &'static str {
+pub fn outcome(outcome: Progress) -> &'static str {
     match outcome {
         Progress::Refused => "not applied",
+        Progress::Held => "held back",
+        Progress::Proposed => "waiting for approval",
         Progress::Started => "started",
         Progress::NotStarted => "could not start",
         Progress::Applied => "applied",

@@ -33,7 +33,7 @@ pub fn render(report: &Report, colour: bool) -> String {
         );
         page.unapplied(stack);
         page.drift(stack, "changed outside this code", &stack.drift);
-        if report.question == Question::Gate {
+        if report.question == Question::Gate || stack.awaits_command() {
             page.details(stack);
         }
     }
@@ -41,6 +41,23 @@ pub fn render(report: &Report, colour: bool) -> String {
         page.summary(stack, report);
     }
     report.diagnostics.iter().for_each(|diagnostic| page.diagnostic(diagnostic, ""));
+    if let Some(code) = report
+        .approval_code
+        .as_ref()
+        .filter(|_| report.verdict == Verdict::NeedsApproval && report.takes_approvals())
+    {
+        let (how, command) = match report.origin {
+            Some(_) => (
+                "To approve every stack at once, a reviewer posts: ",
+                wording::approve_command([code]),
+            ),
+            None => (
+                "To approve every stack at once, pass this to `plangate apply`: ",
+                format!("--approve {code}"),
+            ),
+        };
+        page.line(&[(PLAIN, how), (BOLD, &command)]);
+    }
     if let Some(next) = &report.next {
         page.line(&[
             (PLAIN, &next.message),
@@ -171,6 +188,9 @@ impl Page {
                 );
             }
         }
+        wording::follow_up(stack)
+            .iter()
+            .for_each(|note| self.line(&[(PLAIN, "  "), (PLAIN, note)]));
         stack.diagnostics.iter().for_each(|diagnostic| self.diagnostic(diagnostic, "  "));
         for reason in &stack.freshness.reasons {
             self.line(&[(RED.bold(), "  stale: "), (PLAIN, &reason.message)]);

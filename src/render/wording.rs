@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::escape::visible;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
-    Action, Change, Counts, Diagnostic, Drift, Effect, Finding, Freshness, FreshnessStatus,
-    HintKind, Invocation, Outcome, Question, Report, Stack, Verdict,
+    ANY_OUTPUT, Action, Change, Counts, Diagnostic, Drift, Effect, Finding, FollowUp,
+    FollowUpStage, Freshness, FreshnessStatus, HintKind, Invocation, Outcome, Question, Report,
+    Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
@@ -16,12 +17,28 @@ const NOT_LIVE: &str = "the default branch is not live";
 pub fn headline(report: &Report) -> &'static str {
     match (report.verdict, report.question) {
         _ if report.apply_failed() => "the apply failed",
+        (Verdict::Pass | Verdict::NeedsApproval, Question::Apply)
+            if report.stacks.iter().any(Stack::awaits_command) =>
+        {
+            match report.has_outcome(Outcome::Applied) {
+                true => "applied, and a new plan waits",
+                false => "a new plan waits",
+            }
+        }
         (Verdict::Pass, Question::Apply) if report.has_outcome(Outcome::Applied) => "applied",
         (Verdict::Pass, Question::Apply) if report.has_outcome(Outcome::AlreadyApplied) => {
             "already applied"
         }
         (Verdict::Pass, Question::Apply) => "nothing to apply",
         (_, Question::Apply) if report.has_outcome(Outcome::Applied) => "applied in part",
+        (Verdict::NeedsApproval, Question::Apply)
+            if report
+                .stacks
+                .iter()
+                .all(|stack| stack.held.is_some() || stack.verdict == Verdict::Pass) =>
+        {
+            "held back"
+        }
         (Verdict::NeedsApproval, Question::Apply) => "not applied, approval needed",
         (Verdict::Denied, Question::Apply) => "not applied, denied by policy",
         (Verdict::Stale, Question::Apply) => "not applied, stale plan",
@@ -64,6 +81,8 @@ pub fn result(stack: &Stack) -> &'static str {
     match stack.verdict {
         _ if let Some(applied) = &stack.applied => outcome(applied.outcome),
         _ if stack.held.is_some() => "held back",
+        _ if stack.awaits_command() => "a new plan waits",
+        Verdict::Pass if stack.is_deferred() => "planned after its dependency",
         Verdict::Drifted if stack.found_drift().is_empty() => NOT_LIVE,
         Verdict::Pass if stack.excluded => "excluded",
         Verdict::Pass if stack.checked_for_drift => "no drift",
@@ -94,6 +113,37 @@ pub fn counts(counts: Counts, stress: impl Fn(&str) -> String) -> String {
 
 /// One line with everything that apply would do in a stack, and the state that the plan was made against.
 pub fn overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
+    let Some(follow_up) = &stack.follow_up else { return own_overview(stack, stress) };
+    let dependencies =
+        if follow_up.after.len() == 1 { "its dependency" } else { "its dependencies" };
+    match follow_up.stage {
+        FollowUpStage::Deferred => format!("planned after {dependencies}"),
+        FollowUpStage::Waiting | FollowUpStage::Made => {
+            format!("{} · planned after {dependencies}", own_overview(stack, stress))
+        }
+    }
+}
+
+/// Says why a stack is planned after others, and what a reviewer can make of that.
+pub fn follow_up(stack: &Stack) -> Option<String> {
+    let FollowUp { stage, after, missing_outputs, .. } = stack.follow_up.as_ref()?;
+    let names = |names: &[String]| listed(&Vec::from_iter(names.iter().map(|name| code(name))), 5);
+    let needed = match missing_outputs.iter().any(|name| name == ANY_OUTPUT) {
+        true => "the outputs".to_owned(),
+        false => names(missing_outputs),
+    };
+    Some(match stage {
+        FollowUpStage::Deferred => format!(
+            "This stack needs {needed} from {}, which only the apply will add, so it has no plan yet. plangate plans it after that apply, and the policy applies to that plan.",
+            names(after)
+        ),
+        FollowUpStage::Waiting | FollowUpStage::Made => {
+            format!("This is a new plan, made with the new outputs of {}.", names(after))
+        }
+    })
+}
+
+fn own_overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if stack.fingerprint.is_none() {
         return if stack.is_repository() {
             "findings about the repository as a whole"

@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use crate::freshness::{self, Sources};
 use crate::git::Commit;
-use crate::paths::{LOCK_FILE, matcher, name_of, parent_dir};
+use crate::paths::{
+    LOCK_FILE, is_automatic_var_file, is_source_path, matcher, name_of, parent_dir,
+};
 use crate::report::StaleReason;
-use crate::stack;
 
 pub struct BaseChanges {
     branch: String,
@@ -44,8 +45,8 @@ pub(super) fn touched(changed: &[String], dir: &str, planned: &Sources) -> Vec<S
     let is_ours = |path: &&String| {
         let (parent, name) = (parent_dir(path), name_of(path));
         planned.inputs.contains_key(*path)
-            || (stack::is_source_path(path) && code_dirs.contains(&parent))
-            || (parent == dir && (name == LOCK_FILE || stack::variables::is_automatic(name)))
+            || (is_source_path(path) && code_dirs.contains(&parent))
+            || (parent == dir && (name == LOCK_FILE || is_automatic_var_file(name)))
             || patterns.iter().any(|pattern| pattern.is_match(path))
     };
     changed.iter().filter(is_ours).cloned().collect()

@@ -11,8 +11,9 @@ use super::work_tree::WorkTree;
 use crate::config::{Config, StackConfig};
 use crate::files;
 use crate::git::{self, Commit};
+use crate::paths::is_code_path;
 use crate::plan::MAX_BYTES;
-use crate::stack::{self, Changed, Earlier, Revision, Stack, Survey};
+use crate::stack::{Changed, Earlier, Revision, Stack, Survey};
 
 pub struct Change {
     /// The earlier commit.
@@ -40,11 +41,9 @@ impl Change {
             let declared = stacks::declared(config, survey, before)?;
             anyhow::Ok(declared.into_iter().map(|(stack, _)| stack).collect())
         };
-        let code: Vec<_> = paths
-            .iter()
-            .filter(|path| stack::is_code_path(path) || path.ends_with(".hcl"))
-            .collect();
-        let before: Vec<_> = if old.discovers() && !code.is_empty() {
+        let code: Vec<_> =
+            paths.iter().filter(|path| is_code_path(path) || path.ends_with(".hcl")).collect();
+        let before: Vec<_> = if old.needs_roots() && !code.is_empty() {
             // A stray byte in a comment must not hide that the file had a backend.
             let text = |bytes: Vec<u8>| files::decode_lossy(&bytes).into_owned();
             let texts = start.read_all(&code, MAX_BYTES)?.into_iter().map(|bytes| bytes.map(text));
@@ -85,7 +84,7 @@ impl Change {
         for now in &self.now {
             let why = match before.get(&now.dir) {
                 None => "it is a new stack",
-                Some(earlier) if earlier.iter().any(|earlier| plans_alike(earlier, now)) => {
+                Some(earlier) if earlier.iter().any(|earlier| earlier.plans_like(now)) => {
                     continue;
                 }
                 Some(_) => "its entry in the configuration changed",
@@ -103,11 +102,6 @@ impl Change {
         };
         stacks.into_iter().filter_map(|stack| cause(&stack).map(|cause| (stack, cause))).collect()
     }
-}
-
-/// `depends-on` says when a plan is applied, and nothing about what is in the plan.
-fn plans_alike(one: &StackConfig, other: &StackConfig) -> bool {
-    *one == StackConfig { depends_on: one.depends_on.clone(), ..other.clone() }
 }
 
 /// Calls `read` with the files of `commit`, which differ from the checkout's in `changed`.

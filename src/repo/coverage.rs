@@ -3,10 +3,10 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::Repo;
 use super::removed_stacks::RemovedStacks;
+use super::{Repo, not_planned};
 use crate::policy;
-use crate::report::{self, Diagnostic, Report, Severity};
+use crate::report::{self, Diagnostic, Effect, Report, Severity};
 use crate::stack::Stack;
 
 const MISSING: &str = "This stack's result is missing. If a job failed or was cancelled, re-run it. Otherwise plan every affected \
@@ -26,9 +26,10 @@ pub fn complete(repo: &Repo, report: &mut Report) -> Result<()> {
         return Ok(());
     }
     let missing = missing_stacks(repo, &report.stacks)?;
+    let has_findings = || anyhow::Ok(repository_entry(repo, false, None)?.is_some());
     ensure!(
-        !report.stacks.is_empty() || !missing.is_empty() || repo.trust.findings.is_empty(),
-        "this pull request changes the policy or the list of stacks, but the report does not show that. Plan again"
+        !report.stacks.is_empty() || !missing.is_empty() || !has_findings()?,
+        "this pull request changes the policy, the list of stacks or a root module that is no stack, but the report does not show that. Plan again"
     );
     for stack in missing {
         let missing = vec![Diagnostic::new(Severity::Error, MISSING)];
@@ -68,11 +69,23 @@ pub fn missing_stacks(repo: &Repo, reported: &[report::Stack]) -> Result<Vec<Sta
 
 /// A report entry for the findings about the change as a whole. If a stack is planned, its own
 /// entry has the findings about the code under review.
-pub fn repository_entry(repo: &Repo, plans_a_stack: bool) -> Option<report::Stack> {
-    let under_review = repo.trust.findings.iter().filter(|_| !plans_a_stack).cloned();
+/// `var_files` are those of the command line, as [`not_planned::in_change`] takes them.
+pub fn repository_entry(
+    repo: &Repo,
+    plans_a_stack: bool,
+    var_files: Option<&[String]>,
+) -> Result<Option<report::Stack>> {
+    let mut under_review = Vec::new();
+    if !plans_a_stack {
+        under_review.extend(repo.trust.findings.iter().cloned());
+        let loose = not_planned::in_change(repo, var_files)?;
+        let loose = loose.iter().map(|found| found.with_effect_from(&repo.config.gate.policy));
+        under_review.extend(loose.filter(|found| found.effect != Effect::Allow));
+    }
     let requested = repo.requested_change.as_ref().filter(|_| repo.trust.change.is_none());
     let removed =
         requested.and_then(|change| RemovedStacks::by(change).finding(&repo.config, false));
-    let entry = policy::without_plan(under_review.chain(removed).collect())?;
-    Some(report::Stack { policy_digest: repo.trust.policy_digest.clone(), ..entry })
+    let entry = policy::without_plan(under_review.into_iter().chain(removed).collect());
+    Ok(entry
+        .map(|entry| report::Stack { policy_digest: repo.trust.policy_digest.clone(), ..entry }))
 }

@@ -3,9 +3,9 @@
 use super::Repo;
 use crate::files;
 use crate::git::{self, Commit};
-use crate::paths::{name_of, parent_dir};
+use crate::paths::{is_source_path, name_of, parent_dir};
 use crate::plan::MAX_BYTES;
-use crate::stack::{self, Locator};
+use crate::stack::Locator;
 
 impl Repo<'_> {
     /// `None` outside a git repository. The earlier code only adds notes to a report, so a file that
@@ -13,7 +13,7 @@ impl Repo<'_> {
     pub fn earlier_code(&self) -> Option<Locator<'_>> {
         let commit = self.commit_before_the_change()?;
         Some(Locator::reading(move |dir| {
-            let is_here = |path: &&str| parent_dir(path) == dir && stack::is_source_path(path);
+            let is_here = |path: &&str| parent_dir(path) == dir && is_source_path(path);
             let paths: Vec<_> = commit.paths().filter(is_here).map(str::to_owned).collect();
             let contents = commit.read_all(&Vec::from_iter(&paths), MAX_BYTES).unwrap_or_default();
             let file = |(path, bytes): (&String, Option<Vec<u8>>)| {

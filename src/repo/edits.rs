@@ -26,9 +26,9 @@ impl Repo<'_> {
                 let config =
                     self.tree.config_in(&Commit::open(self.root(), commit)?).unwrap_or_default();
                 let listed = config.stacks.into_iter().find(|stack| stack.stack_name() == name);
-                let StackConfig { workspace, var_files, backend_config, destroy, .. } =
+                let StackConfig { workspace, var_files, backend_config, destroy, env, .. } =
                     listed.unwrap_or_default();
-                anyhow::Ok((workspace, var_files, backend_config, destroy))
+                anyhow::Ok((workspace, var_files, backend_config, destroy, env))
             };
             edited.extend((entry(commits[0])? != entry(commits[1])?).then(|| config.clone()));
         }

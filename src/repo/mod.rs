@@ -7,6 +7,8 @@ pub mod coverage;
 mod earlier_code;
 mod edits;
 mod filter;
+mod moved_stacks;
+pub mod not_planned;
 mod removed_stacks;
 mod stacks;
 mod states;
@@ -15,6 +17,7 @@ mod trust;
 mod upstream;
 mod work_tree;
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -35,6 +38,7 @@ use crate::git::{self, Commit};
 use crate::render::markdown::Template;
 use crate::report::prose::code;
 use crate::stack::Survey;
+use crate::workflows::Workflows;
 use crate::{console, paths};
 
 /// Where the policy comes from. A `--config` file outside the repository always takes precedence,
@@ -79,6 +83,7 @@ pub struct Repo<'c> {
     pub trust: Trust,
     /// The change that `--changed-since` asks about.
     requested_change: Option<Change>,
+    states_read: OnceCell<Vec<(String, String)>>,
 }
 
 impl<'c> Repo<'c> {
@@ -97,7 +102,14 @@ impl<'c> Repo<'c> {
                 trust::before_merge(&tree, context.workflow()?, before, merged)?
             }
         };
-        Ok(Self { context, tree, config, trust, requested_change: None })
+        Ok(Self {
+            context,
+            tree,
+            config,
+            trust,
+            requested_change: None,
+            states_read: OnceCell::new(),
+        })
     }
 
     /// Opens the repository for a command that works on the checkout's code.
@@ -110,7 +122,20 @@ impl<'c> Repo<'c> {
         git::check_out_elsewhere(self.root(), commit, dir, self.credentials().as_ref())?;
         let tree = self.tree.at(dir)?;
         let (config, trust) = (tree.config()?, Trust::default());
-        Ok(Self { context: self.context, tree, config, trust, requested_change: None })
+        Ok(Self {
+            context: self.context,
+            tree,
+            config,
+            trust,
+            requested_change: None,
+            states_read: OnceCell::new(),
+        })
+    }
+
+    /// The repository as it would be with this text as its configuration.
+    pub fn with_config(self, name: &str, text: &str) -> Result<Self> {
+        let config = crate::config::parse(name, text, &Checkout(self.root()))?;
+        Ok(Self { config, states_read: OnceCell::new(), ..self })
     }
 
     /// Works out the change that `--changed-since` asks about, if it is given.
@@ -156,7 +181,7 @@ impl<'c> Repo<'c> {
 
     pub fn stacks(&self) -> Stacks<'_> {
         let before = self.change().map_or(&[][..], |change| &change.before);
-        Stacks { tree: &self.tree, config: &self.config, before }
+        Stacks { tree: &self.tree, config: &self.config, before, states_read: &self.states_read }
     }
 
     /// What `--changed-since` asks about, or else what the code under review changes.
@@ -191,6 +216,15 @@ impl<'c> Repo<'c> {
             Some(workflows) => Ok(workflows.clone()),
             None => Checkout(self.root()).files_under(paths::WORKFLOWS),
         }
+    }
+
+    /// The checkout's workflows, which are those that a merge would run.
+    pub fn workflows(&self) -> Result<Workflows> {
+        let checkout = Checkout(self.root());
+        let paths = checkout.files_under(paths::WORKFLOWS)?;
+        let texts =
+            paths.iter().filter(|path| path.ends_with("ml")).map(|path| checkout.text(path).ok());
+        Ok(Workflows::read(texts))
     }
 
     pub fn template(&self) -> Option<&Template> {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use super::change::Change;
 use crate::config::{Config, StackConfig};
+use crate::paths::{DEFAULT_WORKSPACE, is_code_path};
 use crate::policy::{RawFinding, STACK_VANISHED};
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
-use crate::stack::{self, DEFAULT_WORKSPACE};
 
 #[derive(Default)]
 pub struct RemovedStacks {
@@ -26,6 +26,11 @@ fn identity(stack: &StackConfig) -> (String, &str, &str, &[String]) {
 }
 
 impl RemovedStacks {
+    /// Whether the stack cannot be a removed stack under another name.
+    pub fn keeps(&self, name: &str) -> bool {
+        self.names.is_empty() || self.kept.contains(name)
+    }
+
     pub fn by(change: &Change) -> Self {
         let now: BTreeSet<_> = change.now.iter().map(identity).collect();
         let (kept, gone): (Vec<_>, Vec<_>) =
@@ -41,7 +46,7 @@ impl RemovedStacks {
             code_changes: change
                 .paths
                 .iter()
-                .any(|path| stack::is_code_path(path) || path.contains(".tfvars")),
+                .any(|path| is_code_path(path) || path.contains(".tfvars")),
         }
     }
 

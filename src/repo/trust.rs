@@ -4,16 +4,18 @@ use anyhow::Result;
 
 use super::base::BaseChanges;
 use super::change::Change;
+use super::moved_stacks;
 use super::removed_stacks::RemovedStacks;
 use super::test_merge::TestMerge;
 use super::upstream::Upstream;
 use super::work_tree::WorkTree;
-use crate::config::{Config, Tree};
+use crate::config::{Config, Gate, Tree};
 use crate::context::{Context, Trigger, Workflow};
 use crate::git::Commit;
 use crate::policy::guarded::{self, digest_of};
 use crate::policy::{BROKEN_POLICY, RawFinding, STACK_VANISHED};
 use crate::report::Effect;
+use crate::stack::is_unused_by_plans;
 use crate::{digest, paths};
 
 /// How the code under review differs from the trusted commit. It is empty when the checkout is trusted.
@@ -25,6 +27,8 @@ pub struct Trust {
     pub policy_digest: Option<String>,
     /// The change edits the policy, so it may be the fix for a broken policy.
     pub changes_policy: bool,
+    /// The change adds the first configuration, and touches nothing that a plan could use.
+    pub only_adopts: bool,
     pub change: Option<Change>,
     pub removed_stacks: RemovedStacks,
     pub base_changes: Option<BaseChanges>,
@@ -135,6 +139,11 @@ fn from_commit(
         // must find the same stacks as planning did.
         let change = Change::new(tree, start, start.changes_to_head()?, old, &own)?;
         trust.removed_stacks = RemovedStacks::by(&change);
+        trust.only_adopts = is_first_config
+            && own.exists
+            && change.paths.iter().all(|path| is_unused_by_plans(path));
+        let moves = (!trust.only_adopts).then(|| moved_stacks::finding(&change, old, &own));
+        trust.findings.extend(moves.flatten());
         trust.change = Some(change);
         trust.findings.extend(policy_change);
         trust.findings.extend(trust.removed_stacks.finding(&own, is_first_config));
@@ -142,7 +151,9 @@ fn from_commit(
     own.redact.env.extend(in_force.redact.env);
     own.redact.patterns.extend(in_force.redact.patterns);
     own.redact.attributes.extend(in_force.redact.attributes);
-    Ok((Config { gate: in_force.gate, labels: own.labels || in_force.labels, ..own }, trust))
+    let environments = in_force.gate.environments.with_additions_from(&own.own_environments);
+    let gate = Gate { environments, ..in_force.gate };
+    Ok((Config { gate, labels: own.labels || in_force.labels, ..own }, trust))
 }
 
 fn broken_policy(error: &anyhow::Error, own: &Config) -> RawFinding {

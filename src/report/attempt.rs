@@ -26,6 +26,12 @@ pub struct Attempt {
     /// The id of the lock that the engine left on the state.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lock_id: Option<String>,
+    /// The names of the outputs that the plan changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
+    /// The stack that a held attempt waits for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<String>,
 }
 
 /// How far an attempt came.
@@ -35,6 +41,10 @@ pub enum Progress {
     /// plangate did not give the plan to the engine.
     #[default]
     Refused,
+    /// The merge's plan waits for another stack, and is applied once that one is.
+    Held,
+    /// A follow-up plan waits for `/plangate apply`.
+    Proposed,
     /// The apply is running, or plangate was killed.
     Started,
     /// The engine failed before it changed anything.
@@ -66,8 +76,13 @@ impl Progress {
             Self::Started | Self::Applied | Self::Failed | Self::Interrupted | Self::Unsaved => {
                 true
             }
-            Self::Refused | Self::NotStarted | Self::Removed => false,
+            Self::Refused | Self::Held | Self::Proposed | Self::NotStarted | Self::Removed => false,
         }
+    }
+
+    /// Whether plangate kept the plan from the engine.
+    pub fn is_refusal(self) -> bool {
+        matches!(self, Self::Refused | Self::Held | Self::Proposed)
     }
 
     /// Whether the stored state may lack what the attempt has done.

@@ -13,8 +13,12 @@ mod history;
 mod listing;
 mod overview;
 pub mod prose;
+mod rollout;
 pub mod rule;
 mod stack;
+mod turn;
+
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -28,7 +32,9 @@ pub use finding::*;
 pub use history::*;
 pub use listing::*;
 pub use overview::*;
+pub use rollout::ANY_OUTPUT;
 pub use stack::*;
+pub use turn::{FollowUp, FollowUpStage, Turn};
 
 const VERSION: u32 = 1;
 
@@ -43,6 +49,9 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed_since: Option<String>,
     pub stacks: Vec<Stack>,
+    /// One code that stands for the approval codes of all the stacks, if several have one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_code: Option<String>,
     /// Problems that do not belong to any stack.
     #[serde(default)]
     pub diagnostics: Vec<Diagnostic>,
@@ -114,6 +123,12 @@ impl Origin {
     }
 }
 
+/// The code is a digest of the others, so it approves exactly what they do, and lapses with any of them.
+pub fn code_for_all(codes: &BTreeSet<String>) -> Option<String> {
+    let parts = ["all of"].into_iter().chain(codes.iter().map(String::as_str));
+    (codes.len() > 1).then(|| crate::digest::of_parts(parts))
+}
+
 impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
@@ -136,6 +151,7 @@ impl Report {
             origin: None,
             changed_since: None,
             stacks,
+            approval_code: None,
             diagnostics: Vec::new(),
             history: None,
             next: None,
@@ -173,6 +189,12 @@ impl Report {
         let own = self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error);
         let worst = self.stacks.iter().map(|stack| stack.verdict).chain(own).max();
         self.verdict = worst.unwrap_or(Verdict::Pass);
+        self.approval_code =
+            code_for_all(&self.approval_codes()).filter(|_| self.question == Question::Gate);
+    }
+
+    pub fn approval_codes(&self) -> BTreeSet<String> {
+        self.stacks.iter().filter_map(|stack| stack.approval_code.clone()).collect()
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -277,7 +299,9 @@ impl Report {
     /// Whether the report passes with no changes and no findings.
     pub fn has_nothing_to_say(&self) -> bool {
         self.verdict == Verdict::Pass
-            && self.stacks.iter().all(|stack| !stack.has_changes() && stack.findings.is_empty())
+            && self.stacks.iter().all(|stack| {
+                !stack.has_changes() && stack.findings.is_empty() && !stack.is_deferred()
+            })
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {

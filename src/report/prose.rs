@@ -87,6 +87,15 @@ fn next_run(text: &str, from: usize) -> Option<(usize, usize)> {
     Some((start, text[start..].bytes().take_while(|byte| *byte == b'`').count()))
 }
 
+/// The text as a YAML value that also stands inside brackets, in quotes if it needs them.
+pub fn in_yaml(text: &str) -> String {
+    let is_word = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
+        .contains(&&*text.to_lowercase());
+    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if is_plain && !is_word { text.to_owned() } else { serde_json::Value::from(text).to_string() }
+}
+
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

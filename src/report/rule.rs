@@ -33,16 +33,18 @@ pub enum StateRule {
     StateNotKept,
     UnfinishedApply,
     UnappliedChanges,
+    NotPlanned,
 }
 
 impl StateRule {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::StateChanged,
         Self::StateShared,
         Self::StateMissing,
         Self::StateNotKept,
         Self::UnfinishedApply,
         Self::UnappliedChanges,
+        Self::NotPlanned,
     ];
 
     pub fn id(self) -> &'static str {
@@ -53,6 +55,7 @@ impl StateRule {
             Self::StateNotKept => "state-not-kept",
             Self::UnfinishedApply => "unfinished-apply",
             Self::UnappliedChanges => "unapplied-changes",
+            Self::NotPlanned => "not-planned",
         }
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Applied, Change, Counts, Diagnostic, Drift, Effect, FailedCheck, Finding, Hint, Invocation,
-    Output, Verdict,
+    Applied, Change, Counts, Diagnostic, Drift, Effect, FailedCheck, Finding, FollowUp, Hint,
+    Invocation, Output, Turn, Verdict,
 };
 
 /// The name of the entry that holds findings about the repository when no stack was planned.
@@ -66,6 +66,10 @@ pub struct Stack {
     /// Set by `plangate apply` when another stack kept this stack from being applied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held: Option<Held>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Turn>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follow_up: Option<FollowUp>,
 }
 
 /// The digests that an approval code is made of.
@@ -146,6 +150,8 @@ impl Stack {
         let others = [
             self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error),
             self.held.as_ref().map(|held| held.verdict),
+            (self.awaits_command() && self.follow_up.as_ref().is_some_and(|one| one.is_required))
+                .then_some(Verdict::NeedsApproval),
             (!self.found_drift().is_empty() || !self.alarms.is_empty()).then_some(Verdict::Drifted),
             (self.freshness.status == FreshnessStatus::Stale).then_some(Verdict::Stale),
         ];
@@ -159,6 +165,7 @@ impl Stack {
             diagnostics: Vec::new(),
             approval_code: None,
             approval_covers: None,
+            turn: None,
             ..self.clone()
         };
         for change in &mut stack.changes {

@@ -1,7 +1,15 @@
 //! What `init` writes and says for a repository, from what was found in it.
 
+pub mod atlantis;
+mod blocks;
 mod cloud;
+pub mod engine;
+pub mod environments;
+mod jobs;
+mod layout;
 mod steps;
+mod update;
+pub mod variants;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +18,9 @@ use serde_json::json;
 use tera::{Context, Delimiters, Tera};
 
 pub use self::cloud::Cloud;
-pub use self::steps::remaining;
+pub use self::layout::Layout;
+pub use self::steps::{for_environments, remaining};
+pub use self::update::updated;
 
 use crate::paths::WORKFLOWS;
 
@@ -32,11 +42,25 @@ pub struct Repository {
     pub name: Option<String>,
     pub default_branch: String,
     pub stacks: usize,
-    /// The versions that the stacks need, by `tofu` or `terraform`.
-    pub engines: BTreeMap<String, BTreeSet<String>>,
+    /// The engines of the stacks, each with its version if that is known.
+    pub engines: BTreeSet<String>,
+    /// The stacks for which nothing says which engine they use.
+    pub without_engine: Vec<String>,
     pub clouds: BTreeSet<Cloud>,
-    pub has_units: bool,
-    pub has_environments: bool,
+    /// A version of Terragrunt that the repository pins and plangate cannot run, with its place.
+    pub outdated_terragrunt: Option<String>,
+    /// Each environment, with all those that come before it.
+    pub environments: BTreeMap<String, BTreeSet<String>>,
+    /// In each pair, a stack of the first environment depends on a stack of the second.
+    pub dependencies: BTreeSet<(String, String)>,
+    /// The stacks that have no environment, if others have one.
+    pub without_environment: Vec<String>,
+    /// The stacks on HCP Terraform that select their workspace by tags, and have none configured.
+    pub without_workspace: Vec<String>,
+    /// The variable files that no stack uses.
+    pub loose_var_files: Vec<String>,
+    /// What the new configuration says about the stacks.
+    pub layout: String,
     /// The stacks whose state is in the checkout.
     pub with_local_state: Vec<String>,
     /// The stacks whose backend may plan on a server.
@@ -89,22 +113,13 @@ impl Repository {
     }
 
     fn needs_matrix(&self) -> bool {
-        self.wants_matrix
-            || self.stacks > MAX_STACKS_IN_ONE_JOB
-            || self.has_environments
-            || self.has_several_versions()
-    }
-
-    fn has_several_versions(&self) -> bool {
-        self.engines.values().any(|versions| versions.len() > 1)
+        self.wants_matrix || self.stacks > MAX_STACKS_IN_ONE_JOB || !self.environments.is_empty()
     }
 
     fn context(&self) -> Result<Context> {
         let version = self.action.rsplit('@').next().unwrap_or_default();
-        let numbers = |version: &&String| -> Vec<u32> {
-            version.split('.').map(|part| part.parse().unwrap_or(u32::MAX)).collect()
-        };
-        let newest = |versions| Iterator::max_by_key(BTreeSet::iter(versions), numbers);
+        let jobs = jobs::apply_jobs(&self.environments, &self.dependencies);
+        let own_jobs = Vec::from_iter(jobs.iter().map(|job| job.environment.as_str())).join(" ");
         // These two are the only pattern characters that git allows in a branch's name.
         let branch_filter = self.default_branch.replace('+', "\\+").replace('!', "\\!");
         Ok(Context::from_serialize(&json!({
@@ -112,11 +127,12 @@ impl Repository {
             "is_pinned": version.len() == 40 && version.bytes().all(|byte| byte.is_ascii_hexdigit()),
             "solo": self.solo,
             "matrix": self.needs_matrix(),
-            "in_shard": false,
+            "has_environments": !self.environments.is_empty(),
+            "own_jobs": Vec::from_iter(own_jobs.split_whitespace()).join(" "),
+            "apply_jobs": jobs,
+            "layout": self.layout,
             "branch_filter": json!(branch_filter).to_string(),
-            "engines": BTreeMap::from_iter(self.engines.iter().map(|(engine, versions)| (engine, newest(versions)))),
             "clouds": self.clouds,
-            "terragrunt": self.has_units,
         }))?)
     }
 }

@@ -15,31 +15,72 @@ pub fn remaining(repository: &Repository) -> Vec<String> {
     }
     steps.extend([
         "Create and store the key that encrypts saved plans: `plangate keygen | gh secret set PLANGATE_KEY`. If you use Dependabot, give it the same secret.".to_owned(),
-        format!("Under Settings > Environments, create the environment `production`, and limit it to {branch}."),
+        for_environments(repository),
         format!("Commit these files to {branch}, because the policy and the approval job are read from that branch."),
         format!("Under Settings > Rules, make the status `plangate` a required check for {branch}. Until then, a red status blocks nothing. On GitHub Free, only a public repository has rules and environments."),
     ]);
     steps
 }
 
+/// The GitHub environments that the workflows use.
+pub fn for_environments(repository: &Repository) -> String {
+    let branch = code(&repository.default_branch);
+    if repository.environments.is_empty() {
+        return format!(
+            "Under Settings > Environments, create the environment `production`, and limit it to {branch}."
+        );
+    }
+    let shared = (!repository.without_environment.is_empty()).then_some("shared");
+    let names = repository.environments.keys().map(String::as_str).chain(shared);
+    let names = listed(&Vec::from_iter(names.map(code)), 12);
+    let about_shared = shared.map(|_| {
+        let stacks = Vec::from_iter(repository.without_environment.iter().map(|name| code(name)));
+        format!(" `shared` is for the stacks that have no environment: {}.", listed(&stacks, 3))
+    });
+    format!(
+        "Under Settings > Environments, create two environments for each of {names}. `NAME` has the variables of the login that can write: limit it to {branch}. `NAME-plan` has those of the login that can only read, and no limit.{}",
+        about_shared.unwrap_or_default()
+    )
+}
+
 /// The OIDC subjects with which the workflows' jobs log in.
-fn subjects(Repository { name, default_branch, .. }: &Repository) -> String {
+fn subjects(Repository { name, default_branch, environments, .. }: &Repository) -> String {
     let subject =
         |end: &str| code(&format!("repo:{}:{end}", name.as_deref().unwrap_or("OWNER/REPOSITORY")));
-    [
-        "Let the two identities trust these OIDC subjects:".to_owned(),
-        format!("- to plan pull requests: {}", subject("pull_request")),
-        format!("- to plan for drift and recovery: {}", subject(&format!("ref:refs/heads/{default_branch}"))),
-        format!("- to plan in a merge queue: {}", subject(&format!("ref:refs/heads/gh-readonly-queue/{default_branch}/*"))),
-        format!("- to apply (the only subject for the identity that can write): {}", subject("environment:production")),
+    let of_jobs = if !environments.is_empty() {
+        vec![
+            "Each environment needs its own two identities. Let them trust these OIDC subjects:"
+                .to_owned(),
+            format!("- to plan: {}", subject("environment:NAME-plan")),
+            format!("- to apply: {}", subject("environment:NAME")),
+        ]
+    } else {
+        vec![
+            "Let the two identities trust these OIDC subjects:".to_owned(),
+            format!("- to plan pull requests: {}", subject("pull_request")),
+            format!(
+                "- to plan for drift and recovery: {}",
+                subject(&format!("ref:refs/heads/{default_branch}"))
+            ),
+            format!(
+                "- to plan in a merge queue: {}",
+                subject(&format!("ref:refs/heads/gh-readonly-queue/{default_branch}/*"))
+            ),
+            format!(
+                "- to apply (the only subject for the identity that can write): {}",
+                subject("environment:production")
+            ),
+        ]
+    };
+    let with_ids = [
         "In a repository that was made, renamed or transferred after 2026-07-15, each subject starts with `repo:OWNER@OWNER_ID/REPOSITORY@REPOSITORY_ID`.".to_owned(),
         "`gh api repos/{owner}/{repo} --jq '.owner.id, .id'` prints the two numbers.".to_owned(),
-    ]
-    .join("\n")
+    ];
+    [&of_jobs[..], &with_ids].concat().join("\n")
 }
 
 /// What would keep the workflows from working as they are.
-fn obstacles(repository: &Repository) -> [Option<String>; 10] {
+fn obstacles(repository: &Repository) -> [Option<String>; 11] {
     let names = |names: &[String]| {
         (!names.is_empty())
             .then(|| listed(&names.iter().map(|name| code(name)).collect::<Vec<_>>(), 3))
@@ -53,8 +94,9 @@ fn obstacles(repository: &Repository) -> [Option<String>; 10] {
         names(&repository.other_plangate_workflows).map(|names| format!("Delete either the new workflows or {names}. With both, plangate runs twice.")),
         kept.filter(|kept| !kept.applies).map(|kept| format!("Add `apply: {{}}` to {}, so that the status fails before the merge if the plan could not be applied afterwards.", kept.name)),
         kept.filter(|kept| repository.solo && !kept.allows_author).map(|kept| format!("Set `approval.allow-author: true` in {}, to approve your own pull requests.", kept.name)),
-        repository.has_units.then(|| "Add a step where the workflows say \"Install Terragrunt\".".to_owned()),
-        repository.has_several_versions().then(|| "The stacks need several versions of one engine, and only the version that made a plan can apply it. Copy the jobs of the apply and drift workflows for each version, with the input `stacks`.".to_owned()),
-        repository.has_environments.then(|| "To use different credentials in each environment, choose them by `matrix.environment` in the plan job. Then copy the jobs of the apply and drift workflows for each environment, with the input `environment`.".to_owned()),
+        names(&repository.without_engine).map(|names| format!("Set `engine` for {names} in the configuration, to `tofu` or `terraform`. Nothing in their files says which they use.")),
+        repository.outdated_terragrunt.as_ref().map(|pin| format!("Raise Terragrunt's version, which is {pin}. plangate needs 1.0 or later.")),
+        names(&repository.without_workspace).map(|names| format!("List {names} under `stacks`, each with its `workspace`. Their `cloud` block selects workspaces by tags, and does not name one.")),
+        names(&repository.loose_var_files).map(|names| format!("No stack uses {names}. Add each to a stack's `var-files`, or list it under `ignore`. Until then, a change to it needs approval.")),
     ]
 }

@@ -4,20 +4,25 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::discover::is_code_path;
 use super::mentions::{self, Mention};
 use super::references::Reference;
 use super::survey::StackCode;
 use super::{Stack, Survey};
 use crate::paths::{
-    LOCK_FILE, WORKFLOWS, ancestors, fixed_start, is_usual_config, is_working_data, joined,
-    name_of, parent_dir,
+    LOCK_FILE, TERRAGRUNT_FILES, WORKFLOWS, ancestors, fixed_start, is_automatic_var_file,
+    is_code_path, is_usual_config, is_working_data, joined, name_of, parent_dir,
 };
 use crate::report::prose::code;
 
 /// These files choose the engine's version for the stacks in and below their directory.
-const VERSION_FILES: [&str; 4] =
-    [".terraform-version", ".opentofu-version", ".terragrunt-version", ".tool-versions"];
+const VERSION_FILES: [&str; 6] = [
+    ".terraform-version",
+    ".opentofu-version",
+    ".terragrunt-version",
+    ".tool-versions",
+    "mise.toml",
+    ".mise.toml",
+];
 
 pub struct Changed<'s> {
     survey: &'s Survey,
@@ -83,12 +88,24 @@ impl<'s> Changed<'s> {
             .or_else(|| self.in_untraceable_inputs(stack, &stack_code))
     }
 
+    /// Whether the stack's settings or its code name a changed file. Lying in its directory is not enough.
+    pub fn is_named_by(&self, stack: &Stack) -> bool {
+        let (stack_code, given) = (self.survey.stack_code(&stack.dir), stack.given_files());
+        let names_files = |mention: &&Mention| {
+            let Reference { glob, is_read, .. } = mention.reference.as_ref();
+            *is_read || glob.contains(".tfvars")
+        };
+        given.iter().any(|path| self.change_at(path, false).is_some())
+            || (mentions::in_stack(self.survey, &stack_code, &given).iter().filter(names_files))
+                .any(|mention| self.mentioned(mention).is_some())
+    }
+
     fn in_code_dirs(&self, stack: &Stack, stack_code: &StackCode) -> Option<String> {
         let own = stack.given_files();
         let is_another_stacks = |path: &String| {
             self.given.contains(path)
                 && !own.contains(path)
-                && !super::variables::is_automatic(name_of(path))
+                && !is_automatic_var_file(name_of(path))
         };
         let owned = stack_code.dirs.keys().find_map(|dir| {
             let path = self.by_owner.get(dir)?.iter().find(|path| !is_another_stacks(path))?;
@@ -175,21 +192,39 @@ impl<'s> Changed<'s> {
             || stack_code.units().any(|(_, unit)| unit.references.reads_unseen);
         let is_data = |path: &&String| !is_code_path(path) && name_of(path) != LOCK_FILE;
         let own = self.survey.code_in(&stack.dir);
-        let mut own = own
-            .module
-            .files
-            .iter()
-            .map(|name| joined(&stack.dir, name))
-            .chain(own.unit.iter().map(|unit| unit.configs[0].clone()));
+        let mut own = own.module.files.iter().map(|name| joined(&stack.dir, name)).chain(
+            own.unit.iter().map(|unit| {
+                unit.generated.as_ref().map_or(&unit.configs, |generated| &generated.stack_files)[0]
+                    .clone()
+            }),
+        );
         if !own.any(|file| self.survey.tracked.contains(&file)) {
             return Some("the stack's code is not committed, so it may have changed".to_owned());
         }
         let (path, what) = match (hides_code, hides_data) {
             (true, _) => (changed().next()?, "which code the stack uses"),
             (false, true) => (changed().find(is_data)?, "which files the stack reads"),
+            (false, false) if stack_code.units().any(|(_, unit)| unit.is_unseen) => {
+                let is_in_reach = |path: &&String| !self.belongs_to_other_units(path, &stack.dir);
+                (changed().find(is_in_reach)?, "which files the unit's remote source reads")
+            }
             (false, false) => return None,
         };
         Some(format!("{} changed, and only a plan can tell {what}", code(path)))
+    }
+
+    /// Whether the file is in a branch of the tree that leads away from `dir` and has units of its own.
+    fn belongs_to_other_units(&self, path: &str, dir: &str) -> bool {
+        let leads_away = |above: &&str| !ancestors(dir).any(|own| own == *above);
+        ancestors(path).skip(1).take_while(leads_away).last().is_some_and(|branch| {
+            let start = format!("{branch}/");
+            let mut below = self
+                .survey
+                .tracked
+                .range(start.clone()..)
+                .take_while(|file| file.starts_with(&start));
+            below.any(|file| TERRAGRUNT_FILES.contains(&name_of(file)))
+        })
     }
 
     fn change_at_or_above(&self, path: &str) -> Option<&String> {
@@ -245,7 +280,7 @@ fn first_below<'p>(paths: &'p BTreeSet<String>, dir: &str) -> Option<&'p String>
 }
 
 /// Whether no plan depends on this file, unless the code refers to it.
-pub(super) fn is_unused_by_plans(path: &str) -> bool {
+pub fn is_unused_by_plans(path: &str) -> bool {
     let name = name_of(path).to_lowercase();
     let endings = [
         ".md",

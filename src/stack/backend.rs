@@ -4,14 +4,15 @@
 mod evaluate;
 mod functions;
 mod in_module;
+mod remote_states;
 mod revision;
 mod terragrunt;
 mod values;
 
 pub use self::revision::{Earlier, Revision};
 
-use super::{Stack, unit};
-use crate::paths::joined;
+use super::Stack;
+use crate::paths::{TERRAGRUNT_FILES, joined};
 use crate::state_address::{BackendSettings, StateAddress};
 
 impl Revision<'_> {
@@ -20,7 +21,7 @@ impl Revision<'_> {
     }
 
     pub fn backend(&self, stack: &Stack) -> BackendSettings {
-        let unit_file = unit::FILES.iter().map(|name| joined(&stack.dir, name));
+        let unit_file = TERRAGRUNT_FILES.iter().map(|name| joined(&stack.dir, name));
         let mut backend = match unit_file.into_iter().find(|file| self.text(file).is_some()) {
             Some(file) => terragrunt::backend(*self, stack, &file),
             None => self.backend_in_module(&stack.dir, stack, &Default::default),

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 
-use super::module::is_source_file;
-use super::{Survey, unit};
-use crate::paths::{is_working_data, joined, name_of, parent_dir, portable};
+use super::unit::Unit;
+use super::{Survey, generated};
+use crate::paths::{
+    TERRAGRUNT_FILES, ancestors, is_code_path, is_source_path, is_working_data, joined, parent_dir,
+    portable,
+};
 use crate::report::StackReason;
 
 /// Code in these directories is a stack only if it has a backend. `test` is not listed, since it is
@@ -28,8 +31,9 @@ impl Survey {
         &self,
         was_stack: impl Fn(&str) -> bool,
     ) -> Result<BTreeMap<String, StackReason>> {
-        let dirs = self.dirs_with_code()?;
+        let mut dirs = self.dirs_with_code()?;
         self.read_ahead(&dirs);
+        self.put_units_for_stack_files(&mut dirs);
         let included: BTreeSet<_> = dirs
             .iter()
             .flat_map(|dir| self.code_in(dir).unit.as_ref().map(|unit| unit.includes.clone()))
@@ -83,6 +87,31 @@ impl Survey {
         Ok(roots)
     }
 
+    /// A `terragrunt.stack.hcl` stands for the units that it generates, and what those are copied from
+    /// is no stack.
+    fn put_units_for_stack_files(&self, dirs: &mut BTreeSet<String>) {
+        let expanded = dirs.iter().filter_map(|dir| Some((dir.clone(), self.expansion_in(dir)?)));
+        let expanded: Vec<_> = expanded.collect();
+        let templates: BTreeSet<_> = expanded.iter().flat_map(|(_, all)| &all.templates).collect();
+        let needs_values = |dir: &String| {
+            let mut texts =
+                TERRAGRUNT_FILES.iter().filter_map(|name| self.disk.text(&joined(dir, name)));
+            texts.any(|text| generated::needs_values(&text))
+                && !self.disk.is_file(&joined(dir, "terragrunt.values.hcl"))
+        };
+        let is_template = |dir: &String| {
+            ancestors(dir)
+                .any(|above| templates.iter().any(|template| *template == above && above != "."))
+                || needs_values(dir)
+        };
+        dirs.retain(|dir| expanded.is_empty() || !is_template(dir));
+        for (dir, expansion) in &expanded {
+            if dirs.remove(dir) {
+                dirs.extend(expansion.units.keys().cloned());
+            }
+        }
+    }
+
     /// Whether the directory exists only so that other directories can link to its files. A
     /// directory that could have resources in its own state is always a stack.
     fn only_holds_link_targets(&self, dir: &str, shared: &BTreeSet<String>) -> bool {
@@ -105,39 +134,44 @@ impl Survey {
         }
     }
 
-    /// Committed files count even where git is told to ignore them.
     pub(super) fn dirs_with_code(&self) -> Result<BTreeSet<String>> {
         if let Some(dirs) = self.walked.get() {
             return Ok(dirs.clone());
         }
+        let dirs = self
+            .files()?
+            .into_iter()
+            .filter(|file| is_code_path(file))
+            .map(|file| parent_dir(&file));
+        Ok(self.walked.get_or_init(|| dirs.collect()).clone())
+    }
+
+    /// The files that git does not ignore, and the committed files even where it does.
+    pub fn files(&self) -> Result<Vec<String>> {
         let root = &self.disk.root;
         let mut walk = ignore::WalkBuilder::new(root);
         // Hidden directories are searched too, since changes to code that is not planned would go
         // unchecked.
         walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false);
         walk.filter_entry(|entry| !is_working_data(&entry.file_name().to_string_lossy()));
-        let committed = self.tracked.iter().filter(|file| is_code_path(file));
-        let mut dirs: BTreeSet<_> = committed.map(|file| parent_dir(file)).collect();
+        let mut files = BTreeSet::clone(&self.tracked);
         for entry in walk.build() {
             let entry = entry.context("cannot search the repository for stacks")?;
-            if is_code_path(&entry.file_name().to_string_lossy()) {
-                dirs.insert(parent_dir(&portable(entry.path().strip_prefix(root)?)));
+            if !entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                files.insert(portable(entry.path().strip_prefix(root)?));
             }
         }
-        Ok(self.walked.get_or_init(|| dirs).clone())
+        Ok(Vec::from_iter(files))
+    }
+
+    /// The type of the `remote_state` in the nearest `root.hcl`, which a unit from a catalog usually includes.
+    pub fn backend_above(&self, dir: &str) -> Option<String> {
+        let above = ancestors(dir).find(|above| self.disk.is_file(&joined(above, "root.hcl")))?;
+        Unit::read(&self.disk, above, "root.hcl", None).backend
     }
 }
 
-fn is_deployed(path: &str) -> bool {
+/// Whether the path is outside the directories that hold modules, examples and fixtures.
+pub fn is_deployed(path: &str) -> bool {
     !path.split('/').any(|step| NOT_DEPLOYED.contains(&step))
-}
-
-/// Whether a path from the repository root is a Terraform or OpenTofu source file.
-pub fn is_source_path(path: &str) -> bool {
-    is_source_file(name_of(path)) && !is_working_data(path)
-}
-
-/// Whether the path is a source file, or a file that makes its directory a Terragrunt unit.
-pub fn is_code_path(path: &str) -> bool {
-    is_source_path(path) || (unit::FILES.contains(&name_of(path)) && !is_working_data(path))
 }

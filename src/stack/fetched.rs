@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::Module;
 use super::sources::{digests, files_in};
-use super::{Module, is_source_path};
 use crate::digest;
 use crate::freshness::Digests;
+use crate::paths::is_source_path;
 
 /// A digest of each module that was downloaded or that the code does not show, by its address.
 /// `installed_dirs` has the directory of each module call.

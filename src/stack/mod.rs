@@ -5,6 +5,7 @@ mod backend;
 mod discover;
 mod disk;
 pub mod fetched;
+mod generated;
 mod links;
 pub mod literals;
 pub mod locals;
@@ -17,23 +18,27 @@ pub mod produced;
 mod references;
 pub mod sources;
 mod survey;
+mod syntax;
 mod uncommitted;
 mod unit;
 mod unit_paths;
 pub mod variables;
 
-pub use affected::Changed;
+pub use affected::{Changed, is_unused_by_plans};
 pub use backend::{Earlier, Revision};
-pub use discover::{is_code_path, is_source_path};
+pub use discover::is_deployed;
 pub use locate::Locator;
 pub use module::Module;
 pub use moved_file::MovedFile;
 pub use survey::{CodeDir, Survey};
 pub use uncommitted::Uncommitted;
 
-use crate::order::Order;
+use std::collections::BTreeMap;
+
+use crate::order::{Order, OrderError};
 use crate::paths::joined;
 use crate::report::StackReason;
+use crate::version::Pinned;
 
 /// A root module with one workspace and one set of variables: one state, one plan.
 #[derive(Clone)]
@@ -49,6 +54,11 @@ pub struct Stack {
     /// The names of the stacks that are applied before this stack.
     pub depends_on: Vec<String>,
     pub environment: Option<String>,
+    /// `tofu` or `terraform`, if the stack's own entry chooses the engine.
+    pub engine: Option<String>,
+    pub engine_version: Option<Pinned>,
+    /// Environment variables for the engine.
+    pub env: BTreeMap<String, String>,
     pub destroy: bool,
     /// Another stack has the same directory.
     pub shares_dir: bool,
@@ -63,12 +73,6 @@ impl Stack {
     }
 }
 
-pub const DEFAULT_WORKSPACE: &str = "default";
-
-pub fn default_name(dir: &str, workspace: &str) -> String {
-    if workspace == DEFAULT_WORKSPACE { dir.to_owned() } else { format!("{dir}:{workspace}") }
-}
-
-pub fn order_of(stacks: &[Stack]) -> anyhow::Result<Order> {
+pub fn order_of(stacks: &[Stack]) -> Result<Order, OrderError> {
     Order::new(stacks.iter().map(|stack| (stack.name.clone(), stack.depends_on.clone())).collect())
 }

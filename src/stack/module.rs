@@ -17,7 +17,9 @@ use super::literals::{json_texts, texts};
 use super::references::References;
 use crate::files;
 use crate::freshness::outputs::OutputsRead;
+use crate::paths::is_source_file;
 use crate::report::Location;
+use crate::version::Pinned;
 
 pub(super) const MAX_FILE_BYTES: u64 = 64 * files::MIB;
 
@@ -39,6 +41,8 @@ pub struct Module {
     encryption: Vec<Block>,
     /// The module has a variable with `const = true`.
     pub has_constants: bool,
+    /// Each `required_version`, with the file's bare name and the line as its source.
+    pub required_versions: Vec<Pinned>,
     pub(super) outputs: DeclaredOutputs,
     ephemeral_variables: Vec<String>,
     pub(super) references: References,
@@ -60,11 +64,6 @@ struct Source<'a> {
     line_ends: Vec<usize>,
 }
 
-pub fn is_source_file(name: &str) -> bool {
-    let stem = name.strip_suffix(".json").unwrap_or(name);
-    !name.starts_with('.') && (stem.ends_with(".tf") || stem.ends_with(".tofu"))
-}
-
 pub(super) fn is_override_file(name: &str) -> bool {
     name.starts_with("override.") || name.contains("_override.")
 }
@@ -74,6 +73,14 @@ pub(super) fn source_files(dir: &Path) -> anyhow::Result<Vec<String>> {
 }
 
 impl Module {
+    /// Whether the expression is all the outputs of a `terraform_remote_state`, directly or through a local.
+    pub fn is_remote_outputs(&self, expression: &str) -> bool {
+        let local = expression.strip_prefix("local.");
+        let text = local.and_then(|name| self.texts.get(&format!("local {name}")));
+        let text = text.map_or(expression, |text| text.trim());
+        text.contains("data.terraform_remote_state.") && text.ends_with(".outputs")
+    }
+
     pub fn is_in(dir: &Path) -> bool {
         source_files(dir).is_ok_and(|names| !names.is_empty())
     }
@@ -162,6 +169,24 @@ impl Module {
         &self.references.outputs
     }
 
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.texts.keys().filter_map(|block| block.strip_prefix("variable "))
+    }
+
+    /// The names of the outputs that it declares.
+    pub fn output_names(&self) -> impl Iterator<Item = &String> {
+        self.outputs.plain.iter().chain(&self.outputs.sensitive)
+    }
+
+    /// The code of its `terraform_remote_state` blocks.
+    pub(super) fn remote_states(&self) -> impl Iterator<Item = &String> {
+        let blocks = self
+            .texts
+            .iter()
+            .filter(|(block, _)| block.starts_with("data terraform_remote_state "));
+        blocks.map(|(_, text)| text)
+    }
+
     pub fn needs_variables_to_apply(&self) -> bool {
         self.has_encryption || !self.ephemeral_variables.is_empty()
     }
@@ -195,8 +220,7 @@ impl Module {
             self.texts.insert(format!("json {name}"), text.to_owned());
             self.add_json(&json, &source);
         } else {
-            hcl_edit::parser::parse_body(text)
-                .ok()?
+            super::syntax::parse_module_file(text)?
                 .blocks()
                 .for_each(|block| self.add_block(block, &source));
         }
@@ -223,6 +247,15 @@ impl Module {
         let start = block.ident.span().map_or(0, |span| span.start);
         let is_set = |name| setting(name).is_some_and(|flag| flag.as_bool() != Some(false));
         self.has_constants |= block.ident.as_str() == "variable" && is_set("const");
+        if let Some(required) =
+            setting("required_version").filter(|_| block.ident.as_str() == "terraform")
+        {
+            self.add_required_version(
+                required.as_str(),
+                source,
+                required.span().map_or(start, |span| span.start),
+            );
+        }
         match (block.ident.as_str(), &labels[..]) {
             ("output", [name]) => self.outputs.add(name, is_set("sensitive")),
             ("terraform", _) => block.body.blocks().for_each(|setting| {
@@ -261,6 +294,13 @@ impl Module {
     fn add_json(&mut self, json: &Value, source: &Source) {
         for (name, setting) in entries(&json["terraform"]) {
             self.add_setting(name, entries(setting).next().map(|(label, _)| label));
+            if name == "required_version" {
+                self.add_required_version(
+                    setting.as_str(),
+                    source,
+                    source.text.find(name).unwrap_or(0),
+                );
+            }
         }
         for (kind, blocks) in entries(&json["resource"]).chain([("module", &json["module"])]) {
             for (name, block) in entries(blocks) {
@@ -297,11 +337,19 @@ impl Module {
     }
 
     fn add_place(&mut self, kind: &str, name: &str, source: &Source, offset: usize) {
-        let line =
-            u32::try_from(source.line_ends.partition_point(|end| *end < offset) + 1).unwrap_or(1);
-        self.places
-            .entry(format!("{kind}.{name}"))
-            .or_insert_with(|| Location { file: source.name.to_owned(), line });
+        self.places.entry(format!("{kind}.{name}")).or_insert_with(|| source.location(offset));
+    }
+
+    fn add_required_version(&mut self, text: Option<&str>, source: &Source, offset: usize) {
+        // A constraint in an override file replaces the others.
+        if is_override_file(source.name) {
+            self.required_versions.clear();
+        }
+        let pinned = |text: &str| Pinned {
+            text: text.to_owned(),
+            source: source.location(offset).to_string(),
+        };
+        self.required_versions.extend(text.map(pinned));
     }
 
     fn add_setting(&mut self, name: &str, label: Option<&str>) {
@@ -318,6 +366,11 @@ const WRITING_DATA: [&str; 2] = ["archive_file", "external"];
 const SECRET_FLAGS: [&str; 2] = ["sensitive", "ephemeral"];
 
 impl Source<'_> {
+    fn location(&self, offset: usize) -> Location {
+        let line = self.line_ends.partition_point(|end| *end < offset) + 1;
+        Location { file: self.name.to_owned(), line: u32::try_from(line).unwrap_or(1) }
+    }
+
     /// Where the last of these JSON keys is, looking for each after the one before.
     fn key_at(&self, keys: &[&str]) -> usize {
         keys.iter().fold(0, |from, key| {

@@ -11,11 +11,11 @@ use super::module::source_files;
 use super::references::Reference;
 use super::uncommitted::Uncommitted;
 use super::variables::automatic_files;
-use super::{Module, Stack, Survey, is_source_path};
+use super::{Module, Stack, Survey};
 use crate::freshness::{Digests, Sources, block_key};
 use crate::paths::{
-    LOCK_FILE, ancestors, fixed_start, is_working_data, joined, matcher, name_of, parent_dir,
-    portable,
+    LOCK_FILE, ancestors, fixed_start, is_source_path, is_working_data, joined, matcher, name_of,
+    parent_dir, portable,
 };
 use crate::plan::MAX_BYTES;
 use crate::{digest, files};

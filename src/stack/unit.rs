@@ -3,19 +3,18 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use hcl_edit::expr::{Expression, FuncCall, ObjectKey, ObjectValue, Traversal, TraversalOperator};
 use hcl_edit::structure::{Attribute, Body};
 use hcl_edit::visit::{self, Visit};
 
 use super::disk::Disk;
+use super::generated::GeneratedUnit;
 use super::references::{Reference, References};
-use super::unit_paths::{BUDGET, PathResolver, UNIT_FILE, UNKNOWN};
+use super::unit_paths::{BUDGET, PathResolver, UNKNOWN, is_remote};
 use crate::freshness::outputs::OutputsRead;
-use crate::paths::{joined, parent_dir, relative};
-
-pub const STACK_FILE: &str = "terragrunt.stack.hcl";
-pub const FILES: [&str; 3] = [UNIT_FILE, "terragrunt.hcl.json", STACK_FILE];
+use crate::paths::{STACK_FILE, UNIT_FILE, joined, parent_dir, relative};
 
 /// Through a link to its own directory, a file can read itself under ever new names.
 const MAX_CONFIGS: usize = 100;
@@ -55,6 +54,10 @@ pub struct Unit {
     pub(super) incomplete: bool,
     /// These paths are relative to the unit's directory.
     pub(super) references: References,
+    /// Set for a unit that a `terragrunt.stack.hcl` generates.
+    pub generated: Option<Arc<GeneratedUnit>>,
+    /// Its code is in another repository, and has not been generated yet.
+    pub(super) is_unseen: bool,
 }
 
 struct Reader<'r> {
@@ -65,10 +68,23 @@ struct Reader<'r> {
 }
 
 impl Unit {
-    pub(super) fn read(disk: &Disk, dir: &str, name: &str) -> Self {
-        let mut unit = Self::default();
+    pub(super) fn read(
+        disk: &Disk,
+        dir: &str,
+        name: &str,
+        generated: Option<Arc<GeneratedUnit>>,
+    ) -> Self {
+        let mut unit = Self { generated: generated.clone(), ..Self::default() };
         let budget = Cell::new(BUDGET);
         unit.add(disk, &budget, dir, dir, &joined(dir, name));
+        if let Some(generated) = generated {
+            unit.is_runnable = true;
+            unit.is_unseen = !disk.is_file(&joined(dir, name)) && generated.template.is_none();
+            for file in &generated.stack_files {
+                unit.add(disk, &budget, dir, &parent_dir(file), file);
+            }
+            unit.references.found.extend(generated.template_files(dir));
+        }
         unit.incomplete |= budget.get() == 0;
         unit.is_runnable |= unit.incomplete;
         unit.dependencies.sort();
@@ -110,7 +126,8 @@ impl Unit {
         ours.all || (!theirs.all && ours.named.is_superset(&theirs.named))
     }
 
-    pub fn is_generated_stack(&self) -> bool {
+    /// The directory has a `terragrunt.stack.hcl`, and is no unit itself.
+    pub fn is_stack_file(&self) -> bool {
         self.configs[0].ends_with(STACK_FILE)
     }
 
@@ -122,7 +139,7 @@ impl Unit {
         self.configs.push(file.to_owned());
         self.references.found.push(Reference::read(&relative(dir, file)));
         let body = disk.text(file).and_then(|text| hcl_edit::parser::parse_body(&text).ok());
-        let Some(body) = body.filter(|_| !file.ends_with(STACK_FILE)) else {
+        let Some(body) = body.filter(|_| !self.is_stack_file()) else {
             self.incomplete |= disk.is_file(file);
             self.asks_for_command |= file.starts_with("../") || file.starts_with('/');
             return;
@@ -137,8 +154,10 @@ impl Unit {
                 self.features.entry(name.as_str().to_owned()).or_insert(default.value.to_string());
             }
         }
+        let generated = self.generated.clone();
+        let values = generated.as_ref().map(|generated| &generated.values);
         let resolver =
-            PathResolver { disk, dir, home, parent: parent_dir(file), body: &body, budget };
+            PathResolver { disk, dir, home, parent: parent_dir(file), body: &body, values, budget };
         let mut reader =
             Reader { unit: self, resolver, file_dir: relative(dir, &parent_dir(file)) };
         reader.settings(&body);
@@ -194,15 +213,11 @@ impl Reader<'_> {
     }
 
     fn source(&mut self, source: &str) {
-        let is_remote = ["::", "://", "?ref=", "?version=", "git@"]
-            .iter()
-            .any(|mark| source.contains(mark))
-            || source.split('/').next().is_some_and(|host| host.trim_matches('.').contains('.'));
+        let is_remote = is_remote(source);
         self.unit.is_runnable = true;
         self.unit.has_remote_source = is_remote;
         self.unit.incomplete |= !is_remote && source.contains(UNKNOWN);
-        self.unit.source =
-            (!is_remote && !source.contains(UNKNOWN)).then(|| joined(self.resolver.dir, source));
+        self.unit.source = self.resolver.local_source(source);
     }
 
     /// An included file is evaluated in the including file's directory. A file from
@@ -228,11 +243,13 @@ impl Reader<'_> {
     fn mention(&mut self, text: &str, is_read: bool) {
         // The text may be a flag such as `-var-file=PATH`.
         let text = text.rsplit('=').next().unwrap_or(text);
-        let candidate_paths = if text.starts_with(UNKNOWN) {
-            vec![text.to_owned()]
-        } else {
-            self.candidate_paths(text)
-        };
+        // An empty default or a separator would otherwise stand for the included file's whole directory.
+        let candidate_paths =
+            if text.starts_with(UNKNOWN) || (!is_read && ["", "."].contains(&text)) {
+                vec![text.to_owned()]
+            } else {
+                self.candidate_paths(text)
+            };
         for reference in
             candidate_paths.iter().map(|path| Reference::from_parts(path.split(UNKNOWN)))
         {

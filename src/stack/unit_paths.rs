@@ -2,15 +2,15 @@
 //! Directories in the result are relative to the unit's directory.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use hcl_edit::expr::{Expression, FuncCall, TraversalOperator};
 use hcl_edit::structure::Body;
 
 use super::disk::Disk;
 
-use crate::paths::{ancestors, joined, name_of, parent_dir, relative};
+use crate::paths::{UNIT_FILE, ancestors, joined, name_of, parent_dir, relative};
 
-pub const UNIT_FILE: &str = "terragrunt.hcl";
 /// Stands for a part that is computed.
 pub const UNKNOWN: char = '\0';
 
@@ -31,11 +31,18 @@ pub struct PathResolver<'s> {
     /// What `get_parent_terragrunt_dir()` is here.
     pub parent: String,
     pub body: &'s Body,
+    /// The `values` that a `terragrunt.stack.hcl` gives this file.
+    pub values: Option<&'s BTreeMap<String, String>>,
     /// What is left of the unit's [`BUDGET`]. Past it, everything is unknown.
     pub budget: &'s Cell<usize>,
 }
 
 impl PathResolver<'_> {
+    /// The directory that a `source` names, unless it is remote or computed.
+    pub fn local_source(&self, source: &str) -> Option<String> {
+        (!is_remote(source) && !source.contains(UNKNOWN)).then(|| joined(self.dir, source))
+    }
+
     pub fn text(&self, expression: &Expression) -> String {
         self.evaluate(expression, 0)
     }
@@ -88,6 +95,13 @@ impl PathResolver<'_> {
                     .collect(),
             ),
             Expression::FuncCall(call) => self.call(call, depth),
+            Expression::Traversal(traversal)
+                if traversal.expr.as_variable().is_some_and(|name| name.as_str() == "values")
+                    && let [step] = &traversal.operators[..]
+                    && let TraversalOperator::GetAttr(name) = step.value() =>
+            {
+                self.values.and_then(|values| values.get(name.as_str()).cloned())
+            }
             Expression::Traversal(traversal)
                 if traversal.expr.as_variable().is_some_and(|name| name.as_str() == "local")
                     && let [step] = &traversal.operators[..]
@@ -143,4 +157,9 @@ impl PathResolver<'_> {
             _ => return None,
         })
     }
+}
+
+pub fn is_remote(source: &str) -> bool {
+    ["::", "://", "?ref=", "?version=", "git@"].iter().any(|mark| source.contains(mark))
+        || source.split('/').next().is_some_and(|host| host.trim_matches('.').contains('.'))
 }

@@ -10,7 +10,7 @@ use super::Module;
 use super::literals::{json_texts, texts};
 use super::module::MAX_FILE_BYTES;
 use crate::files;
-use crate::paths::joined;
+use crate::paths::{is_automatic_var_file, joined};
 
 /// A name with every string and number in its value.
 pub type Setting = (String, Vec<String>);
@@ -41,17 +41,11 @@ pub fn sensitive_values(
     values.chain(module.sensitive_variables.values().flatten().cloned()).collect()
 }
 
-/// Whether the engine loads a variable file of this name automatically.
-pub fn is_automatic(name: &str) -> bool {
-    let name = name.trim_end_matches(".json");
-    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
-}
-
 /// Returns paths relative to `root`. A directory that cannot be listed is left for the engine to
 /// report.
 pub(super) fn automatic_files(root: &Path, dir: &str) -> Vec<String> {
     let names = files::names_in(&root.join(dir)).unwrap_or_default();
-    names.iter().filter(|name| is_automatic(name)).map(|name| joined(dir, name)).collect()
+    names.iter().filter(|name| is_automatic_var_file(name)).map(|name| joined(dir, name)).collect()
 }
 
 /// Reads a variable file or a backend file. An unreadable file is left for the engine to report.

@@ -1,21 +1,24 @@
 //! Plans one stack to a saved file, compares the plan with the state, and keeps it in a bundle.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::planning;
 use super::prepare::PreparedStack;
 use super::reporter::Reporter;
-use super::state_checks::{Observed, StateChecks};
+use super::state_checks::{self, Observed, StateChecks};
+use super::turns::Turns;
 use super::worker::Worker;
+use super::{planning, ready};
 use crate::bundle::{Bundle, Keys, Manifest, PlanDir};
 use crate::console::Log;
 use crate::engine::{self, Arguments, Cancel};
 use crate::freshness::outputs::OutputsRead;
 use crate::freshness::{self, Backend, Snapshot, Sources};
-use crate::repo::Repo;
+use crate::paths::DEFAULT_WORKSPACE;
+use crate::policy::StateFinding;
+use crate::repo::{Repo, not_planned};
 use crate::report::prose::{code, listed};
 use crate::report::{self, Diagnostic, Origin, Progress, Severity, Verdict};
-use crate::stack::{self, DEFAULT_WORKSPACE, Stack, Uncommitted, produced, sources};
+use crate::stack::{self, Stack, Uncommitted, produced, sources};
 use crate::{digest, files, paths};
 
 pub struct Planner<'a> {
@@ -26,6 +29,9 @@ pub struct Planner<'a> {
     pub origin: Option<Origin>,
     pub keys: Keys,
     pub checks: &'a StateChecks<'a>,
+    /// The findings about what the change touches and no stack covers. Every plan gets them.
+    pub not_planned: &'a [StateFinding],
+    pub turns: Option<&'a Turns<'a>>,
     pub cancel: &'a Cancel,
 }
 
@@ -33,7 +39,19 @@ impl Planner<'_> {
     pub async fn plan_stack(&self, stack: &Stack, worker: &Worker<'_>) -> report::Stack {
         let mut reporter = Reporter::new(self.repo, &stack.name, &stack.dir);
         let planned = self.prepare_and_plan(stack, worker, &mut reporter).await;
-        planned.unwrap_or_else(|error| reporter.failure(&error))
+        let error = match planned {
+            Ok(report) => return report,
+            Err(error) => error,
+        };
+        let mut report = reporter.failure(&error);
+        if let Some(turns) = self.turns
+            && let Some(follow_up) = turns.deferral(stack, &error)
+            && let Ok(in_code) = state_checks::in_code(self.repo, stack)
+        {
+            let findings = [in_code, reporter.state_findings].concat();
+            turns.defer(stack, follow_up, &findings, &mut report);
+        }
+        report
     }
 
     async fn prepare_and_plan(
@@ -43,6 +61,7 @@ impl Planner<'_> {
         reporter: &mut Reporter<'_>,
     ) -> Result<report::Stack> {
         self.plan_dir.remove_bundle(&stack.name)?;
+        ready::generate(self.repo, stack, self.cancel).await?;
         let mut words = self.engine_args.to_vec();
         words.extend(stack.destroy.then(|| "-destroy".to_owned()));
         let arguments = Arguments::new(&stack.var_files, &words)?;
@@ -59,6 +78,7 @@ impl Planner<'_> {
         bundle.report.diagnostics.extend(self.setup_diagnostics(&bundle));
         bundle.report.diagnostics.extend(self.warn_of_remaining_dependents(stack)?);
         bundle.report.diagnostics.extend(self.warn_of_unparsed_code(stack)?);
+        self.turns.iter().for_each(|turns| turns.add_to_report(stack, &mut bundle.report));
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {
             self.plan_dir.write_bundle(&bundle, &self.keys)?;
@@ -81,7 +101,13 @@ impl Planner<'_> {
         sources.lock_files.push(lock_file.as_deref().map(digest::of_bytes));
         prepared.add_fetched(&mut sources)?;
         sources.settings = self.repo.stacks().settings_digest(&stack.name);
-        let new_plan = planning::make_plan(prepared, log, reporter).await?;
+        let new_plan = planning::make_plan(prepared, log, reporter).await;
+        if let (Err(error), Some(turns)) = (&new_plan, self.turns)
+            && turns.deferral(stack, error).is_some()
+        {
+            reporter.state_findings.extend(self.other_workspaces(stack, prepared).await?);
+        }
+        let new_plan = new_plan?;
         let plan = engine::parse_shown_plan(&new_plan.json)?;
         uncommitted.add_likely_inputs(plan.json, &mut sources);
         let produced = produced::collect(
@@ -100,6 +126,8 @@ impl Planner<'_> {
         let observed =
             Observed { stack, prepared, version, contents, changed: &plan.changed_addresses() };
         reporter.state_findings = self.checks.for_plan(&observed, &sources).await?;
+        reporter.state_findings.extend(self.not_planned.iter().cloned());
+        reporter.state_findings.extend(self.other_workspaces(stack, prepared).await?);
         let entry = self.checks.entry(&observed)?.unwrap_or_default();
         let mut report =
             reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?;
@@ -137,6 +165,24 @@ impl Planner<'_> {
             sources,
         };
         Ok(Bundle { manifest, plan: new_plan.bytes, report, lock_file, produced })
+    }
+
+    async fn other_workspaces(
+        &self,
+        stack: &Stack,
+        prepared: &PreparedStack,
+    ) -> Result<Option<StateFinding>> {
+        let workdir = &prepared.workdir;
+        // Each Terragrunt unit has its own state, unless the team has chosen to use workspaces.
+        if workdir.unit.is_some() && workdir.workspace == DEFAULT_WORKSPACE {
+            return Ok(None);
+        }
+        let Some(is_uncovered) = not_planned::uncovered_workspaces(self.repo, stack)? else {
+            return Ok(None);
+        };
+        let live = workdir.other_live_workspaces(is_uncovered).await;
+        let live = live.context("cannot tell whether the stack's backend has other workspaces")?;
+        not_planned::for_workspaces(self.repo, stack, &live)
     }
 
     fn warn_of_remaining_dependents(&self, stack: &Stack) -> Result<Option<Diagnostic>> {

@@ -13,7 +13,8 @@ use tokio::sync::MutexGuard;
 
 pub use self::init::MissingWorkspace;
 
-use super::engine_choice::EngineChoice;
+use super::engine_choice::{EngineChoice, PlannedWith};
+use super::ready;
 use super::reporter::Reporter;
 use super::worker::Worker;
 use crate::digest;
@@ -55,26 +56,17 @@ struct DependencySecrets {
 
 /// How the engine is to be run in a directory.
 pub struct Setup<'s> {
-    pub dir: &'s str,
-    pub workspace: String,
+    pub stack: &'s Stack,
     pub arguments: Arguments,
-    pub backend_config: &'s [String],
     /// The name of the stack's own subdirectory of `.terraform`, if stacks share a directory.
     pub own_data: Option<String>,
-    /// The engine that made the saved plan, if there is a saved plan.
-    pub planned_with: Option<&'s str>,
+    pub planned_with: Option<PlannedWith<'s>>,
 }
 
 impl<'s> Setup<'s> {
     pub fn for_stack(stack: &'s Stack, arguments: Arguments) -> Self {
-        Self {
-            dir: &stack.dir,
-            workspace: stack.workspace.clone(),
-            arguments,
-            backend_config: &stack.backend_config,
-            own_data: stack.shares_dir.then(|| format!("{:.12}", digest::of_parts([&stack.name]))),
-            planned_with: None,
-        }
+        let own_data = stack.shares_dir.then(|| format!("{:.12}", digest::of_parts([&stack.name])));
+        Self { stack, arguments, own_data, planned_with: None }
     }
 }
 
@@ -86,22 +78,23 @@ impl PreparedStack {
         cancel: &Cancel,
     ) -> Result<Self> {
         let repo = reporter.repo;
-        let Setup { dir: name, workspace, arguments, backend_config, own_data, planned_with } =
-            setup;
+        let Setup { stack, arguments, own_data, planned_with } = setup;
+        let name = &stack.dir;
         let (dir, dir_code) = (repo.root().join(name), repo.survey()?.code_in(name));
         ensure!(
-            !dir_code.unit.as_ref().is_some_and(|unit| unit.is_generated_stack()),
-            "{} has a `terragrunt.stack.hcl`, and plangate does not support the units that this file generates. Give each unit its own `terragrunt.hcl`",
+            !dir_code.unit.as_ref().is_some_and(|unit| unit.is_stack_file()),
+            "{} has a `terragrunt.stack.hcl`, and is no unit itself. Name its units with `--stack`. If `plangate stacks` does not list them, give each `unit` and `stack` block a plain `path`, and each `stack` block a `source` in this repository",
             code(name)
         );
         let module = Module::read(&dir);
-        reporter.add_secret_inputs(&dir, &module, &arguments, backend_config);
-        let choice = EngineChoice::new(repo, name, planned_with)?;
+        reporter.add_secret_inputs(&dir, &module, &arguments, &stack.backend_config, &stack.env);
+        let choice = EngineChoice::new(repo, stack, planned_with)?;
         let workdir = Workdir {
             engine: choice.find_engine(cancel).await?,
-            unit: choice.find_terragrunt(name, &workspace)?.map(Rc::new),
+            unit: choice.find_terragrunt(cancel).await?.map(Rc::new),
             dir,
-            workspace,
+            workspace: stack.workspace.clone(),
+            env: stack.env.clone(),
             arguments,
             has_constants: module.has_constants,
             environment: None,
@@ -129,6 +122,7 @@ impl PreparedStack {
         cancel: &Cancel,
     ) -> Result<Option<(Self, Backend)>> {
         let repo = reporter.repo;
+        ready::generate(repo, stack, cancel).await?;
         let dir = repo.root().join(&stack.dir);
         ensure!(
             repo.survey()?.code_in(&stack.dir).has_code(),

@@ -1,5 +1,6 @@
 //! Turns a plan, or the failure to make a plan, into a stack's report.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -45,12 +46,14 @@ impl<'a> Reporter<'a> {
         module: &Module,
         arguments: &Arguments,
         backend_config: &[String],
+        env: &BTreeMap<String, String>,
     ) {
         self.secrets.values.extend(secrets::in_stack_inputs(
             dir,
             module,
             arguments,
             backend_config,
+            env,
         ));
     }
 

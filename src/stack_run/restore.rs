@@ -2,8 +2,10 @@
 
 use anyhow::{Result, ensure};
 
+use super::engine_choice::PlannedWith;
 use super::prepare::other_stacks::EngineRun;
 use super::prepare::{MissingWorkspace, PreparedStack, Setup};
+use super::ready;
 use super::reporter::Reporter;
 use super::worker::Worker;
 use crate::bundle::{Bundle, Manifest};
@@ -40,6 +42,8 @@ impl<'b> RestoredPlan<'b> {
     ) -> Result<Self> {
         let repo = reporter.repo;
         let manifest = &bundle.manifest;
+        let stack = Stack { workspace: workspace(repo, manifest), ..as_planned(repo, manifest) };
+        ready::generate(repo, &stack, cancel).await?;
         ensure!(
             repo.survey()?.code_in(&manifest.dir).has_code(),
             "{} has no code. Run this command in the repository where the plan was made",
@@ -54,12 +58,13 @@ impl<'b> RestoredPlan<'b> {
             files::write_inside(&repo.root().join(&manifest.dir), LOCK_FILE, lock)?;
         }
         let setup = Setup {
-            dir: &manifest.dir,
-            workspace: workspace(repo, manifest),
+            stack: &stack,
             arguments: Arguments::parse(manifest.arguments.clone())?,
-            backend_config: &manifest.backend_config,
             own_data: manifest.own_data.clone(),
-            planned_with: Some(&manifest.engine),
+            planned_with: Some(PlannedWith {
+                engine: &manifest.engine,
+                version: manifest.engine_version.as_deref(),
+            }),
         };
         let mut prepared = PreparedStack::new(setup, reporter, cancel).await?;
         let (mut freshness, stored) =
@@ -92,23 +97,8 @@ impl<'b> RestoredPlan<'b> {
 
     /// The stack with the settings that it was planned with.
     pub fn stack(&self, repo: &Repo) -> Stack {
-        let Manifest { stack, dir, given_workspace, snapshot, backend_config, .. } =
-            &self.bundle.manifest;
-        let configured = repo.stacks().configured(stack).cloned().unwrap_or_default();
-        Stack {
-            name: stack.clone(),
-            dir: dir.clone(),
-            workspace: given_workspace.clone().unwrap_or(snapshot.workspace.clone()),
-            var_files: self
-                .prepared
-                .workdir
-                .arguments
-                .values_of("var-file")
-                .map(str::to_owned)
-                .collect(),
-            backend_config: backend_config.clone(),
-            ..Stack::declared_by(&configured)
-        }
+        let var_files = self.prepared.workdir.arguments.values_of("var-file").map(str::to_owned);
+        Stack { var_files: var_files.collect(), ..as_planned(repo, &self.bundle.manifest) }
     }
 
     /// The report from plan time, with the current freshness and without the policy's findings.
@@ -210,6 +200,19 @@ impl<'b> RestoredPlan<'b> {
     }
 }
 
+/// The stack with the settings that its manifest has, and otherwise as it is configured.
+pub fn as_planned(repo: &Repo, manifest: &Manifest) -> Stack {
+    let Manifest { stack, dir, given_workspace, snapshot, backend_config, .. } = manifest;
+    let configured = repo.stacks().configured(stack).cloned().unwrap_or_default();
+    Stack {
+        name: stack.clone(),
+        dir: dir.clone(),
+        workspace: given_workspace.clone().unwrap_or(snapshot.workspace.clone()),
+        backend_config: backend_config.clone(),
+        ..Stack::declared_by(&configured)
+    }
+}
+
 /// Whether the checkout has the files that the plan was made from. This runs no engine.
 pub fn has_planned_files(repo: &Repo, bundle: &Bundle) -> Result<bool> {
     let (planned, now) = files_then_and_now(repo, bundle)?;
@@ -247,12 +250,12 @@ async fn compare_state_and_engine(
     worker: &Worker<'_>,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Freshness, Option<(StateVersion, StateContents)>)> {
-    let as_planned = |prepared: &mut PreparedStack| {
+    let use_planned_variables = |prepared: &mut PreparedStack| {
         let ephemeral = engine::variables(|name| prepared.module.is_ephemeral(name));
         prepared.workdir.environment =
             Some(manifest.environment.clone().into_iter().chain(ephemeral).collect());
     };
-    as_planned(prepared);
+    use_planned_variables(prepared);
     let (backend, has_workspace) =
         match prepared.initialise(&manifest.backend_config, worker, reporter).await {
             Ok(backend) => (backend, true),
@@ -260,7 +263,7 @@ async fn compare_state_and_engine(
             Err(error) => return Err(error),
         };
     // Only now is a unit's code known.
-    as_planned(prepared);
+    use_planned_variables(prepared);
     let workdir = &prepared.workdir;
     let state = async {
         let pulled = if has_workspace { workdir.pull_state().await? } else { String::new() };

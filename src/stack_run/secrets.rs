@@ -1,5 +1,6 @@
 //! Gathers the secrets that are known before there is a plan.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::config::Config;
@@ -38,9 +39,12 @@ pub fn in_stack_inputs(
     module: &Module,
     arguments: &Arguments,
     backend_config: &[String],
+    env: &BTreeMap<String, String>,
 ) -> Vec<String> {
     let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
-    let from_environment = engine::variables(|_| true).into_iter();
+    let from_environment = engine::variables(|_| true).into_iter().chain(
+        env.iter().filter_map(|(name, value)| Some(owned((name.strip_prefix("TF_VAR_")?, value)))),
+    );
     let given = from_environment
         .chain(arguments.values_of("var").filter_map(|pair| pair.split_once('=')).map(owned));
     let var_files: Vec<_> = arguments.values_of("var-file").map(str::to_owned).collect();
@@ -54,6 +58,8 @@ pub fn in_stack_inputs(
             values.extend(texts.into_iter().filter(|text| looks_secret(&name, text)));
         }
     }
+    let is_secret = |(name, value): &(&String, &String)| looks_secret(name, value);
+    values.extend(env.iter().filter(is_secret).map(|(_, value)| value.clone()));
     values
 }
 

@@ -55,7 +55,7 @@ fn root_modules_are_told_from_the_rest_and_each_says_why() {
     sandbox.plangate("stacks").says("has a backend").says("no stack calls it").says("4 stacks");
     sandbox.configure("ignore: [./a/, 'ex*']");
     assert_eq!(sandbox.plangate("stacks --format json").stack_names(), ["b", "c"]);
-    sandbox.plangate("stacks --format markdown").says("| `b` | has a backend |");
+    sandbox.plangate("stacks --format markdown").says("| `b` | has a backend; tofu |");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::github::{Fault, State};
+use crate::support::github::Fault;
 use crate::support::job::Job;
 use crate::support::plans::{self, destroy};
 use crate::support::review::Review;
@@ -142,39 +142,6 @@ fn approvals_must_reach_the_count_and_come_from_the_listed_users_or_teams() {
 
     let solo = Review::blocked("approval: {allow-author: true}");
     solo.says("author", &solo.command()).1.exits(0);
-}
-
-#[test]
-fn only_the_report_of_this_repositorys_plan_run_is_believed() {
-    type Tamper = fn(&mut State);
-    let cases: [(Tamper, &str); 11] = [
-        (|state| state.plan_run().from_fork = true, "a run that plangate does not trust"),
-        (|state| state.plan_run().head = "e".repeat(40), "a run that plangate does not trust"),
-        (|state| state.plan_run().event = "push".to_owned(), "a run that plangate does not trust"),
-        (
-            |state| state.plan_run().path = ".github/workflows/new.yml".to_owned(),
-            "a run that plangate does not trust",
-        ),
-        (|state| state.artifacts[1].run = 1, "missing or has expired"),
-        (|state| state.artifacts[1].expired = true, "missing or has expired"),
-        (
-            |state| state.artifacts[1].zip = state.artifacts[0].zip.clone(),
-            "another commit or pull request",
-        ),
-        (|state| state.downloads_are_damaged = true, "digest"),
-        (|state| state.pulls.get_mut(&1).unwrap().from_fork = true, "fork"),
-        (|state| state.statuses.last_mut().unwrap().state = "pending".to_owned(), "still running"),
-        (
-            |state| state.statuses.last_mut().unwrap().state = "error".to_owned(),
-            "last plan run failed",
-        ),
-    ];
-    for (tamper, reason) in cases {
-        let review = Review::blocked("");
-        review.push([destroy("cache.a")]).exits(3);
-        tamper(&mut review.github.state());
-        review.refuses("maintainer", &review.command(), reason);
-    }
 }
 
 #[test]

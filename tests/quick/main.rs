@@ -17,6 +17,7 @@ mod config_reference;
 mod diffs;
 mod harm;
 mod init;
+mod layouts;
 mod manual;
 mod moved_hints;
 mod plan_input;

@@ -210,7 +210,7 @@ fn the_matrix_gives_one_comment_and_one_status_and_is_red_without_a_shard() {
         // act cannot re-run a job, so the other shard's step is skipped; every job then succeeds.
         let only_shard = |number: u8| {
             let step =
-                "        id: gate\n        with:\n          binary: PLANGATE\n          shard:"
+                "        id: gate\n        with:\n          binary: PLANGATE\n          install: true\n          shard:"
                     .replace("PLANGATE", PLANGATE);
             assert!(workflow.contains(&step));
             workflow.replace(&step, &format!("        if: matrix.shard == {number}\n{step}"))

@@ -266,6 +266,7 @@ fn a_direct_push_that_leaves_the_stacks_alone_is_no_failure() {
     };
     pipeline.add_stack(".", KEPT);
     pipeline.sandbox.git(&["rm", "--quiet", ".plangate.yml"]);
+    push(0).says("nothing to apply");
     pipeline.sandbox.plangate("init").exits(0);
     push(0).says("nothing to apply");
     pipeline.sandbox.git(&["rm", "--quiet", "-r", "app"]);

@@ -1,6 +1,7 @@
 //! Driving the real engines: arguments, failures, wrappers and cancellation.
 
 mod backends;
+mod install;
 mod remote_state;
 mod variables;
 

@@ -32,7 +32,7 @@ fn the_engine_its_version_and_the_branch_are_the_repositorys() {
     sandbox.write("main.tf", LANTERNS);
     init(&sandbox, "").says("Give `.` a remote backend").says("terraform 1.5.7");
     let apply = sandbox.read(APPLY_WORKFLOW);
-    assert!(apply.contains("terraform_version: \"1.5.7\"") && !apply.contains("tofu"), "{apply}");
+    assert!(sandbox.read(".plangate.yml").contains("engine: terraform@1.5.7"));
     assert!(apply.contains(r#"branches: ["live\\+1"]"#), "{apply}");
 }
 
@@ -79,7 +79,7 @@ fn each_identity_gets_its_subjects_and_a_login_that_lasts() {
 }
 
 #[test]
-fn stacks_with_different_needs_get_a_matrix() {
+fn the_workflows_name_no_engine_and_no_version() {
     let sandbox = Sandbox::without_engine();
     for (dir, file, version) in
         [("a", "opentofu", "1.9.1"), ("b", "opentofu", "1.10.0"), ("c", "terraform", "1.5.7")]
@@ -91,15 +91,29 @@ fn stacks_with_different_needs_get_a_matrix() {
         "c/terragrunt.hcl",
         "remote_state { backend = \"gcs\" }\nterraform { source = \"tfr:///a/b/c?version=1\" }",
     );
-    init(&sandbox, "")
-        .says("several versions")
-        .says("Install Terragrunt")
-        .says("GOOGLE_PLAN_ACCOUNT");
-    assert!(sandbox.read(WORKFLOW).contains("matrix.engine-version"));
+    init(&sandbox, "").says("GOOGLE_PLAN_ACCOUNT");
+    let workflows = sandbox.read(WORKFLOW) + &sandbox.read(APPLY_WORKFLOW);
+    assert!(workflows.contains("install: true") && !workflows.contains("1.9.1"), "{workflows}");
+    sandbox.plangate("stacks").says("tofu 1.9.1").says("tofu 1.10.0").says("terraform 1.5.7");
+}
+
+#[test]
+fn each_environment_has_its_own_github_environment_in_every_workflow() {
+    let sandbox = Sandbox::without_engine();
+    sandbox.copy("examples/monorepo/.", ".");
+    sandbox.write("shared/dns/backend.tf", S3);
+    init(&sandbox, "").says("11 stacks in 3 environments").says("environment:NAME-plan");
+    let to_plan = "environment: ${{ matrix.environment || 'shared' }}-plan";
+    assert_contains(&sandbox.read(WORKFLOW), &[to_plan]);
     assert_contains(
         &sandbox.read(APPLY_WORKFLOW),
-        &["tofu_version: \"1.10.0\"", "terraform_version: \"1.5.7\""],
+        &[
+            to_plan,
+            "environment: \"prod\" # protects",
+            "needs: [environments, apply-dev, apply-stage]",
+        ],
     );
+    assert_contains(&sandbox.read(".github/workflows/plangate-drift.yml"), &["}}-plan"]);
 }
 
 #[test]

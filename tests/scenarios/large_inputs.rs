@@ -175,6 +175,9 @@ fn sixty_stacks_under_a_rate_limit_take_few_writes_and_wait_as_told() {
         let [refused, repeated] = &github.requests("POST", path)[..] else { panic!("{path}") };
         assert!(repeated.at - refused.at >= Duration::from_secs(seconds) / PAUSE_DIVISOR);
     }
-    assert_eq!(github.only_comment().body.matches("| `root-").count(), 60);
+    crate::support::assert_contains(
+        &github.only_comment().body,
+        &["| `root-59` |", "and 56 more |"],
+    );
     assert_eq!(github.states(), ["failure"]);
 }

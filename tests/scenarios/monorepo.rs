@@ -25,12 +25,23 @@ fn results(run: &Run) -> String {
 fn the_example_plans_exactly_what_a_change_reaches(engine: &'static str) {
     let (sandbox, github) = (Sandbox::new(engine), GitHub::start());
     sandbox.copy("examples/monorepo/.", ".");
-    for command in ["plan live/network", "apply live/network", "plan", "apply"] {
-        sandbox.plangate(command).exits(0);
+    // This test has one engine, and publishes without a key.
+    let config =
+        sandbox.read(".plangate.yml").replace("engine: tofu", &format!("engine: {engine}"));
+    sandbox.configure(config.replace(", engine: terraform@1.5.7", ""));
+    for environment in ["dev", "stage", "prod"] {
+        let plan = format!("plan --environment {environment}");
+        sandbox.plangate(&plan).exits(0).says("planned after its dependency");
+        sandbox.plangate("apply").exits(4).says("Those are applied now, so plan it again");
+        sandbox.plangate(&plan).exits(0);
+        sandbox.plangate("apply").exits(0);
     }
+    sandbox.configure(sandbox.read(".plangate.yml").replace("apply: {follow-ups: auto}", ""));
     sandbox.merge();
-    let watched =
-        sandbox.script(&format!("watched/{engine}"), "echo $PWD >>$HOME/runs; exec $REAL \"$@\"");
+    let watched = sandbox.script(
+        &format!("watched/{engine}"),
+        "echo $PWD $AWS_PROFILE >>$HOME/runs; exec $REAL \"$@\"",
+    );
     let plan = || {
         Job::for_push(&sandbox, &github)
             .plangate(&format!("plan --publish --format json --engine {watched}"))
@@ -43,32 +54,24 @@ fn the_example_plans_exactly_what_a_change_reaches(engine: &'static str) {
         (github.states(), &*github.statuses()[1].description),
         (vec!["pending".to_owned(), "success".to_owned()], "No stack is affected")
     );
-    sandbox.plangate("apply").exits(0).says("nothing to apply");
 
-    sandbox.write(
-        "modules/tags/main.tf",
-        sandbox.read("modules/tags/main.tf").replace("platform", "shop"),
-    );
-    assert_eq!(plan().exits(0).stack_names(), ["live/shop", "api-stage", "api-prod"]);
+    sandbox.write("live/api/envs/stage.tfvars", "servers = 1");
+    sandbox.write("live/api/envs/prod.tfvars", "servers = 1");
+    let report = plan().exits(3);
+    assert_eq!(report.stack_names(), ["live/api:prod", "live/api:stage"]);
+    let runs = sandbox.read("../runs");
     assert!(
-        sandbox.read("../runs").lines().all(|dir| dir.ends_with("/shop") || dir.ends_with("/api"))
+        runs.contains("/api acme-prod\n") && !runs.contains("acme-dev") && !runs.contains("/shop")
     );
-
-    sandbox.checkout("origin/main");
-    sandbox.write("live/api/stage.tfvars", "servers = 0");
-    sandbox.write("live/api/prod.tfvars", "servers = 1");
-    let [stage, prod] = [0, 1].map({
-        let report = plan().exits(3).json();
-        move |index| report["stacks"][index].clone()
-    });
+    let [prod, stage] = [0, 1].map(|index| report.json()["stacks"][index].take());
     assert_eq!([&stage["counts"]["destroy"], &prod["counts"]["destroy"]], [1, 2]);
     assert_ne!(stage["freshness"]["lineage"], prod["freshness"]["lineage"]);
     let applied = sandbox.plangate(&format!(
         "apply --format json --approve {}",
         stage["approval_code"].as_str().unwrap()
     ));
-    assert_eq!(results(&applied.exits(3)), "api-stage applied, api-prod needs-approval");
-    assert!(!sandbox.read("live/api/stage.tfstate").contains("index_key"));
+    assert_eq!(results(&applied.exits(3)), "live/api:stage applied, live/api:prod needs-approval");
+    assert_eq!(sandbox.read("live/api/stage.tfstate").matches("index_key").count(), 1);
     assert_eq!(sandbox.read("live/api/prod.tfstate").matches("index_key").count(), 3);
 }
 
@@ -184,12 +187,12 @@ fn a_merge_applies_in_order_and_never_skips_a_stack_in_silence() {
     pipeline
         .open(2, &[("z/main.tf", "output \"used\" { value = 2 }"), ("app/notes.txt", "")])
         .exits(0);
-    pipeline.apply(&pipeline.merge(2, Merge::Squash)).exits(4).says("The plan read `used`");
+    pipeline.apply(&pipeline.merge(2, Merge::Squash)).exits(3).says("a new plan waits");
     pipeline.open(3, &[("z/main.tf", "output \"used\" { value = 3 }")]).exits(0);
     pipeline
         .apply(&pipeline.merge(3, Merge::Squash))
         .exits(0)
-        .says("were not planned in this run: `app`");
+        .says("made with the new outputs of `z`");
     let recovery =
         pipeline.plan("issue_comment", &pipeline.says(3, "author", "/plangate plan")).exits(0);
     recovery.says("app: 0 to add, 1 to change").never_says("other");

@@ -3,6 +3,7 @@
 mod config_by_command;
 mod dependencies;
 mod extra_arguments;
+mod generated_units;
 mod rotated_secrets;
 mod secret_chains;
 mod without_bash;
@@ -161,7 +162,8 @@ fn silent_mocks_are_noticed_and_faults_are_explained() {
         .exits(1)
         .says("`live/vpc/terragrunt.hcl:1`: Invalid expression")
         .never_says("FAKE_");
-    sandbox.write("live/new/terragrunt.stack.hcl", "");
+    let remote = "stack \"a\" {\n source = \"git::https://example.com/a.git\"\n path = \"a\"\n}";
+    sandbox.write("live/new/terragrunt.stack.hcl", remote);
     sandbox.plangate("plan --stack live/new").exits(1).says("terragrunt.stack.hcl");
     std::fs::remove_file(sandbox.outside("bin/terragrunt")).unwrap();
     sandbox.plangate("plan live/app").exits(1).says("the stack is a Terragrunt unit");

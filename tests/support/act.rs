@@ -96,6 +96,16 @@ pub fn workflow(name: &str, more: Option<&str>) -> String {
     )
 }
 
+/// Tells each of plangate's steps that has inputs to use the binary under test.
+pub fn with_this_binary(workflow: &str) -> String {
+    let with_binary = format!("        with:\n          binary: {PLANGATE}\n");
+    let steps = workflow.split_inclusive("\n      - ").map(|step| {
+        let count = usize::from(step.starts_with("uses: your-org/plangate@"));
+        step.replacen("        with:\n", &with_binary, count)
+    });
+    steps.collect()
+}
+
 pub fn run(
     sandbox: &Sandbox,
     github: &GitHub,

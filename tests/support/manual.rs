@@ -32,7 +32,10 @@ pub fn assert_valid_config(sandbox: &Sandbox, config: &str) {
     let template = &found("(?s)```jinja\n(.*?)```", &read("docs/comment.md"))[0];
     sandbox.write(".github/plan.md.tera", template);
     sandbox.write("policy/main.rego", "package main\ndeny contains \"no\" if input.errored");
-    sandbox.write("envs/account/main.tf", "");
+    for dir in ["envs/account", "envs/dev/a", "envs/prod/a", "live/a", "shared/dns"] {
+        sandbox.write(format!("{dir}/main.tf"), "");
+    }
+    sandbox.write("live/a/envs/dev.tfvars", "");
     sandbox.write(".plangate.yml", config);
     sandbox.plangate("stacks").exits(0);
     let verdict = sandbox.check(&plans::tofu("mixed"), "markdown");

@@ -11,6 +11,7 @@ pub mod moto;
 pub mod pipeline;
 pub mod plans;
 pub mod postgres;
+pub mod releases;
 pub mod review;
 mod run;
 mod sandbox;

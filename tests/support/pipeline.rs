@@ -154,8 +154,11 @@ impl Pipeline {
             Merge::Rebase => git(&["cherry-pick", "-x", &format!("{before}..{head}")]),
         };
         let event = self.push_to_main();
-        self.github.state().pulls.get_mut(&number).unwrap().merged_as =
-            event["after"].as_str().map(str::to_owned);
+        let base = git(&["merge-base", &before, head]);
+        self.change_pull(number, |pull| {
+            (pull.merged_as, pull.base_commit) =
+                (event["after"].as_str().map(str::to_owned), Some(base));
+        });
         event
     }
 

@@ -34,10 +34,13 @@ impl Server {
 }
 
 impl Drop for Server {
-    /// PostgreSQL frees its shared memory only if it is interrupted and not killed.
+    /// PostgreSQL frees its shared memory only if it is interrupted and not killed. Python ignores an
+    /// interrupt if the tests run as a shell's background job.
     fn drop(&mut self) {
         if let Ok(None) = self.process.try_wait() {
-            let _ = kill_process(Pid::from_child(&self.process), Signal::INT);
+            for signal in [Signal::INT, Signal::TERM] {
+                let _ = kill_process(Pid::from_child(&self.process), signal);
+            }
             let _ = self.process.wait();
         }
     }

@@ -32,16 +32,20 @@ pub fn count(name: &str) -> Result<Option<NonZeroUsize>> {
 }
 
 pub fn global_options() -> GlobalOptions {
-    GlobalOptions { config: text("config").map(PathBuf::from), engine: text("engine") }
+    GlobalOptions {
+        config: text("config").map(PathBuf::from),
+        engine: text("engine"),
+        install: is("install", "true"),
+    }
 }
 
 pub fn stack_filter() -> StackFilter {
-    let PlanFilter { dir, stacks: names, environment } = plan_filter();
+    let PlanFilter { dir, stacks: names, environment, .. } = plan_filter();
     let (var_files, backend_config) = (lines("var-files"), lines("backend-config"));
     StackFilter { dir, names, environment, workspace: text("workspace"), var_files, backend_config }
 }
 
 pub fn plan_filter() -> PlanFilter {
     let dir = text("dir").map(PathBuf::from);
-    PlanFilter { dir, stacks: lines("stacks"), environment: text("environment") }
+    PlanFilter { dir, stacks: lines("stacks"), environment: text("environment"), only: None }
 }

@@ -14,13 +14,17 @@ use self::task::Task;
 use super::output::{Exit, Output};
 use super::{apply, drift, plan, publish, stacks};
 use crate::apply::saved_plans::PlanSource;
+use crate::apply::{environments, follow_up};
 use crate::bundle::PlanDir;
+use crate::config::NO_ENVIRONMENT;
 use crate::context::Context;
 use crate::engine::Cancel;
 use crate::github::runner::{self, variable};
+use crate::policy::approval::recovery_fingerprint;
 use crate::pull_request::job::Job;
 use crate::pull_request::{artifacts, closed};
-use crate::repo::ChangeFilter;
+use crate::repo::{ChangeFilter, Repo};
+use crate::report::Report;
 use crate::stack_run::pool::Pool;
 use crate::{console, digest, engine};
 
@@ -58,7 +62,7 @@ async fn start(task: Task, context: &Context) -> Result<()> {
             let job = Job::connect(context, &Cancel::listen()?)?;
             !closed::was_closed_before_this_run(&job).await?
         }
-        Task::Shard(_) | Task::Approve | Task::Apply | Task::Drift => true,
+        Task::Shard(_) | Task::Approve | Task::Apply | Task::Drift | Task::Environments => true,
     };
     if !goes_on {
         return Ok(());
@@ -105,7 +109,7 @@ async fn do_task(task: Task, context: &Context, out: &Path) -> Result<Output> {
             let shard_size = inputs::count("shard-size")?.unwrap_or(stacks::DEFAULT_SHARD_SIZE);
             let args =
                 stacks::Args { changes, matrix: true, shard_size, out: Some(out.to_owned()) };
-            let listed = stacks::run(&args, options);
+            let listed = stacks::run(&args, options).await;
             // The report is uploaded like a shard's report, even if it only records a failure.
             if PlanDir(out.to_owned()).report_path().exists() {
                 upload(out)?;
@@ -116,10 +120,19 @@ async fn do_task(task: Task, context: &Context, out: &Path) -> Result<Output> {
         Task::Approve => publish::count_approvals(None, options).await,
         Task::Apply => {
             let source = PlanSource { from: PathBuf::new(), pr: Some(None) };
-            let (filter, out) = (inputs::plan_filter(), out.to_owned());
-            apply::run(&apply::Args { filter, source, approval_codes: Vec::new(), out }, options)
-                .await
+            let (filter, pool) = (inputs::plan_filter(), Pool { jobs: inputs::count("jobs")? });
+            let args = apply::Args {
+                filter,
+                source,
+                pool,
+                approval_codes: Vec::new(),
+                out: out.to_owned(),
+            };
+            let output = apply::run(&args, options).await;
+            upload_follow_ups(&follow_up::dir_beside(out))?;
+            output
         }
+        Task::Environments => list_environments(context).await.map(|()| Output::Nothing)?,
         Task::Drift => {
             let (stacks, pool) = (inputs::stack_filter(), Pool { jobs: inputs::count("jobs")? });
             let refresh_only = inputs::is("refresh-only", "true");
@@ -131,6 +144,42 @@ async fn do_task(task: Task, context: &Context, out: &Path) -> Result<Output> {
     output.is_annotated = matches!(task, Task::Apply | Task::Drift);
     output.tolerated = task.tolerated_exits(inputs::is("fail-on-drift", "true"));
     Ok(Output::Report(output))
+}
+
+fn upload_follow_ups(plan_dir: &PlanDir) -> Result<()> {
+    let Some(Report { origin: Some(origin), stacks, .. }) = plan_dir.reports()?.pop() else {
+        return Ok(());
+    };
+    let (shareable, fingerprint) =
+        (plan_dir.0.with_added_extension("upload"), recovery_fingerprint(&origin, &stacks));
+    plan_dir.copy_all_but_secrets(&shareable)?;
+    runner::set_outputs(&[
+        ("upload", shareable.display().to_string()),
+        ("artifact", artifacts::of_follow_ups(&fingerprint)),
+        ("fingerprint", fingerprint),
+    ])
+}
+
+async fn list_environments(context: &Context) -> Result<()> {
+    let job = Job::connect(context, &Cancel::listen()?)?;
+    let repo = match Repo::open_checkout(context, None)
+        .and_then(|repo| repo.stacks().all().map(|_| repo))
+    {
+        Ok(repo) => repo,
+        Err(error) => {
+            // One apply job then meets the same fault, and reports it on the pull request.
+            runner::set_outputs(&[("others", serde_json::to_string(&[NO_ENVIRONMENT])?)])?;
+            return Err(error);
+        }
+    };
+    let all = environments::with_work(&job, &repo).await?;
+    let except = inputs::text("except").unwrap_or_default();
+    let others = Vec::from_iter(
+        all.iter().filter(|name| !except.split_whitespace().any(|own| own == *name)),
+    );
+    let [all, others] = [serde_json::to_string(&all)?, serde_json::to_string(&others)?];
+    console::note(&format!("the run has work in these environments: {all}"));
+    runner::set_outputs(&[("environments", all), ("others", others)])
 }
 
 async fn finish(task: Task, context: &Context, out: &Path) -> Result<Output> {

@@ -18,6 +18,8 @@ pub enum Task {
     Approve,
     Apply,
     Drift,
+    /// Lists the environments that the run has work in.
+    Environments,
 }
 
 impl Task {
@@ -36,8 +38,11 @@ impl Task {
             "stacks" => Self::Stacks,
             "publish" => Self::Publish,
             "drift" => Self::Drift,
+            "environments" => Self::Environments,
             _ => {
-                bail!("the input `command` must be plan, approve, apply, stacks, publish or drift")
+                bail!(
+                    "the input `command` must be plan, approve, apply, stacks, publish, environments or drift"
+                )
             }
         };
         match (task, shard.map(|text| text.parse())) {
@@ -68,7 +73,7 @@ impl Task {
             Self::Shard(_) | Self::Approve => &[Exit::Blocked, Exit::Stale],
             // The drift issue already reports the drift.
             Self::Drift if !fail_on_drift => &[Exit::Drifted],
-            Self::Drift | Self::Apply | Self::Stacks | Self::Publish => &[],
+            Self::Drift | Self::Apply | Self::Stacks | Self::Publish | Self::Environments => &[],
         }
     }
 }

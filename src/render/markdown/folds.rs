@@ -21,6 +21,13 @@ pub struct Fold {
     body: String,
 }
 
+impl Fold {
+    /// A long list of plain text, such as the names of stacks.
+    pub fn listing(kind: &'static str, title: String, text: &str, budget: &Budget) -> Option<Self> {
+        Some(Self { kind, title, body: budget.spend(fenced("text", text))? })
+    }
+}
+
 pub const FEW_KEYS: usize = 6;
 
 /// The outer `None` means that there is no room, and the inner `None` that there is nothing to show.
@@ -32,7 +39,7 @@ pub fn render(outline: &Outline, budget: &Budget) -> Option<Vec<Fold>> {
     folds.extend(hints(stack, HintKind::IndexShift, budget)?);
     folds.extend(hints(stack, HintKind::Rename, budget)?);
     for section in &outline.sections {
-        folds.extend(changes(section, budget)?);
+        folds.extend(changes(section, !outline.shared_by.is_empty(), budget)?);
     }
     folds.extend(invocations(stack, budget)?);
     if stack.checked_for_drift {
@@ -60,7 +67,7 @@ pub fn diagnostic(diagnostic: &Diagnostic, budget: &Budget) -> Option<(String, S
 }
 
 /// GitHub does not wrap a block of code.
-fn wrapped(line: &str) -> String {
+pub fn wrapped(line: &str) -> String {
     let (mut text, mut column) = (String::new(), 0);
     for word in line.split_inclusive(' ') {
         if column > 0 && column + word.len() > 100 {
@@ -142,7 +149,8 @@ pub fn most_keys(part: Cut, budget: &Budget) -> usize {
     if budget.detail.keeps(part) { usize::MAX } else { FEW_KEYS }
 }
 
-fn changes(section: &Section, budget: &Budget) -> FoldIfRoom {
+/// With `is_shared`, the changes stand for those of several stacks, whose other values differ.
+fn changes(section: &Section, is_shared: bool, budget: &Budget) -> FoldIfRoom {
     let detail = budget.detail;
     let (is_destructive, has_attributes) = (
         section.attributes_cut == Cut::DestructiveAttributes,
@@ -157,7 +165,9 @@ fn changes(section: &Section, budget: &Budget) -> FoldIfRoom {
     }
     let shown = |group: &Group| {
         let change = group.first();
-        let style = group.diff_style(detail.style()).filter(|_| has_attributes);
+        let style = group
+            .diff_style(Style { shared: is_shared, ..detail.style() })
+            .filter(|_| has_attributes);
         let most_keys =
             if is_destructive { usize::MAX } else { most_keys(Cut::HarmlessKeys, budget) };
         // The table of destructive changes already gives their causes.

@@ -1,7 +1,5 @@
 //! How a later run finds a comment. A marker must be at byte 0, where a quotation cannot be.
 
-use crate::digest;
-
 /// Marks the main comment of a pull request.
 pub const MARKER: &str = "<!-- plangate -->";
 pub const OF_QUEUE: &str = "<!-- plangate-queue -->";
@@ -16,10 +14,9 @@ pub fn of_recovery(comment: u64) -> String {
     format!("<!-- plangate-recovery {comment} -->")
 }
 
-/// Marks the result of an apply. A refusal has its own marker, and so has each `part` of the stacks, so
-/// that no result overwrites another.
-pub fn of_apply(has_run: bool, subject: &str, part: Option<&str>) -> String {
+/// Marks the result of an apply. A refusal has its own marker, so that it does not overwrite what an
+/// earlier try has done.
+pub fn of_apply(has_run: bool, subject: &str) -> String {
     let kind = if has_run { "apply" } else { "not-applied" };
-    let part = part.map(|part| format!(" {}", digest::of_parts([part]))).unwrap_or_default();
-    format!("<!-- plangate-{kind} {subject}{part} -->")
+    format!("<!-- plangate-{kind} {subject} -->")
 }

@@ -10,8 +10,11 @@ mod graph;
 pub mod issue;
 pub mod marker;
 mod outline;
+pub mod rollout;
+mod sharing;
 mod since;
 mod template;
+mod turns;
 mod view;
 
 use std::cmp::Reverse;
@@ -22,7 +25,7 @@ pub use self::marker::MARKER;
 pub use self::since::history_in;
 pub use self::template::Template;
 
-use self::detail::Detail;
+use self::detail::{Cut, Detail};
 use self::outline::Outline;
 use self::view::View;
 use super::escape;
@@ -92,12 +95,41 @@ pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String
 
 fn fit(report: &Report, template: Option<&Template>, limit: usize) -> Result<String> {
     let Some(template) = template else { return fit(report, Some(&Template::built_in()?), limit) };
+    let worst_first = |one: &Outline| {
+        Reverse((
+            one.whole.verdict,
+            !one.is_harmless(),
+            one.stack.has_changes(),
+            one.shared_by.len(),
+        ))
+    };
     let mut outlines: Vec<_> = report.stacks.iter().map(Outline::from_stack).collect();
-    outlines.sort_by_key(|one| {
-        Reverse((one.stack.verdict, !one.is_harmless(), one.stack.has_changes()))
-    });
+    outlines.sort_by_key(worst_first);
+    let sharing = sharing::split(report).filter(|_| template.shows_shared_changes);
+    let mut split: Vec<_> = sharing
+        .iter()
+        .flat_map(|sharing| {
+            let shared = sharing
+                .shared
+                .iter()
+                .map(|(names, common)| Outline { shared_by: names, ..Outline::from_stack(common) });
+            let own = sharing
+                .own
+                .iter()
+                .zip(&report.stacks)
+                .map(|(own, whole)| Outline { whole, ..Outline::from_stack(own) });
+            shared.chain(own)
+        })
+        .collect();
+    split.sort_by_key(worst_first);
     for detail in Detail::from_most_to_least(outlines.len()) {
-        let Some(view) = View::within(report, &outlines, detail, limit) else { continue };
+        // The table that takes the place of the sections must have every stack's own destroys.
+        let is_split = !split.is_empty() && !detail.is_brief && detail.keeps(Cut::HarmlessStacks);
+        let Some(view) =
+            View::within(report, if is_split { &split } else { &outlines }, detail, limit)
+        else {
+            continue;
+        };
         if let Some(text) = template.render(&view, limit)? {
             return Ok(text);
         }

@@ -10,7 +10,11 @@ use crate::render::wording;
 use crate::report::{Action, Change, Effect, Stack, Verdict};
 
 pub struct Outline<'r> {
+    /// What the section shows. That is all of `whole`, unless some of it is shown for several stacks at once.
     pub stack: &'r Stack,
+    pub whole: &'r Stack,
+    /// The stacks that the section stands for, if it is not one stack's own.
+    pub shared_by: &'r [String],
     /// The destructive and the harmful changes, grouped by block and cause. `block_rows` groups them by
     /// block and rules alone.
     pub rows: Vec<Group<'r>>,
@@ -99,6 +103,8 @@ impl<'r> Outline<'r> {
         });
         Self {
             stack,
+            whole: stack,
+            shared_by: &[],
             findings,
             rows: groups::by_cause(risky.iter().copied()),
             block_rows: groups::by_block(risky, |change| {

@@ -11,6 +11,8 @@ const BUILT_IN: &str = "plangate/comment.md";
 pub struct Template {
     tera: Tera,
     name: String,
+    /// A template that has its own way of showing stacks gets each stack with all its changes.
+    pub(super) shows_shared_changes: bool,
 }
 
 impl Template {
@@ -19,7 +21,7 @@ impl Template {
         // The view is escaped already, for Markdown.
         tera.autoescape_on(Vec::<&str>::new());
         tera.add_raw_template(BUILT_IN, include_str!("../../../templates/comment.md.tera"))?;
-        Ok(Self { tera, name: BUILT_IN.to_owned() })
+        Ok(Self { tera, name: BUILT_IN.to_owned(), shows_shared_changes: true })
     }
 
     /// A team's template may extend the built-in template.
@@ -27,7 +29,7 @@ impl Template {
         let Self { mut tera, .. } = Self::built_in()?;
         tera.add_raw_template(name, &text.replace("\r\n", "\n"))
             .map_err(|error| explain(name, &error))?;
-        Ok(Self { tera, name: name.to_owned() })
+        Ok(Self { tera, name: name.to_owned(), shows_shared_changes: !text.contains("stacks") })
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,9 @@
 //! What a template sees. Every text in it is Markdown that is already escaped. The names are a
 //! contract, listed in `docs/comment.md`.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::budget::{Budget, LONGEST_TEXT};
@@ -8,12 +11,12 @@ use super::detail::{Cut, Detail};
 use super::folds::{self, Fold};
 use super::outline::Outline;
 use super::since::{self, SinceView};
-use super::{applied, brief};
+use super::{applied, brief, sharing, turns};
 use crate::render::escape::{self, cell, code, fenced};
 use crate::render::findings::FindingGroup;
-use crate::render::groups::Group;
+use crate::render::groups::{self, Group};
 use crate::render::wording;
-use crate::report::prose::shortened;
+use crate::report::prose::{self, listed, shortened};
 use crate::report::{Approval, Counts, Diagnostic, Effect, Hazard, Report, Stack, Verdict};
 
 #[derive(Serialize)]
@@ -25,7 +28,13 @@ pub struct View {
     run_url: Option<String>,
     errors: Vec<Problem>,
     warnings: Vec<String>,
+    /// The sections for what several stacks have in common. Those stacks then have only the rest.
+    shared: Vec<StackView>,
     stacks: Vec<StackView>,
+    /// What merging applies, and in what order.
+    rollout: String,
+    /// The approval codes of the stacks that have no section of their own.
+    codes: Option<Fold>,
     /// The stacks have no sections, and each has its `brief`.
     is_brief: bool,
     /// The command that approves every waiting stack, when there are several.
@@ -45,6 +54,8 @@ struct StackView {
     overview: String,
     /// The stack has only its row in the table of stacks.
     is_quiet: bool,
+    /// Says why the stack is planned after its dependencies.
+    follow_up: Option<String>,
     errors: Vec<Problem>,
     stale: Vec<String>,
     alarms: Vec<String>,
@@ -93,8 +104,14 @@ impl View {
         limit: usize,
     ) -> Option<Self> {
         let budget = Budget::new(detail, limit);
+        let (shared, outlines): (Vec<_>, Vec<_>) =
+            outlines.iter().partition(|one| !one.shared_by.is_empty());
+        let in_sharing: HashSet<_> = shared.iter().flat_map(|one| one.shared_by).collect();
+        let (alike, outlines): (Vec<_>, Vec<_>) = outlines.into_iter().partition(|one| {
+            in_sharing.contains(&one.stack.name) && sharing::has_nothing_of_its_own(one.stack)
+        });
         let is_worth_a_row =
-            |outline: &&Outline| detail.keeps(Cut::HarmlessStacks) || !outline.is_harmless();
+            |outline: &&&Outline| detail.keeps(Cut::HarmlessStacks) || !outline.is_harmless();
         let worth_a_row = outlines.iter().take_while(is_worth_a_row).count();
         // With fewer than two stacks, the template would show no table.
         let (shown, hidden) =
@@ -105,18 +122,40 @@ impl View {
         budget.leave_out(
             "",
             hidden.iter().flat_map(|outline| &outline.rows).map(|group| group.members.len()).sum(),
-            hidden.iter().map(Outline::row_noun).max_by_key(|noun| noun.len()).unwrap_or_default(),
+            hidden
+                .iter()
+                .map(|one| one.row_noun())
+                .max_by_key(|noun| noun.len())
+                .unwrap_or_default(),
         );
         let has_section = |outline: &Outline| {
-            outlines.len() == 1
+            report.stacks.len() == 1
                 || (!detail.is_brief
                     && (detail.keeps(Cut::HarmlessSections) || !outline.is_harmless()))
         };
         let origin = report.origin.as_ref();
         let since = report.history.as_ref().and_then(|history| history.since.as_ref());
         let takes_approvals = report.takes_approvals();
-        let awaited: Vec<_> =
-            shown.iter().filter_map(|outline| outline.stack.pending_approval_code()).collect();
+        let awaited: Vec<_> = shown
+            .iter()
+            .chain(&alike)
+            .filter_map(|outline| outline.stack.pending_approval_code())
+            .collect();
+        // The one code also stands for the stacks that were left out, which nobody has seen here.
+        let shows_every_code = hidden.iter().all(|outline| outline.stack.approval_code.is_none());
+        let for_all =
+            report.approval_code.as_ref().filter(|_| shows_every_code && awaited.len() > 1);
+        let needs_a_command = awaited.len() > usize::from(!detail.is_brief && alike.is_empty());
+        let own_view = |outline: &&Outline| {
+            if has_section(outline) {
+                stack(outline, takes_approvals, &budget)
+            } else {
+                table_row(outline, &budget)
+            }
+        };
+        let mut stacks = shown.iter().map(own_view).collect::<Option<Vec<_>>>()?;
+        stacks.extend(rows_of_alike(&alike, &budget)?);
+        stacks.sort_by_key(|stack| Reverse(stack.verdict));
         Some(Self {
             verdict: report.verdict,
             headline: wording::headline(report),
@@ -128,20 +167,21 @@ impl View {
                 report.diagnostics.iter().filter(|one| !one.is_error()).map(wording::one_line),
                 "warning",
             )?,
-            stacks: shown
+            shared: shared
                 .iter()
-                .map(|outline| {
-                    if has_section(outline) {
-                        stack(outline, takes_approvals, &budget)
-                    } else {
-                        table_row(outline, &budget)
-                    }
-                })
+                .map(|outline| shared_section(outline, &budget))
                 .collect::<Option<_>>()?,
+            stacks,
+            rollout: turns::render(report, &budget)?,
+            codes: if takes_approvals { codes_of(&alike, &budget)? } else { None },
             is_brief: detail.is_brief,
-            approve_all: (awaited.len() > usize::from(!detail.is_brief) && takes_approvals)
-                .then(|| fenced("text", &wording::approve_command(awaited))),
-            since: since.map(|since| since::view(since, outlines.len() > 1)),
+            approve_all: (needs_a_command && takes_approvals).then(|| {
+                fenced(
+                    "text",
+                    &wording::approve_command(for_all.map_or(awaited, |code| vec![code])),
+                )
+            }),
+            since: since.map(|since| since::view(since, report.stacks.len() > 1)),
             next: report.next.as_ref().map(|next| {
                 let command = next
                     .command
@@ -152,6 +192,63 @@ impl View {
             left_out: budget.left_out(),
         })
     }
+}
+
+/// One row for the stacks that have the same result and counts, and nothing of their own.
+fn rows_of_alike(alike: &[&Outline], budget: &Budget) -> Option<Vec<StackView>> {
+    let rows = groups::gather(alike.iter().map(|one| one.whole), |stack| {
+        (wording::result(stack), stack.counts.named())
+    });
+    let row = |stacks: &Vec<&Stack>| {
+        let names: Vec<_> = stacks.iter().map(|stack| stack.name.clone()).collect();
+        let each = if names.len() > 1 { "each of " } else { "" };
+        let name = budget.sentence(&format!("{each}{}", some_names(&names, 3)))?;
+        Some(StackView {
+            name_cell: cell(&name),
+            name,
+            is_quiet: true,
+            ..heading(stacks[0], budget)?
+        })
+    };
+    rows.iter().map(row).collect()
+}
+
+fn some_names(names: &[String], most: usize) -> String {
+    listed(&Vec::from_iter(names.iter().map(|name| prose::code(&shortened(name, 200)))), most)
+}
+
+fn shared_section(outline: &Outline, budget: &Budget) -> Option<StackView> {
+    const MOST_NAMES: usize = 10;
+    let (mut section, names) = (stack(outline, false, budget)?, outline.shared_by);
+    if names.len() > MOST_NAMES {
+        let text = folds::wrapped(&escape::visible(&names.join(", ")));
+        section.folds.insert(
+            0,
+            Fold::listing("stacks", format!("All {} stacks", names.len()), &text, budget)?,
+        );
+    }
+    let (name, overview) =
+        (format!("The same in {} stacks", names.len()), some_names(names, MOST_NAMES));
+    Some(StackView { name, overview: budget.sentence(&overview)?, is_quiet: false, ..section })
+}
+
+/// The outer `None` means that there is no room.
+fn codes_of(alike: &[&Outline], budget: &Budget) -> Option<Option<Fold>> {
+    let line = |outline: &&Outline| {
+        let code = outline.stack.pending_approval_code()?;
+        Some(format!("{} {}", escape::visible(code), escape::visible(&outline.stack.name)))
+    };
+    let lines: Vec<_> = alike.iter().filter_map(line).collect();
+    if lines.len() < 2 || !budget.detail.keeps(Cut::Context) {
+        return Some(None);
+    }
+    Fold::listing(
+        "codes",
+        "To approve only some stacks, use their own codes".to_owned(),
+        &lines.join("\n"),
+        budget,
+    )
+    .map(Some)
 }
 
 fn errors(all: &[Diagnostic], budget: &Budget) -> Option<Vec<Problem>> {
@@ -170,7 +267,7 @@ fn table_row(outline: &Outline, budget: &Budget) -> Option<StackView> {
     );
     let brief =
         if budget.detail.is_brief { brief::render(outline, budget)? } else { String::new() };
-    Some(StackView { is_quiet: true, brief, ..heading(outline.stack, budget)? })
+    Some(StackView { is_quiet: true, brief, ..heading(outline.whole, budget)? })
 }
 
 fn heading(stack: &Stack, budget: &Budget) -> Option<StackView> {
@@ -189,10 +286,10 @@ fn heading(stack: &Stack, budget: &Budget) -> Option<StackView> {
 fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<StackView> {
     let stack = outline.stack;
     let has_keys = budget.detail.keeps(Cut::DestructiveKeys);
-    let groups = if has_keys { &outline.rows } else { &outline.block_rows };
-    let groups = budget.rows(groups, outline.row_noun(), |group| group.members.len());
+    let rows = if has_keys { &outline.rows } else { &outline.block_rows };
+    let rows = budget.rows(rows, outline.row_noun(), |group| group.members.len());
     let mut destructive =
-        groups.iter().map(|group| row(group, has_keys, budget)).collect::<Option<Vec<_>>>()?;
+        rows.iter().map(|group| row(group, has_keys, budget)).collect::<Option<Vec<_>>>()?;
     for invocation in budget.rows(&stack.invocations, "provider action", |_| 1) {
         destructive.push(Row {
             sign: wording::INVOKE_SIGN,
@@ -223,6 +320,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
         is_quiet: !stack.has_changes()
             && stack.verdict == Verdict::Pass
             && stack.state_only.is_empty()
+            && stack.follow_up.is_none()
             && stack.findings.is_empty()
             && stack.diagnostics.is_empty()
             && stack.drift.is_empty(),
@@ -247,11 +345,16 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
             .pending_approval_code()
             .filter(|_| takes_approvals)
             .map(|code| fenced("text", &wording::approve_command([code]))),
-        tally: escape::sentence(&shortened(&wording::approval_request(stack), LONGEST_TEXT)),
+        tally: escape::sentence(&shortened(
+            &wording::approval_request(outline.whole),
+            LONGEST_TEXT,
+        )),
         graph: outline.graph.clone().filter(|_| has_keys),
         warnings: budget.sentences(own_warnings.map(wording::one_line), "warning")?,
         folds: folds::render(outline, budget)?,
-        ..heading(stack, budget)?
+        follow_up: wording::follow_up(stack)
+            .map(|note| escape::sentence(&shortened(&note, LONGEST_TEXT))),
+        ..heading(outline.whole, budget)?
     })
 }
 

@@ -33,9 +33,9 @@ pub struct Scope<'r> {
     pub unit: Option<Box<dyn Unit>>,
     pub limits: Rc<Limits>,
     locals: BTreeMap<String, Expression>,
-    variables: Map<String, Value>,
+    pub variables: Map<String, Value>,
     /// The variables of a template file, which have no prefix.
-    names: Map<String, Value>,
+    pub names: Map<String, Value>,
     known_locals: RefCell<Map<String, Value>>,
 }
 

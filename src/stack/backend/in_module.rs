@@ -5,9 +5,9 @@ use serde_json::{Map, Value};
 
 use super::evaluate::Scope;
 use super::revision::Revision;
-use crate::paths::joined;
+use crate::paths::{is_automatic_var_file, joined};
+use crate::stack::Stack;
 use crate::stack::module::entries;
-use crate::stack::{Stack, variables};
 use crate::state_address::{BackendSettings, unknown};
 
 impl Revision<'_> {
@@ -40,14 +40,17 @@ impl Revision<'_> {
     }
 
     /// OpenTofu lets a backend use variables.
-    fn variable_values(&self, stack: &Stack) -> Map<String, Value> {
+    pub(super) fn variable_values(&self, stack: &Stack) -> Map<String, Value> {
         let mut names = Vec::from_iter(self.names_in(&stack.dir));
         names.retain(|name| {
-            variables::is_automatic(name) && self.text(&joined(&stack.dir, name)).is_some()
+            is_automatic_var_file(name) && self.text(&joined(&stack.dir, name)).is_some()
         });
         names.sort_by_key(|name| !name.starts_with("terraform.tfvars"));
         let files = names.iter().chain(&stack.var_files);
-        files.flat_map(|file| self.settings_in(&joined(&stack.dir, file))).collect()
+        let from_env = stack.env.iter().filter_map(|(name, value)| {
+            Some((name.strip_prefix("TF_VAR_")?.to_owned(), value.as_str().into()))
+        });
+        from_env.chain(files.flat_map(|file| self.settings_in(&joined(&stack.dir, file)))).collect()
     }
 
     /// `setting` is the value of a `-backend-config` flag.
@@ -68,7 +71,7 @@ pub(super) fn backend_in_hcl<'r>(
     text: &str,
     scope: impl Fn() -> Scope<'r>,
 ) -> Option<BackendSettings> {
-    let Ok(body) = hcl_edit::parser::parse_body(text) else {
+    let Some(body) = crate::stack::syntax::parse_module_file(text) else {
         return text.contains("backend \"").then(|| unknown_backend(text));
     };
     let (kind, block) = backend_block(&body)?;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::files;
-use crate::paths::{joined, name_of, parent_dir};
+use crate::paths::{is_source_file, joined, name_of, parent_dir};
 use crate::stack::Survey;
-use crate::stack::module::{is_override_file, is_source_file};
+use crate::stack::module::is_override_file;
 
 /// The repository's files, as they are in the checkout or as they were at an earlier commit.
 #[derive(Clone, Copy)]

@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use crate::console::Log;
 use crate::engine::{self, Init, Workdir};
+use crate::paths::DEFAULT_WORKSPACE;
 use crate::report::prose::code;
-use crate::stack::{DEFAULT_WORKSPACE, Module};
+use crate::stack::Module;
 
 /// These backends store an empty state as soon as `init` finds none.
 const CREATING_BACKENDS: [&str; 6] = ["azurerm", "gcs", "oss", "cos", "oci", "kubernetes"];

@@ -8,12 +8,12 @@ use super::PreparedStack;
 use crate::address;
 use crate::engine::{self, Decryption, Failure};
 use crate::files;
+use crate::paths::{DEFAULT_WORKSPACE, is_automatic_var_file};
 use crate::plan::outputs::{Reading, StateLocation, StateOutputs, unknown_parts};
 use crate::plan::{Plan, StateVersion};
 use crate::repo::Repo;
 use crate::report::prose::code;
 use crate::report::{Diagnostic, Severity};
-use crate::stack::{DEFAULT_WORKSPACE, variables};
 use crate::stack_run::reporter::Reporter;
 use crate::stack_run::secrets::occur_in;
 
@@ -164,7 +164,7 @@ impl PreparedStack {
         }
         let decryption = || {
             let mut automatic_files = files::names_in(self.workdir.code_dir()).unwrap_or_default();
-            automatic_files.retain(|name| variables::is_automatic(name));
+            automatic_files.retain(|name| is_automatic_var_file(name));
             automatic_files.sort_by_key(|name| (name.contains(".auto."), name.clone()));
             let modules =
                 if self.may_encrypt() { self.module.decrypting_modules() } else { Vec::new() };

@@ -65,6 +65,7 @@ impl PreparedStack {
             &self.module,
             &self.workdir.arguments,
             &[],
+            &self.workdir.env,
         );
         let given = self.workdir.variables_of_unit();
         let secrets =

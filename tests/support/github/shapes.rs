@@ -66,10 +66,11 @@ pub fn repository(state: &State, fork: bool) -> Value {
 
 pub fn pull(state: &State, number: u64) -> Value {
     let known = &state.pulls[&number];
+    let base_commit = known.base_commit.clone().unwrap_or("b".repeat(40));
     let branch = |name: &str, sha: &str, fork| json!({"label": name, "ref": name, "sha": sha, "repo": repository(state, fork), "user": user(state, "acme")});
     let fields = json!({
-        "number": number, "state": "open", "title": "A change", "user": user(state, "author"),
-        "head": branch("change", &known.head, known.from_fork), "base": branch(known.base.unwrap_or("main"), &"b".repeat(40), false),
+        "number": number, "state": "open", "title": "A change", "user": user(state, known.author.unwrap_or("author")),
+        "head": branch("change", &known.head, known.from_fork), "base": branch(known.base.unwrap_or("main"), &base_commit, false),
         "labels": labels(state, number), "author_association": "MEMBER", "mergeable_state": "clean", "_links": {},
         "created_at": CREATED, "updated_at": CREATED,
     });

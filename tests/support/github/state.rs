@@ -46,9 +46,13 @@ pub struct State {
 #[derive(Default)]
 pub struct Pull {
     pub head: String,
+    /// The user `author`, unless this is set.
+    pub author: Option<&'static str>,
     pub from_fork: bool,
     pub labels: Vec<String>,
     pub merged_as: Option<String>,
+    /// The base that GitHub noted at the last push. It is set once the pull request is merged.
+    pub base_commit: Option<String>,
     pub is_closed_unmerged: bool,
     /// What a run checks out, in place of the head. GitHub makes it again only after a push.
     pub test_merge: Option<String>,

@@ -1,5 +1,13 @@
+terraform {
+  backend "local" {}
+}
+
+variable "range" {
+  type = string
+}
+
 resource "terraform_data" "network" {
-  input = "10.0.0.0/16"
+  input = var.range
 }
 
 output "range" {

@@ -1,6 +1,14 @@
+terraform {
+  backend "local" {}
+}
+
+variable "environment" {
+  type = string
+}
+
 data "terraform_remote_state" "network" {
   backend = "local"
-  config  = { path = "../network/terraform.tfstate" }
+  config  = { path = "../network/${var.environment}.tfstate" }
 }
 
 module "app" {

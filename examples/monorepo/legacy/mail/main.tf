@@ -1,0 +1,3 @@
+resource "terraform_data" "relay" {
+  input = "smtp.example.com"
+}
