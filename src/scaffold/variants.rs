@@ -14,6 +14,18 @@ const COMMON: [&str; 7] = ["common", "shared", "global", "globals", "base", "def
 /// Files with one of these words in their name are there to be copied.
 const SAMPLES: [&str; 4] = ["template", "example", "sample", "skeleton"];
 
+/// The backends' settings that say where a state is.
+const STATE_PLACES: [&str; 8] = [
+    "bucket",
+    "key",
+    "prefix",
+    "path",
+    "address",
+    "conn_str",
+    "container_name",
+    "storage_account_name",
+];
+
 pub struct Root {
     pub dir: String,
     pub variables: BTreeSet<String>,
@@ -34,7 +46,7 @@ fn has_word(path: &str, words: &[&str]) -> bool {
     stem_of(path).split(['-', '_', '.']).any(|word| words.contains(&word))
 }
 
-fn is_backend_file(path: &str) -> bool {
+fn is_named_like_a_backend_file(path: &str) -> bool {
     let extension = path.rsplit('.').next().unwrap_or_default();
     let names_it = name_of(path).contains("backend")
         || name_of(&parent_dir(path)).starts_with("backend-")
@@ -50,6 +62,13 @@ fn is_backend_file(path: &str) -> bool {
 impl Files {
     fn owner_of(&self, path: &str) -> Option<&Root> {
         ancestors(path).skip(1).find_map(|dir| self.roots.iter().find(|root| root.dir == dir))
+    }
+
+    /// The variables of a service such as `mobile-backend` are no settings for the state.
+    fn is_backend_file(&self, path: &str) -> bool {
+        let sets_a_place =
+            |set: &BTreeSet<String>| STATE_PLACES.iter().any(|key| set.contains(*key));
+        is_named_like_a_backend_file(path) && self.variables.get(path).is_none_or(sets_a_place)
     }
 
     fn is_roots_name(&self, name: &str) -> bool {
@@ -88,7 +107,9 @@ impl Files {
     /// The root module's largest set of alike variable files: their pattern, and each one's name.
     fn variants_of(&self, root: &Root, layout: &mut Layout) -> Option<(String, Vec<String>)> {
         let mut sets = BTreeMap::<_, Vec<_>>::new();
-        for path in self.paths.iter().filter(|path| is_var_file(path) && !is_backend_file(path)) {
+        for path in
+            self.paths.iter().filter(|path| is_var_file(path) && !self.is_backend_file(path))
+        {
             let Some((pattern, name)) = self.place_in(root, path) else { continue };
             if has_word(path, &SAMPLES) {
                 layout.ignore.insert(path.clone());
@@ -142,7 +163,7 @@ impl Files {
     }
 
     fn all_backend_files(&self) -> impl Iterator<Item = &String> {
-        self.paths.iter().filter(|path| is_backend_file(path) && !has_word(path, &SAMPLES))
+        self.paths.iter().filter(|path| self.is_backend_file(path) && !has_word(path, &SAMPLES))
     }
 
     fn entries_for(&self, root: &Root, layout: &mut Layout) -> Vec<Entry> {

@@ -130,6 +130,20 @@ fn init_guesses_a_workspace_only_where_nothing_else_tells_the_states_apart() {
 }
 
 #[test]
+fn a_variable_file_is_not_taken_for_backend_settings_because_of_its_name() {
+    let sandbox = repository(&[
+        ("mobile-backend/a.tf", ROOT),
+        ("vars/dev/mobile-backend.tfvars", "size = 1"),
+        ("vars/prod/mobile-backend.tfvars", "size = 2"),
+    ]);
+    sandbox
+        .plangate("init")
+        .exits(0)
+        .says("has a stack for each file")
+        .never_says("the backend in");
+}
+
+#[test]
 fn init_makes_one_environment_of_names_that_differ_in_letter_case() {
     let sandbox = repository(&[("Dev/a.tf", ROOT), ("a/dev/a.tf", ROOT), ("PROD/a.tf", ROOT)]);
     sandbox.plangate("init").exits(0);
