@@ -18,6 +18,14 @@ pub fn opens_without_creating(backend: &str) -> bool {
 
 /// Reads a state of the `local` backend without the engine. Its path is relative to `dir`.
 pub fn local_state(dir: &Path, location: &StateLocation) -> Option<String> {
+    read_local_state(dir, location)?.ok()
+}
+
+/// Returns `None` if there is no such state, and an error if it cannot be read.
+pub(super) fn read_local_state(
+    dir: &Path,
+    location: &StateLocation,
+) -> Option<anyhow::Result<String>> {
     let setting = |name: &str| location.settings.get(name).and_then(Value::as_str);
     let file = match location.workspace.as_str() {
         "default" => dir.join(setting("path").unwrap_or("terraform.tfstate")),
@@ -27,7 +35,7 @@ pub fn local_state(dir: &Path, location: &StateLocation) -> Option<String> {
         }
     };
     let is_there = location.backend == "local" && file.is_file();
-    is_there.then(|| files::read_text(&file, MAX_BYTES).ok()).flatten()
+    is_there.then(|| files::read_text(&file, MAX_BYTES))
 }
 
 /// The ways in which a stack decrypts the states that it reads.

@@ -46,7 +46,8 @@ impl Workdir {
                 "local" => {
                     let (backend, settings) = (backend.kind.clone(), backend.settings.clone());
                     let location = StateLocation { backend, settings, workspace: name.clone() };
-                    Ok(super::local_state(self.code_dir(), &location).unwrap_or_default())
+                    super::other_state::read_local_state(self.code_dir(), &location)
+                        .unwrap_or(Ok(String::new()))
                 }
                 // The default workspace is listed even if it has no state.
                 kind if name == DEFAULT_WORKSPACE && !opens_without_creating(kind) => continue,

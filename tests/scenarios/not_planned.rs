@@ -90,3 +90,16 @@ fn a_stack_that_no_job_would_apply_is_red_before_the_merge() {
         .says("No job of the workflows would apply this stack");
     assert!(pipeline.status_of(2).starts_with("error"));
 }
+
+#[test]
+fn a_workspace_whose_state_cannot_be_read_counts_as_live() {
+    let pipeline = Pipeline::new("tofu", "", "");
+    let (state, others) =
+        (pipeline.sandbox.outside("db.state"), pipeline.sandbox.outside("others"));
+    let backend = format!(
+        "terraform {{\n backend \"local\" {{\n path = {state:?}\n workspace_dir = {others:?}\n }}\n}}"
+    );
+    let too_large = pipeline.sandbox.write(others.join("prod/terraform.tfstate"), "");
+    std::fs::File::create(too_large).unwrap().set_len(2 << 30).unwrap();
+    pipeline.open(1, &[("db/main.tf", &backend)]).exits(3).says("in the workspace `prod`");
+}
