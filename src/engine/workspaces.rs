@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Workdir, opens_without_creating};
+use super::{Failure, Workdir};
 use crate::files;
 use crate::paths::DEFAULT_WORKSPACE;
 use crate::plan::StateContents;
@@ -49,13 +49,15 @@ impl Workdir {
                     super::other_state::read_local_state(self.code_dir(), &location)
                         .unwrap_or(Ok(String::new()))
                 }
-                // The default workspace is listed even if it has no state.
-                kind if name == DEFAULT_WORKSPACE && !opens_without_creating(kind) => continue,
                 _ => self
                     .capture(&["state", "pull", "-no-color"], None, &name)
                     .await
                     .and_then(files::into_text),
             };
+            // The default workspace is listed even if it has no state.
+            if name == DEFAULT_WORKSPACE && state.as_ref().is_err_and(failed_to_create_state) {
+                continue;
+            }
             // A state that this login cannot read may well be production's.
             let is_empty = |text: String| {
                 text.trim().is_empty()
@@ -65,4 +67,15 @@ impl Workdir {
         }
         Ok(live)
     }
+}
+
+/// Backends such as `azurerm` and `gcs` take a lock while opening a state only in order to create it,
+/// which a read-only login cannot do. The engine has no other way to say that the state is missing.
+fn failed_to_create_state(error: &anyhow::Error) -> bool {
+    let says_so = |text: &str| {
+        let text = text.to_lowercase();
+        ["failed to lock", ".tflock", "resource \"leases\""].iter().any(|sign| text.contains(sign))
+    };
+    let diagnostics = error.downcast_ref::<Failure>().into_iter().flat_map(|one| &one.diagnostics);
+    diagnostics.flat_map(|one| [&one.summary, &one.detail]).any(|text| says_so(text))
 }

@@ -102,7 +102,7 @@ fn each_environment_has_its_own_github_environment_in_every_workflow() {
     let sandbox = Sandbox::without_engine();
     sandbox.copy("examples/monorepo/.", ".");
     sandbox.write("shared/dns/backend.tf", S3);
-    init(&sandbox, "").says("11 stacks in 3 environments").says("environment:NAME-plan");
+    init(&sandbox, "").says("13 stacks in 3 environments").says("environment:NAME-plan");
     let to_plan = "environment: ${{ matrix.environment || 'shared' }}-plan";
     assert_contains(&sandbox.read(WORKFLOW), &[to_plan]);
     assert_contains(

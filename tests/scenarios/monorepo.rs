@@ -75,6 +75,26 @@ fn the_example_plans_exactly_what_a_change_reaches(engine: &'static str) {
     assert_eq!(sandbox.read("live/api/prod.tfstate").matches("index_key").count(), 3);
 }
 
+#[test]
+fn the_example_has_generated_units_and_a_root_that_no_stack_covers() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.install("bin/terragrunt");
+    sandbox.copy("examples/monorepo/.", ".");
+    sandbox.merge();
+    let edited = sandbox.read("edge/terragrunt.stack.hcl").replace("\"eu\"", "\"eu\", \"uk\"");
+    sandbox.write("edge/terragrunt.stack.hcl", edited);
+    let planned = sandbox.plangate("plan --changed-since origin/main --format json").exits(0);
+    let units = ["edge/.terragrunt-stack/america", "edge/.terragrunt-stack/europe"];
+    assert_eq!(planned.stack_names(), units);
+    sandbox.plangate("apply").exits(0);
+    assert!(sandbox.read("edge/europe.tfstate").contains("uk.example.com"));
+
+    sandbox.merge();
+    sandbox.write("tools/backup/main.tf", "resource \"terraform_data\" \"other\" {}");
+    let run = sandbox.plangate("plan --changed-since origin/main").exits(3);
+    run.says("not-planned").says("- {dir: tools/backup}");
+}
+
 fn stacks_share_providers_and_keep_their_logs_and_their_failures_apart(engine: &'static str) {
     let mut sandbox = Sandbox::new(engine);
     for dir in ["a", "b", "c", "d"] {

@@ -11,6 +11,7 @@ use crate::support::{Sandbox, hcp};
 
 on_both_engines!(
     a_read_only_login_plans_a_named_workspace_in_azure,
+    a_default_workspace_in_azure_is_not_planned_only_if_it_has_resources,
     postgres_keeps_workspaces_apart_and_planning_creates_none,
     local_execution_in_hcp_plans_and_applies_and_remote_execution_starts_no_run,
     a_backend_that_refuses_the_login_is_quoted,
@@ -61,6 +62,29 @@ fn a_read_only_login_plans_a_named_workspace_in_azure(engine: &'static str) {
     std::fs::remove_dir_all(sandbox.repo.join("app/.terraform")).unwrap();
     sandbox.plangate("plan app --workspace prdo").exits(1).says("cannot open the workspace `prdo`");
     assert_eq!(azurite.blobs(), ["appenv:prod"]);
+}
+
+fn a_default_workspace_in_azure_is_not_planned_only_if_it_has_resources(engine: &'static str) {
+    let mut sandbox = Sandbox::new(engine);
+    let azurite = Azurite::start(&mut sandbox);
+    sandbox.configure("stacks: [{dir: app, workspace: prod}]");
+    sandbox.write("app/backend.tf", backend("azurerm", &Azurite::settings("app")));
+    sandbox.set("TF_WORKSPACE", "prod");
+    sandbox.apply("app", &lamp("red"));
+    sandbox.env.remove(std::ffi::OsStr::new("TF_WORKSPACE"));
+    sandbox.merge();
+    let plan_an_edit = |sandbox: &mut Sandbox| {
+        std::fs::remove_dir_all(sandbox.repo.join("app/.terraform")).unwrap();
+        sandbox.write("app/main.tf", lamp("blue"));
+        sandbox.set("ARM_SAS_TOKEN", &azurite.read_only);
+        sandbox.plangate("plan --changed-since origin/main")
+    };
+    plan_an_edit(&mut sandbox).exits(0).never_says("not-planned");
+    assert_eq!(azurite.blobs(), ["appenv:prod"]);
+
+    sandbox.set("ARM_SAS_TOKEN", &azurite.read_write);
+    sandbox.apply("app", &lamp("red"));
+    plan_an_edit(&mut sandbox).exits(3).says("resources in the workspace `default`");
 }
 
 fn postgres_keeps_workspaces_apart_and_planning_creates_none(engine: &'static str) {
