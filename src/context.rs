@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail, ensure};
 
 use crate::engine::Installer;
-use crate::github::{Comment, Event, MergeGroup, PullComment, PullRequest, Push, User, runner};
+use crate::github::{
+    Comment, Event, MergeGroup, PullComment, PullRequest, Push, Review, User, runner,
+};
 use crate::policy::command::Command;
 use crate::report::Origin;
 
@@ -43,6 +45,12 @@ pub enum Trigger {
     MergeGroup(MergeGroup),
     Push(Push),
     Comment(Box<CommentEvent>),
+    /// A review was given, edited or dismissed. The checkout and the workflow are the pull request's.
+    Review {
+        pull: Box<PullRequest>,
+        /// It is `None` unless the review is new.
+        given: Option<Box<Review>>,
+    },
     /// Someone has started the workflow by hand.
     Dispatch {
         sender: Option<User>,
@@ -114,9 +122,9 @@ impl Context {
     pub fn origin(&self) -> Option<Origin> {
         let workflow = self.workflow.as_ref()?;
         match &self.trigger {
-            Trigger::PullRequest(pull) | Trigger::Other(Some(pull)) => {
-                Some(workflow.origin_of(pull))
-            }
+            Trigger::PullRequest(pull)
+            | Trigger::Review { pull, .. }
+            | Trigger::Other(Some(pull)) => Some(workflow.origin_of(pull)),
             Trigger::MergeGroup(group) => Some(Origin {
                 pull_request: group.pull_number().ok(),
                 queue: true,
@@ -134,11 +142,13 @@ impl Context {
     /// Planning runs the code under review, so a fork is planned only where it gets no secrets.
     pub fn refuse_fork_with_secrets(&self) -> Result<()> {
         match &self.trigger {
-            Trigger::Other(Some(pull)) if pull.is_from_fork() => bail!(
-                "a fork is never planned on `{}`, where its code would run with this repository's \
+            Trigger::Review { pull, .. } | Trigger::Other(Some(pull)) if pull.is_from_fork() => {
+                bail!(
+                    "a fork is never planned on `{}`, where its code would run with this repository's \
                  secrets. Trigger the workflow with `on: pull_request`",
-                self.workflow()?.event_name
-            ),
+                    self.workflow()?.event_name
+                )
+            }
             _ => Ok(()),
         }
     }
@@ -149,6 +159,10 @@ impl Trigger {
         let pull_request = event.pull_request.map(Box::new);
         match (event.name.as_str(), pull_request) {
             ("pull_request", Some(pull)) => Self::PullRequest(pull),
+            ("pull_request_review", Some(pull)) => {
+                let given = event.review.filter(|_| event.action == "submitted").map(Box::new);
+                Self::Review { pull, given }
+            }
             ("merge_group", _) if let Some(group) = event.merge_group => Self::MergeGroup(group),
             ("push", _) if let Some(push) = event.push => Self::Push(push),
             ("issue_comment", _) if let Some(comment) = event.comment => {
@@ -167,7 +181,9 @@ impl Trigger {
     /// The pull request whose code the checkout is meant to be.
     pub fn pull_request(&self) -> Option<&PullRequest> {
         match self {
-            Self::PullRequest(pull) | Self::Other(Some(pull)) => Some(pull),
+            Self::PullRequest(pull) | Self::Review { pull, .. } | Self::Other(Some(pull)) => {
+                Some(pull)
+            }
             _ => None,
         }
     }

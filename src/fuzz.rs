@@ -78,6 +78,8 @@ fn checked_report(plan: &Plan) -> Result<Report> {
         policy: &Policy::default(),
         other_names: Vec::new(),
         outside: Vec::new(),
+        guarding_any_change: Vec::new(),
+        checked: &Default::default(),
         today: jiff::civil::date(2026, 1, 1),
     };
     Ok(Report::new(Question::Gate, vec![policy::evaluate_policy(review, plan, plan_mode, inputs)?]))

@@ -14,6 +14,7 @@ mod stack_run;
 
 // Core: values in, values out.
 mod address;
+mod checks;
 mod diff;
 mod digest;
 mod freshness;
@@ -41,6 +42,7 @@ mod engine;
 mod files;
 mod git;
 mod github;
+mod scanner;
 mod stack;
 
 #[cfg(any(test, feature = "fuzz"))]

@@ -68,6 +68,7 @@ FOR_TESTS = [
     Tool("act", "act", "0.2.87"),
     Tool("mise", "mise", "2026.4.3"),
     Tool("terragrunt", "terragrunt", "1.0.6"),
+    Tool("trivy", "trivy", "0.70.0"),
     *FOR_WORKFLOWS,
 ]
 

@@ -8,6 +8,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 use crate::bundle::Bundle;
 use crate::github::{Client, Comment, PullRequest};
+use crate::policy::approval::{self, Vote};
 use crate::policy::carry;
 use crate::pull_request::approvals::{Answers, Approvals};
 use crate::pull_request::job::Job;
@@ -30,7 +31,7 @@ pub enum ApprovalSource<'a> {
     /// The pull requests that one push from the merge queue has merged.
     Queue { job: &'a Job<'a>, pulls: &'a [PullRequest], approved: OnceCell<Vec<report::Stack>> },
     /// The people who asked to apply a recovery plan by its fingerprint.
-    Fingerprint(Vec<Approval>),
+    Fingerprint { client: &'a Client, votes: Vec<Vote>, answers: Mutex<Answers> },
 }
 
 impl ApprovalSource<'_> {
@@ -41,20 +42,22 @@ impl ApprovalSource<'_> {
         bundle: &Bundle,
         repo: &Repo<'_>,
     ) -> Result<report::Stack> {
-        let approvers = &repo.config.gate.approvers;
+        let rules = &repo.config.gate.approval;
         match self {
             Self::Codes(codes) => {
                 let is_given = codes.iter().any(|code| {
                     stack.approval_code.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(code))
                 });
-                stack
-                    .approvals
-                    .extend(is_given.then(|| Approval { by: "--approve".to_owned(), url: None }));
+                if is_given {
+                    // Whoever runs this has the credentials to apply, and no login that could be checked.
+                    stack.requirements.clear();
+                    stack.approvals.push(Approval { by: "--approve".to_owned(), url: None });
+                }
             }
             Self::Comments { client, pull, answers, comments, codes } => {
                 let mut report = Report::new(Question::Apply, vec![stack]);
                 let (mut answers, mut approvals) =
-                    (answers.lock().await, Approvals::new(client, approvers, Some(pull)));
+                    (answers.lock().await, Approvals::new(client, rules, Some(pull)));
                 approvals.answers = answers.clone();
                 approvals.count_in_part(comments, codes, &mut report).await?;
                 *answers = approvals.answers;
@@ -69,10 +72,10 @@ impl ApprovalSource<'_> {
                     queue_approvals::approved_stacks(job, repo, &[pulls, &earlier[..]].concat())
                         .await
                 };
-                stack.approvals_needed = Some(approvers.count);
+                approval::reset(&mut stack, rules);
                 carry::carry_approvals(&mut stack, approved.get_or_try_init(load).await?);
             }
-            Self::Fingerprint(approvals) => {
+            Self::Fingerprint { client, votes, answers } => {
                 ensure!(
                     stack.fingerprint == bundle.report.fingerprint,
                     "the saved plan does not have the fingerprint that was shown for it"
@@ -81,10 +84,24 @@ impl ApprovalSource<'_> {
                 let covered = |stack: &report::Stack| {
                     stack.approval_covers.clone().unwrap_or_default().in_repository
                 };
-                if covered(&stack).is_subset(&covered(&bundle.report)) {
-                    stack.approvals = approvals.clone();
+                let was_shown = covered(&stack).is_subset(&covered(&bundle.report));
+                let codes = Vec::from_iter(stack.approval_code.clone().filter(|_| was_shown));
+                let for_stack = |vote: &Vote| Vote { codes: codes.clone(), ..vote.clone() };
+                let mut report = Report::new(Question::Apply, vec![stack]);
+                let (mut answers, mut approvals) =
+                    (answers.lock().await, Approvals::new(client, rules, None));
+                approvals.answers = answers.clone();
+                approvals
+                    .count_votes(&Vec::from_iter(votes.iter().map(for_stack)), &mut report)
+                    .await?;
+                *answers = approvals.answers;
+                stack = report.stacks.remove(0);
+                // The record names who asked for the apply, even if nothing needed approval.
+                if stack.approval_code.is_none() {
+                    let approval =
+                        |vote: &Vote| Approval { by: vote.login.clone(), url: vote.url.clone() };
+                    stack.approvals = votes.iter().map(approval).collect();
                 }
-                stack.approvals_needed = Some(approvers.count);
             }
         }
         stack.decide();

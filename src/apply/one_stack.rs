@@ -82,6 +82,7 @@ pub async fn apply(
     let plan = engine::parse_shown_plan(&json)?;
     let plan_mode = planning::plan_mode(Saved::read(&bundle.plan)?.as_ref(), &workdir.arguments);
     reporter.state_findings = state_findings(applier, &restored, &plan).await?;
+    reporter.checked_before = bundle.manifest.checked.clone();
     let evaluated = reporter.evaluate_plan(&plan, plan_mode, &[]).await?;
     let mut report = applier.approvals.count(evaluated, bundle, repo).await?;
     facts.verdict = Some(report.verdict);

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
+use tokio::sync::Mutex;
 
 use super::approval_source::ApprovalSource;
 use super::decide::Source;
@@ -15,15 +16,15 @@ use super::saved_plans::{self, PlanFilter, SavedPlans};
 use crate::bundle::Artifact;
 use crate::context::{CommentEvent, Trigger};
 use crate::github::{Run, Upload};
-use crate::policy::approval::recovery_fingerprint;
+use crate::policy::approval::{Vote, recovery_fingerprint};
 use crate::policy::command::Command;
-use crate::pull_request::approvals::Approvals;
+use crate::pull_request::approvals::{Approvals, Statement};
 use crate::pull_request::job::Job;
 use crate::pull_request::{artifacts, replies};
 use crate::record::{Store, overview};
 use crate::repo::Repo;
 use crate::report::prose::code;
-use crate::report::{self, Approval, Origin, Progress, Report, Verdict};
+use crate::report::{self, Origin, Progress, Report, Verdict};
 use crate::stack::Stack;
 
 /// How many of the newest recovery plans are searched for the fingerprint.
@@ -114,7 +115,7 @@ impl Request<'_> {
         run: &ApplyJob<'_>,
         found: FoundPlan,
         plans: SavedPlans,
-        approvals: Vec<Approval>,
+        approvals: Vec<Vote>,
     ) -> Result<Pass> {
         let &Self { job, repo, fingerprint } = self;
         let FoundPlan { run: plan_run, origin, report: planned, .. } = found;
@@ -137,7 +138,11 @@ impl Request<'_> {
         // A run by hand plans every stack, and is meant for those that have changes, if any has.
         let plans_were_chosen =
             origin.pull_request.is_some() || !planned.stacks.iter().any(report::Stack::has_changes);
-        let approvals = ApprovalSource::Fingerprint(approvals);
+        let approvals = ApprovalSource::Fingerprint {
+            client: &job.client,
+            votes: approvals,
+            answers: Mutex::default(),
+        };
         let (mut report, if_the_job_fails) =
             run.apply(&recorder, &plans, approvals, plans_were_chosen).await?;
         recorder.conclude(&mut report).await;
@@ -157,19 +162,19 @@ impl Request<'_> {
     /// carries cannot approve it, wherever they ask.
     async fn without_authors(
         &self,
-        mut approvals: Vec<Approval>,
+        mut approvals: Vec<Vote>,
         plans: &SavedPlans,
         store: &Store,
         commit: &str,
-    ) -> Result<Vec<Approval>> {
-        let approvers = &self.repo.config.gate.approvers;
+    ) -> Result<Vec<Vote>> {
+        let rules = &self.repo.config.gate.approval;
         let needs_approval = |stack: &Stack| {
             let bundle = plans.bundle_of(&stack.name);
             bundle.is_some_and(|bundle| bundle.report.verdict == Verdict::NeedsApproval)
         };
         let mut stacks = self.repo.stacks().all()?;
         stacks.retain(needs_approval);
-        if approvers.allow_author || stacks.is_empty() {
+        if rules.allow_author || stacks.is_empty() {
             return Ok(approvals);
         }
         let mut carried = BTreeSet::new();
@@ -182,9 +187,9 @@ impl Request<'_> {
             let author = self.job.client.pull_request(number).await?.user;
             let Some(author) = author.map(|user| user.login) else { continue };
             let count = approvals.len();
-            approvals.retain(|approval| !approval.by.eq_ignore_ascii_case(&author));
+            approvals.retain(|approval| !approval.login.eq_ignore_ascii_case(&author));
             ensure!(
-                approvals.len() == count || approvals.len() >= approvers.count as usize,
+                approvals.len() == count || approvals.len() >= rules.general.count as usize,
                 "this plan needs approval and has the changes of pull request {number}, so its author {} cannot apply it. Another approver must do so",
                 code(&author)
             );
@@ -193,39 +198,43 @@ impl Request<'_> {
     }
 
     /// The approvers who have commented this command on the pull request.
-    async fn approvals_in_comments(&self, asking: &CommentEvent) -> Result<Vec<Approval>> {
-        let (client, approvers) = (&self.job.client, &self.repo.config.gate.approvers);
+    async fn approvals_in_comments(&self, asking: &CommentEvent) -> Result<Vec<Vote>> {
+        let (client, rules) = (&self.job.client, &self.repo.config.gate.approval);
         let pull = client.pull_request(asking.pull).await?;
         ensure!(pull.is_merged(), "this pull request is not merged. Merge it to apply its plan");
-        let (mut rules, mut approvals) =
-            (Approvals::new(client, approvers, Some(&pull)), Vec::<Approval>::new());
+        let (mut approvals, mut votes) =
+            (Approvals::new(client, rules, Some(&pull)), Vec::<Vote>::new());
+        let (approvers, mut general) = (approvals.anyone_who_approves(), 0);
         for comment in client.comments(asking.pull).await? {
             let is_same_command = Command::parse(&comment.body) == asking.command;
             let Some(vote) =
-                rules.vote_with_codes(&comment, Vec::new()).filter(|_| is_same_command)
+                approvals.vote_with_codes(&comment, Vec::new()).filter(|_| is_same_command)
             else {
                 continue;
             };
-            match rules.refusal(&vote, &comment).await? {
+            match approvals.objection_among(&vote, Statement::Comment(&comment), &approvers).await?
+            {
                 Some(refusal) => {
                     ensure!(comment.id != asking.comment.id, "{}", refusal.trim_end_matches('.'))
                 }
-                None if approvals.iter().any(|earlier| earlier.by == vote.login) => {}
-                None => approvals.push(Approval { by: vote.login, url: vote.url }),
+                None if votes.iter().any(|earlier| earlier.login == vote.login) => {}
+                None => {
+                    general += u32::from(approvals.is_among(&vote.login, &approvers[0]).await?);
+                    votes.push(vote);
+                }
             }
         }
         let asker = asking.comment.user.as_ref();
         ensure!(
-            asker.is_some_and(|user| approvals.iter().any(|approval| approval.by == user.login)),
+            asker.is_some_and(|user| votes.iter().any(|vote| vote.login == user.login)),
             "the comment with the command was deleted or edited. Post a new comment"
         );
         ensure!(
-            approvals.len() >= approvers.count as usize,
-            "only {} of the {} required approvers have commented `/plangate apply` with this fingerprint",
-            approvals.len(),
-            approvers.count
+            general >= rules.general.count,
+            "only {general} of the {} required approvers have commented `/plangate apply` with this fingerprint",
+            rules.general.count
         );
-        Ok(approvals)
+        Ok(votes)
     }
 
     /// Whoever asked for the plan counts as its author.
@@ -233,16 +242,17 @@ impl Request<'_> {
         &self,
         found: &FoundPlan,
         plans: &SavedPlans,
-    ) -> Result<Vec<Approval>> {
-        let approvers = &self.repo.config.gate.approvers;
+    ) -> Result<Vec<Vote>> {
+        let rules = &self.repo.config.gate.approval;
         let sender = match self.job.trigger {
             Trigger::Dispatch { sender, .. } => sender.as_ref(),
             _ => None,
         };
         let sender = sender.filter(|sender| !sender.is_bot());
         let sender = sender.context("only a person can apply a recovery plan")?;
-        let rules = Approvals::new(&self.job.client, approvers, None);
-        if let Some(refusal) = rules.refusal_for_user(&sender.login).await? {
+        let mut approvals = Approvals::new(&self.job.client, rules, None);
+        let general = &approvals.anyone_who_approves()[..1];
+        if let Some(refusal) = approvals.refusal_for_user(&sender.login, general).await? {
             bail!("{}", refusal.trim_end_matches('.'));
         }
         let mut bundles = plans.bundles.iter().flat_map(|(_, bundle)| bundle);
@@ -251,15 +261,16 @@ impl Request<'_> {
         }
         let is_author = found.run.actor.as_ref().is_none_or(|actor| actor.id == sender.id);
         ensure!(
-            approvers.allow_author || !is_author,
+            rules.allow_author || !is_author,
             "this plan needs approval, so the person who asked for the plan cannot apply it. Another approver must run the workflow"
         );
         ensure!(
-            approvers.count == 1,
+            rules.general.count == 1,
             "this plan needs {} approvers, and a manual workflow run counts as only one. Comment `/plangate plan` on a merged pull request instead",
-            approvers.count
+            rules.general.count
         );
-        Ok(vec![Approval { by: sender.login.clone(), url: None }])
+        let login = sender.login.clone();
+        Ok(vec![Vote { login, url: None, codes: Vec::new(), by_bot: false, by_author: false }])
     }
 
     /// The newest recovery plan with this fingerprint, from a trusted run on the default branch.

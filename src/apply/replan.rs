@@ -32,6 +32,17 @@ pub async fn run(
         freshness: freshness::compare_states(&state, &state_now),
         ..reporter.evaluate_plan(&plan, plan_mode, &engine_messages).await?
     };
+    for requirement in &mut new.requirements {
+        let met = report
+            .requirements
+            .iter()
+            .find(|old| old.asked_by == requirement.asked_by && old.people == requirement.people);
+        requirement.approved_by = met.map(|old| old.approved_by.clone()).unwrap_or_default();
+    }
+    // The approvals of a merge queue and of `--approve` come with no requirements.
+    if report.is_approved() && report.requirements.is_empty() {
+        new.requirements.clear();
+    }
     // The apply adds the warnings from preparing the stack.
     new.diagnostics
         .extend(warnings.into_iter().filter(|one| !restored.prepared.warnings.contains(one)));

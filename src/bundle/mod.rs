@@ -15,6 +15,7 @@ pub use self::artifact::Artifact;
 pub use self::plan_dir::{PlanDir, unseal};
 pub use self::seal::Keys;
 
+use crate::checks::Checked;
 use crate::digest;
 use crate::freshness::{Snapshot, Sources};
 use crate::paths::LOCK_FILE;
@@ -70,6 +71,9 @@ pub struct Manifest {
     pub state_address: Option<String>,
     #[serde(default)]
     pub state_findings: Vec<StateFinding>,
+    /// What the team's checks have said about the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Checked>,
     /// The id of the last attempt that had changed the stack when the plan was made.
     #[serde(default)]
     pub last_attempt: Option<String>,

@@ -56,7 +56,7 @@ impl Environments {
                     code(other)
                 );
             }
-            let file::Environment { stacks, after } = entry.value.as_ref().unwrap_or(&empty);
+            let file::Environment { stacks, after, .. } = entry.value.as_ref().unwrap_or(&empty);
             all.after.insert(name.clone(), after.iter().map(|one| one.value.clone()).collect());
             all.selectors.extend(stacks.iter().map(|pattern| Selector {
                 environment: name.clone(),

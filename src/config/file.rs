@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_saphyr::Spanned;
 
+use super::built_in::Defaults;
+use super::checks::CheckEntry;
+use super::selector::{Selector, given};
+use super::written_approval::{Approval, RuleApproval, ScopedApproval};
 use crate::freshness::drift::Blocking;
-use crate::policy::{Count, Defaults, Verb};
+use crate::policy::{Count, Verb};
 use crate::report::{Effect, Reason};
 
 /// The configuration in `.plangate.yml` at the repository root. Every key is optional.
@@ -37,6 +41,8 @@ pub struct File {
     /// Which changes are denied, need approval, get a warning or are allowed. Default: destroys,
     /// replacements, forgets and provider actions need approval.
     pub policy: Policy,
+    /// Scanners and cost estimates to run on each plan. Default: none.
+    pub checks: Vec<CheckEntry>,
     /// Who can approve a plan, and how many approvals it needs. Default: one approval from anyone
     /// with write access, except the author.
     pub approval: Approval,
@@ -103,6 +109,8 @@ pub struct StackEntry {
     /// `false`.
     #[serde(default)]
     pub destroy: bool,
+    /// Who must also approve whatever needs approval in this stack. Default: nobody else.
+    pub approval: Option<ScopedApproval>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -125,13 +133,16 @@ pub struct Environment {
     /// Default: none.
     #[schemars(with = "Vec<String>")]
     pub after: Vec<Spanned<String>>,
+    /// Who must also approve whatever needs approval in its stacks. Default: nobody else.
+    pub approval: Option<ScopedApproval>,
 }
 
 /// Which changes are denied, need approval, get a warning or are allowed.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    /// The effects of the built-in rules. Default: each rule keeps its own default.
+    /// The built-in rules. Each takes an effect, or `{effect: EFFECT, approval: …}` with the keys of a
+    /// rule's `approval`. Default: each rule keeps its own effect.
     pub defaults: Defaults,
     /// Rules that give an effect to the changes that they match. Default: none.
     pub rules: Vec<Rule>,
@@ -143,16 +154,6 @@ pub struct Policy {
     /// Default: none.
     #[schemars(with = "Vec<String>")]
     pub conftest: Vec<Spanned<String>>,
-}
-
-pub type Selector<T> = Option<Spanned<Vec<T>>>;
-
-/// A selector that is left blank must not pass for one that is left out, which matches everything.
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    written: D,
-) -> Result<Option<Spanned<T>>, D::Error> {
-    let Spanned { value, referenced, defined, .. } = Spanned::<Option<T>>::deserialize(written)?;
-    Ok(Some(Spanned::new(value.unwrap_or_default(), referenced, defined)))
 }
 
 /// A rule applies to a change that matches all of its selectors. If several rules apply, the
@@ -195,6 +196,8 @@ pub struct Rule {
     pub when: Option<Spanned<String>>,
     /// Text to show with each finding of this rule. Default: none.
     pub message: Option<String>,
+    /// Who must also approve this rule's findings. Default: nobody else.
+    pub approval: Option<RuleApproval>,
 }
 
 /// A limit applies when a stack's plan has more than `max` changes of one kind.
@@ -204,7 +207,8 @@ pub struct Limit {
     /// The limit's unique name, which findings show and waivers refer to. Required.
     #[schemars(with = "String")]
     pub id: Spanned<String>,
-    /// The kind of change to count. `add` and `destroy` include replacements. Required.
+    /// The kind of change to count. `add` and `destroy` include replacements. `monthly-cost` is how much
+    /// the cost rises, as a check estimates it. Required.
     pub count: Count,
     /// The highest count that is still within the limit. Required.
     pub max: u32,
@@ -217,17 +221,20 @@ pub struct Limit {
     pub stacks: Selector<String>,
     /// Text to show when a plan is above the limit. Default: none.
     pub message: Option<String>,
+    /// Who must also approve a plan that is above the limit. Default: nobody else.
+    pub approval: Option<RuleApproval>,
 }
 
 /// A waiver turns one rule off for the matching resources, until it expires.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
-    /// The id of the rule or limit to waive. Required.
+    /// The id of the rule, limit or check to waive. Required.
     #[schemars(with = "String")]
     pub rule: Spanned<String>,
     /// The addresses of the resources to exempt. `*` is the wildcard. Required, except that a
-    /// waiver for a limit, for `conftest` or for a rule about the state must leave it out.
+    /// waiver for a limit, for `conftest` or for a rule about the state must leave it out. For a check, leave
+    /// it out to waive the findings that name no resource.
     #[schemars(with = "Option<String>")]
     pub address: Option<Spanned<String>>,
     /// The names of the stacks in which the waiver applies. `*` is the wildcard. Default: every
@@ -241,21 +248,6 @@ pub struct Waiver {
     /// The last day on which the waiver applies, in UTC, such as `2027-01-31`. Required.
     #[schemars(with = "String")]
     pub expires: Spanned<String>,
-}
-
-/// Who can approve a plan with `/plangate approve`, and how many approvals it needs.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Approval {
-    /// How many people must approve. Default: 1.
-    #[schemars(with = "Option<u32>", range(min = 1))]
-    pub count: Option<Spanned<u32>>,
-    /// The users (`name`) and teams (`"@organization/team"`) who can approve. Default: anyone with
-    /// write access.
-    #[schemars(with = "Vec<String>")]
-    pub from: Vec<Spanned<String>>,
-    /// Whether the pull request's author can approve. Default: `false`.
-    pub allow_author: bool,
 }
 
 /// What `plangate apply` does when things have changed since the plan.

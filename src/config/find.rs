@@ -6,12 +6,13 @@ use super::Tree;
 use crate::paths::{self, name_of, parent_dir};
 
 /// A file that starts a line with one of these is meant as a configuration.
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "engine",
     "stacks",
     "discover",
     "ignore",
     "policy",
+    "checks",
     "approval",
     "apply",
     "drift",

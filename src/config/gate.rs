@@ -1,4 +1,4 @@
-//! Checks and compiles the `policy` and `approval` keys.
+//! Checks and compiles the `policy` key.
 
 use std::collections::BTreeMap;
 
@@ -6,24 +6,26 @@ use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use serde_saphyr::Spanned;
 
-use super::file::{self, Selector};
+use super::checks::CheckEntry;
+use super::file;
 use super::mistakes::{self, MistakeCheck};
+use super::selector::{Selector, pattern, patterns, selector};
 use super::yaml::place;
 use crate::diff::classify_drift::Ignore;
 use crate::pattern::Pattern;
-use crate::policy::approval::{Approver, Approvers};
-use crate::policy::{self, Condition, Limit, Policy, Rule, Waiver};
+use crate::policy::{self, Condition, Count, Defaults, Limit, Policy, Rule, Waiver};
 use crate::report::Effect;
 use crate::report::prose::{code, suggestion};
 use crate::report::rule::{HarmRule, StateRule};
 
-pub fn policy(written: &file::Policy) -> Result<Policy> {
+pub fn policy(written: &file::Policy, checks: &[CheckEntry]) -> Result<Policy> {
     let mut ids: BTreeMap<&str, &Spanned<String>> = BTreeMap::new();
     for id in written
         .rules
         .iter()
         .map(|rule| &rule.id)
         .chain(written.limits.iter().map(|limit| &limit.id))
+        .chain(checks.iter().map(|check| &check.id))
     {
         let (name, at) = (id.value.as_str(), place(id));
         ensure!(!name.trim().is_empty(), "{at}: the id is empty; name the rule");
@@ -46,35 +48,31 @@ pub fn policy(written: &file::Policy) -> Result<Policy> {
         .chain(StateRule::ALL.map(StateRule::id))
         .chain(HarmRule::ALL.map(HarmRule::id))
         .collect();
+    if let Some(limit) =
+        written.limits.iter().find(|limit| matches!(limit.count, Count::MonthlyCost))
+    {
+        ensure!(
+            !checks.is_empty(),
+            "{}: a limit on `monthly-cost` needs a check that estimates the cost. Add one under `checks`",
+            place(&limit.id)
+        );
+    }
     Ok(Policy {
-        defaults: written.defaults,
+        defaults: Defaults(
+            written
+                .defaults
+                .settings()
+                .filter_map(|(id, effect, _)| Some((id.to_owned(), effect?)))
+                .collect(),
+        ),
         rules: written.rules.iter().map(rule).collect::<Result<_>>()?,
         limits: written.limits.iter().map(limit).collect::<Result<_>>()?,
         waivers: written
             .waivers
             .iter()
-            .map(|one| waiver(one, &known, written))
+            .map(|one| waiver(one, &known, written, checks))
             .collect::<Result<_>>()?,
     })
-}
-
-/// An empty list could mean "all" or "none", and the wrong guess would open the gate.
-fn selector<T: Clone>(written: &Selector<T>) -> Result<Vec<T>> {
-    let Some(list) = written else { return Ok(Vec::new()) };
-    ensure!(
-        !list.value.is_empty(),
-        "{}: the list is empty; fill it, or leave the key out to match everything",
-        place(list)
-    );
-    Ok(list.value.clone())
-}
-
-fn pattern(written: &str) -> Pattern {
-    Pattern::new(written.trim_end_matches('/').trim_start_matches("./"))
-}
-
-fn patterns(written: &Selector<String>) -> Result<Vec<Pattern>> {
-    Ok(selector(written)?.iter().map(|entry| pattern(entry)).collect())
 }
 
 fn checked_patterns(written: &Selector<String>, check: MistakeCheck) -> Result<Vec<Pattern>> {
@@ -89,11 +87,13 @@ fn checked_patterns(written: &Selector<String>, check: MistakeCheck) -> Result<V
 pub fn check_stack_patterns(
     policy: &file::Policy,
     drift: &file::Drift,
+    checks: &[CheckEntry],
     exists: impl Fn(&Pattern) -> bool,
 ) -> Result<()> {
     let lists = (policy.rules.iter().map(|rule| &rule.stacks))
         .chain(policy.limits.iter().map(|limit| &limit.stacks))
         .chain(policy.waivers.iter().map(|waiver| &waiver.stacks))
+        .chain(checks.iter().map(|check| &check.stacks))
         .chain(drift.ignore.iter().map(|entry| &entry.value.stacks));
     for list in lists.flatten() {
         for entry in &list.value {
@@ -141,7 +141,7 @@ fn rule(written: &file::Rule) -> Result<Rule> {
 }
 
 fn limit(written: &file::Limit) -> Result<Limit> {
-    let file::Limit { id, count, max, effect, stacks, message } = written;
+    let file::Limit { id, count, max, effect, stacks, message, .. } = written;
     ensure!(
         effect.value != Effect::Allow,
         "{}: a limit cannot allow; use `warn`, `approve` or `deny`",
@@ -157,7 +157,12 @@ fn limit(written: &file::Limit) -> Result<Limit> {
     })
 }
 
-fn waiver(written: &file::Waiver, known: &[&str], all: &file::Policy) -> Result<Waiver> {
+fn waiver(
+    written: &file::Waiver,
+    known: &[&str],
+    all: &file::Policy,
+    checks: &[CheckEntry],
+) -> Result<Waiver> {
     let file::Waiver { rule, address, stacks, reason, expires } = written;
     let (name, at) = (rule.value.as_str(), place(rule));
     ensure!(
@@ -170,6 +175,7 @@ fn waiver(written: &file::Waiver, known: &[&str], all: &file::Policy) -> Result<
     let is_for_own_rule = address.is_some() && all.rules.iter().any(|rule| rule.id.value == name);
     let is_about_a_stack = name == policy::CONFTEST
         || all.limits.iter().any(|limit| limit.id.value == name)
+        || (address.is_none() && checks.iter().any(|check| check.id.value == name))
         || (StateRule::ALL.map(StateRule::id).contains(&name) && !is_for_own_rule);
     ensure!(
         is_about_a_stack || address.is_some(),
@@ -201,36 +207,5 @@ fn waiver(written: &file::Waiver, known: &[&str], all: &file::Policy) -> Result<
                 code(&expires.value)
             )
         })?,
-    })
-}
-
-pub fn approvers(written: &file::Approval) -> Result<Approvers> {
-    let approver = |name: &Spanned<String>| {
-        Approver::parse(&name.value).with_context(|| {
-            format!(
-                "{}: write a user as `name` and a team as `\"@organization/team\"`",
-                place(name)
-            )
-        })
-    };
-    let from: Vec<_> = written.from.iter().map(approver).collect::<Result<_>>()?;
-    if let Some(count) = &written.count {
-        ensure!(
-            count.value > 0,
-            "{}: `count` must be at least 1; to let changes through, use an `allow` rule",
-            place(count)
-        );
-        let only_users =
-            !from.is_empty() && from.iter().all(|one| matches!(one, Approver::User(_)));
-        ensure!(
-            !only_users || from.len() >= count.value as usize,
-            "{}: `count` is larger than the number of users in `from`",
-            place(count)
-        );
-    }
-    Ok(Approvers {
-        count: written.count.as_ref().map_or(1, |count| count.value),
-        from,
-        allow_author: written.allow_author,
     })
 }

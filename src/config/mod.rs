@@ -1,13 +1,18 @@
 //! `.plangate.yml`: found, read and checked before any engine starts.
 
+mod approvals;
+mod built_in;
+mod checks;
 mod environments;
 mod file;
 mod find;
 mod gate;
 mod ignored;
 mod mistakes;
+mod selector;
 mod stacks;
 mod tree;
+mod written_approval;
 mod yaml;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -15,6 +20,7 @@ use regex::Regex;
 use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
+pub use self::approvals::code_owners_in;
 pub use self::environments::{Environments, NO_ENVIRONMENT};
 pub use self::file::{Apply, FollowUps, OnStale};
 pub use self::find::find;
@@ -26,9 +32,10 @@ use self::file::File;
 use self::stacks::PatternEntry;
 use self::tree::inside;
 use self::yaml::place;
+use crate::checks::Check;
 use crate::diff::classify_drift::Ignore;
 use crate::pattern::Pattern;
-use crate::policy::approval::Approvers;
+use crate::policy::approvers::ApprovalRules;
 use crate::policy::guarded::Guarded;
 use crate::policy::{Policy, Rego};
 use crate::render::markdown::Template;
@@ -60,7 +67,10 @@ pub struct Config {
 pub struct Gate {
     pub policy: Policy,
     pub rego: Rego,
-    pub approvers: Approvers,
+    pub checks: Vec<Check>,
+    /// Stands for the checks and their files. It is empty if there is no check.
+    pub checks_digest: String,
+    pub approval: ApprovalRules,
     pub apply: Option<Apply>,
     pub environments: Environments,
     pub template: Option<Template>,
@@ -126,6 +136,7 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         discover,
         ignore,
         policy,
+        checks,
         approval,
         apply,
         drift,
@@ -139,19 +150,42 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
     let written: serde_json::Value = yaml::parse(text)?;
     mistakes::refuse_pasted_characters(&written, text)?;
     let rego = rego(&policy.conftest, tree)?;
-    let files = rego.files.iter().chain(template.iter().map(|(path, text, _)| (path, text)));
+    let ignored = Ignored::new(&ignore);
+    let (pattern_entries, stacks) =
+        (stacks::patterns(&stacks), stacks::expand(&stacks, &ignored, tree)?);
+    let (approval, code_owners) = approvals::rules(
+        approvals::Written {
+            general: &approval,
+            policy: &policy,
+            checks: &checks,
+            environments: &environments,
+            stacks: stacks.iter().map(StackConfig::listed).collect(),
+        },
+        tree,
+    )?;
+    let compiled_checks: Vec<_> =
+        checks.iter().map(|check| check.checked(tree)).collect::<Result<_>>()?;
+    let files_of_checks = || compiled_checks.iter().flat_map(|check| &check.files);
+    let texts = files_of_checks().flat_map(|(_, text)| text.lines().map(str::to_owned));
+    let checks_digest = (!checks.is_empty())
+        .then(|| digest::of_parts(texts.chain([written["checks"].to_string()])));
+    let files = (rego.files.iter())
+        .chain(files_of_checks())
+        .chain(template.iter().map(|(path, text, _)| (path, text)))
+        .chain(code_owners.iter().map(|(path, text)| (path, text)));
     let guarded = guarded_keys(&written)
+        .chain(guarded_stack_approvals(&written))
         .chain(files.map(|(path, text)| (path.clone(), digest::of_parts(text.lines()))))
         .collect();
     let template = template.map(|(.., template)| template);
-    let (ignored, environments) = (Ignored::new(&ignore), Environments::checked(&environments)?);
-    let (pattern_entries, stacks) =
-        (stacks::patterns(&stacks), stacks::expand(&stacks, &ignored, tree)?);
+    let environments = Environments::checked(&environments)?;
     check_named_environments(&stacks, &environments)?;
     let engine = engine.map(|engine| {
         EngineSetting::parse(&engine.value, &place(&engine)).with_context(|| place(&engine))
     });
-    gate::check_stack_patterns(&policy, &drift, |pattern| names_something(pattern, &stacks, tree))?;
+    gate::check_stack_patterns(&policy, &drift, &checks, |pattern| {
+        names_something(pattern, &stacks, tree)
+    })?;
     Ok(Config {
         exists: true,
         name: String::new(),
@@ -166,9 +200,11 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
         redact: checked_redact(redact)?,
         labels: comment.labels,
         gate: Gate {
-            policy: gate::policy(&policy)?,
+            policy: gate::policy(&policy, &checks)?,
             rego,
-            approvers: gate::approvers(&approval)?,
+            checks: compiled_checks,
+            checks_digest: checks_digest.unwrap_or_default(),
+            approval,
             apply: apply.or(written.get("apply").map(|_| Apply::default())),
             environments,
             template,
@@ -190,17 +226,34 @@ fn is_engine_name(text: &str) -> bool {
 }
 
 fn guarded_keys(written: &serde_json::Value) -> impl Iterator<Item = (String, String)> {
-    ["policy", "approval", "apply", "redact", "engine", "environments", "comment.template"]
-        .into_iter()
-        .filter_map(|key| {
-            let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
-            // Only a path in `engine` is guarded, since a program in the repository could fake its
-            // plans. An empty `apply:` is guarded too, since it makes a plan without a key fail.
-            let is_harmless = (value.is_null() && key != "apply")
-                || value == "terragrunt"
-                || value.as_str().is_some_and(|text| key == "engine" && is_engine_name(text));
-            (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
-        })
+    [
+        "policy",
+        "checks",
+        "approval",
+        "apply",
+        "redact",
+        "engine",
+        "environments",
+        "comment.template",
+    ]
+    .into_iter()
+    .filter_map(|key| {
+        let value = written.pointer(&format!("/{}", key.replace('.', "/")))?;
+        // Only a path in `engine` is guarded, since a program in the repository could fake its
+        // plans. An empty `apply:` is guarded too, since it makes a plan without a key fail.
+        let is_harmless = (value.is_null() && key != "apply")
+            || value == "terragrunt"
+            || value.as_str().is_some_and(|text| key == "engine" && is_engine_name(text));
+        (!is_harmless).then(|| (key.to_owned(), digest::of_parts([value.to_string()])))
+    })
+}
+
+fn guarded_stack_approvals(written: &serde_json::Value) -> Option<(String, String)> {
+    let entries = written["stacks"].as_array()?.iter().filter(|entry| !entry["approval"].is_null());
+    let parts =
+        entries.flat_map(|entry| ["dir", "name", "approval"].map(|key| entry[key].to_string()));
+    let parts: Vec<_> = parts.collect();
+    (!parts.is_empty()).then(|| ("stacks.approval".to_owned(), digest::of_parts(parts)))
 }
 
 /// An environment that is mistyped or new would be applied without waiting for its turn.

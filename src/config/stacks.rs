@@ -9,8 +9,9 @@ use serde_saphyr::Spanned;
 use super::file::{Each, StackEntry};
 use super::tree::inside;
 use super::yaml::place;
-use super::{Ignored, Tree};
+use super::{Ignored, Tree, approvals};
 use crate::paths::{self, is_working_data, joined, name_of, parent_dir};
+use crate::policy::approvers::{Approvers, ListedStack};
 use crate::report::prose::code;
 use crate::version::{self, Pinned};
 
@@ -27,6 +28,7 @@ pub struct StackConfig {
     pub engine: Option<EngineSetting>,
     pub env: BTreeMap<String, String>,
     pub destroy: bool,
+    pub approvers: Option<Approvers>,
     /// The line of its entry. It is empty for a discovered stack.
     pub place: String,
     /// A pattern has matched the directory, which is a stack only if it is a root module.
@@ -55,6 +57,11 @@ impl StackConfig {
     pub fn stack_name(&self) -> String {
         let workspace = self.workspace.as_deref().unwrap_or(paths::DEFAULT_WORKSPACE);
         self.name.clone().unwrap_or_else(|| paths::stack_name(&self.dir, workspace))
+    }
+
+    pub fn listed(&self) -> (String, ListedStack) {
+        let (environment, approvers) = (self.environment.clone(), self.approvers.clone());
+        (self.stack_name(), ListedStack { environment, approvers })
     }
 
     /// `depends-on` says when a plan is applied, and nothing about what is in the plan.
@@ -213,6 +220,7 @@ fn one_stack(
         engine,
         env: entry.env.iter().map(variable).collect::<Result<_>>()?,
         destroy: entry.destroy,
+        approvers: entry.approval.as_ref().map(approvals::scoped).transpose()?,
         place: place.to_owned(),
         is_matched: false,
     };

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use http::Method;
-use serde::Deserialize;
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
 use serde_json::json;
 
 use super::Client;
@@ -17,20 +18,24 @@ const ACTIONS_BOT: u64 = 41_898_282;
 #[derive(Clone, Deserialize)]
 pub struct Comment {
     pub id: u64,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "text_or_null")]
     pub body: String,
     /// Null for a deleted account.
     pub user: Option<User>,
     pub html_url: Option<String>,
     node_id: Option<String>,
-    created_at: Option<String>,
-    updated_at: Option<String>,
+    pub created_at: Option<Timestamp>,
+    updated_at: Option<Timestamp>,
     reactions: Option<Reactions>,
 }
 
 #[derive(Clone, Deserialize)]
 struct Reactions {
     eyes: u64,
+}
+
+fn text_or_null<'de, D: Deserializer<'de>>(json: D) -> Result<String, D::Error> {
+    Option::deserialize(json).map(Option::unwrap_or_default)
 }
 
 impl Comment {
@@ -51,8 +56,13 @@ impl Client {
     /// second, and those of one that was edited at once can be equal. Without GraphQL, or for a comment
     /// that has just been deleted, any difference counts as an edit.
     pub async fn was_edited(&self, comment: &Comment) -> Result<bool> {
-        let query = "query($id: ID!) { node(id: $id) { ... on IssueComment { lastEditedAt } } }";
-        let asked = self.query(query, json!({"id": comment.node_id})).await;
+        self.was_node_edited("IssueComment", comment).await
+    }
+
+    pub(super) async fn was_node_edited(&self, kind: &str, comment: &Comment) -> Result<bool> {
+        let query =
+            format!("query($id: ID!) {{ node(id: $id) {{ ... on {kind} {{ lastEditedAt }} }} }}");
+        let asked = self.query(&query, json!({"id": comment.node_id})).await;
         let data = unless_refused(asked, &[400, 403, 404, 422])?.unwrap_or_default();
         Ok(match data["node"].get("lastEditedAt") {
             Some(last_edit) => !last_edit.is_null(),

@@ -9,6 +9,7 @@ use super::comments::Comment;
 use super::people::User;
 use super::pulls::PullRequest;
 use super::queue::MergeGroup;
+use super::reviews::Review;
 use super::runner::variable;
 use crate::files;
 
@@ -26,6 +27,7 @@ pub struct Event {
     pub reference: Option<String>,
     pub pull_request: Option<PullRequest>,
     pub comment: Option<PullComment>,
+    pub review: Option<Review>,
     pub push: Option<Push>,
     pub merge_group: Option<MergeGroup>,
     pub sender: Option<User>,
@@ -60,6 +62,7 @@ struct Payload {
     merge_group: Option<MergeGroup>,
     issue: Option<Issue>,
     comment: Option<Comment>,
+    review: Option<Review>,
     repository: Option<Repository>,
     sender: Option<User>,
     #[serde(rename = "ref")]
@@ -129,6 +132,7 @@ impl Event {
                 pull_was_closed: pull.state.as_deref() == Some("closed"),
                 comment,
             }),
+            review: payload.review,
             push: payload.before.zip(payload.after).map(|(before, after)| Push {
                 before,
                 after,

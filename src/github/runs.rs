@@ -133,9 +133,13 @@ impl Client {
         Ok(workflow_runs)
     }
 
-    /// GitHub deletes old runs, and those have ended too.
+    /// GitHub deletes old runs.
+    pub async fn run_if_kept(&self, id: u64) -> Result<Option<Run>> {
+        unless_refused(self.run(id).await, &[404])
+    }
+
     pub async fn run_has_ended(&self, id: u64) -> Result<bool> {
-        Ok(unless_refused(self.run(id).await, &[404])?.is_none_or(|run| run.has_ended()))
+        Ok(self.run_if_kept(id).await?.is_none_or(|run| run.has_ended()))
     }
 
     pub async fn run_again(&self, run: &Run) -> Result<()> {

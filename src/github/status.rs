@@ -2,10 +2,12 @@
 
 use anyhow::{Result, ensure};
 use http::Method;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Client;
 use super::exchange::Request;
+use super::{Client, User};
 use crate::digest;
 
 const CONTEXT: &str = "plangate";
@@ -22,12 +24,21 @@ pub enum State {
     Error,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     context: String,
     pub state: State,
     description: Option<String>,
     pub target_url: Option<String>,
+}
+
+/// A status as GitHub lists it. Nobody can edit or backdate one.
+#[derive(Deserialize)]
+pub struct PastStatus {
+    #[serde(flatten)]
+    pub status: Status,
+    pub created_at: Timestamp,
+    creator: Option<User>,
 }
 
 /// The status context of an apply run on all stacks, or on the stacks that `part` names.
@@ -110,12 +121,22 @@ impl Client {
 
     /// The commit's statuses with this context, newest first.
     pub async fn statuses(&self, commit: &str, context: &str) -> Result<Vec<Status>> {
-        let mut all = self.all_statuses(commit).await?;
+        let mut all: Vec<Status> = self.all_statuses(commit).await?;
         all.retain(|status| status.is_under(context));
         Ok(all)
     }
 
-    async fn all_statuses(&self, commit: &str) -> Result<Vec<Status>> {
+    /// The `plangate` statuses that plangate's own token has set on the commit, newest first.
+    pub async fn own_statuses(&self, commit: &str) -> Result<Vec<PastStatus>> {
+        let (mut all, own): (Vec<PastStatus>, _) =
+            (self.all_statuses(commit).await?, self.own_id().await?);
+        all.retain(|one| {
+            one.status.is_under(CONTEXT) && one.creator.as_ref().is_some_and(|user| user.id == own)
+        });
+        Ok(all)
+    }
+
+    pub(super) async fn all_statuses<T: DeserializeOwned>(&self, commit: &str) -> Result<Vec<T>> {
         self.list(&format!("commits/{}/statuses", checked(commit)?), PERMISSION).await
     }
 }

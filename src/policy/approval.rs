@@ -1,57 +1,20 @@
-//! Which approvals count. Nothing is remembered between runs: each one counts the comments again.
+//! Which approvals count. Nothing is remembered between runs: each one counts the comments and the reviews again.
 
 use std::collections::BTreeSet;
 
+use super::approvers::{ApprovalRules, Reviews};
 use crate::digest;
 use crate::report::prose::{code, listed};
-use crate::report::{Approval, Origin, Report, Stack, Verdict, code_for_all};
+use crate::report::{Approval, Origin, People, Report, Stack, Verdict, code_for_all};
 
-pub struct Approvers {
-    pub count: u32,
-    /// An empty list means anyone with write access.
-    pub from: Vec<Approver>,
-    pub allow_author: bool,
-}
-
-#[derive(PartialEq, Eq)]
-pub enum Approver {
-    User(String),
-    Team { organization: String, slug: String },
-}
-
-/// A comment that says `/plangate approve`.
+/// A comment or a review that approves the plans with these codes.
+#[derive(Clone)]
 pub struct Vote {
     pub login: String,
     pub url: Option<String>,
     pub codes: Vec<String>,
     pub by_bot: bool,
     pub by_author: bool,
-}
-
-impl Default for Approvers {
-    fn default() -> Self {
-        Self { count: 1, from: Vec::new(), allow_author: false }
-    }
-}
-
-impl Approver {
-    /// Accepts `name`, `@name` or `@organization/team`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let is_name = |name: &&str| {
-            !name.is_empty()
-                && !name.starts_with('.')
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        let names: Vec<_> = text.strip_prefix('@').unwrap_or(text).split('/').collect();
-        match names[..] {
-            _ if !names.iter().all(is_name) => None,
-            [user] => Some(Self::User(user.to_owned())),
-            [organization, slug] => {
-                Some(Self::Team { organization: organization.to_owned(), slug: slug.to_owned() })
-            }
-            _ => None,
-        }
-    }
 }
 
 /// `given`, and also all the stacks' `codes` if it has the one code that stands for them.
@@ -63,10 +26,10 @@ pub fn with_codes_of_stacks(given: &[String], codes: &BTreeSet<String>) -> Vec<S
 
 impl Vote {
     /// Why this vote cannot count, even if its writer is one of the approvers.
-    pub fn why_not_counted(&self, approvers: &Approvers) -> Option<&'static str> {
+    pub fn why_not_counted(&self, rules: &ApprovalRules) -> Option<&'static str> {
         [
             (self.by_bot, "A bot cannot approve."),
-            (self.by_author && !approvers.allow_author, "You cannot approve your own pull request. Ask someone else to. If you work alone, set `approval.allow-author: true` in the configuration on the default branch."),
+            (self.by_author && !rules.allow_author, "You cannot approve your own pull request. Ask someone else to. If you work alone, set `approval.allow-author: true` in the configuration on the default branch."),
         ]
         .into_iter()
         .find_map(|(applies, objection)| applies.then_some(objection))
@@ -76,7 +39,7 @@ impl Vote {
         report.stacks.iter().any(|stack| self.approves(stack))
     }
 
-    fn approves(&self, stack: &Stack) -> bool {
+    pub fn approves(&self, stack: &Stack) -> bool {
         stack.approval_code.as_ref().is_some_and(|code| self.codes.contains(code))
     }
 
@@ -111,19 +74,45 @@ impl Vote {
     }
 }
 
-/// Recounts each stack's approvals from the votes of people who may approve. Each person counts once.
-pub fn count(report: &mut Report, votes: &[Vote], approvers: &Approvers) {
+/// Recounts each stack's approvals. `is_among` says whether a vote's writer is one of some people. A
+/// person counts once for each requirement, and may meet several.
+pub fn count(
+    report: &mut Report,
+    votes: &[Vote],
+    rules: &ApprovalRules,
+    is_among: impl Fn(&Vote, &People) -> bool,
+) {
     for stack in &mut report.stacks {
-        stack.approvals.clear();
-        stack.approvals_needed = stack.approval_code.as_ref().map(|_| approvers.count);
-        for vote in votes.iter().filter(|vote| vote.why_not_counted(approvers).is_none()) {
+        reset(stack, rules);
+        for vote in votes.iter().filter(|vote| vote.why_not_counted(rules).is_none()) {
             let has_voted = |earlier: &Approval| earlier.by.eq_ignore_ascii_case(&vote.login);
-            if vote.approves(stack) && !stack.approvals.iter().any(has_voted) {
+            if !vote.approves(stack) || stack.approvals.iter().any(has_voted) {
+                continue;
+            }
+            let met = stack.requirements.iter_mut().filter(|one| is_among(vote, &one.people));
+            if met.map(|one| one.approved_by.push(vote.login.clone())).count() > 0 {
                 stack.approvals.push(Approval { by: vote.login.clone(), url: vote.url.clone() });
             }
         }
     }
+    report.counts_any_review = rules.reviews == Reviews::Any;
     report.decide();
+}
+
+/// Leaves the stack with no approval, and with every requirement that applies to it.
+pub fn reset(stack: &mut Stack, rules: &ApprovalRules) {
+    stack.approvals.clear();
+    stack.approvals_needed = stack.approval_code.as_ref().map(|_| rules.general.count);
+    stack.requirements.retain(|one| one.asked_by.is_some());
+    stack.requirements.iter_mut().for_each(|one| one.approved_by.clear());
+    if stack.approval_code.is_some() {
+        stack.requirements.insert(0, rules.general_requirement(stack));
+    }
+}
+
+/// One digest for all the codes of a report. A status has it, to tell later what was on show.
+pub fn digest_of_codes(codes: &BTreeSet<String>) -> String {
+    digest::of_parts(["on show"].into_iter().chain(codes.iter().map(String::as_str)))
 }
 
 /// A digest of everything that applying these stacks would do, and of the run that planned them. A
@@ -142,7 +131,8 @@ pub fn recovery_fingerprint<'s>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::{Effect, Finding, Question};
+    use crate::policy::approvers::Approvers;
+    use crate::report::{Effect, Finding, Question, Requirement};
 
     /// A stack whose approval code is its name.
     fn stack(name: &str, effect: Effect) -> Stack {
@@ -160,6 +150,43 @@ mod tests {
             codes: codes.split(',').map(str::to_owned).collect(),
             by_bot: login == "bot",
             by_author: login == "author",
+        }
+    }
+
+    /// Everyone but `outsider` has write access.
+    fn is_among(vote: &Vote, people: &People) -> bool {
+        people.from.contains(&vote.login) || (people.are_all_writers() && vote.login != "outsider")
+    }
+
+    #[test]
+    fn every_requirement_must_be_met_and_one_person_can_meet_several() {
+        for (required, votes, passes) in [
+            (&[("dba", 1)][..], "admin:db", false),
+            (&[("dba", 1)], "dba:db", true),
+            (&[("dba", 1)], "dba:app admin:db", false),
+            (&[("outsider", 1)], "outsider:db", false),
+            (&[("outsider", 1)], "outsider:db admin:db", true),
+            (&[("dba sre", 2)], "dba:db dba:db admin:db", false),
+            (&[("dba sre", 2)], "dba:db sre:db", true),
+            (&[("dba", 1), ("sre", 1)], "dba:db admin:db", false),
+            (&[("dba", 1), ("dba sre", 1)], "dba:db", true),
+            (&[("author", 1)], "author:db admin:db", false),
+        ] {
+            let requirement = |(from, count): &(&str, u32)| Requirement {
+                asked_by: Some("a rule".to_owned()),
+                people: People {
+                    from: from.split(' ').map(str::to_owned).collect(),
+                    code_owners: None,
+                },
+                count: *count,
+                approved_by: vec!["forged".to_owned()],
+            };
+            let requirements = required.iter().map(requirement).collect();
+            let stack = Stack { requirements, ..stack("db", Effect::Approve) };
+            let mut report = Report::new(Question::Gate, vec![stack]);
+            let given = Vec::from_iter(votes.split(' ').map(vote));
+            count(&mut report, &given, &ApprovalRules::default(), is_among);
+            assert_eq!(report.verdict == Verdict::Pass, passes, "{required:?} {votes}");
         }
     }
 
@@ -182,8 +209,14 @@ mod tests {
         ] {
             let stacks = ["app", "db"].map(|name| stack(name, Effect::Approve));
             let mut report = Report::new(Question::Gate, stacks.into());
-            let approvers = Approvers { count: needed, allow_author, from: Vec::new() };
-            count(&mut report, &Vec::from_iter(votes.split_whitespace().map(vote)), &approvers);
+            let general = Approvers { count: needed, ..Approvers::default() };
+            let rules = ApprovalRules { general, allow_author, ..ApprovalRules::default() };
+            count(
+                &mut report,
+                &Vec::from_iter(votes.split_whitespace().map(vote)),
+                &rules,
+                is_among,
+            );
             assert_eq!([0, 1].map(|at| report.stacks[at].verdict), verdicts, "{needed} of {votes}");
         }
     }
@@ -195,7 +228,7 @@ mod tests {
         for (votes, verdict) in
             [(vec![vote("admin:app,db")], Verdict::Pass), (vec![], Verdict::NeedsApproval)]
         {
-            count(&mut report, &votes, &Approvers::default());
+            count(&mut report, &votes, &ApprovalRules::default(), is_among);
             assert_eq!([0, 1].map(|at| report.stacks[at].verdict), [verdict, Verdict::Denied]);
         }
     }

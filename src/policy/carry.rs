@@ -12,7 +12,11 @@ pub fn carry_approvals(stack: &mut Stack, approved: &[Stack]) {
     let (mut missing_in_stack, mut missing_in_repository): (HashSet<_>, HashSet<_>) =
         (needed.in_stack.iter().collect(), needed.in_repository.iter().collect());
     let mut approvals: Vec<Approval> = Vec::new();
-    for source in approved.iter().filter(|source| source.is_approved()) {
+    // Under another policy, the same changes may have needed other approvers.
+    let has_own_approvers = stack.requirements.iter().any(|one| one.asked_by.is_some());
+    let had_same_approvers =
+        |source: &&Stack| !has_own_approvers || source.policy_digest == stack.policy_digest;
+    for source in approved.iter().filter(|source| source.is_approved()).filter(had_same_approvers) {
         // People approved the approval code, so digests that do not produce that code are ignored.
         let Some(covered) = source
             .approval_covers
@@ -47,6 +51,10 @@ pub fn carry_approvals(stack: &mut Stack, approved: &[Stack]) {
         stack
             .diagnostics
             .extend((!addresses.is_empty()).then(|| Diagnostic::new(Severity::Warning, summary)));
+    }
+    if !approvals.is_empty() {
+        // Each pull request has met the requirements for its own changes.
+        stack.requirements.clear();
     }
     stack.approvals = approvals;
     stack.decide();

@@ -1,17 +1,22 @@
 //! Decides what in a plan is denied, needs approval, warns or is allowed.
 
 pub mod approval;
+pub mod approvers;
 pub mod carry;
+pub mod code_owners;
 pub mod command;
 mod condition;
 pub mod guarded;
 mod matching;
+pub mod people;
 mod raw_finding;
 mod rego;
 mod rules;
 mod state_finding;
 mod subject;
 pub mod unused_rules;
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use jiff::civil::Date;
@@ -26,11 +31,13 @@ pub use crate::report::rule::{BROKEN_POLICY, CONFTEST, POLICY_CHANGE, STACK_VANI
 
 use self::matching::Matcher;
 use self::subject::Subject;
+use crate::checks::Checked;
 use crate::diff::{PlanDiff, PlanMode};
 use crate::digest;
 use crate::pattern::selects;
 use crate::plan::Plan;
-use crate::report::rule::{FAILED_CHECK, MOCK_OUTPUTS, MOVED_AWAY, PARTIAL_PLAN};
+use crate::report::prose::listed;
+use crate::report::rule::{ANY_CHANGE, FAILED_CHECK, MOCK_OUTPUTS, MOVED_AWAY, PARTIAL_PLAN};
 use crate::report::{
     ApprovalDigests, Diagnostic, Effect, Finding, REPOSITORY, Stack, Waived, rule,
 };
@@ -66,6 +73,9 @@ pub struct PolicyInputs<'p> {
     pub other_names: Vec<String>,
     /// The findings that do not come from the plan's entries: Rego's, and those about the policy itself.
     pub outside: Vec<RawFinding>,
+    pub checked: &'p Checked,
+    /// What asks for approval of any change at all, as in "the environment `prod`".
+    pub guarding_any_change: Vec<String>,
     pub today: Date,
 }
 
@@ -76,9 +86,14 @@ pub fn evaluate_policy(
     plan_mode: PlanMode,
     inputs: PolicyInputs,
 ) -> Result<Stack> {
-    let PolicyInputs { policy, other_names, outside, today } = inputs;
+    let PolicyInputs { policy, other_names, outside, checked, guarding_any_change, today } = inputs;
     let names = [vec![review.stack.name.clone()], other_names].concat();
     let PlanDiff { mut stack, resources } = review;
+    stack.cost = checked.cost.clone();
+    let mut of_checks = BTreeMap::<_, Vec<_>>::new();
+    for found in &checked.findings {
+        of_checks.entry(found.address.as_deref()).or_default().push(found);
+    }
     let waivers: Vec<_> =
         policy.waivers.iter().filter(|waiver| selects(&waiver.stacks, &stack.name)).collect();
     let (mut findings, mut to_approve) = (Vec::new(), ApprovalDigests::default());
@@ -108,8 +123,10 @@ pub fn evaluate_policy(
     for (change, resource) in stack.changes.iter_mut().zip(&resources) {
         let mut hazards = std::mem::take(&mut change.hazards);
         let subject = Subject::from_change(change, resource);
-        let of_rules =
-            findings_for(&subject)?.into_iter().map(|found| record(found, Some(&subject))).max();
+        let mut found = findings_for(&subject)?;
+        let scanned = of_checks.remove(&Some(resource.address.as_str())).unwrap_or_default();
+        found.extend(scanned.into_iter().map(|one| RawFinding::from_check(one, subject.digest)));
+        let of_rules = found.into_iter().map(|found| record(found, Some(&subject))).max();
         hazards.retain_mut(|hazard| {
             hazard.effect = policy.defaults.effect_of_harm(hazard.rule);
             let is_on = hazard.effect != Effect::Allow;
@@ -128,12 +145,23 @@ pub fn evaluate_policy(
             record(found, Some(&subject));
         }
     }
+    let fingerprint = stack.fingerprint.clone().unwrap_or_default();
     for found in exceeded_limits(&policy.limits, &stack, &names)
+        .chain(
+            of_checks.into_values().flatten().map(|one| RawFinding::from_check(one, &fingerprint)),
+        )
         .chain(outside)
         .chain(partial_plan(plan, plan_mode))
         .chain(mock_outputs(plan_mode))
     {
         record(found, None);
+    }
+    if stack.has_changes() && !guarding_any_change.is_empty() {
+        let message = format!("Any change in {} needs approval.", listed(&guarding_any_change, 5));
+        let found = RawFinding::new(ANY_CHANGE, Effect::Approve, message);
+        findings.push(apply_waivers(found, None, &[], today));
+        // With a digest for each change, a merge queue can combine the approvals of pull requests.
+        to_approve.in_stack.extend(stack.digests_of_changes().cloned());
     }
     findings.extend(stack.failed_checks.iter().map(|check| {
         let message = format!("the check failed. {}", check.message);
@@ -235,14 +263,12 @@ fn exceeded_limits(
 ) -> impl Iterator<Item = RawFinding> {
     limits.iter().filter(|limit| names.iter().any(|name| selects(&limit.stacks, name))).filter_map(
         |limit| {
-            let (name, count) = limit.count.name_and_value(stack.counts);
             let message = format!(
-                "The plan has {count} to {name}, and the limit is {}. {}",
-                limit.max,
+                "{} {}",
+                limit.excess_in(stack)?,
                 limit.message.as_deref().unwrap_or_default()
             );
-            (count > limit.max)
-                .then(|| RawFinding::new(&limit.id, limit.effect, message.trim_end()))
+            Some(RawFinding::new(&limit.id, limit.effect, message.trim_end()))
         },
     )
 }

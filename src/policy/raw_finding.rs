@@ -1,5 +1,6 @@
 //! A finding, before it is tied to a resource and before waivers are applied.
 
+use crate::checks::CheckFinding;
 use crate::digest;
 use crate::report::{Effect, Hazard};
 
@@ -24,6 +25,14 @@ impl RawFinding {
             digest: None,
             covers_plan: true,
             is_hazard: false,
+        }
+    }
+
+    /// `about` is the digest of the change or the plan. A new kind of finding needs a new approval.
+    pub fn from_check(found: &CheckFinding, about: &str) -> Self {
+        Self {
+            digest: Some(digest::of_parts([about, &found.check, &found.scanner_rule])),
+            ..Self::new(&found.check, found.effect, &found.message)
         }
     }
 

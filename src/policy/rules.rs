@@ -1,5 +1,7 @@
 //! A team's policy, checked and compiled.
 
+use std::collections::BTreeMap;
+
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,7 +10,7 @@ use super::condition::Condition;
 use super::subject::{Subject, Verb};
 use crate::pattern::{Pattern, selects};
 use crate::report::rule::{HarmRule, StateRule};
-use crate::report::{Counts, Effect, Reason};
+use crate::report::{Cost, Effect, Reason, Stack};
 
 #[derive(Default)]
 pub struct Policy {
@@ -18,50 +20,9 @@ pub struct Policy {
     pub waivers: Vec<Waiver>,
 }
 
-/// The effects of the built-in rules. For a change, an `allow` rule that matches it takes precedence.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Defaults {
-    /// The effect of destroying a resource. Default: `approve`.
-    destroy: Effect,
-    /// The effect of replacing a resource. Default: `approve`.
-    replace: Effect,
-    /// The effect of removing a resource from the state without destroying it. Default: `approve`.
-    forget: Effect,
-    /// The effect of running a provider action. Default: `approve`.
-    invoke: Effect,
-    /// The effect of pointing a stack at another state. Default: `approve`.
-    state_changed: Effect,
-    /// The effect of making two stacks share a state. Default: `deny`.
-    state_shared: Effect,
-    /// The effect of planning a stack whose state is gone or was replaced. Default: `approve`.
-    state_missing: Effect,
-    /// The effect of a state that a workflow would write inside its checkout. Default: `deny`.
-    state_not_kept: Effect,
-    /// The effect of planning a stack whose last apply did not end, or could not store the state.
-    /// Default: `approve`.
-    unfinished_apply: Effect,
-    /// The effect of a plan that also carries merged changes which were never applied. Default:
-    /// `approve`.
-    unapplied_changes: Effect,
-    /// The effect of changing a root module, a variable file or the code of a live workspace that no
-    /// stack covers. Default: `approve`.
-    not_planned: Effect,
-    /// The effect of an update or a create that deletes data. Default: `approve`.
-    data_loss: Effect,
-    /// The effect of turning off backups, deletion protection or the like. Default: `approve`.
-    protection_removed: Effect,
-    /// The effect of making something reachable or usable by anyone. Default: `approve`.
-    access_opened: Effect,
-    /// The effect of a setting that can never be taken back. Default: `approve`.
-    irreversible: Effect,
-    /// The effect of a create that replaces existing grants or members. Default: `warn`.
-    takes_over: Effect,
-    /// The effect of an update that stops or restarts something. Default: `warn`.
-    downtime: Effect,
-    /// The effect of a change that the provider or the cloud will refuse. Default: `deny`.
-    apply_will_fail: Effect,
-}
+/// The effects that the configuration gives to built-in rules, by id.
+#[derive(Default)]
+pub struct Defaults(pub BTreeMap<String, Effect>);
 
 /// An empty list means that the selector was not given.
 pub struct Rule {
@@ -85,7 +46,7 @@ pub struct Limit {
     pub message: Option<String>,
 }
 
-/// One of the report's counts.
+/// One of the report's counts, or the rise in the monthly cost.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Count {
@@ -96,6 +57,7 @@ pub enum Count {
     Import,
     Move,
     Forget,
+    MonthlyCost,
 }
 
 pub struct Waiver {
@@ -108,78 +70,52 @@ pub struct Waiver {
     pub expires: Date,
 }
 
-impl Default for Defaults {
-    fn default() -> Self {
-        Self {
-            destroy: Effect::Approve,
-            replace: Effect::Approve,
-            forget: Effect::Approve,
-            invoke: Effect::Approve,
-            state_changed: Effect::Approve,
-            state_shared: Effect::Deny,
-            state_missing: Effect::Approve,
-            state_not_kept: Effect::Deny,
-            unfinished_apply: Effect::Approve,
-            unapplied_changes: Effect::Approve,
-            not_planned: Effect::Approve,
-            data_loss: HarmRule::DataLoss.default_effect(),
-            protection_removed: HarmRule::ProtectionRemoved.default_effect(),
-            access_opened: HarmRule::AccessOpened.default_effect(),
-            irreversible: HarmRule::Irreversible.default_effect(),
-            takes_over: HarmRule::TakesOver.default_effect(),
-            downtime: HarmRule::Downtime.default_effect(),
-            apply_will_fail: HarmRule::ApplyWillFail.default_effect(),
-        }
-    }
-}
-
 impl Defaults {
-    pub fn effect_of(self, rule: StateRule) -> Effect {
-        match rule {
-            StateRule::StateChanged => self.state_changed,
-            StateRule::StateShared => self.state_shared,
-            StateRule::StateMissing => self.state_missing,
-            StateRule::StateNotKept => self.state_not_kept,
-            StateRule::UnfinishedApply => self.unfinished_apply,
-            StateRule::UnappliedChanges => self.unapplied_changes,
-            StateRule::NotPlanned => self.not_planned,
-        }
+    fn or(&self, id: &str, built_in: Effect) -> Effect {
+        self.0.get(id).copied().unwrap_or(built_in)
     }
 
-    pub fn effect_of_harm(self, rule: HarmRule) -> Effect {
-        match rule {
-            HarmRule::DataLoss => self.data_loss,
-            HarmRule::ProtectionRemoved => self.protection_removed,
-            HarmRule::AccessOpened => self.access_opened,
-            HarmRule::Irreversible => self.irreversible,
-            HarmRule::TakesOver => self.takes_over,
-            HarmRule::Downtime => self.downtime,
-            HarmRule::ApplyWillFail => self.apply_will_fail,
-        }
+    pub fn effect_of(&self, rule: StateRule) -> Effect {
+        self.or(rule.id(), rule.default_effect())
     }
 
-    pub fn effect_for(self, action: Verb) -> Option<Effect> {
+    pub fn effect_of_harm(&self, rule: HarmRule) -> Effect {
+        self.or(rule.id(), rule.default_effect())
+    }
+
+    pub fn effect_for(&self, action: Verb) -> Option<Effect> {
         match action {
-            Verb::Destroy => Some(self.destroy),
-            Verb::Replace => Some(self.replace),
-            Verb::Forget => Some(self.forget),
-            Verb::Invoke => Some(self.invoke),
+            Verb::Destroy | Verb::Replace | Verb::Forget | Verb::Invoke => {
+                Some(self.or(action.name(), Effect::Approve))
+            }
             Verb::Create | Verb::Update | Verb::Import | Verb::Move => None,
         }
     }
 }
 
-impl Count {
-    pub(super) fn name_and_value(self, counts: Counts) -> (&'static str, u32) {
-        match self {
-            Self::Add => ("add", counts.add),
-            Self::Change => ("change", counts.change),
-            Self::Destroy => ("destroy", counts.destroy),
-            Self::Replace => ("replace", counts.replace),
-            Self::Import => ("import", counts.import),
-            Self::Move => ("move", counts.moved),
-            Self::Forget => ("forget", counts.forget),
-        }
+impl Limit {
+    /// Says by how much the plan is above the limit, if it is.
+    pub(super) fn excess_in(&self, stack: &Stack) -> Option<String> {
+        let (counts, max) = (stack.counts, self.max);
+        let (name, count) = match self.count {
+            Count::Add => ("add", counts.add),
+            Count::Change => ("change", counts.change),
+            Count::Destroy => ("destroy", counts.destroy),
+            Count::Replace => ("replace", counts.replace),
+            Count::Import => ("import", counts.import),
+            Count::Move => ("move", counts.moved),
+            Count::Forget => ("forget", counts.forget),
+            Count::MonthlyCost => {
+                return match &stack.cost {
+                    Some(Cost { monthly_difference: rise, currency }) => (*rise > f64::from(max))
+                        .then(|| format!("The plan adds {rise:.2} {currency} a month, and the limit is {max}.")),
+                    None => (!stack.changes.is_empty()).then(|| {
+                        "No check has estimated the plan's cost, which counts as above the limit.".to_owned()
+                    }),
+                };
+            }
+        };
+        (count > max).then(|| format!("The plan has {count} to {name}, and the limit is {max}."))
     }
 }
 

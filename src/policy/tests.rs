@@ -93,6 +93,8 @@ fn outcome(written: &[Written], plan: usize) -> (Verdict, Option<String>, Vec<Op
             policy: &policy,
             other_names: Vec::new(),
             outside: Vec::new(),
+            guarding_any_change: Vec::new(),
+            checked: &Default::default(),
             today: Date::ZERO,
         },
     )

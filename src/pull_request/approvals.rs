@@ -1,20 +1,25 @@
-//! Reads the approvals among a pull request's comments, and asks GitHub who may give one.
+//! Reads the approvals among a pull request's comments and reviews, and counts them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
-use crate::github::{Client, Comment, PullRequest};
-use crate::policy::approval::{self, Approver, Approvers, Vote};
+use super::membership::{self, Membership};
+use super::on_show;
+use crate::github::{Client, Comment, PullRequest, Review, ReviewState};
+use crate::policy::approval::{self, Vote};
+use crate::policy::approvers::{ApprovalRules, Reviews};
 use crate::policy::command::Command;
-use crate::report::Report;
-use crate::report::prose::code;
+use crate::report::{People, Report, Stack};
 
 const EDITED: &str = "The comment was edited, and anyone with write access can edit any comment. Post a new comment.";
+const REVIEW_EDITED: &str =
+    "The review was edited, and anyone with write access can edit any review. Give a new review.";
+const TAKEN_BACK: &str = "It was dismissed, or you have asked for changes since. Approve again.";
 
 pub struct Approvals<'a> {
     client: &'a Client,
-    approvers: &'a Approvers,
+    rules: &'a ApprovalRules,
     pull: Option<&'a PullRequest>,
     pub answers: Answers,
 }
@@ -22,22 +27,40 @@ pub struct Approvals<'a> {
 /// What GitHub has said so far, so that it is asked only once.
 #[derive(Clone, Default)]
 pub struct Answers {
-    /// The result of `refusal_for_user` for each login.
-    refusals: HashMap<String, Option<String>>,
-    /// Whether each comment was edited, by its id.
-    edits: HashMap<u64, bool>,
+    membership: Membership,
+    /// Whether each comment or review was edited, by whether it is a review and by its id.
+    edits: HashMap<(bool, u64), bool>,
+    reviews: Option<Vec<Review>>,
+    /// The codes that were on show for each review, by its id.
+    on_show: HashMap<u64, Vec<String>>,
+}
+
+/// Where a person has said something.
+#[derive(Clone, Copy)]
+pub enum Statement<'s> {
+    Comment(&'s Comment),
+    Review(&'s Review),
+}
+
+impl<'s> Statement<'s> {
+    pub fn comment(self) -> &'s Comment {
+        match self {
+            Self::Comment(comment) => comment,
+            Self::Review(review) => &review.comment,
+        }
+    }
 }
 
 impl<'a> Approvals<'a> {
     pub fn new(
         client: &'a Client,
-        approvers: &'a Approvers,
+        rules: &'a ApprovalRules,
         pull: Option<&'a PullRequest>,
     ) -> Self {
-        Self { client, approvers, pull, answers: Answers::default() }
+        Self { client, rules, pull, answers: Answers::default() }
     }
 
-    /// Counts the valid approvals among `comments`, and updates the report's verdict.
+    /// Counts the valid approvals among `comments` and the reviews, and updates the report's verdict.
     pub async fn count(&mut self, comments: &[Comment], report: &mut Report) -> Result<()> {
         self.count_in_part(comments, &report.approval_codes(), report).await
     }
@@ -49,87 +72,169 @@ impl<'a> Approvals<'a> {
         codes: &BTreeSet<String>,
         report: &mut Report,
     ) -> Result<()> {
-        let mut counting = Vec::new();
-        let spelt_out =
-            |vote: Vote| Vote { codes: approval::with_codes_of_stacks(&vote.codes, codes), ..vote };
-        for comment in comments {
-            if let Some(vote) = self.vote(comment).map(spelt_out).filter(|vote| vote.is_for(report))
-                && self.refusal(&vote, comment).await?.is_none()
+        let needs_approval = !report.approval_codes().is_empty();
+        let reviews = if needs_approval { self.reviews().await? } else { Vec::new() };
+        let statements =
+            comments.iter().map(Statement::Comment).chain(reviews.iter().map(Statement::Review));
+        let mut votes = Vec::new();
+        for statement in statements {
+            if let Some(vote) = self.vote(statement, codes).filter(|vote| vote.is_for(report))
+                && self.objection(&vote, statement, report).await?.is_none()
             {
-                counting.push(vote);
+                votes.push(vote);
             }
         }
-        approval::count(report, &counting, self.approvers);
+        for review in reviews.iter().filter(|review| review.stands(&reviews)) {
+            votes.extend(self.vote_without_code(review, codes).await?);
+        }
+        self.count_votes(&votes, report).await
+    }
+
+    /// The votes must be unedited, and not taken back.
+    pub async fn count_votes(&mut self, votes: &[Vote], report: &mut Report) -> Result<()> {
+        let mut admitted = HashSet::new();
+        for vote in votes.iter().filter(|vote| vote.why_not_counted(self.rules).is_none()) {
+            for people in self.approvers_of(report, vote) {
+                if self.is_among(&vote.login, &people).await? {
+                    admitted.insert((vote.login.clone(), people));
+                }
+            }
+        }
+        let is_among =
+            |vote: &Vote, people: &People| admitted.contains(&(vote.login.clone(), people.clone()));
+        approval::count(report, votes, self.rules, is_among);
         Ok(())
     }
 
-    /// Returns `None` if the comment is not an approval, or its author's account was deleted.
-    pub fn vote(&self, comment: &Comment) -> Option<Vote> {
-        if let Some(Command::Approve(codes)) = Command::parse(&comment.body) {
-            self.vote_with_codes(comment, codes)
-        } else {
-            None
+    /// Returns `None` if the statement has no `/plangate approve`, or its writer's account was deleted.
+    pub fn vote(&self, statement: Statement, codes: &BTreeSet<String>) -> Option<Vote> {
+        let comment = statement.comment();
+        let Command::Approve(given) = Command::parse(&comment.body)? else { return None };
+        self.vote_with_codes(comment, approval::with_codes_of_stacks(&given, codes))
+    }
+
+    /// What an approving review stands for under `reviews: any`. Its text does not matter.
+    pub async fn vote_without_code(
+        &mut self,
+        review: &Review,
+        codes: &BTreeSet<String>,
+    ) -> Result<Option<Vote>> {
+        if self.rules.reviews != Reviews::Any || review.state != ReviewState::Approved {
+            return Ok(None);
         }
+        let id = review.comment.id;
+        if !self.answers.on_show.contains_key(&id) {
+            let shown = on_show::codes_at(self.client, review, codes).await;
+            let shown = shown.context("cannot tell which findings a review was given for")?;
+            self.answers.on_show.insert(id, Vec::from_iter(shown));
+        }
+        Ok(self.vote_with_codes(&review.comment, self.answers.on_show[&id].clone()))
     }
 
     pub fn vote_with_codes(&self, comment: &Comment, codes: Vec<String>) -> Option<Vote> {
         let user = comment.user.as_ref()?;
+        let author = self.pull.and_then(|pull| pull.user.as_ref());
         Some(Vote {
             login: user.login.clone(),
             url: comment.html_url.clone(),
             codes,
             by_bot: user.is_bot(),
-            by_author: self
-                .pull
-                .and_then(|pull| pull.user.as_ref())
-                .is_some_and(|author| author.id == user.id),
+            by_author: author.is_some_and(|author| author.id == user.id),
         })
     }
 
-    /// Returns why this vote does not count, whichever codes it has.
-    pub async fn refusal(&mut self, vote: &Vote, comment: &Comment) -> Result<Option<String>> {
-        if let Some(objection) = vote.why_not_counted(self.approvers) {
-            return Ok(Some(objection.to_owned()));
+    /// Returns why this vote does not count in the report.
+    pub async fn objection(
+        &mut self,
+        vote: &Vote,
+        statement: Statement<'_>,
+        report: &Report,
+    ) -> Result<Option<String>> {
+        let mut approvers = self.approvers_of(report, vote);
+        if approvers.is_empty() {
+            approvers = self.anyone_who_approves();
         }
-        if !self.answers.refusals.contains_key(&vote.login) {
-            let refusal = self.refusal_for_user(&vote.login).await.with_context(|| {
-                format!("cannot tell whether {} may approve", code(&vote.login))
-            })?;
-            self.answers.refusals.insert(vote.login.clone(), refusal);
+        if let Some(objection) = self.objection_among(vote, statement, &approvers).await? {
+            return Ok(Some(objection));
         }
-        if let Some(refusal) = &self.answers.refusals[&vote.login] {
-            return Ok(Some(refusal.clone()));
-        }
-        if !self.answers.edits.contains_key(&comment.id) {
-            let was_edited = self.client.was_edited(comment).await;
-            self.answers.edits.insert(
-                comment.id,
-                was_edited.context("cannot tell whether an approval was edited")?,
-            );
-        }
-        Ok(self.answers.edits[&comment.id].then(|| EDITED.to_owned()))
+        let reviews = self.reviews().await?;
+        let stands = match statement {
+            Statement::Review(review) => review.stands(&reviews),
+            Statement::Comment(comment) => !reviews.iter().any(|review| {
+                review.state == ReviewState::ChangesRequested
+                    && review.is_by_writer_of(comment)
+                    && review.submitted_at >= comment.created_at
+            }),
+        };
+        Ok((!stands).then(|| TAKEN_BACK.to_owned()))
     }
 
-    /// Returns why this user is not allowed to approve, or `None` if they are.
-    pub async fn refusal_for_user(&self, login: &str) -> Result<Option<String>> {
-        let from = &self.approvers.from;
-        if from.is_empty() {
-            let refusal = "Approving needs write access to this repository.";
-            return Ok((!self.client.can_write(login).await?).then(|| refusal.to_owned()));
+    /// Returns why this vote does not count for any of these approvers, whichever codes it has.
+    pub async fn objection_among(
+        &mut self,
+        vote: &Vote,
+        statement: Statement<'_>,
+        approvers: &[People],
+    ) -> Result<Option<String>> {
+        if let Some(objection) = vote.why_not_counted(self.rules) {
+            return Ok(Some(objection.to_owned()));
         }
-        if from.iter().any(
-            |approver| matches!(approver, Approver::User(name) if name.eq_ignore_ascii_case(login)),
-        ) {
-            return Ok(None);
+        if let Some(refusal) = self.refusal_for_user(&vote.login, approvers).await? {
+            return Ok(Some(refusal));
         }
-        let mut refusal = "Only the users and teams in `approval.from` can approve.";
-        for approver in from {
-            let Approver::Team { organization, slug } = approver else { continue };
-            if self.client.is_in_team(organization, slug, login).await? {
+        let key = (matches!(statement, Statement::Review(_)), statement.comment().id);
+        if !self.answers.edits.contains_key(&key) {
+            let was_edited = match statement {
+                Statement::Comment(comment) => self.client.was_edited(comment).await,
+                Statement::Review(review) => self.client.was_review_edited(review).await,
+            };
+            let was_edited = was_edited.context("cannot tell whether an approval was edited")?;
+            self.answers.edits.insert(key, was_edited);
+        }
+        Ok(self.answers.edits[&key].then(|| if key.0 { REVIEW_EDITED } else { EDITED }.to_owned()))
+    }
+
+    /// Returns `None` if the user is among one of these approvers.
+    pub async fn refusal_for_user(
+        &mut self,
+        login: &str,
+        approvers: &[People],
+    ) -> Result<Option<String>> {
+        for people in approvers {
+            if self.is_among(login, people).await? {
                 return Ok(None);
             }
-            refusal = "Only the users and teams in `approval.from` can approve. If you are in one of those teams, plangate's token cannot see your membership, because `GITHUB_TOKEN` cannot read teams. Ask a maintainer to set the Action's input `token` to the token of a GitHub App with the permission Members: read.";
         }
-        Ok(Some(refusal.to_owned()))
+        Ok(Some(membership::refusal(approvers)))
+    }
+
+    pub async fn is_among(&mut self, login: &str, people: &People) -> Result<bool> {
+        self.answers.membership.is_among(self.client, login, people).await
+    }
+
+    /// The people of each `approval`, the top-level one first. `codeowners` stands for every owner.
+    pub fn anyone_who_approves(&self) -> Vec<People> {
+        let (owners, mut seen) = (self.rules.code_owners.everyone(), HashSet::new());
+        let all = self.rules.all().map(|approvers| approvers.requirement(None, &owners).people);
+        all.filter(|people| seen.insert(people.clone())).collect()
+    }
+
+    /// The people whom the stacks that this vote is for need.
+    fn approvers_of(&self, report: &Report, vote: &Vote) -> Vec<People> {
+        let of_stack = |stack: &Stack| {
+            let own = stack.requirements.iter().filter(|one| one.asked_by.is_some());
+            let general = self.rules.general_requirement(stack).people;
+            Vec::from_iter(own.map(|one| one.people.clone()).chain([general]))
+        };
+        let stacks = report.stacks.iter().filter(|stack| vote.approves(stack));
+        Vec::from_iter(BTreeSet::from_iter(stacks.flat_map(of_stack)))
+    }
+
+    pub async fn reviews(&mut self) -> Result<Vec<Review>> {
+        if let (None, Some(pull)) = (&self.answers.reviews, self.pull) {
+            let reviews = self.client.reviews(pull.number).await;
+            self.answers.reviews = Some(reviews.context("cannot read the reviews")?);
+        }
+        Ok(self.answers.reviews.clone().unwrap_or_default())
     }
 }

@@ -32,7 +32,7 @@ pub async fn write_on_pull_request(
     template: Option<&Template>,
 ) -> Result<()> {
     let comments = client.comments(pull.number).await.context(CANNOT_WRITE)?;
-    Approvals::new(client, &config.gate.approvers, Some(pull)).count(&comments, report).await?;
+    Approvals::new(client, &config.gate.approval, Some(pull)).count(&comments, report).await?;
     let existing = client.own_comments(comments, MARKER).await.context(CANNOT_WRITE)?;
     // This request comes last, to leave a newer run as little time as possible to overtake this
     // run.

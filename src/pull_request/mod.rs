@@ -8,6 +8,8 @@ pub mod destination;
 pub mod drift_issues;
 pub mod job;
 pub mod mark_stale;
+mod membership;
+mod on_show;
 mod publisher;
 pub mod queue_approvals;
 mod recount;

@@ -112,7 +112,7 @@ impl<'a> Publisher<'a> {
             return Ok(true);
         }
         let (client, mut again) = (&self.job.client, report.clone());
-        let mut approvals = Approvals::new(client, &repo.config.gate.approvers, Some(pull));
+        let mut approvals = Approvals::new(client, &repo.config.gate.approval, Some(pull));
         approvals.count(&client.comments(pull.number).await?, &mut again).await?;
         Ok(again.verdict == Verdict::Pass)
     }
@@ -121,7 +121,7 @@ impl<'a> Publisher<'a> {
         let (job, fallback) = (self.job, Config::default());
         let config = repo.map_or(&fallback, |repo| &repo.config);
         report.origin = Some(self.origin.clone());
-        approval::count(&mut report, &[], &config.gate.approvers);
+        approval::count(&mut report, &[], &config.gate.approval, |_, _| false);
         let covered = repo.map_or(Ok(()), |repo| match self.publication {
             Publication::First => coverage::complete(repo, &mut report),
             Publication::Recount => coverage::require_current_policy(repo, &report),

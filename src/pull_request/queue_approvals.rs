@@ -67,7 +67,7 @@ pub async fn recently_merged(client: &Client, branch: &str) -> Result<Vec<PullRe
     Ok(client.recently_merged(branch).await?.into_iter().take(MAX_RECENT_MERGES).collect())
 }
 
-/// The stacks that are approved on these pull requests, counted again from their comments.
+/// The stacks that are approved on these pull requests, counted again from their comments and reviews.
 pub async fn approved_stacks(
     job: &Job<'_>,
     repo: &Repo<'_>,
@@ -81,7 +81,8 @@ pub async fn approved_stacks(
             continue;
         }
         let comments = client.comments(pull.number).await?;
-        if !comments.iter().any(is_approval) {
+        let mut approvals = Approvals::new(client, &repo.config.gate.approval, Some(pull));
+        if !comments.iter().any(is_approval) && approvals.reviews().await?.is_empty() {
             continue;
         }
         let planned = async {
@@ -90,7 +91,6 @@ pub async fn approved_stacks(
         };
         match planned.await {
             Ok(mut report) => {
-                let mut approvals = Approvals::new(client, &repo.config.gate.approvers, Some(pull));
                 approvals.count(&comments, &mut report).await?;
                 approved.extend(report.stacks.into_iter().filter(report::Stack::is_approved));
             }

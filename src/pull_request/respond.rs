@@ -6,17 +6,18 @@
 
 use anyhow::{Result, anyhow};
 
-use super::approvals::Approvals;
+use super::approvals::{Approvals, Statement};
 use super::job::Job;
+use super::membership::TEAMS_ARE_HIDDEN;
 use super::recount::{self, NothingToCount};
 use super::{replies, rerun};
 use crate::config::{Checkout, Tree};
 use crate::console;
 use crate::context::{CommentAction, CommentEvent, Trigger};
-use crate::github::{Comment, PullRequest};
+use crate::github::{Comment, PullRequest, Review};
 use crate::policy::command::{Command, HELP};
 use crate::repo::RepoOrError;
-use crate::report::Report;
+use crate::report::{Report, Verdict};
 
 /// A run answers at most this many of the commands that no run has seen, the newest ones.
 const MAX_UNSEEN_COMMANDS: usize = 5;
@@ -65,7 +66,15 @@ pub async fn run(job: &Job<'_>, repo: &RepoOrError<'_>, number: u64) -> Result<O
             (Command::Apply { .. }, Some(_)) | (Command::Approve(_) | Command::Mistyped, _) => {}
         }
     }
-    let wants_a_count = event.is_none() || matches!(own, Some((_, Command::Approve(_))));
+    let is_for_review = matches!(job.trigger, Trigger::Review { .. });
+    if let Trigger::Review { given: Some(review), .. } = job.trigger
+        && is_by_person(&review.comment)
+        && let Some(reply) = responder.reply_to_review(review).await?
+    {
+        replies::reply(&job.client, number, &review.comment, &reply).await?;
+    }
+    let wants_a_count =
+        (event.is_none() && !is_for_review) || matches!(own, Some((_, Command::Approve(_))));
     match counted {
         Err(error) if error.is::<NothingToCount>() && !wants_a_count => Ok(None),
         counted => counted.map(Some),
@@ -103,7 +112,7 @@ impl Responder<'_> {
             Command::Mistyped => Some(format!(
                 "plangate found no valid command in this comment, so nothing was done. {HELP}"
             )),
-            Command::Approve(_) => self.reply_to_approval(comment).await?,
+            Command::Approve(_) => self.reply_to_approval(Statement::Comment(comment)).await?,
             Command::Plan(_) if self.pull.is_merged() => {
                 self.reply_to_recovery_command(comment, "plan").await?
             }
@@ -130,7 +139,32 @@ impl Responder<'_> {
         Ok(reply)
     }
 
-    async fn reply_to_approval(&self, comment: &Comment) -> Result<Option<String>> {
+    async fn reply_to_review(&self, review: &Review) -> Result<Option<String>> {
+        match Command::parse(&review.comment.body) {
+            Some(Command::Approve(_)) => self.reply_to_approval(Statement::Review(review)).await,
+            Some(_) => Ok(Some(
+                "Nothing was done. The only command that a review can give is `/plangate approve CODE`, as its whole first line. Post any other command as a comment.".to_owned(),
+            )),
+            None => self.reply_to_review_without_code(review).await,
+        }
+    }
+
+    /// Most reviews are about the code, and get no reply.
+    async fn reply_to_review_without_code(&self, review: &Review) -> Result<Option<String>> {
+        let Some(report) =
+            self.counted.as_ref().ok().filter(|one| one.verdict == Verdict::NeedsApproval)
+        else {
+            return Ok(None);
+        };
+        let rules = &self.repo.get()?.config.gate.approval;
+        let mut approvals = Approvals::new(&self.job.client, rules, Some(self.pull));
+        let vote = approvals.vote_without_code(review, &report.approval_codes()).await?;
+        Ok(vote.filter(|vote| !vote.is_for(report)).map(|_| {
+            "This review does not approve the current findings, because they were not on show when it was given. Read plangate's comment, and approve again.".to_owned()
+        }))
+    }
+
+    async fn reply_to_approval(&self, statement: Statement<'_>) -> Result<Option<String>> {
         let report = match self.counted {
             Ok(report) => report,
             Err(error) => {
@@ -140,13 +174,27 @@ impl Responder<'_> {
         if let Some(error) = report.errors().next() {
             return Ok(Some(format!("This approval cannot be counted now: {}", error.summary)));
         }
-        let approvers = &self.repo.get()?.config.gate.approvers;
-        let mut approvals = Approvals::new(&self.job.client, approvers, Some(self.pull));
-        let Some(vote) = approvals.vote(comment) else { return Ok(None) };
-        Ok(match approvals.refusal(&vote, comment).await? {
-            Some(refusal) => Some(format!("This approval does not count. {refusal}")),
-            None => vote.why_not_unblocked(report),
-        })
+        let rules = &self.repo.get()?.config.gate.approval;
+        let mut approvals = Approvals::new(&self.job.client, rules, Some(self.pull));
+        let Some(vote) = approvals.vote(statement, &report.approval_codes()) else {
+            return Ok(None);
+        };
+        if let Some(objection) = approvals.objection(&vote, statement, report).await? {
+            return Ok(Some(format!("This approval does not count. {objection}")));
+        }
+        // A team that the token cannot see looks like a team that the person is not in.
+        let approved = report.stacks.iter().filter(|stack| vote.approves(stack));
+        let mut open =
+            approved.flat_map(|stack| &stack.requirements).filter(|one| one.missing() > 0);
+        let team =
+            open.find(|one| one.people.has_a_team() && !one.approved_by.contains(&vote.login));
+        let about_team = team.map(|one| {
+            format!(
+                "This approval counts, but not for {}.{TEAMS_ARE_HIDDEN}",
+                one.people.in_words()
+            )
+        });
+        Ok(vote.why_not_unblocked(report).or(about_team))
     }
 
     /// The apply workflow carries out these commands, but starts only for a new comment with their

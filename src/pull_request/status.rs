@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 
 use crate::github::{State, Status};
+use crate::policy::approval::digest_of_codes;
 use crate::render::{status as words, wording};
-use crate::report::prose::listed;
+use crate::report::prose::{listed, shortened};
 use crate::report::{Report, Verdict};
 
 /// Unlike a re-run, this advice always works: it makes a new test merge, and has no limit of 30
@@ -15,6 +16,10 @@ pub const PLAN_AGAIN: &str = "To plan again, update the branch or push a commit"
 // Statuses that earlier releases wrote are still on open pull requests, so these two never change.
 const STALE: &str = "Stale plan";
 const APPROVED: &str = "Approved";
+
+/// A description holds 140 characters, and the digest of the codes on show takes its end.
+const BEFORE_DIGEST: &str = " · findings ";
+const MOST_BEFORE_DIGEST: usize = 80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GateStatus {
@@ -103,7 +108,25 @@ pub fn for_report(report: &Report, publication: Publication, link: Option<&str>)
             (GateStatus::Blocked, words::description(report))
         }
     };
-    status.write(&text, link)
+    let codes = report.approval_codes();
+    let shows_codes = report.counts_any_review
+        && report.takes_approvals()
+        && report.verdict <= Verdict::Denied
+        && !codes.is_empty();
+    match shows_codes {
+        true => {
+            let text = shortened(&text, MOST_BEFORE_DIGEST);
+            status.write(&format!("{text}{BEFORE_DIGEST}{}", digest_of_codes(&codes)), link)
+        }
+        false => status.write(&text.replace(BEFORE_DIGEST, " "), link),
+    }
+}
+
+/// The digest of the approval codes that were published with this status.
+pub fn codes_on_show(status: &Status) -> Option<&str> {
+    let is_verdict =
+        !matches!(GateStatus::read(status), GateStatus::Stale | GateStatus::PlanFailed);
+    status.description().rsplit_once(BEFORE_DIGEST).map(|(_, digest)| digest).filter(|_| is_verdict)
 }
 
 /// A merge group has the approvals of several pull requests, and names nobody.

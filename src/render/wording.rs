@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::escape::visible;
+use super::groups;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
-    ANY_OUTPUT, Action, Change, Counts, Diagnostic, Drift, Effect, Finding, FollowUp,
+    ANY_OUTPUT, Action, Change, Cost, Counts, Diagnostic, Drift, Effect, Finding, FollowUp,
     FollowUpStage, Freshness, FreshnessStatus, HintKind, Invocation, Outcome, Question, Report,
-    Stack, Verdict,
+    Requirement, Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
@@ -170,6 +171,10 @@ fn own_overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if !stack.outputs.is_empty() {
         text += &format!(", {} to change", plural(stack.outputs.len(), "output"));
     }
+    if let Some(Cost { monthly_difference, currency }) = &stack.cost {
+        text +=
+            &format!(" · {monthly_difference:+.2} {} a month", super::escape::sentence(currency));
+    }
     match &stack.applied {
         Some(applied) => {
             let replanned = if applied.replanned {
@@ -286,9 +291,10 @@ pub fn approval_request(stack: &Stack) -> String {
         .map(|rule| code(rule))
         .collect();
     let needed = stack.approvals_needed.filter(|needed| *needed > 1);
-    let count = needed
-        .map(|needed| format!(" ({} of {needed} approvals so far)", stack.approvals.len()))
-        .unwrap_or_default();
+    let general = stack.requirements.iter().find(|one| one.asked_by.is_none());
+    let given = general.map_or(stack.approvals.len(), |general| general.approved_by.len());
+    let count =
+        needed.map(|needed| format!(" ({given} of {needed} approvals so far)")).unwrap_or_default();
     let (noun, verb) = if rules.len() == 1 { ("rule", "asks") } else { ("rules", "ask") };
     format!("The {noun} {} {verb} for approval{count}.", listed(&rules, 5))
 }
@@ -333,4 +339,42 @@ pub fn one_line(diagnostic: &Diagnostic) -> String {
     let about: Vec<_> = diagnostic.address.iter().chain(&place).map(|text| code(text)).collect();
     let summary = diagnostic.summary.split_whitespace().collect::<Vec<_>>().join(" ");
     if about.is_empty() { summary } else { format!("{}: {summary}", about.join(" at ")) }
+}
+
+/// One sentence for each `approval` that is not met yet, unless any one approver will do.
+pub fn still_needed(report: &Report) -> Vec<String> {
+    let waiting = report.stacks.iter().filter(|stack| stack.pending_approval_code().is_some());
+    let open = waiting.flat_map(|stack| {
+        let is_worth_saying = stack.requirements.iter().any(Requirement::is_specific);
+        // Whoever meets the other requirements most likely has write access.
+        let is_implied = |one: &Requirement| {
+            !one.is_specific()
+                && stack
+                    .requirements
+                    .iter()
+                    .any(|other| other.is_specific() && other.missing() >= one.missing())
+        };
+        let open = stack
+            .requirements
+            .iter()
+            .filter(move |one| is_worth_saying && one.missing() > 0 && !is_implied(one));
+        open.map(move |requirement| (requirement, stack))
+    });
+    let sentence = |alike: Vec<(&Requirement, &Stack)>| {
+        let (requirement, _) = alike[0];
+        let more = if requirement.approved_by.is_empty() { "" } else { "more " };
+        let approvals = plural(requirement.missing(), &format!("{more}approval"));
+        let reason = requirement.asked_by.as_ref().map(|what| format!(", for {what}"));
+        let stacks = Vec::from_iter(alike.iter().map(|(_, stack)| code(&stack.name)));
+        let place = (report.stacks.len() > 1).then(|| format!(", in {}", listed(&stacks, 5)));
+        format!(
+            "{approvals} from {}{}{}",
+            requirement.people.in_words(),
+            reason.unwrap_or_default(),
+            place.unwrap_or_default()
+        )
+    };
+    let alike =
+        groups::gather(open, |(one, _)| (&one.asked_by, &one.people, one.missing(), one.count));
+    alike.into_iter().map(sentence).collect()
 }

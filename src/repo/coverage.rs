@@ -86,6 +86,9 @@ pub fn repository_entry(
     let removed =
         requested.and_then(|change| RemovedStacks::by(change).finding(&repo.config, false));
     let entry = policy::without_plan(under_review.into_iter().chain(removed).collect());
-    Ok(entry
-        .map(|entry| report::Stack { policy_digest: repo.trust.policy_digest.clone(), ..entry }))
+    Ok(entry.map(|entry| report::Stack {
+        policy_digest: repo.trust.policy_digest.clone(),
+        requirements: repo.requirements_for(&entry),
+        ..entry
+    }))
 }

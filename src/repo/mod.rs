@@ -1,6 +1,7 @@
 //! The repository that a command works on: the configuration in force, the stacks, and what has
 //! changed. It does not change once it is opened.
 
+mod approvers;
 mod base;
 mod change;
 pub mod coverage;
@@ -62,9 +63,10 @@ impl PolicySource<'_> {
     /// For a command that works on the checkout's code.
     pub fn for_checkout(trigger: &Trigger) -> Self {
         match trigger {
-            Trigger::PullRequest(_) | Trigger::MergeGroup(_) | Trigger::Other(Some(_)) => {
-                Self::DefaultBranch
-            }
+            Trigger::PullRequest(_)
+            | Trigger::MergeGroup(_)
+            | Trigger::Review { .. }
+            | Trigger::Other(Some(_)) => Self::DefaultBranch,
             Trigger::Local
             | Trigger::Push(_)
             | Trigger::Comment(_)

@@ -9,7 +9,7 @@ use crate::policy::{POLICY_CHANGE, RawFinding};
 use crate::report::Effect;
 use crate::report::prose::{code, listed};
 
-/// The finding for a change to `ignore`, or to a stack's environment or `env`.
+/// The finding for a change to `ignore`, or to a stack's environment, `env` or `approval`.
 pub fn finding(change: &Change, old: &Config, new: &Config) -> Option<RawFinding> {
     let before: BTreeMap<_, _> =
         change.before.iter().map(|stack| (stack.stack_name(), stack)).collect();
@@ -28,6 +28,10 @@ pub fn finding(change: &Change, old: &Config, new: &Config) -> Option<RawFinding
         if before.env != now.env {
             edits.push(format!("changes the `env` of {}", code(&name)));
             values.push(digest::of_parts(now.env.iter().flat_map(|(name, value)| [name, value])));
+        }
+        if before.approvers != now.approvers {
+            edits.push(format!("changes the `approval` of {}", code(&name)));
+            values.push(new.stacks_digest.clone());
         }
     }
     if old.ignored.written != new.ignored.written {

@@ -83,7 +83,9 @@ pub fn default_branch(tree: &WorkTree, context: &Context, own: Config) -> Result
 }
 
 pub fn default_branch_alone(tree: &WorkTree, context: &Context) -> Result<(Config, Trust)> {
-    let (config, trust) = default_branch(tree, context, Config::default())?;
+    let upstream = Upstream { root: &tree.root, workflow: context.workflow()? };
+    let tip = upstream.default_branch(context.trigger.pull_request())?;
+    let (config, trust) = from_commit(tree, &tip, None, Config::default())?;
     Ok(if tree.has_outside_config() {
         (tree.config()?, Trust { policy_digest: None, ..trust })
     } else {

@@ -13,6 +13,7 @@ mod history;
 mod listing;
 mod overview;
 pub mod prose;
+mod requirement;
 mod rollout;
 pub mod rule;
 mod stack;
@@ -32,6 +33,7 @@ pub use finding::*;
 pub use history::*;
 pub use listing::*;
 pub use overview::*;
+pub use requirement::{People, Requirement};
 pub use rollout::ANY_OUTPUT;
 pub use stack::*;
 pub use turn::{FollowUp, FollowUpStage, Turn};
@@ -52,6 +54,9 @@ pub struct Report {
     /// One code that stands for the approval codes of all the stacks, if several have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval_code: Option<String>,
+    /// An approving review counts without the code. Only a published report says so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub counts_any_review: bool,
     /// Problems that do not belong to any stack.
     #[serde(default)]
     pub diagnostics: Vec<Diagnostic>,
@@ -152,6 +157,7 @@ impl Report {
             changed_since: None,
             stacks,
             approval_code: None,
+            counts_any_review: false,
             diagnostics: Vec::new(),
             history: None,
             next: None,

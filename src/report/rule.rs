@@ -12,6 +12,7 @@ pub const STACK_VANISHED: &str = "stack-vanished";
 pub const MOCK_OUTPUTS: &str = "mock-outputs";
 pub const MOVED_AWAY: &str = "moved-away";
 pub const PARTIAL_PLAN: &str = "partial-plan";
+pub const ANY_CHANGE: &str = "any-change";
 pub const FAILED_CHECK: &str = "failed-check";
 
 pub const STALE: &str = "stale";
@@ -56,6 +57,17 @@ impl StateRule {
             Self::UnfinishedApply => "unfinished-apply",
             Self::UnappliedChanges => "unapplied-changes",
             Self::NotPlanned => "not-planned",
+        }
+    }
+
+    pub fn default_effect(self) -> Effect {
+        match self {
+            Self::StateShared | Self::StateNotKept => Effect::Deny,
+            Self::StateChanged
+            | Self::StateMissing
+            | Self::UnfinishedApply
+            | Self::UnappliedChanges
+            | Self::NotPlanned => Effect::Approve,
         }
     }
 }
@@ -106,4 +118,12 @@ impl HarmRule {
             Self::ApplyWillFail => Effect::Deny,
         }
     }
+}
+
+/// The effect that a built-in rule has unless the configuration gives it another.
+pub fn default_effect(id: &str) -> Effect {
+    let of_state = StateRule::ALL.map(|rule| (rule.id(), rule.default_effect()));
+    let of_harm = HarmRule::ALL.map(|rule| (rule.id(), rule.default_effect()));
+    let found = of_state.into_iter().chain(of_harm).find(|(known, _)| *known == id);
+    found.map_or(Effect::Approve, |(_, effect)| effect)
 }

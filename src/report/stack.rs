@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Applied, Change, Counts, Diagnostic, Drift, Effect, FailedCheck, Finding, FollowUp, Hint,
-    Invocation, Output, Turn, Verdict,
+    Invocation, Output, Requirement, Turn, Verdict,
 };
 
 /// The name of the entry that holds findings about the repository when no stack was planned.
@@ -35,6 +35,9 @@ pub struct Stack {
     #[serde(default)]
     pub failed_checks: Vec<FailedCheck>,
     pub findings: Vec<Finding>,
+    /// What a check estimates that the plan costs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     pub hints: Vec<Hint>,
     pub drift: Vec<Drift>,
     /// The report comes from `plangate drift`. `changes` then leaves out the changes that only undo drift.
@@ -57,6 +60,9 @@ pub struct Stack {
     pub approvals: Vec<Approval>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approvals_needed: Option<u32>,
+    /// Each `approval` that applies. The top-level one is added when approvals are counted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<Requirement>,
     /// On a pull request, the digest of the default branch's policy that the plan was checked against.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy_digest: Option<String>,
@@ -70,6 +76,13 @@ pub struct Stack {
     pub turn: Option<Turn>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follow_up: Option<FollowUp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cost {
+    /// It is negative if the plan saves money.
+    pub monthly_difference: f64,
+    pub currency: String,
 }
 
 /// The digests that an approval code is made of.
@@ -90,7 +103,7 @@ pub struct Held {
 pub struct Approval {
     /// The approver's login.
     pub by: String,
-    /// The URL of the approving comment.
+    /// The URL of the approving comment or review.
     pub url: Option<String>,
 }
 
@@ -165,6 +178,7 @@ impl Stack {
             diagnostics: Vec::new(),
             approval_code: None,
             approval_covers: None,
+            requirements: Vec::new(),
             turn: None,
             ..self.clone()
         };
@@ -196,6 +210,7 @@ impl Stack {
 
     pub fn is_approved(&self) -> bool {
         self.approvals.len() >= self.approvals_needed.unwrap_or(1).max(1) as usize
+            && self.requirements.iter().all(|requirement| requirement.missing() == 0)
     }
 
     /// The approval code, if the stack is waiting for approval.
@@ -211,6 +226,12 @@ impl Stack {
     /// The changes to review. A drift check has none, since its changes are not about to be applied.
     pub fn planned_changes(&self) -> &[Change] {
         if self.checked_for_drift { &[] } else { &self.changes }
+    }
+
+    pub fn digests_of_changes(&self) -> impl Iterator<Item = &String> {
+        let outputs = self.outputs.iter().map(|output| &output.digest);
+        let invocations = self.invocations.iter().map(|invocation| &invocation.digest);
+        self.changes.iter().map(|change| &change.digest).chain(outputs).chain(invocations)
     }
 
     pub fn has_changes(&self) -> bool {

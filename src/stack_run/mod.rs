@@ -1,6 +1,7 @@
 //! One stack and its engine: prepare it, plan it, and check a saved plan against it. Nothing here
 //! knows about GitHub.
 
+mod checks;
 pub mod drift;
 pub mod engine_choice;
 pub mod plan;

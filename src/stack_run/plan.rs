@@ -153,6 +153,7 @@ impl Planner<'_> {
             mocked: new_plan.plan_mode.mocked,
             state_address: Some(workdir.state_address(self.repo.root())?.digest(&stack.name)),
             state_findings: reporter.state_findings.clone(),
+            checked: reporter.checked.take(),
             last_attempt: entry
                 .last_run()
                 .filter(|last| last.outcome != Progress::Started)

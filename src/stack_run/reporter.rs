@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::secrets;
+use super::{checks, secrets};
+use crate::checks::Checked;
 use crate::conftest::{self, BrokenRego};
 use crate::diff::classify_drift;
 use crate::diff::{self, Diffs, PlanDiff, PlanMode, Redactor, Secrets};
@@ -24,6 +25,10 @@ pub struct Reporter<'a> {
     secrets: Secrets,
     /// These are added to the findings of every plan that is evaluated.
     pub state_findings: Vec<StateFinding>,
+    /// What the checks have said earlier about the plan that is evaluated next. It is used once.
+    pub checked_before: Option<Checked>,
+    /// What the checks have said about the plan that was evaluated last.
+    pub checked: Option<Checked>,
     pub diffs: Diffs,
 }
 
@@ -35,6 +40,8 @@ impl<'a> Reporter<'a> {
             dir: dir.to_owned(),
             secrets: secrets::in_environment(&repo.config),
             state_findings: Vec::new(),
+            checked_before: None,
+            checked: None,
             diffs: Diffs::Every,
         }
     }
@@ -58,11 +65,15 @@ impl<'a> Reporter<'a> {
     }
 
     pub async fn evaluate_plan(
-        &self,
+        &mut self,
         plan: &Plan<'_>,
         plan_mode: PlanMode,
         engine_messages: &[events::Diagnostic],
     ) -> Result<report::Stack> {
+        let known = self
+            .checked_before
+            .take()
+            .filter(|known| known.digest == self.repo.config.gate.checks_digest);
         let redactor = self.redactor(&[plan])?;
         let mut review = diff::compute(&self.name, plan, plan_mode, &redactor, self.diffs)?;
         let mut locator = Locator::new(self.repo.root());
@@ -83,8 +94,23 @@ impl<'a> Reporter<'a> {
         let other_names =
             [std::slice::from_ref(&self.dir), trust.removed_stacks.former_names_of(&self.name)]
                 .concat();
-        let inputs =
-            PolicyInputs { policy: &config.gate.policy, other_names, outside, today: today() };
+        let names = [std::slice::from_ref(&self.name), &other_names].concat();
+        let checked = match known {
+            Some(known) => Ok(known),
+            None => checks::run(&config.gate, &names, plan, &redactor).await,
+        };
+        let checked = checked.unwrap_or_else(|error| {
+            review.stack.diagnostics.push(Diagnostic::from(&error));
+            Checked::default()
+        });
+        let inputs = PolicyInputs {
+            policy: &config.gate.policy,
+            other_names,
+            outside,
+            checked: &checked,
+            guarding_any_change: self.repo.guarding_any_change(&self.name, &self.dir),
+            today: today(),
+        };
         let mut stack = policy::evaluate_policy(review, plan, plan_mode, inputs)?;
         stack.diagnostics.extend(diff::diagnostics::from_engine(
             engine_messages,
@@ -92,6 +118,9 @@ impl<'a> Reporter<'a> {
             &redactor,
         ));
         (stack.dir, stack.main_file) = (self.dir.clone(), locator.main_file(&self.dir));
+        drop(redactor);
+        self.checked = Some(checked).filter(|checked| !checked.digest.is_empty());
+        stack.requirements = self.repo.requirements_for(&stack);
         Ok(report::Stack { policy_digest: trust.policy_digest.clone(), ..stack })
     }
 

@@ -9,6 +9,7 @@ pub mod support;
 mod action;
 mod apply;
 mod apply_after_merge;
+mod checks;
 mod computed_paths;
 mod drift_before_apply;
 mod drift_command;

@@ -58,6 +58,18 @@ impl Review {
         Job::new(&self.sandbox, &self.github, "issue_comment", event).plangate("publish --pr")
     }
 
+    /// Gives a review of the current head, and runs the job that it starts.
+    pub fn reviews(&self, login: &str, state: &'static str, body: &str) -> (u64, Run) {
+        let id = self.github.state().add_review(1, login, state, body);
+        (id, self.respond_to_review("submitted", id))
+    }
+
+    pub fn respond_to_review(&self, action: &str, id: u64) -> Run {
+        let event = self.github.review_event(action, id);
+        Job::new(&self.sandbox, &self.github, "pull_request_review", &event)
+            .plangate("publish --pr")
+    }
+
     pub fn delete(&self, id: u64) -> Run {
         let event = self.github.comment_event("deleted", id);
         self.github.state().comments.retain(|comment| comment.id != id);

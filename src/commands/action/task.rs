@@ -27,7 +27,7 @@ impl Task {
         // Applying is never a default: a plan workflow that also runs on `push` must not start to
         // apply.
         let default = match event {
-            "issue_comment" => "approve",
+            "issue_comment" | "pull_request_review" => "approve",
             "schedule" => "drift",
             _ => "plan",
         };

@@ -49,6 +49,7 @@ pub fn split(report: &Report) -> Option<Sharing> {
 pub fn has_nothing_of_its_own(stack: &Stack) -> bool {
     each_key(stack).next().is_none()
         && stack.drift.is_empty()
+        && stack.cost.is_none()
         && stack.verdict != Verdict::Stale
         && !stack.is_deferred()
 }
@@ -76,7 +77,11 @@ impl<'s> Keys<'s> {
     }
 
     fn of(&self, kind: &str, value: &impl serde::Serialize) -> String {
-        digest::of_parts([kind, &json(value), &json(&self.stack.approvals)])
+        digest::of_parts([
+            kind,
+            &json(value),
+            &json(&(&self.stack.approvals, self.stack.is_approved())),
+        ])
     }
 
     fn of_change(&self, change: &Change) -> String {
@@ -138,6 +143,7 @@ fn with_only(stack: &Stack, is_kept: impl Fn(&str) -> bool) -> Stack {
         verdict: stack.verdict,
         excluded: stack.excluded,
         counts: stack.counts,
+        cost: stack.cost.clone(),
         outputs: kept(&stack.outputs, |output| is_kept(&keys.of("output", output))),
         invocations: kept(&stack.invocations, |one| is_kept(&keys.of("invocation", one))),
         hints: kept(&stack.hints, |hint| is_kept(&keys.of("hint", hint))),
@@ -148,6 +154,7 @@ fn with_only(stack: &Stack, is_kept: impl Fn(&str) -> bool) -> Stack {
         approval_code: stack.approval_code.clone(),
         approvals: stack.approvals.clone(),
         approvals_needed: stack.approvals_needed,
+        requirements: stack.requirements.clone(),
         follow_up: stack.follow_up.clone(),
         findings,
         changes,

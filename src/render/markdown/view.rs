@@ -31,6 +31,9 @@ pub struct View {
     /// The sections for what several stacks have in common. Those stacks then have only the rest.
     shared: Vec<StackView>,
     stacks: Vec<StackView>,
+    /// Whose approval is still needed, and for what.
+    still_needed: Vec<String>,
+    counts_any_review: bool,
     /// What merging applies, and in what order.
     rollout: String,
     /// The approval codes of the stacks that have no section of their own.
@@ -66,6 +69,7 @@ struct StackView {
     graph: Option<String>,
     findings: Vec<FindingRow>,
     approvers: Vec<String>,
+    is_approved: bool,
     approve: Option<String>,
     tally: String,
     warnings: Vec<String>,
@@ -172,6 +176,9 @@ impl View {
                 .map(|outline| shared_section(outline, &budget))
                 .collect::<Option<_>>()?,
             stacks,
+            still_needed: budget
+                .sentences(wording::still_needed(report).into_iter(), "requirement")?,
+            counts_any_review: report.counts_any_review,
             rollout: turns::render(report, &budget)?,
             codes: if takes_approvals { codes_of(&alike, &budget)? } else { None },
             is_brief: detail.is_brief,
@@ -337,6 +344,7 @@ fn stack(outline: &Outline, takes_approvals: bool, budget: &Budget) -> Option<St
             .map(finding)
             .collect::<Option<_>>()?,
         approvers: stack.approvals.iter().map(approver).collect::<Option<_>>()?,
+        is_approved: stack.is_approved(),
         applied: stack
             .applied
             .as_ref()

@@ -8,6 +8,9 @@ use super::{Comment, State, shapes};
 const VIEWER: &str = "query { viewer { login databaseId } }";
 const QUEUE: &str = "mergeQueue(branch: $branch) { entries(first: 100) { nodes { position pullRequest { number } } } }";
 const LAST_EDIT: &str = "node(id: $id) { ... on IssueComment { lastEditedAt } }";
+const LAST_EDIT_OF_REVIEW: &str = "node(id: $id) { ... on PullRequestReview { lastEditedAt } }";
+const REVIEW_DECISION: &str = "pullRequest(number: $number) { reviewDecision \
+    baseRef { refUpdateRule { requiredApprovingReviewCount requiresCodeOwnerReviews } } }";
 const OPEN_PULLS: &str = "pullRequests(states: OPEN, first: 100, after: $after) { pageInfo { hasNextPage endCursor } \
     nodes { number headRefOid isCrossRepository \
     commits(last: 1) { nodes { commit { status { context(name: \"plangate\") { state description targetUrl } } } } } \
@@ -27,6 +30,16 @@ pub fn answer(state: &mut State, body: &Value) -> Reply {
         data(&json!({"repository": {"pullRequest": {"headRefOid": head}}}))
     } else if query.contains(LAST_EDIT) {
         last_edit(state, &variables["id"])
+    } else if query.contains(LAST_EDIT_OF_REVIEW) {
+        let review =
+            state.reviews.iter().find(|one| variables["id"] == format!("PRR_{}", one.id)).unwrap();
+        data(
+            &json!({"node": {"lastEditedAt": review.is_edited.then(|| shapes::time_of(review.id))}}),
+        )
+    } else if query.contains(REVIEW_DECISION) && is_for_repository {
+        let decision = state.pulls[&variables["number"].as_u64().unwrap()].review_decision;
+        let pull = json!({"reviewDecision": decision, "baseRef": {"refUpdateRule": null}});
+        data(&json!({"repository": {"pullRequest": pull}}))
     } else if query == VIEWER {
         // GraphQL spells a bot's login without the suffix.
         let login = state.viewer.trim_end_matches("[bot]");

@@ -6,6 +6,7 @@ mod artifacts;
 mod graphql;
 mod http;
 mod issues;
+mod merging;
 mod openapi;
 mod rest;
 mod shapes;
@@ -19,7 +20,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::artifacts::runtime_token;
 pub use self::http::{Fault, Request};
-pub use self::state::{BOT, Comment, Issue, Pull, State, Status};
+pub use self::state::{BOT, Comment, Issue, Pull, Review, State, Status};
 
 pub const REPOSITORY: &str = "acme/infra";
 pub const WORKFLOW: &str = ".github/workflows/plangate.yml";
@@ -81,6 +82,16 @@ impl GitHub {
         let issue = json!({"number": comment.issue, "state": state, "pull_request": {"url": self.url, "merged_at": merged_at}});
         let fields = json!({"action": action, "issue": issue, "comment": shapes::comment(&self.state(), &comment)});
         self.event(fields, &comment.author)
+    }
+
+    /// An event has the review's state in lower case, and no text where the API has an empty one.
+    pub fn review_event(&self, action: &str, id: u64) -> Value {
+        let review = self.state().review(id).clone();
+        let mut shape = shapes::review(&self.state(), &review);
+        shape["state"] = json!(review.state.to_lowercase());
+        shape["body"] = json!(Some(&review.body).filter(|body| !body.is_empty()));
+        let pull = shapes::pull(&self.state(), review.pull);
+        self.event(json!({"action": action, "review": shape, "pull_request": pull}), &review.author)
     }
 
     /// With what every event has.

@@ -8,6 +8,10 @@ use serde_json::{Value, json};
 
 use super::http::{Reply, Request};
 
+/// GitHub has these routes, but a description that is cut to size may not.
+const NOT_DESCRIBED: [&str; 2] =
+    ["/repos/{owner}/{repo}/rules/branches/{branch}", "/repos/{owner}/{repo}/branches/{branch}"];
+
 static DESCRIPTION: LazyLock<Option<Value>> = LazyLock::new(|| {
     let text = std::fs::read(std::env::var_os("PLANGATE_TEST_OPENAPI")?).unwrap();
     let mut description = serde_json::from_slice(&text).unwrap();
@@ -65,6 +69,9 @@ fn check(description: &Value, message: &Value, body: &[u8]) -> Vec<String> {
 pub fn violations(prefix: &str, request: &Request, reply: &Reply) -> Vec<String> {
     let Some(description) = &*DESCRIPTION else { return Vec::new() };
     let path = request.path.trim_start_matches(prefix);
+    if NOT_DESCRIBED.iter().any(|template| fits(template, path)) {
+        return Vec::new();
+    }
     let paths = description["paths"]
         .as_object()
         .unwrap()

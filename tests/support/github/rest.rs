@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::http::{Reply, Request};
-use super::{REPOSITORY, State, Status, TOKEN, access, graphql, issues, shapes};
+use super::{REPOSITORY, State, Status, TOKEN, access, graphql, issues, merging, shapes};
 
 pub type Answer = Result<Reply, Reply>;
 
@@ -112,10 +112,14 @@ fn in_repository(state: &mut State, request: &Request, steps: &[&str]) -> Answer
             Ok(page(state, request, statuses.map(|status| shapes::status(state, status)).collect()))
         }
         ("POST", ["statuses", commit]) => add_status(state, commit, &request.json()),
-        _ => access::in_repository(state, request, steps).unwrap_or_else(|| {
-            state.violations.push(format!("no such route: {} {}", request.method, request.path));
-            Err(not_found())
-        }),
+        _ => access::in_repository(state, request, steps)
+            .or_else(|| merging::in_repository(state, request, steps))
+            .unwrap_or_else(|| {
+                state
+                    .violations
+                    .push(format!("no such route: {} {}", request.method, request.path));
+                Err(not_found())
+            }),
     }
 }
 
@@ -124,6 +128,7 @@ fn add_status(state: &mut State, commit: &str, body: &Value) -> Answer {
     let text = |name: &str| body[name].as_str().map(str::to_owned);
     let status = Status {
         id: state.next_id(),
+        creator: state.viewer,
         commit: commit.to_owned(),
         context: text("context").unwrap_or_else(|| "default".to_owned()),
         state: text("state").unwrap_or_default(),
@@ -156,7 +161,7 @@ pub fn may(state: &State, permission: &str) -> Result<(), Reply> {
     allowed.then_some(()).ok_or_else(|| Reply::error(403, "Resource not accessible by integration"))
 }
 
-fn pull(state: &State, number: &str) -> Result<u64, Reply> {
+pub fn pull(state: &State, number: &str) -> Result<u64, Reply> {
     number.parse().ok().filter(|number| state.pulls.contains_key(number)).ok_or_else(not_found)
 }
 

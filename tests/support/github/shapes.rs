@@ -2,9 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{BOT, Comment, Issue, REPOSITORY, State, Status};
+use super::{BOT, Comment, Issue, REPOSITORY, Review, State, Status};
 
 pub const CREATED: &str = "2026-01-01T00:00:00Z";
+
+/// The fake's clock moves by a second with each id that it gives out.
+pub fn time_of(id: u64) -> jiff::Timestamp {
+    CREATED.parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_secs(id.cast_signed())
+}
 
 /// Sets the space-separated fields that no test cares about, with `suffix` after each name.
 fn fill(object: &mut Value, names: &str, suffix: &str, value: &Value) {
@@ -69,7 +74,7 @@ pub fn pull(state: &State, number: u64) -> Value {
     let base_commit = known.base_commit.clone().unwrap_or("b".repeat(40));
     let branch = |name: &str, sha: &str, fork| json!({"label": name, "ref": name, "sha": sha, "repo": repository(state, fork), "user": user(state, "acme")});
     let fields = json!({
-        "number": number, "state": "open", "title": "A change", "user": user(state, known.author.unwrap_or("author")),
+        "number": number, "state": "open", "draft": known.is_draft, "title": "A change", "user": user(state, known.author.unwrap_or("author")),
         "head": branch("change", &known.head, known.from_fork), "base": branch(known.base.unwrap_or("main"), &base_commit, false),
         "labels": labels(state, number), "author_association": "MEMBER", "mergeable_state": "clean", "_links": {},
         "created_at": CREATED, "updated_at": CREATED,
@@ -139,7 +144,7 @@ pub fn comment(state: &State, comment: &Comment) -> Value {
     }
     let fields = json!({
         "body": comment.body, "user": user(state, &comment.author), "author_association": "MEMBER",
-        "created_at": CREATED, "updated_at": updated_at(comment), "reactions": reactions,
+        "created_at": time_of(comment.id), "updated_at": updated_at(comment), "reactions": reactions,
     });
     let mut shape = entity(state, comment.id, "html issue", fields);
     shape["node_id"] = node_id(comment);
@@ -152,13 +157,13 @@ pub fn node_id(comment: &Comment) -> Value {
 
 pub fn updated_at(comment: &Comment) -> jiff::Timestamp {
     let seconds = comment.updated_after.unwrap_or(if comment.edits == 0 { 0 } else { 9 });
-    CREATED.parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_secs(seconds)
+    time_of(comment.id) + jiff::SignedDuration::from_secs(seconds)
 }
 
 pub fn status(state: &State, status: &Status) -> Value {
     let fields = json!({
         "state": status.state, "context": status.context, "description": status.description,
-        "target_url": status.target_url, "creator": user(state, BOT), "created_at": CREATED, "updated_at": CREATED,
+        "target_url": status.target_url, "creator": user(state, status.creator), "created_at": time_of(status.id), "updated_at": time_of(status.id),
     });
     entity(state, status.id, "avatar", fields)
 }
@@ -176,4 +181,42 @@ pub fn file(state: &State, path: &str) -> Value {
     let mut file = json!({"filename": path, "sha": "0", "status": "modified", "additions": 1, "deletions": 1, "changes": 2});
     fill(&mut file, "blob raw contents", "_url", &json!(state.url));
     file
+}
+
+pub fn review(state: &State, review: &Review) -> Value {
+    let link = json!({"href": state.url});
+    let fields = json!({
+        "body": review.body, "user": user(state, &review.author), "state": review.state, "commit_id": review.commit,
+        "author_association": "MEMBER", "_links": {"html": link, "pull_request": link},
+    });
+    let mut shape = entity(state, review.id, "html pull_request", fields);
+    shape["node_id"] = json!(format!("PRR_{}", review.id));
+    if review.state != "PENDING" {
+        shape["submitted_at"] = json!(time_of(review.id));
+    }
+    shape
+}
+
+pub fn event(state: &State, id: u64, name: &str) -> Value {
+    let mut fields =
+        json!({"event": name, "actor": user(state, "author"), "created_at": time_of(id)});
+    fill(
+        &mut fields,
+        "commit_id commit_url performed_via_github_app lock_reason",
+        "",
+        &Value::Null,
+    );
+    entity(state, id, "", fields)
+}
+
+pub fn check_run(
+    state: &State,
+    (commit, name, conclusion): &(String, &str, Option<&str>),
+) -> Value {
+    let mut output = json!({"annotations_count": 0, "annotations_url": state.url});
+    fill(&mut output, "title summary text", "", &Value::Null);
+    let status = if conclusion.is_some() { "completed" } else { "in_progress" };
+    let mut fields = json!({"head_sha": commit, "name": name, "status": status, "conclusion": conclusion, "output": output, "pull_requests": []});
+    fill(&mut fields, "started_at completed_at external_id check_suite app", "", &Value::Null);
+    entity(state, 1, "html details", fields)
 }

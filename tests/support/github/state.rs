@@ -20,6 +20,12 @@ pub struct State {
     pub issues: BTreeMap<u64, Issue>,
     pub issues_are_off: bool,
     pub comments: Vec<Comment>,
+    pub reviews: Vec<Review>,
+    /// Each event's id, its pull request, and its name, such as `base_ref_changed`.
+    pub events: Vec<(u64, u64, &'static str)>,
+    pub protection: Protection,
+    /// Each check run's commit, name and conclusion. One that is still running has no conclusion.
+    pub check_runs: Vec<(String, &'static str, Option<&'static str>)>,
     /// Someone deletes this comment just as the next status arrives.
     pub deleted_at_next_status: Option<u64>,
     pub statuses: Vec<Status>,
@@ -49,6 +55,9 @@ pub struct Pull {
     /// The user `author`, unless this is set.
     pub author: Option<&'static str>,
     pub from_fork: bool,
+    pub is_draft: bool,
+    /// GitHub's `reviewDecision`.
+    pub review_decision: Option<&'static str>,
     pub labels: Vec<String>,
     pub merged_as: Option<String>,
     /// The base that GitHub noted at the last push. It is set once the pull request is merged.
@@ -56,7 +65,7 @@ pub struct Pull {
     pub is_closed_unmerged: bool,
     /// What a run checks out, in place of the head. GitHub makes it again only after a push.
     pub test_merge: Option<String>,
-    /// In seconds; the fake has no clock.
+    /// In seconds.
     pub merged_at: i64,
     pub files: Vec<String>,
     /// `main` unless set.
@@ -76,6 +85,29 @@ pub struct Comment {
     /// The seconds from `created_at` to `updated_at`. Unless set, 0, or 9 after an edit.
     pub updated_after: Option<i64>,
     pub reactions: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Review {
+    pub id: u64,
+    pub pull: u64,
+    pub author: String,
+    /// `APPROVED`, `COMMENTED`, `CHANGES_REQUESTED`, `DISMISSED` or `PENDING`.
+    pub state: &'static str,
+    pub body: String,
+    pub commit: String,
+    pub is_edited: bool,
+}
+
+/// What the default branch requires.
+#[derive(Default)]
+pub struct Protection {
+    /// By a ruleset.
+    pub checks: Vec<&'static str>,
+    pub approvals: u32,
+    pub code_owners: bool,
+    /// By a classic protection rule.
+    pub classic_checks: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -104,6 +136,7 @@ pub struct Run {
 #[derive(Clone, Debug)]
 pub struct Status {
     pub id: u64,
+    pub creator: &'static str,
     pub commit: String,
     pub context: String,
     pub state: String,
@@ -129,8 +162,14 @@ impl Pull {
 
 impl State {
     pub fn new(url: &str, prefix: &'static str) -> Self {
-        let permissions =
-            ["actions: read", "contents: read", "pull-requests: write", "statuses: write"].into();
+        let permissions = [
+            "actions: read",
+            "checks: read",
+            "contents: read",
+            "pull-requests: write",
+            "statuses: write",
+        ]
+        .into();
         Self {
             url: url.to_owned(),
             prefix,
@@ -140,6 +179,7 @@ impl State {
                 ("admin", "admin"),
                 ("maintainer", "maintain"),
                 ("author", "write"),
+                ("dba", "write"),
                 ("helper[bot]", "write"),
                 ("reader", "triage"),
             ]
@@ -174,6 +214,23 @@ impl State {
     /// The latest.
     pub fn plan_run(&mut self) -> &mut Run {
         self.runs.values_mut().rfind(|run| run.event == "pull_request").unwrap()
+    }
+
+    /// A review of the pull request's current head.
+    pub fn add_review(&mut self, pull: u64, author: &str, state: &'static str, body: &str) -> u64 {
+        let (id, commit) = (self.next_id(), self.pulls[&pull].head.clone());
+        let (author, body) = (author.to_owned(), body.to_owned());
+        self.reviews.push(Review { id, pull, author, state, body, commit, is_edited: false });
+        id
+    }
+
+    pub fn review(&mut self, id: u64) -> &mut Review {
+        self.reviews.iter_mut().find(|review| review.id == id).unwrap()
+    }
+
+    pub fn add_event(&mut self, pull: u64, name: &'static str) {
+        let id = self.next_id();
+        self.events.push((id, pull, name));
     }
 
     pub fn add_comment(&mut self, issue: u64, author: &str, body: &str) -> u64 {
