@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: What to do. One of plan, approve, apply and drift, or stacks and publish when you plan in a matrix, or environments to list those that a run has work in. The default is approve on issue_comment and pull_request_review, drift on schedule, and plan on any other event.
+    description: What to do. One of plan, approve, apply and drift, or stacks and publish when you plan in a matrix, or environments to list those that a run has work in, or unlock and closed when you apply before the merge. The default is approve on issue_comment and pull_request_review, drift on schedule, and plan on any other event.
   key:
     description: The key that encrypts saved plans, from `plangate keygen`. The default is the environment variable PLANGATE_KEY. Without a key, nothing can be applied.
   dir:

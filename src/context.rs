@@ -9,6 +9,7 @@ use crate::engine::Installer;
 use crate::github::{
     Comment, Event, MergeGroup, PullComment, PullRequest, Push, Review, User, runner,
 };
+use crate::policy::arguments::Selection;
 use crate::policy::command::Command;
 use crate::report::Origin;
 
@@ -86,6 +87,8 @@ pub struct Workflow {
     pub repository: String,
     pub server: String,
     pub run_url: Option<String>,
+    /// The run's id and its attempt, if this is a re-run.
+    pub rerun: Option<(u64, u32)>,
     /// A scheduled run's event does not name the default branch.
     pub default_branch: Option<String>,
     event_name: String,
@@ -209,13 +212,27 @@ impl Trigger {
         }
     }
 
-    /// The stacks and environments that a person has named for a recovery.
-    pub fn names(&self) -> &[String] {
+    /// The stacks and environments that a person has named.
+    pub fn selection(&self) -> Selection {
         match (self, self.new_comment().and_then(|event| event.command.as_ref())) {
-            (Self::Dispatch { names, .. }, _)
-            | (_, Some(Command::Plan(names) | Command::Apply { names, .. })) => names,
-            _ => &[],
+            (Self::Dispatch { names, .. }, _) => {
+                Selection { names: names.clone(), ..Selection::default() }
+            }
+            (
+                _,
+                Some(
+                    Command::Plan { selection, .. }
+                    | Command::Apply { selection, .. }
+                    | Command::Unlock(selection),
+                ),
+            ) => selection.clone(),
+            _ => Selection::default(),
         }
+    }
+
+    /// The event, if it is a new comment on a pull request that was open then.
+    pub fn comment_on_open_pull(&self) -> Option<&CommentEvent> {
+        self.new_comment().filter(|event| !event.pull_was_closed)
     }
 
     /// Whether this run's plan is a recovery plan, which plans the default branch.
@@ -242,6 +259,7 @@ impl Workflow {
             repository: event.repository.clone(),
             server: event.server.clone(),
             run_url: event.run_url.clone(),
+            rerun: event.attempt.filter(|(_, attempt)| *attempt > 1),
             default_branch: event.default_branch.clone(),
             event_name: event.name.clone(),
             commit: event.commit.clone(),

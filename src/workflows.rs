@@ -8,6 +8,8 @@ pub struct Workflows {
     uses_the_action: bool,
     /// Some step also plans the stacks that a change does not affect.
     pub plan_every_stack: bool,
+    /// A job starts for `/plangate apply` only on a merged pull request.
+    pub apply_only_merged: bool,
     /// Some workflow cannot be read, calls another workflow, or runs plangate in a way of its own.
     may_hide_steps: bool,
 }
@@ -28,6 +30,11 @@ pub fn is_plangate_step(step: &Value) -> bool {
     step["uses"]
         .as_str()
         .is_some_and(|action| action.to_lowercase().contains("plangate") || has_our_inputs)
+}
+
+/// Whether a job's condition takes `/plangate apply` only from a merged pull request.
+pub fn takes_only_merged(condition: &str) -> bool {
+    condition.contains("merged_at && startsWith(github.event.comment.body, '/plangate apply')")
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -52,6 +59,8 @@ impl Workflows {
         let steps =
             || jobs().flat_map(|job| list(&job["steps"]).iter().map(move |step| (job, step)));
         self.may_hide_steps |= jobs().any(|job| job["uses"].is_string());
+        self.apply_only_merged |=
+            jobs().filter_map(|job| job["if"].as_str()).any(takes_only_merged);
         let except = steps().filter_map(|(_, step)| step["with"]["except"].as_str());
         let except: Vec<_> = except.flat_map(str::split_whitespace).map(str::to_owned).collect();
         for (job, step) in steps() {

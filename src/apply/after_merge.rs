@@ -13,7 +13,7 @@ use super::{announce, merge_queue, merged_pulls};
 use crate::config::OnStale;
 use crate::context::Trigger;
 use crate::github::{PullRequest, Push, Run, State};
-use crate::pull_request::artifacts;
+use crate::pull_request::{artifacts, locks};
 use crate::record::Store;
 use crate::repo::{PolicySource, Repo, coverage};
 use crate::report::{self, Origin, Question, Report};
@@ -142,8 +142,10 @@ impl AfterMerge<'_> {
         approvals: ApprovalSource<'_>,
     ) -> Applied {
         let (job, store) = (self.run.job, Store::open(repo).await?);
+        locks::release_merged(job, &store, subject.commit).await?;
         let mut recorder = Recorder::new(job, repo, &store, subject);
         recorder.is_resuming = self.filter.only.is_some();
+        recorder.adopt_applies_before_merge(&mut plans, gated).await?;
         if let Some(planned) = planned {
             self.add_unplanned(repo, &mut plans, &planned)?;
         }
@@ -161,7 +163,7 @@ impl AfterMerge<'_> {
         report.record(removed.await);
         recorder.conclude(&mut report).await;
         let stacks = plans.with_work().cloned().collect();
-        Ok((report, Some(RolloutState { store, stacks, if_the_job_fails })))
+        Ok((report, Some(RolloutState { store, source: subject.source, stacks, if_the_job_fails })))
     }
 
     fn merge_commit<'p>(&self, pull: &'p PullRequest) -> Result<&'p str> {

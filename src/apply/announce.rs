@@ -4,7 +4,6 @@
 use anyhow::{Context, Result};
 
 use super::conclusion::state_of;
-use super::decide::Source;
 use super::pass::{Pass, RolloutState};
 use super::recorder::{Recorder, Subject};
 use super::saved_plans::PlanFilter;
@@ -38,15 +37,20 @@ impl Announcer<'_> {
         let (job, Some(origin)) = (self.job, pass.report.origin.clone()) else {
             return pass.report;
         };
-        pass.report.next =
-            pass.report.unsaved_state().or_else(|| self.next_step(&pass.report, &origin));
+        let is_before_merge =
+            pass.rollout.as_ref().is_some_and(|one| one.source.open_pull_request().is_some());
+        pass.report.next = pass.report.unsaved_state().or_else(|| match is_before_merge {
+            true => next_step_before_merge(&pass.report),
+            false => self.next_step(&pass.report, &origin),
+        });
         let commented = job.with_cancel_deadline(self.comment(&pass, &origin)).await;
         pass.report.record(commented.context("cannot write the apply's comment"));
         let statuses = job.with_cancel_deadline(self.statuses(&pass, &origin)).await;
-        let Pass { mut report, what, .. } = pass;
+        let Pass { mut report, what, rollout, .. } = pass;
+        let record = rollout.map(|rollout| rollout.store.record().clone()).unwrap_or_default();
         report.record(statuses.context("cannot set the apply's status"));
         let workflows = self.checkout.get().and_then(Repo::trusted_workflows).unwrap_or_default();
-        let mark = mark_stale::after_apply(job, &workflows, &report, &what);
+        let mark = mark_stale::after_apply(job, &workflows, &record, &report, &what);
         if let Err(error) = job.with_cancel_deadline(mark).await {
             let summary = format!(
                 "cannot mark other pull requests as stale: {error:#}. Their status may stay green, but a stale plan is never applied. Plan them again before you merge them"
@@ -105,7 +109,8 @@ impl Announcer<'_> {
         origin: &Origin,
     ) -> Result<Vec<Standing>> {
         let (repo, commit) = (self.checkout.get()?, origin.commit.as_str());
-        let subject = Subject { commit, before: commit, pull_request: None, source: Source::Merge };
+        let subject =
+            Subject { commit, before: commit, pull_request: None, source: rollout.source };
         let recorder = Recorder::new(self.job, repo, &rollout.store, subject);
         let mut names = rollout.stacks.clone();
         names.extend(
@@ -134,7 +139,8 @@ impl Announcer<'_> {
     async fn statuses(&self, pass: &Pass, origin: &Origin) -> Result<()> {
         let report = &pass.report;
         // The status of the merge at this commit must not pass for settled.
-        if origin.recovery && report.stacks.is_empty() && report.verdict == Verdict::Pass {
+        let settles_nothing = report.is_targeted() || (origin.recovery && report.stacks.is_empty());
+        if settles_nothing && report.verdict == Verdict::Pass {
             return Ok(());
         }
         let status =
@@ -189,6 +195,12 @@ impl Announcer<'_> {
         let message = format!("{held}{message}").trim_end().to_owned();
         (!message.is_empty()).then_some(Next { message, command })
     }
+}
+
+fn next_step_before_merge(report: &Report) -> Option<Next> {
+    let message = "The pull request cannot be merged until every plan is applied. Push a fix if one is needed. Otherwise plan again, and then apply again:";
+    (report.verdict != Verdict::Pass)
+        .then(|| Next { message: message.to_owned(), command: Some("/plangate plan".to_owned()) })
 }
 
 const DIFFERS: &str = "The infrastructure may now differ from the default branch. To get a new plan that you can review and apply,";

@@ -29,6 +29,12 @@ impl Applier<'_> {
         self.journal.recorder().is_some_and(|recorder| recorder.subject.source == Source::Queue)
     }
 
+    pub fn is_before_merge(&self) -> bool {
+        self.journal
+            .recorder()
+            .is_some_and(|recorder| recorder.subject.source.open_pull_request().is_some())
+    }
+
     /// Whether the engine gets this plan even if it changes no resource and no output. It may still
     /// change the state, by encrypting it or renaming a provider's alias, and no plan shows that.
     ///

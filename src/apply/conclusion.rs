@@ -35,13 +35,17 @@ impl Recorder<'_> {
         bundle: Option<&Bundle>,
         report: &report::Stack,
     ) -> Result<()> {
+        // An open pull request that was not applied leaves nothing behind that the default branch lacks.
+        if self.subject.source.open_pull_request().is_some() {
+            return Ok(());
+        }
         let update =
             |outcome| self.update_for(&report.name, bundle, recorder::attempt(outcome, report));
         let entry = bundle.map(|bundle| self.entry(bundle)).unwrap_or_default();
         let refused = match (&report.held, self.subject.source) {
             _ if report.awaits_command() => update(Progress::Proposed),
             // The merge's own plan may be held back too, and must still go on later.
-            (Some(_), Source::Recovery) => return Ok(()),
+            (Some(_), Source::Recovery | Source::BeforeMerge(_)) => return Ok(()),
             (Some(_), Source::Merge | Source::Queue) => update(Progress::Held),
             (None, _) => update(Progress::Refused),
         };

@@ -31,6 +31,8 @@ pub struct History {
     pub is_superseded: bool,
     /// Another apply is still running, or has failed in a way that this plan does not account for.
     pub other_apply_is_unfinished: bool,
+    /// The other pull request that holds the stack's lock.
+    pub locked_by: Option<u64>,
 }
 
 /// Where a saved plan stands among the commits of the default branch.
@@ -49,6 +51,22 @@ pub enum Source {
     Merge,
     Queue,
     Recovery,
+    /// The open pull request with this number.
+    BeforeMerge(u64),
+}
+
+impl Source {
+    pub fn open_pull_request(self) -> Option<u64> {
+        match self {
+            Self::BeforeMerge(number) => Some(number),
+            Self::Merge | Self::Queue | Self::Recovery => None,
+        }
+    }
+
+    /// A merge has one plan. The others are asked for by a person, who can ask again for the same commit.
+    pub fn is_a_merge(self) -> bool {
+        matches!(self, Self::Merge | Self::Queue)
+    }
 }
 
 impl History {
@@ -58,8 +76,7 @@ impl History {
         let is_other = |attempt: &&Attempt| attempt.plan.as_deref() != Some(plan);
         // A merge's own plan is older than any recovery plan of the same commit.
         let is_newer = |attempt: &Attempt| {
-            later.contains(&attempt.commit)
-                || (attempt.commit == commit && source != Source::Recovery)
+            later.contains(&attempt.commit) || (attempt.commit == commit && source.is_a_merge())
         };
         let is_in_the_way = |attempt: &Attempt| match attempt.outcome {
             Progress::Applied => false,
@@ -73,6 +90,7 @@ impl History {
             progress: entry.progress_of(plan),
             is_superseded: entry.live.as_ref().filter(is_other).is_some_and(is_newer),
             other_apply_is_unfinished: entry.last_run().filter(is_other).is_some_and(is_in_the_way),
+            locked_by: entry.locked_against(source.open_pull_request()),
         }
     }
 
@@ -108,6 +126,7 @@ pub enum Stop {
     NothingToApply,
     AlreadyApplied,
     HistoryIsWrong,
+    Locked(u64),
     OtherApplyIsUnfinished,
     Stale,
     TriedBefore,
@@ -128,6 +147,9 @@ pub fn decide(facts: &Facts) -> Decision {
             Some(true) => Decision::Stop(Stop::AlreadyApplied),
             Some(false) => Decision::Stop(Stop::HistoryIsWrong),
         };
+    }
+    if let Some(holder) = history.locked_by {
+        return Decision::Stop(Stop::Locked(holder));
     }
     if history.other_apply_is_unfinished {
         return Decision::Stop(Stop::OtherApplyIsUnfinished);
@@ -226,6 +248,7 @@ mod tests {
             "withdrawn" => facts.destroys_are_wanted = Some(false),
             "superseded" => history.is_superseded = true,
             "other-unfinished" => history.other_apply_is_unfinished = true,
+            "locked" => history.locked_by = Some(7),
             "serial" => stack.stale_by.push(StaleKind::Serial),
             "lineage" => stack.stale_by.push(StaleKind::Lineage),
             "backend" => stack.stale_by.push(StaleKind::Backend),
@@ -252,6 +275,8 @@ mod tests {
             ("applied serial", Stops(AlreadyApplied)),
             ("superseded", Stops(AlreadyApplied)),
             ("other-unfinished may-replan", Stops(OtherApplyIsUnfinished)),
+            ("locked may-replan", Stops(Locked(7))),
+            ("locked applied", Stops(AlreadyApplied)),
             ("applied unconfirmed", Stops(HistoryIsWrong)),
             ("superseded unconfirmed", Stops(HistoryIsWrong)),
             ("withdrawn", Stops(DestroyIsWithdrawn)),

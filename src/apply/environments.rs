@@ -11,6 +11,7 @@ use crate::console;
 use crate::context::Trigger;
 use crate::github::Push;
 use crate::pull_request::job::Job;
+use crate::pull_request::locks::Holders;
 use crate::record::Store;
 use crate::repo::{PolicySource, Repo, coverage};
 use crate::stack::{self, Stack};
@@ -31,9 +32,17 @@ pub async fn with_work(job: &Job<'_>, repo: &Repo<'_>) -> Result<BTreeSet<String
     };
     let with_work = async {
         let Some(requested) = requested? else { return anyhow::Ok(None) };
-        let (order, held) =
-            (stack::order_of(&stacks)?, resume::held_in(&Store::open(repo).await?.record()));
-        let is_active = |name: &str| requested.contains(name) || held.contains_key(name);
+        let (order, record) =
+            (stack::order_of(&stacks)?, Store::open(repo).await?.record().clone());
+        let (mut holders, mut released) = (Holders::new(&job.client), BTreeSet::new());
+        // A pull request that has taken a change back has a plan of that stack, and no diff in it.
+        for entry in record.entries.values().filter(|entry| entry.lock.is_some()) {
+            released.extend(holders.of(entry).await?.is_none().then_some(entry.stack.as_str()));
+        }
+        let held = resume::held_in(&record);
+        let is_active = |name: &str| {
+            requested.contains(name) || held.contains_key(name) || released.contains(name)
+        };
         let may_have_work = |stack: &&Stack| {
             is_active(&stack.name) || order.dependencies_of(&stack.name).into_iter().any(is_active)
         };

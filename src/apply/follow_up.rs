@@ -104,6 +104,17 @@ impl<'a> FollowUpPlans<'a> {
     pub fn is_owed(&self, recorder: &Recorder, stack: &Stack, source: &str) -> Result<bool> {
         let entry = |name| recorder.store.entry(name, None).unwrap_or_default();
         let (own, of_source, survey) = (entry(&stack.name), entry(source), recorder.repo.survey()?);
+        // Its apply before the merge came after those of its dependencies.
+        let own_merge =
+            recorder.subject.pull_request.filter(|_| recorder.subject.source.is_a_merge());
+        if own
+            .live
+            .as_ref()
+            .zip(own_merge)
+            .is_some_and(|(live, number)| live.is_before_merge_of(number))
+        {
+            return Ok(false);
+        }
         let later = [recorder.later_among(&own)?, recorder.later_among(&of_source)?].concat();
         let is_recent = |attempt: &&Attempt| {
             attempt.commit == recorder.subject.commit || later.contains(&attempt.commit)
@@ -149,6 +160,7 @@ impl<'a> FollowUpPlans<'a> {
         let planner = Planner {
             repo,
             engine_args: &[],
+            flags: None,
             plan_dir: &self.dir,
             origin: Some(self.origin()?),
             keys,

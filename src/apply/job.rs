@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use super::announce::Announcer;
 use super::applier::Applier;
 use super::approval_source::ApprovalSource;
-use super::decide::Source;
 use super::follow_up::FollowUpPlans;
 use super::journal::Journal;
 use super::order;
@@ -50,6 +49,8 @@ impl ApplyJob<'_> {
             cancel: &self.job.cancel,
         };
         let follow_ups = self.follow_ups.if_possible(recorder.repo, plans);
+        // A follow-up plan is of the default branch, which does not have an open pull request's changes.
+        let follow_ups = follow_ups.filter(|_| !applier.is_before_merge());
         let mut report = order::apply_all(&applier, plans, follow_ups).await?;
         let held = self.later_stacks(recorder, plans, &report);
         let held = held.unwrap_or_else(|error| {
@@ -66,7 +67,7 @@ impl ApplyJob<'_> {
         plans: &SavedPlans,
         report: &Report,
     ) -> Result<Vec<Update>> {
-        if recorder.subject.source == Source::Recovery
+        if !recorder.subject.source.is_a_merge()
             || recorder.is_resuming
             || plans.unchosen.is_empty()
         {

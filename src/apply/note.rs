@@ -22,6 +22,8 @@ pub fn words(progress: Progress, bundle_id: &str) -> String {
         | Progress::Refused
         | Progress::Held
         | Progress::Proposed
+        | Progress::Locked
+        | Progress::Unlocked
         | Progress::Removed => "Could not start to apply",
         Progress::Applied => "Applied",
         Progress::Failed | Progress::Interrupted => "Failed to apply",

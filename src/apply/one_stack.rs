@@ -43,7 +43,8 @@ pub async fn apply(
             || outputs_may_differ
             || bundle.manifest.mocked
             || !bundle.manifest.state_findings.is_empty(),
-        replanning_is_allowed: settings.on_stale == OnStale::Replan || applier.is_for_queue(),
+        replanning_is_allowed: !applier.is_before_merge()
+            && (settings.on_stale == OnStale::Replan || applier.is_for_queue()),
         history: None,
         // A receipt is this person's own, and a plan that changes no resource leaves no trace.
         is_confirmed_live: (recorder.is_none() || bundle.report.changes.is_empty()).then_some(true),
@@ -85,6 +86,7 @@ pub async fn apply(
     reporter.checked_before = bundle.manifest.checked.clone();
     let evaluated = reporter.evaluate_plan(&plan, plan_mode, &[]).await?;
     let mut report = applier.approvals.count(evaluated, bundle, repo).await?;
+    report.flags = bundle.report.flags.clone();
     facts.verdict = Some(report.verdict);
     report.freshness = restored.freshness.clone();
 
@@ -154,6 +156,9 @@ fn stopped(stop: Stop, report: report::Stack) -> Result<report::Stack> {
         Stop::AlreadyApplied => Outcome::AlreadyApplied,
         Stop::HistoryIsWrong => bail!(
             "the record says that this plan or a newer one was applied, but a fresh plan still has its changes. Either the state was restored, or the record was edited. Make a recovery plan"
+        ),
+        Stop::Locked(holder) => bail!(
+            "pull request {holder} holds the lock on this stack. Plan again once it is merged, or once someone has commented `/plangate unlock` there"
         ),
         Stop::OtherApplyIsUnfinished => bail!(
             "another merge's apply of this stack is still running or has failed, and this plan would repeat its changes. If that apply succeeds, re-run this job. Otherwise make a recovery plan"

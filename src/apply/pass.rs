@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::decide::Source;
 use crate::github::PullRequest;
 use crate::record::{Store, Update};
 use crate::report::Report;
@@ -22,6 +23,7 @@ pub struct Pass {
 
 pub struct RolloutState {
     pub store: Store,
+    pub source: Source,
     /// The stacks that the rollout must get through, in this job or another.
     pub stacks: BTreeSet<String>,
     /// If this job fails, the workflow skips the jobs of the later environments. These updates then

@@ -1,5 +1,5 @@
-//! What one job reads from the record and writes to it, for one commit of the default branch. The
-//! statuses of the stacks are written here too, for people to read.
+//! What one job reads from the record and writes to it, for one commit of the default branch or of
+//! an open pull request. The statuses of the stacks are written here too, for people to read.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +13,7 @@ use super::note::{self, Note};
 use crate::bundle::Bundle;
 use crate::github::{State, Status, stack_context};
 use crate::pull_request::job::Job;
+use crate::pull_request::locks;
 use crate::record::entry::Revision;
 use crate::record::runs::Runs;
 use crate::record::{Entry, Store, Update};
@@ -48,6 +49,12 @@ pub struct Recorder<'a> {
     pub is_first_adoption: bool,
     /// The commit was merged before this run, which applies what was held back then.
     pub is_resuming: bool,
+    /// Who has asked for an apply before the merge.
+    pub asked_by: Option<String>,
+    /// The stacks that the pull request locks, all at once, when its first apply starts.
+    pub to_lock: Vec<Stack>,
+    /// The outputs that each stack's applies before the merge have changed.
+    pub earlier_outputs: BTreeMap<String, Vec<String>>,
     started: Timestamp,
     /// Each stack's entry as it was when the job decided on that stack.
     decided_on: RefCell<BTreeMap<String, Revision>>,
@@ -71,6 +78,9 @@ impl<'a> Recorder<'a> {
             subject,
             is_first_adoption: store.record().since.is_none(),
             is_resuming: false,
+            asked_by: None,
+            to_lock: Vec::new(),
+            earlier_outputs: BTreeMap::new(),
             started: Timestamp::now(),
             decided_on: RefCell::default(),
             is_later: RefCell::default(),
@@ -124,6 +134,9 @@ impl<'a> Recorder<'a> {
     /// The entry's commits that come after the job's own. The branch is fetched after the record was
     /// read, so one fetch places every commit that the record has.
     pub fn later_among(&self, entry: &Entry) -> Result<Vec<String>> {
+        if self.subject.source.open_pull_request().is_some() {
+            return Ok(Vec::new());
+        }
         let commits = |entry: &Entry| {
             Vec::from_iter(entry.live.iter().chain(&entry.attempts).map(|one| one.commit.clone()))
         };
@@ -151,7 +164,8 @@ impl<'a> Recorder<'a> {
         let entry = self.store.entry(stack, None).unwrap_or_default();
         let later = self.later_among(&entry)?;
         let counts = |attempt: &&Attempt| {
-            attempt.commit == self.subject.commit || later.contains(&attempt.commit)
+            !attempt.targeted
+                && (attempt.commit == self.subject.commit || later.contains(&attempt.commit))
         };
         let applied =
             entry.last_run().filter(counts).filter(|last| last.outcome == Progress::Applied);
@@ -180,7 +194,16 @@ impl<'a> Recorder<'a> {
             run_url.as_deref().unwrap_or_default(),
             &self.started.to_string(),
         ]);
+        let earlier_outputs =
+            self.earlier_outputs.get(stack).filter(|_| attempt.outcome == Progress::Applied);
+        let outputs = BTreeSet::from_iter(
+            attempt.outputs.iter().chain(earlier_outputs.into_iter().flatten()).cloned(),
+        );
         let attempt = Attempt {
+            before_merge: source.open_pull_request().is_some(),
+            targeted: bundle.is_some_and(|bundle| bundle.report.is_targeted()),
+            by: self.asked_by.clone(),
+            outputs: Vec::from_iter(outputs),
             id: format!("{id:.16}"),
             commit: commit.to_owned(),
             pull_request,
@@ -218,6 +241,8 @@ impl<'a> Recorder<'a> {
             based_on,
             ..self.update_for(stack, Some(bundle), attempt)
         };
+        let locks =
+            if update.based_on.is_some() { self.missing_locks(&update)? } else { Vec::new() };
         let status = |state| {
             Status::new(
                 state,
@@ -226,18 +251,59 @@ impl<'a> Recorder<'a> {
             )
         };
         // A claim comes after the status, so that a failure to set the status leaves no attempt unfinished.
-        if progress == Progress::Started {
+        let has_status = !update.attempt.targeted;
+        if progress == Progress::Started && has_status {
             self.set_status(stack, status(State::Pending)).await?;
         }
-        let written = self.store.write(&[update], self.subject.before).await;
-        if progress == Progress::Started {
-            ensure!(written?, Overtaken);
-            return Ok(());
+        let written =
+            self.store.write(&[&locks[..], &[update]].concat(), self.subject.before).await;
+        if matches!(written, Ok(true)) {
+            self.block_others(&locks).await;
         }
         let state = if progress == Progress::Applied { State::Success } else { State::Failure };
-        let status_is_set = self.set_status(stack, status(state)).await;
+        let status_is_set = match progress != Progress::Started && has_status {
+            true => self.set_status(stack, status(state)).await,
+            false => Ok(()),
+        };
         ensure!(written?, Overtaken);
         status_is_set
+    }
+
+    /// The locks that a pull request must take together with this claim.
+    fn missing_locks(&self, claim: &Update) -> Result<Vec<Update>> {
+        let Some(number) = self.subject.source.open_pull_request() else { return Ok(Vec::new()) };
+        let locked = || Attempt { outcome: Progress::Locked, ..Attempt::default() };
+        let own = Update {
+            attempt: self.update_for(&claim.stack, None, locked()).attempt,
+            ..claim.clone()
+        };
+        let others = self.to_lock.iter().filter(|stack| stack.name != claim.stack);
+        let others = others.map(|stack| self.update_without_plan(stack, locked()));
+        let mut locks = others.chain([Ok(own)]).collect::<Result<Vec<_>>>()?;
+        locks.retain(|lock| {
+            !self
+                .store
+                .entry(&lock.stack, lock.address.as_deref())
+                .is_some_and(|entry| entry.is_locked_by(number))
+        });
+        Ok(locks)
+    }
+
+    /// The apply is claimed by now, so a failure here must not stop it.
+    async fn block_others(&self, locks: &[Update]) {
+        let Some(number) = self.subject.source.open_pull_request().filter(|_| !locks.is_empty())
+        else {
+            return;
+        };
+        let stacks = Vec::from_iter(locks.iter().map(|lock| lock.stack.clone()));
+        let block = async {
+            locks::block_others(self.job, &self.repo.trusted_workflows()?, number, &stacks).await
+        };
+        if let Err(error) = self.job.with_cancel_deadline(block).await {
+            console::note(&format!(
+                "warning: cannot show the lock on other pull requests: {error:#}. They cannot be applied while it is held"
+            ));
+        }
     }
 
     pub async fn set_status(&self, stack: &str, status: Status) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::sync::Mutex;
 
 use super::approval_source::ApprovalSource;
@@ -20,7 +20,7 @@ use crate::policy::approval::{Vote, recovery_fingerprint};
 use crate::policy::command::Command;
 use crate::pull_request::approvals::{Approvals, Statement};
 use crate::pull_request::job::Job;
-use crate::pull_request::{artifacts, replies};
+use crate::pull_request::{artifacts, locks, replies};
 use crate::record::{Store, overview};
 use crate::repo::Repo;
 use crate::report::prose::code;
@@ -96,7 +96,12 @@ async fn replying_to_errors<T>(
         bail!("this comment does not say `/plangate apply FINGERPRINT`, so nothing is applied");
     };
     replies::acknowledge(&job.client, &event.comment).await;
-    let result = work(fingerprint).await;
+    let result = match fingerprint {
+        Some(fingerprint) => work(fingerprint).await,
+        None => Err(anyhow!(
+            "on a closed pull request, `/plangate apply` needs the whole fingerprint of a recovery plan. To get one, comment `/plangate plan` on a merged pull request"
+        )),
+    };
     if let Err(error) = &result {
         let reply = format!("Nothing is applied: {error:#}.");
         replies::reply(&job.client, event.pull, &event.comment, &reply).await?;
@@ -106,8 +111,8 @@ async fn replying_to_errors<T>(
 
 impl Request<'_> {
     fn named_stacks(&self) -> Result<Option<BTreeSet<String>>> {
-        let names = self.job.trigger.names();
-        (!names.is_empty()).then(|| self.repo.stacks().named_by(names)).transpose()
+        let selection = self.job.trigger.selection();
+        (!selection.is_empty()).then(|| self.repo.stacks().named_by(&selection)).transpose()
     }
 
     async fn apply(
@@ -127,6 +132,7 @@ impl Request<'_> {
         );
         let plans = plans.narrowed(repo, &planned, &PlanFilter { only, ..run.filter.clone() })?;
         let (commit, store) = (&origin.commit, Store::open(repo).await?);
+        locks::release_merged(job, &store, commit).await?;
         let approvals = self.without_authors(approvals, &plans, &store, commit).await?;
         let subject = Subject {
             commit,
@@ -154,7 +160,12 @@ impl Request<'_> {
             what: "A recovery plan".to_owned(),
             subject: format!("{fingerprint}-{}", plan_run.id),
             also_on: Vec::new(),
-            rollout: Some(RolloutState { store, stacks, if_the_job_fails }),
+            rollout: Some(RolloutState {
+                store,
+                source: Source::Recovery,
+                stacks,
+                if_the_job_fails,
+            }),
         })
     }
 

@@ -29,6 +29,7 @@ pub async fn run(
     // before.
     let mut new = report::Stack {
         approvals: report.approvals.clone(),
+        flags: report.flags.clone(),
         freshness: freshness::compare_states(&state, &state_now),
         ..reporter.evaluate_plan(&plan, plan_mode, &engine_messages).await?
     };

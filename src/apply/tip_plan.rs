@@ -50,7 +50,9 @@ impl TipPlanner<'_> {
         let (repo, manifest) = (self.applier.repo, &self.restored.bundle.manifest);
         let mut lost = actions_in(plan);
         lost.retain(|_, action| takes_away(action));
-        let Some(recorder) = self.applier.journal.recorder().filter(|_| !lost.is_empty()) else {
+        // Before the merge, the default branch still has all that the pull request takes away.
+        let is_merged_loss = !lost.is_empty() && !self.applier.is_before_merge();
+        let Some(recorder) = self.applier.journal.recorder().filter(|_| is_merged_loss) else {
             return Ok(None);
         };
         let at_tip = async {
@@ -97,6 +99,9 @@ impl TipPlanner<'_> {
         };
         if stored.as_ref().is_some_and(|(state, _)| has_moved_on(state)) {
             return Ok(true);
+        }
+        if self.applier.is_before_merge() {
+            return Ok(false);
         }
         let json = file.json(&prepared.workdir).await?;
         let mut planned = actions_in(&engine::parse_shown_plan(&json)?);

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::commands::{
-    action, apply, check, drift, fix, init, keys, plan, publish, stacks, status, verify,
+    action, apply, check, drift, fix, init, keys, plan, publish, stacks, status, unlock, verify,
 };
 use crate::context::GlobalOptions;
 
@@ -72,6 +72,9 @@ pub enum Command {
     /// Show what is live in each stack, and what is merged but not live
     #[command(after_help = "Example:\n  plangate status --stack envs/prod --history")]
     Status(status::Args),
+    /// Release the locks of a pull request that was applied before its merge
+    #[command(after_help = "Example:\n  plangate unlock --pr 42")]
+    Unlock(unlock::Args),
     /// Write the workflows and a configuration for this repository, overwriting nothing
     #[command(after_help = "Example:\n  plangate init --solo --action acme/plangate@main")]
     Init(init::Args),

@@ -11,7 +11,7 @@ use clap::{CommandFactory, Parser};
 use self::args::{Cli, Command, Format};
 use crate::commands::output::{Exit, Output};
 use crate::commands::{
-    action, apply, check, drift, fix, init, keys, plan, publish, stacks, status, verify,
+    action, apply, check, drift, fix, init, keys, plan, publish, stacks, status, unlock, verify,
 };
 use crate::diff::Diffs;
 use crate::github::runner;
@@ -55,6 +55,7 @@ async fn run_command(Cli { command, options, format, .. }: &Cli) -> Result<Outpu
         Command::Drift(args) => drift::run(args, options).await,
         Command::Stacks(args) => stacks::run(args, options).await?,
         Command::Status(args) => status::run(args, options).await?,
+        Command::Unlock(args) => unlock::run(args, options).await?,
         Command::Init(args) => init::run(args, options).await?,
         Command::Completions { shell } => Output::Text(completions(*shell)),
         Command::Schema => Output::Text(config::schema()?),

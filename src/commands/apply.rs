@@ -8,7 +8,7 @@ use super::output::Output;
 use crate::apply::follow_up::FollowUpPlans;
 use crate::apply::job::ApplyJob;
 use crate::apply::saved_plans::{PlanFilter, PlanSource};
-use crate::apply::{from_plan_dir, push, recovery};
+use crate::apply::{before_merge, from_plan_dir, push, recovery};
 use crate::bundle::PlanDir;
 use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
@@ -41,8 +41,12 @@ pub async fn run(args: &Args, options: &GlobalOptions) -> Output {
 
 async fn apply(args: &Args, context: &Context) -> Result<Report> {
     let Args { filter, source, pool, approval_codes, out } = args;
-    let repo = RepoOrError(Repo::open_checkout(context, filter.dir.as_deref()));
     let cancel = Cancel::listen()?;
+    if let (Some(None), Some(event)) = (source.pr, context.trigger.comment_on_open_pull()) {
+        return before_merge::run(&Job::connect(context, &cancel)?, event, filter, (out, pool))
+            .await;
+    }
+    let repo = RepoOrError(Repo::open_checkout(context, filter.dir.as_deref()));
     let Some(number) = source.pr else {
         let plan_dir = PlanDir(source.from.clone());
         return from_plan_dir::run(

@@ -7,8 +7,8 @@ use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
 use crate::github::runner;
 use crate::pull_request::job::{self, Job};
-use crate::pull_request::{drift_issues, mark_stale};
-use crate::record::{Store, overview};
+use crate::pull_request::{drift_issues, mark_stale, unmerged_issues};
+use crate::record::{Record, Store, overview};
 use crate::repo::{Repo, StackFilter};
 use crate::report::{Question, Report};
 use crate::stack::Stack;
@@ -65,7 +65,8 @@ async fn check_and_publish(args: &Args, options: &GlobalOptions) -> Result<Outpu
                 add_status_to_summary(&repo, store, &stacks, args.stacks.takes_every_stack()).await;
             report.record(added.context("cannot add the status of the stacks to the job summary"));
         }
-        publish(job, &repo, &mut report).await;
+        let record = store.as_ref().map(|store| store.record().clone()).unwrap_or_default();
+        publish(job, &repo, &record, &mut report).await;
     }
     Ok(Output::report(report, None))
 }
@@ -81,13 +82,19 @@ async fn add_status_to_summary(
     runner::add_summary(&(render::overview::markdown(&overview) + "\n"))
 }
 
-async fn publish(job: &Job<'_>, repo: &Repo<'_>, report: &mut Report) {
+async fn publish(job: &Job<'_>, repo: &Repo<'_>, record: &Record, report: &mut Report) {
     let update = drift_issues::update(&job.client, report, job.workflow.run_url.as_deref());
     let updated = job.with_cancel_deadline(update).await;
-    let mark =
-        async { mark_stale::after_drift_check(job, &repo.trusted_workflows()?, report).await };
+    let mark = async {
+        mark_stale::after_drift_check(job, &repo.trusted_workflows()?, record, report).await
+    };
     let marked = job.with_cancel_deadline(mark).await;
     report.record(updated.context("cannot write the drift issues"));
+    // GitHub starts no run when a pull request with a conflict is closed.
+    if repo.config.gate.applies_before_merge() && record.since.is_some() {
+        let updated = job.with_cancel_deadline(unmerged_issues::update(&job.client, record)).await;
+        report.record(updated.context("cannot write the issues for closed pull requests"));
+    }
     report.record(marked.context("cannot mark pull requests as stale"));
     job::write_summary_and_outputs(report, None);
 }

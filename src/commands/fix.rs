@@ -115,6 +115,7 @@ fn refusal(file: &str, stacks: usize, error: &anyhow::Error) -> String {
 async fn plan(args: &Args, repo: &Repo<'_>, stacks: &[Stack], cancel: &Cancel) -> Result<Report> {
     let scratch = tempfile::tempdir().context("cannot create a temporary directory")?;
     let planner = Planner {
+        flags: None,
         repo,
         engine_args: &args.engine_args,
         plan_dir: &PlanDir(scratch.path().to_owned()),

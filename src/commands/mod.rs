@@ -12,4 +12,5 @@ pub mod plan;
 pub mod publish;
 pub mod stacks;
 pub mod status;
+pub mod unlock;
 pub mod verify;

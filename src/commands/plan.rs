@@ -11,7 +11,7 @@ use crate::context::{Context, GlobalOptions};
 use crate::engine::{Arguments, Cancel};
 use crate::pull_request::destination::Destination;
 use crate::pull_request::job::Job;
-use crate::pull_request::{closed, recovery_plan};
+use crate::pull_request::{closed, locks, plan_request, recovery_plan};
 use crate::repo::{Change, ChangeFilter, Repo, RepoOrError, StackFilter, coverage, not_planned};
 use crate::report::prose::plural;
 use crate::report::{Question, Report};
@@ -60,6 +60,7 @@ async fn plan_and_publish(args: &Args, options: &GlobalOptions) -> Result<Output
         return Ok(Output::Nothing);
     }
     let repo = Repo::open_checkout(&context, args.stacks.dir.as_deref());
+    let repo = locks::with_own_locks(repo).await;
     let repo = RepoOrError(repo.and_then(|repo| repo.with_requested_change(&args.changes)));
     let emptied = remove_earlier_results();
     let job = job?;
@@ -95,6 +96,7 @@ async fn plan(args: &Args, repo: &Repo<'_>, plan_dir: &PlanDir, cancel: &Cancel)
     } else if no_stack_is_named {
         recovery_plan::narrow(repo, &mut stacks, cancel).await?;
     }
+    let flags = plan_request::flags_for_this_run(repo, cancel).await?;
     ready::for_planning(repo, &mut stacks, cancel).await?;
     let store = state_checks::record_for(repo, &stacks).await?;
     let checks = &StateChecks::new(repo, store.as_ref(), &args.stacks);
@@ -103,8 +105,18 @@ async fn plan(args: &Args, repo: &Repo<'_>, plan_dir: &PlanDir, cancel: &Cancel)
     let (not_planned, turns) =
         (&not_planned::in_change(repo, Some(&var_files))?, Turns::new(repo)?);
     let (engine_args, turns) = (&args.engine_args, turns.as_ref());
-    let planner =
-        Planner { repo, engine_args, plan_dir, origin, keys, checks, not_planned, turns, cancel };
+    let planner = Planner {
+        repo,
+        engine_args,
+        flags: flags.as_ref(),
+        plan_dir,
+        origin,
+        keys,
+        checks,
+        not_planned,
+        turns,
+        cancel,
+    };
     let plan_stack = async |stack: &Stack, worker: &Worker| planner.plan_stack(stack, worker).await;
     let mut entries = args.pool.run(repo, &stacks, plan_stack).await?;
     let plans_a_stack = entries.iter().any(|entry| !entry.excluded);

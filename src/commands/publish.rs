@@ -10,7 +10,7 @@ use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
 use crate::pull_request::destination::Destination;
 use crate::pull_request::job::Job;
-use crate::pull_request::{closed, reports, respond};
+use crate::pull_request::{closed, locks, reports, respond};
 use crate::repo::{PolicySource, Repo, RepoOrError};
 use crate::report::{Question, Report};
 
@@ -75,7 +75,7 @@ async fn merge_and_publish(
     options: &GlobalOptions,
 ) -> Result<Output> {
     let context = Context::read(options)?;
-    let repo = RepoOrError(Repo::open_checkout(&context, None));
+    let repo = RepoOrError(locks::with_own_locks(Repo::open_checkout(&context, None)).await);
     let job = Job::connect(&context, &Cancel::listen()?)?;
     let destination = Destination::new(&job)?;
     if closed::was_closed_before_this_run(&job).await? {

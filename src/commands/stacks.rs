@@ -10,7 +10,7 @@ use crate::bundle::PlanDir;
 use crate::context::{Context, GlobalOptions};
 use crate::engine::Cancel;
 use crate::github::runner;
-use crate::pull_request::recovery_plan;
+use crate::pull_request::{locks, recovery_plan};
 use crate::render;
 use crate::repo::{ChangeFilter, RemovedStacks, Repo, StackFilter, coverage};
 use crate::report::{Listed, Listing, Question, Report};
@@ -37,7 +37,8 @@ pub struct Args {
 pub async fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
     let context = Context::read(options)?;
     let listed = async {
-        let repo = Repo::open_checkout(&context, None)?.with_requested_change(&args.changes)?;
+        let repo = locks::with_own_locks(Repo::open_checkout(&context, None)).await?;
+        let repo = repo.with_requested_change(&args.changes)?;
         let listing = list(&repo, args).await?;
         let shards = args.matrix.then(|| listing.shards(args.shard_size.get())).transpose()?;
         let entry = coverage::repository_entry(&repo, !listing.stacks.is_empty(), Some(&[]))?;

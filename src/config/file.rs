@@ -250,10 +250,12 @@ pub struct Waiver {
     pub expires: Spanned<String>,
 }
 
-/// What `plangate apply` does when things have changed since the plan.
+/// When plans are applied, and what `plangate apply` does when things have changed since the plan.
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Apply {
+    /// When a pull request's plans are applied. Default: `after-merge`.
+    pub when: When,
     /// Which drift since the plan makes the plan stale. Default: `conflicting`.
     pub drift: Blocking,
     /// What to do with a stale plan. Default: `refuse`.
@@ -261,6 +263,16 @@ pub struct Apply {
     /// What to do with the new plan of a stack that reads an output which an apply has changed.
     /// Default: `ask`.
     pub follow_ups: FollowUps,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum When {
+    /// Merging the pull request applies its plans.
+    #[default]
+    AfterMerge,
+    /// `/plangate apply` applies them, and the status turns green once all are applied.
+    BeforeMerge,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]

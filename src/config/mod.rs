@@ -106,6 +106,10 @@ impl Gate {
     pub fn apply(&self) -> Apply {
         self.apply.unwrap_or_default()
     }
+
+    pub fn applies_before_merge(&self) -> bool {
+        self.apply().when == file::When::BeforeMerge
+    }
 }
 
 pub fn schema() -> Result<String> {

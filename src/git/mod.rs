@@ -2,6 +2,7 @@
 
 mod commit;
 mod history;
+mod merge;
 mod ref_store;
 mod remote;
 
@@ -14,6 +15,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use self::commit::{Commit, check_out_elsewhere, paths_between, read_through_links};
 pub use self::history::{History, merge_base, with_parents};
+pub use self::merge::{Switched, merge_commit};
 pub use self::ref_store::RefStore;
 pub use self::remote::{Credentials, has_origin, remote_commit, repository_name};
 
@@ -38,6 +40,11 @@ pub fn default_branch(root: &Path) -> Result<Option<String>> {
     let names = BTreeSet::from_iter(listed.lines());
     let usual = ["main", "master"].into_iter().find(|name| names.contains(name));
     Ok(usual.or(names.first().copied().filter(|_| names.len() == 1)).map(str::to_owned))
+}
+
+pub fn user_name(root: &Path) -> Option<String> {
+    let printed = run(git(root).args(["config", "user.name"]), "read the user's name").ok()?;
+    Some(String::from_utf8_lossy(&printed).trim().to_owned()).filter(|name| !name.is_empty())
 }
 
 /// The committed and staged files, from the root.

@@ -20,6 +20,8 @@ pub struct Event {
     pub repository: String,
     pub server: String,
     pub run_url: Option<String>,
+    /// The run's id, and which attempt of it this is.
+    pub attempt: Option<(u64, u32)>,
     /// `GITHUB_SHA`.
     pub commit: Option<String>,
     pub default_branch: Option<String>,
@@ -121,6 +123,8 @@ impl Event {
             action: payload.action.unwrap_or_default(),
             run_url: variable("GITHUB_RUN_ID")
                 .map(|id| format!("{server}/{repository}/actions/runs/{id}")),
+            attempt: (variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()))
+                .zip(variable("GITHUB_RUN_ATTEMPT").and_then(|number| number.parse().ok())),
             repository,
             server,
             commit: variable("GITHUB_SHA"),

@@ -15,6 +15,8 @@ pub struct PullRequest {
     pub user: Option<User>,
     #[serde(default)]
     state: String,
+    #[serde(default, rename = "draft")]
+    pub is_draft: bool,
     merged_at: Option<String>,
     merge_commit_sha: Option<String>,
     pub head: Branch,
@@ -37,9 +39,10 @@ pub struct Branch {
     repo: Option<Repository>,
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Repository {
-    id: u64,
+    pub id: u64,
+    default_branch: Option<String>,
 }
 
 impl PullRequest {
@@ -49,6 +52,17 @@ impl PullRequest {
 
     pub fn is_merged(&self) -> bool {
         self.merged_at.is_some()
+    }
+
+    pub fn targets_default_branch(&self) -> bool {
+        let default =
+            self.base.repo.as_ref().and_then(|repository| repository.default_branch.as_ref());
+        default == Some(&self.base.name)
+    }
+
+    /// A pull request that was merged into another branch has not reached the default branch.
+    pub fn has_landed(&self) -> bool {
+        self.is_merged() && self.targets_default_branch()
     }
 
     /// Until the pull request is merged, `merge_commit_sha` is the test merge, which is not

@@ -66,6 +66,10 @@ impl Run {
         self.event == "merge_group" && self.head_sha == commit && self.is_own()
     }
 
+    pub fn next_attempt(&self) -> u32 {
+        self.run_attempt.unwrap_or(1) + 1
+    }
+
     pub fn has_ended(&self) -> bool {
         self.status.as_deref() == Some("completed")
     }
@@ -96,7 +100,7 @@ impl Run {
 
     /// Whether the run's code came from this repository, and not from a fork.
     fn is_own(&self) -> bool {
-        self.head_repository.as_ref() == Some(&self.repository)
+        self.head_repository.as_ref().is_some_and(|head| head.id == self.repository.id)
     }
 }
 

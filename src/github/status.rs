@@ -92,7 +92,12 @@ impl Status {
         self.description.as_deref().unwrap_or_default()
     }
 
-    fn is_under(&self, context: &str) -> bool {
+    /// Whether this is the context of the required status, or of an apply.
+    pub(super) fn is_plangates(context: &str) -> bool {
+        context.eq_ignore_ascii_case(CONTEXT) || context.starts_with(APPLY_CONTEXT)
+    }
+
+    pub(super) fn is_under(&self, context: &str) -> bool {
         self.context.eq_ignore_ascii_case(context)
     }
 
@@ -126,12 +131,14 @@ impl Client {
         Ok(all)
     }
 
-    /// The `plangate` statuses that plangate's own token has set on the commit, newest first.
+    /// The `plangate` statuses on the commit, newest first, except those that a person has set. The jobs
+    /// may have the tokens of different apps.
     pub async fn own_statuses(&self, commit: &str) -> Result<Vec<PastStatus>> {
         let (mut all, own): (Vec<PastStatus>, _) =
             (self.all_statuses(commit).await?, self.own_id().await?);
         all.retain(|one| {
-            one.status.is_under(CONTEXT) && one.creator.as_ref().is_some_and(|user| user.id == own)
+            one.status.is_under(CONTEXT)
+                && one.creator.as_ref().is_some_and(|user| user.is_bot() || user.id == own)
         });
         Ok(all)
     }

@@ -59,7 +59,10 @@ impl Vote {
             .map(|given| code(given))
             .collect();
         let problems = [
-            with(Verdict::Denied).map(|names| format!("The plan for {names} is denied by policy, so it cannot be approved.")),
+            with(Verdict::Denied).map(|names| match report.lock_holders().first() {
+                Some(holder) => format!("The plan for {names} cannot go ahead while pull request {holder} holds its lock."),
+                None => format!("The plan for {names} is denied by policy, so it cannot be approved."),
+            }),
             with(Verdict::Stale).map(|names| format!("The plan for {names} is stale, so it cannot be approved. Plan again first.")),
             (!outdated.is_empty()).then(|| match current.is_empty() {
                 true => "Nothing in the current plan needs approval.".to_owned(),

@@ -1,26 +1,26 @@
 //! The commands that a comment can give.
 
+use super::arguments::{self, Arguments, Selection, bare_words as words};
 use crate::report::prose::is_hidden;
 
 const PREFIX: &str = "/plangate";
-const VERBS: [&str; 4] = ["approve", "plan", "apply", "help"];
+const VERBS: [&str; 5] = ["approve", "plan", "apply", "unlock", "help"];
 const CODE_DIGITS: usize = 32;
 
-pub const HELP: &str = "Post a new comment whose first line is one of these commands, and nothing else. \
-    `/plangate approve CODE` approves a plan: copy the whole code from plangate's comment, or several codes with spaces between them. \
-    `/plangate plan` plans again. On a merged pull request it makes a recovery plan, which `/plangate apply FINGERPRINT` applies. \
-    There, both commands can be followed by the names of stacks or environments.";
-
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
     Approve(Vec<String>),
-    /// Holds the names of stacks and environments, in lower case.
-    Plan(Vec<String>),
-    Apply {
-        /// The fingerprint of a recovery plan.
-        fingerprint: String,
-        names: Vec<String>,
+    Plan {
+        selection: Selection,
+        /// `-replace` and `-target`, for the engine.
+        flags: Vec<String>,
     },
+    Apply {
+        /// The fingerprint of a recovery plan. An open pull request's plan needs none.
+        fingerprint: Option<String>,
+        selection: Selection,
+    },
+    Unlock(Selection),
     Help,
     /// The comment seems to be meant for plangate, but gives no command.
     Mistyped,
@@ -37,7 +37,10 @@ impl Command {
             // The workflow starts only for a comment with this exact text. Without it, deleting the
             // approval would start no run.
             let starts_a_run = comment.to_lowercase().contains(PREFIX);
-            return Some(Self::from_words(rest).filter(|_| starts_a_run).unwrap_or(Self::Mistyped));
+            let typed = visible.lines().find(|line| !words(line).is_empty())?;
+            return Some(
+                Self::from_words(rest, typed).filter(|_| starts_a_run).unwrap_or(Self::Mistyped),
+            );
         }
         // A reply that quotes plangate's comment has its command in it, and is meant for people.
         let is_not_quoted = |words: &&Vec<&str>| lines.len() == 1 || !words[0].starts_with('>');
@@ -48,17 +51,30 @@ impl Command {
             .then_some(Self::Mistyped)
     }
 
-    fn from_words(words: &[&str]) -> Option<Self> {
-        let owned = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
-        match words {
+    /// `lower` are the words after the prefix. An address or a directory needs the line as it was `typed`.
+    fn from_words(lower: &[&str], typed: &str) -> Option<Self> {
+        let arguments = || {
+            let typed = arguments::split(typed);
+            let is_verb = |word: &&str| words(&word.to_lowercase()) == lower[..1];
+            Arguments::parse(&typed[typed.iter().position(is_verb)? + 1..])
+        };
+        let selection = || arguments().filter(|all| all.flags.is_empty()).map(|all| all.selection);
+        match lower {
             ["approve", codes @ ..] if !codes.is_empty() && codes.iter().all(is_code) => {
-                Some(Self::Approve(owned(codes)))
-            }
-            ["plan", names @ ..] => Some(Self::Plan(owned(names))),
-            ["apply", code, names @ ..] if is_code(code) => {
-                Some(Self::Apply { fingerprint: (*code).to_owned(), names: owned(names) })
+                Some(Self::Approve(codes.iter().map(|code| (*code).to_owned()).collect()))
             }
             ["help"] => Some(Self::Help),
+            ["plan", ..] => {
+                arguments().map(|Arguments { selection, flags }| Self::Plan { selection, flags })
+            }
+            ["apply", rest @ ..] => {
+                let mut selection = selection()?;
+                let fingerprint =
+                    rest.first().filter(|word| is_code(word)).map(|code| (*code).to_owned());
+                selection.names.retain(|name| Some(name) != fingerprint.as_ref());
+                Some(Self::Apply { fingerprint, selection })
+            }
+            ["unlock", ..] => selection().map(Self::Unlock),
             _ => None,
         }
     }
@@ -72,21 +88,6 @@ pub fn means(word: &str, name: &str) -> bool {
 
 fn is_invisible(c: char) -> bool {
     is_hidden(c) || matches!(c, '\u{ad}' | '\u{200c}' | '\u{200d}' | '\u{2060}')
-}
-
-/// The words of a line, without Markdown's emphasis and code marks, commas and final full stops.
-fn words(line: &str) -> Vec<&str> {
-    let words = line.split(|c: char| c.is_whitespace() || c == ',');
-    let bare = words.map(|word| {
-        // The line of a code fence must stay a line, or the command inside it would be the first.
-        let is_fence = word.starts_with("```") && line.matches("```").count() == 1;
-        if is_fence {
-            word
-        } else {
-            word.trim_start_matches(['`', '*', '_']).trim_end_matches(['`', '*', '_', '.'])
-        }
-    });
-    bare.filter(|word| !word.is_empty()).collect()
 }
 
 fn is_code(word: &&str) -> bool {
@@ -105,7 +106,10 @@ fn attempts_a_command(words: &[&str]) -> bool {
             words[at].split(name).next().is_some_and(|lead| lead.ends_with(['/', '\\', '@']));
         let has_verb = rest.first().is_some_and(|verb| VERBS.contains(verb));
         // With words after it, a bare `plangate plan` is the start of a sentence.
-        let is_command = !matches!(rest, ["plan", _, ..]) && Command::from_words(rest).is_some();
+        let is_command = match rest {
+            ["approve" | "apply", code, ..] => is_code(code),
+            _ => matches!(rest, ["plan" | "apply" | "unlock" | "help"]),
+        };
         let is_whole_line = bare[..at].iter().all(|word| word.is_empty()) && is_command;
         let is_approval = name.ends_with("approve") && rest.first().is_some_and(is_code);
         is_approval || (is_our_name && (is_whole_line || (is_called && (has_verb || at == 0))))
@@ -137,7 +141,20 @@ mod tests {
         let two = Command::Approve(vec![CODE.to_owned(); 2]);
         assert_eq!(parse("/plangate approve CODE, CODE"), Some(two));
         let names = vec!["app:prod".to_owned(), "dev".to_owned()];
-        assert_eq!(parse("/plangate plan `app:Prod`, dev"), Some(Command::Plan(names)));
+        let selection = Selection { names, ..Selection::default() };
+        let plan = Command::Plan { selection: selection.clone(), flags: Vec::new() };
+        assert_eq!(parse("/plangate plan `app:Prod`, dev"), Some(plan));
+        for (comment, fingerprint) in [
+            ("**/plangate Apply -p app:prod dev**", None),
+            ("/plangate apply CODE app:prod dev.", Some(CODE)),
+        ] {
+            let apply = Command::Apply {
+                fingerprint: fingerprint.map(str::to_owned),
+                selection: selection.clone(),
+            };
+            assert_eq!(parse(comment), Some(apply));
+        }
+        assert_eq!(parse("/plangate unlock"), Some(Command::Unlock(Selection::default())));
         assert_eq!(parse("/plangate help"), Some(Command::Help));
     }
 
@@ -162,6 +179,10 @@ mod tests {
             "/\u{200b}plangate approve CODE",
             "/plangate-approve CODE",
             "/plangate: plan",
+            "/plangate apply,prod",
+            "/plangate apply .",
+            "/plangate apply app -target=a.b",
+            "/plangate plan app -destroy",
             "@plangate approve",
             "plangate plan",
             "/ plangate help",
@@ -177,6 +198,7 @@ mod tests {
             "> /plangate approve CODE\n\nWhy is this needed?",
             "plangate plan fails on my machine",
             "I ran plangate plan",
+            "plangate apply is slow",
             "See https://github.com/acme/plangate and .github/workflows/plangate.yml",
         ] {
             assert_eq!(parse(comment), None, "{comment}");

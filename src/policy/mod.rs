@@ -2,11 +2,13 @@
 
 pub mod approval;
 pub mod approvers;
+pub mod arguments;
 pub mod carry;
 pub mod code_owners;
 pub mod command;
 mod condition;
 pub mod guarded;
+pub mod help;
 mod matching;
 pub mod people;
 mod raw_finding;

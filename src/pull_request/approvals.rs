@@ -220,7 +220,7 @@ impl<'a> Approvals<'a> {
     }
 
     /// The people whom the stacks that this vote is for need.
-    fn approvers_of(&self, report: &Report, vote: &Vote) -> Vec<People> {
+    pub fn approvers_of(&self, report: &Report, vote: &Vote) -> Vec<People> {
         let of_stack = |stack: &Stack| {
             let own = stack.requirements.iter().filter(|one| one.asked_by.is_some());
             let general = self.rules.general_requirement(stack).people;

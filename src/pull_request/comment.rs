@@ -11,7 +11,7 @@ use crate::github::{Client, Comment, MergeGroup, PullRequest};
 use crate::render::markdown::{self, MARKER, Template, marker};
 use crate::render::status::{LABELS, label};
 use crate::report::prose::code;
-use crate::report::{Next, Report, Verdict};
+use crate::report::{self, Next, Report, Verdict};
 
 const CANNOT_WRITE: &str = "cannot write the comment";
 const QUEUE_PLAN_NOTE: &str = "This is the merge queue's plan. It includes the changes of the pull requests ahead of this one.";
@@ -50,6 +50,7 @@ pub async fn write_on_pull_request(
             code(&now.base.name)
         ));
     }
+    report.next = next_step(report);
     let needs_comment = !(existing.is_empty() && report.has_nothing_to_say());
     let earlier = existing.first().and_then(|comment| markdown::history_in(&comment.body));
     report.history = history::next(earlier, report, &pull.head.sha);
@@ -84,4 +85,27 @@ pub async fn write_for_merge_group(
     report.next = Some(Next { message, command: None });
     let body = markdown::marked(marker::OF_QUEUE, report)?;
     client.upsert_comment(number, marker::OF_QUEUE, &existing, &body).await.context(CANNOT_WRITE)
+}
+
+/// What to do with a report whose approvals are counted.
+fn next_step(report: &Report) -> Option<Next> {
+    let is_ready = |stack: &report::Stack| stack.awaits_apply() && !stack.is_deferred();
+    let (message, command) = match report.verdict {
+        Verdict::Pass if report.stacks.iter().any(is_ready) => (
+            "The status turns green once every plan is applied. When someone other than the author has approved the latest commit in a review, comment:",
+            Some("/plangate apply"),
+        ),
+        Verdict::Pass if report.is_targeted() => (
+            "A targeted plan may leave changes out. To plan everything, comment:",
+            Some("/plangate plan"),
+        ),
+        Verdict::Pass if report.awaits_apply() => {
+            ("To plan the remaining stacks, comment:", Some("/plangate plan"))
+        }
+        Verdict::Pass if report.stacks.iter().any(report::Stack::is_applied_before_merge) => {
+            ("Every plan is applied. Merge the pull request to release its locks.", None)
+        }
+        _ => return None,
+    };
+    Some(Next { message: message.to_owned(), command: command.map(str::to_owned) })
 }

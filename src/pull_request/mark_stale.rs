@@ -12,6 +12,7 @@ use crate::console;
 use crate::diff::history;
 use crate::freshness::serial_has_moved;
 use crate::github::{Client, OpenPull, PullRequest, Status};
+use crate::record::{Entry, Record};
 use crate::render::markdown::{self, MARKER};
 use crate::report::prose::{code, listed};
 use crate::report::{Outcome, Report, Verdict};
@@ -23,6 +24,7 @@ type Serials = BTreeMap<String, Option<u64>>;
 pub async fn after_apply(
     job: &Job<'_>,
     workflows: &[String],
+    record: &Record,
     report: &Report,
     what: &str,
 ) -> Result<()> {
@@ -30,17 +32,22 @@ pub async fn after_apply(
     let ran =
         ran.filter(|(_, applied)| matches!(applied.outcome, Outcome::Applied | Outcome::Failed));
     let now = ran.map(|(name, applied)| (name.clone(), applied.serial)).collect();
-    mark_open_pulls(job, workflows, &now, |names| {
+    mark_open_pulls(job, workflows, record, &now, |names| {
         format!("{what} was applied to {names} after this plan was made. {PLAN_AGAIN}.")
     })
     .await
 }
 
 /// Marks the pull requests whose serials differ from those that the drift check has read.
-pub async fn after_drift_check(job: &Job<'_>, workflows: &[String], report: &Report) -> Result<()> {
+pub async fn after_drift_check(
+    job: &Job<'_>,
+    workflows: &[String],
+    record: &Record,
+    report: &Report,
+) -> Result<()> {
     let checked = report.stacks.iter().filter(|stack| stack.verdict != Verdict::Error);
     let now = checked.map(|stack| (stack.name.clone(), stack.freshness.serial)).collect();
-    mark_open_pulls(job, workflows, &now, |names| {
+    mark_open_pulls(job, workflows, record, &now, |names| {
         format!("The state of {names} has changed since this plan was made. {PLAN_AGAIN}.")
     })
     .await
@@ -53,6 +60,7 @@ pub async fn after_verify(client: &Client, pull: &PullRequest, cause: &str) -> R
 async fn mark_open_pulls(
     job: &Job<'_>,
     workflows: &[String],
+    record: &Record,
     now: &Serials,
     cause: impl Fn(&str) -> String,
 ) -> Result<()> {
@@ -66,10 +74,12 @@ async fn mark_open_pulls(
             continue;
         };
         let cause = match planned_serials(job, workflows, &pull, status).await {
-            Ok(planned) => match &moved_stacks(&planned, now)[..] {
-                [] => continue,
-                names => cause(&listed(names, 5)),
-            },
+            Ok(planned) => {
+                match &moved_stacks(&with_own_applies(planned, pull.number, record), now)[..] {
+                    [] => continue,
+                    names => cause(&listed(names, 5)),
+                }
+            }
             Err(error) => {
                 let number = pull.number;
                 console::note(&format!("warning: cannot read the plan of #{number}: {error:#}"));
@@ -92,6 +102,18 @@ async fn mark_open_pulls(
         mark(client, pull.number, &pull.head, cause).await?;
     }
     Ok(())
+}
+
+/// A pull request's own apply before the merge does not make its plan stale.
+fn with_own_applies(mut planned: Serials, pull: u64, record: &Record) -> Serials {
+    for (name, serial) in &mut planned {
+        let is_own =
+            |entry: &&Entry| entry.last_run().is_some_and(|last| last.is_before_merge_of(pull));
+        if let Some(entry) = record.entry(name, None).filter(is_own) {
+            *serial = Some(entry.state.serial);
+        }
+    }
+    planned
 }
 
 /// The planned stacks whose state has changed, with their names formatted as code.
@@ -120,7 +142,7 @@ async fn planned_serials(
 }
 
 /// The next plan writes over both the status and the comment. A plan that is running is left to finish.
-async fn mark(client: &Client, number: u64, head: &str, cause: &str) -> Result<()> {
+pub async fn mark(client: &Client, number: u64, head: &str, cause: &str) -> Result<()> {
     let now = client.status(head).await?;
     let read = now.as_ref().map(GateStatus::read);
     if matches!(read, Some(GateStatus::Planning | GateStatus::PlanFailed)) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::approvals::Approvals;
 use super::job::{self, Job};
 use super::status::{self, Current, GateStatus, PLAN_AGAIN, Publication, Update};
-use super::{comment, queue_approvals};
+use super::{before_merge, comment, queue_approvals};
 use crate::config::Config;
 use crate::console;
 use crate::context::Trigger;
@@ -127,6 +127,12 @@ impl<'a> Publisher<'a> {
             Publication::Recount => coverage::require_current_policy(repo, &report),
         });
         report.record(covered);
+        if let Some(repo) =
+            repo.filter(|repo| repo.config.gate.applies_before_merge() && !self.is_from_fork())
+        {
+            let added = job.with_cancel_deadline(self.add_locks(repo, &mut report)).await;
+            report.record(added);
+        }
         let template = markdown::usable_template(repo.and_then(Repo::template), &mut report);
         let comment = async {
             match self.subject {
@@ -154,6 +160,14 @@ impl<'a> Publisher<'a> {
             let _ = job::write_outputs(&report);
         }
         report
+    }
+
+    async fn add_locks(&self, repo: &Repo<'_>, report: &mut Report) -> Result<()> {
+        let own = match self.subject {
+            Subject::Pull(pull) => vec![pull.number],
+            Subject::Group(group) => self.job.client.queued(group.branch()).await?,
+        };
+        before_merge::add_to_report(self.job, repo, &own, report).await
     }
 
     async fn set_status(&self, report: &Report) -> Result<()> {

@@ -48,7 +48,8 @@ fn countable(status: Option<&Status>) -> Result<&Status, NothingToCount> {
         return Err(NothingToCount(why.to_owned()));
     };
     Err(NothingToCount(match GateStatus::read(status) {
-        GateStatus::Passed | GateStatus::Approved | GateStatus::Blocked => return Ok(status),
+        GateStatus::Passed | GateStatus::Approved | GateStatus::AwaitsApply | GateStatus::Blocked => return Ok(status),
+        GateStatus::Locked => status::why_locked(status),
         GateStatus::Planning => {
             "the plan is still running. When it finishes, an approval counts if its code matches the new plan"
                 .to_owned()

@@ -26,8 +26,9 @@ pub struct RecoveryPlan<'a> {
 /// Keeps the stacks that the person has named. Without names, a comment on a merged pull request keeps
 /// the stacks that it affects and those that depend on them. If it affects none, or that cannot be told, all stacks stay.
 pub async fn narrow(repo: &Repo<'_>, stacks: &mut Vec<Stack>, cancel: &Cancel) -> Result<()> {
-    if let names @ [_, ..] = repo.context.trigger.names() {
-        let named = repo.stacks().named_by(names)?;
+    let selection = repo.context.trigger.selection();
+    if !selection.is_empty() {
+        let named = repo.stacks().named_by(&selection)?;
         stacks.retain(|stack| named.contains(&stack.name));
         return Ok(());
     }
@@ -85,7 +86,7 @@ impl<'a> RecoveryPlan<'a> {
         if matches!(self.job.trigger, Trigger::Dispatch { .. }) {
             return Ok(());
         }
-        let Some(CommentEvent { pull, comment, command: Some(Command::Plan(_)), .. }) =
+        let Some(CommentEvent { pull, comment, command: Some(Command::Plan { .. }), .. }) =
             self.job.trigger.new_comment()
         else {
             bail!("this comment does not say `/plangate plan`, so nothing is planned");

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::job::Job;
 use super::status::{GateStatus, PLAN_AGAIN};
-use super::{artifacts, replies};
+use super::{artifacts, plan_request, replies};
 use crate::github::{Comment, PullRequest};
 use crate::repo::Repo;
 use crate::report::prose::{code, listed};
@@ -17,6 +17,7 @@ pub async fn start(
     repo: &Repo<'_>,
     pull: &PullRequest,
     comment: &Comment,
+    flags: &[String],
 ) -> Result<()> {
     let client = &job.client;
     replies::require_right_to_plan(client, comment).await?;
@@ -42,6 +43,9 @@ pub async fn start(
             code(&pull.base.name),
             listed(&outdated, 5)
         );
+    }
+    if !flags.is_empty() {
+        plan_request::announce(client, pull.number, comment, &run, flags).await?;
     }
     client.run_again(&run).await
 }

@@ -6,16 +6,17 @@
 
 use anyhow::{Result, anyhow};
 
+use super::apply_conditions::ONLY_AFTER_MERGE;
 use super::approvals::{Approvals, Statement};
 use super::job::Job;
 use super::membership::TEAMS_ARE_HIDDEN;
 use super::recount::{self, NothingToCount};
-use super::{replies, rerun};
+use super::{help, replies, rerun};
 use crate::config::{Checkout, Tree};
 use crate::console;
 use crate::context::{CommentAction, CommentEvent, Trigger};
 use crate::github::{Comment, PullRequest, Review};
-use crate::policy::command::{Command, HELP};
+use crate::policy::command::Command;
 use crate::repo::RepoOrError;
 use crate::report::{Report, Verdict};
 
@@ -59,11 +60,13 @@ pub async fn run(job: &Job<'_>, repo: &RepoOrError<'_>, number: u64) -> Result<O
     }
     if let Some((comment, command)) = own {
         match (command, responder.answer(comment, command).await?) {
-            (Command::Plan(_), Some(refusal)) => return Err(anyhow!(refusal)),
-            (Command::Plan(_) | Command::Help, _) | (Command::Apply { .. }, None) => {
+            (Command::Plan { .. }, Some(refusal)) => return Err(anyhow!(refusal)),
+            (Command::Plan { .. } | Command::Help, _)
+            | (Command::Apply { .. } | Command::Unlock(_), None) => {
                 return Ok(None);
             }
-            (Command::Apply { .. }, Some(_)) | (Command::Approve(_) | Command::Mistyped, _) => {}
+            (Command::Apply { .. } | Command::Unlock(_), Some(_))
+            | (Command::Approve(_) | Command::Mistyped, _) => {}
         }
     }
     let is_for_review = matches!(job.trigger, Trigger::Review { .. });
@@ -108,28 +111,34 @@ impl Responder<'_> {
     /// Returns the reply, or `None` if the command succeeded and needs no reply.
     async fn answer(&self, comment: &Comment, command: &Command) -> Result<Option<String>> {
         let reply = match command {
-            Command::Help => Some(HELP.to_owned()),
-            Command::Mistyped => Some(format!(
-                "plangate found no valid command in this comment, so nothing was done. {HELP}"
-            )),
+            Command::Help => return self.help(comment, "").await,
+            Command::Mistyped => {
+                return self.help(comment, "plangate found no valid command in this comment, so nothing was done. ").await;
+            }
             Command::Approve(_) => self.reply_to_approval(Statement::Comment(comment)).await?,
-            Command::Plan(_) if self.pull.is_merged() => {
+            Command::Plan { .. } if self.pull.is_merged() => {
                 self.reply_to_recovery_command(comment, "plan").await?
             }
             Command::Apply { .. } if self.pull.is_merged() => {
                 self.reply_to_recovery_command(comment, "apply").await?
             }
-            Command::Apply { .. } => Some(
-                "Nothing is applied: this pull request is not merged. Merge it to apply its plan."
-                    .to_owned(),
+            Command::Apply { .. } if !self.repo.get()?.config.gate.applies_before_merge() => {
+                Some(format!("Nothing is applied: {ONLY_AFTER_MERGE}."))
+            }
+            Command::Unlock(_) if !self.repo.get()?.config.gate.applies_before_merge() => Some(
+                "Nothing is unlocked: pull requests take locks only with `apply.when: before-merge`. To release a lock from that time, run `plangate unlock`.".to_owned(),
             ),
-            Command::Plan(names) if !names.is_empty() => Some(
-                "Nothing is planned. On an open pull request, `/plangate plan` takes no names, since its status stands for every stack that it affects."
-                    .to_owned(),
+            Command::Apply { .. } | Command::Unlock(_) if self.repo.get()?.workflows()?.apply_only_merged => Some(
+                "Nothing was done: the apply workflow does not take commands from open pull requests yet. Run `plangate init --update`, and merge its changes.".to_owned(),
             ),
-            Command::Plan(_) => {
+            Command::Apply { .. } => self.reply_unless_it_starts_a_run(comment, "apply").await?,
+            Command::Unlock(_) => self.reply_unless_it_starts_a_run(comment, "unlock").await?,
+            Command::Plan { selection, flags } if selection.is_empty() && !flags.is_empty() => Some(
+                "Nothing is planned: `-replace` and `-target` need a stack, as in `/plangate plan STACK -replace=ADDRESS`.".to_owned(),
+            ),
+            Command::Plan { flags, .. } => {
                 let started =
-                    async { rerun::start(self.job, self.repo.get()?, self.pull, comment).await };
+                    async { rerun::start(self.job, self.repo.get()?, self.pull, comment, flags).await };
                 started.await.err().map(|error| format!("Nothing is planned: {error:#}."))
             }
         };
@@ -137,6 +146,19 @@ impl Responder<'_> {
             replies::reply(&self.job.client, self.pull.number, comment, reply).await?;
         }
         Ok(reply)
+    }
+
+    async fn help(&self, comment: &Comment, start: &str) -> Result<Option<String>> {
+        help::reply(
+            self.job,
+            self.repo.get()?,
+            self.pull,
+            self.counted.as_ref().ok(),
+            comment,
+            start,
+        )
+        .await?;
+        Ok(None)
     }
 
     async fn reply_to_review(&self, review: &Review) -> Result<Option<String>> {
@@ -197,14 +219,12 @@ impl Responder<'_> {
         Ok(vote.why_not_unblocked(report).or(about_team))
     }
 
-    /// The apply workflow carries out these commands, but starts only for a new comment with their
-    /// exact text.
     async fn reply_to_recovery_command(
         &self,
         comment: &Comment,
         verb: &str,
     ) -> Result<Option<String>> {
-        let (start, repo) = (format!("/plangate {verb}"), self.repo.get()?);
+        let repo = self.repo.get()?;
         let applies = |path: &String| {
             Checkout(repo.root()).text(path).is_ok_and(|text| text.contains("apply"))
         };
@@ -212,10 +232,21 @@ impl Responder<'_> {
             let reply = "Nothing was done: this pull request is merged, and the repository has no apply workflow. Run `plangate init` to create one.";
             return Ok(Some(reply.to_owned()));
         }
+        self.reply_unless_it_starts_a_run(comment, verb).await
+    }
+
+    /// The apply workflow carries out these commands, but starts only for a new comment with their
+    /// exact text.
+    async fn reply_unless_it_starts_a_run(
+        &self,
+        comment: &Comment,
+        verb: &str,
+    ) -> Result<Option<String>> {
+        let start = format!("/plangate {verb}");
         let starts_the_workflow = comment.body.to_lowercase().starts_with(&start)
             && !self.job.client.was_edited(comment).await?;
         Ok((!starts_the_workflow).then(|| {
-            format!("Nothing was done. On a merged pull request, post a new comment that starts with exactly `{start}`, without formatting.")
+            format!("Nothing was done. Post a new comment that starts with exactly `{start}`, without formatting.")
         }))
     }
 }

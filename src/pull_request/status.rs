@@ -13,9 +13,11 @@ use crate::report::{Report, Verdict};
 /// days.
 pub const PLAN_AGAIN: &str = "To plan again, update the branch or push a commit";
 
-// Statuses that earlier releases wrote are still on open pull requests, so these two never change.
+// Statuses that earlier releases wrote are still on open pull requests, so these never change.
 const STALE: &str = "Stale plan";
 const APPROVED: &str = "Approved";
+const READY: &str = "Ready to apply";
+const LOCKED: &str = "Locked by pull request ";
 
 /// A description holds 140 characters, and the digest of the codes on show takes its end.
 const BEFORE_DIGEST: &str = " · findings ";
@@ -28,6 +30,10 @@ pub enum GateStatus {
     Passed,
     /// Green for as long as its approvals stand.
     Approved,
+    /// Pending until `/plangate apply` has applied every plan.
+    AwaitsApply,
+    /// Red until there is a new plan, which must wait for another pull request's lock.
+    Locked,
     /// Red, and counting the approvals again may change that.
     Blocked,
     /// Red until there is a new plan.
@@ -49,10 +55,12 @@ impl GateStatus {
     pub fn read(status: &Status) -> Self {
         let starts_with = |words| status.description().starts_with(words);
         match status.state {
+            State::Pending if starts_with(READY) => Self::AwaitsApply,
             State::Pending => Self::Planning,
             State::Success if starts_with(APPROVED) => Self::Approved,
             State::Success => Self::Passed,
             State::Failure if starts_with(STALE) => Self::Stale,
+            State::Failure if starts_with(LOCKED) => Self::Locked,
             State::Failure => Self::Blocked,
             State::Error => Self::PlanFailed,
         }
@@ -64,6 +72,8 @@ impl GateStatus {
             Self::Planning => (State::Pending, ""),
             Self::Passed => (State::Success, ""),
             Self::Approved => (State::Success, APPROVED),
+            Self::AwaitsApply => (State::Pending, READY),
+            Self::Locked => (State::Failure, LOCKED),
             Self::Blocked => (State::Failure, ""),
             Self::Stale => (State::Failure, STALE),
             Self::PlanFailed => (State::Error, ""),
@@ -77,8 +87,10 @@ pub fn can_go_stale(status: &Status) -> bool {
     match GateStatus::read(status) {
         // The counts follow a colon, and only a plan with changes has them.
         GateStatus::Passed => status.description().contains(':'),
-        GateStatus::Approved | GateStatus::Blocked => true,
-        GateStatus::Planning | GateStatus::Stale | GateStatus::PlanFailed => false,
+        GateStatus::Approved | GateStatus::AwaitsApply | GateStatus::Blocked => true,
+        GateStatus::Planning | GateStatus::Locked | GateStatus::Stale | GateStatus::PlanFailed => {
+            false
+        }
     }
 }
 
@@ -90,6 +102,23 @@ pub fn stale(cause: &str, link: Option<&str>) -> Status {
     GateStatus::Stale.write(&format!(": {}", cause.replace('`', "")), link)
 }
 
+pub fn locked(holder: u64, link: Option<&str>) -> Status {
+    GateStatus::Locked.write(&holder.to_string(), link)
+}
+
+/// The pull request whose lock this status waits for.
+pub fn lock_holder(status: &Status) -> Option<u64> {
+    status.description().strip_prefix(LOCKED)?.parse().ok()
+}
+
+/// What to tell someone who gives a command while the status is [`GateStatus::Locked`].
+pub fn why_locked(status: &Status) -> String {
+    format!(
+        "pull request {} had locked one of the stacks. Once that is merged or unlocked, this one needs a new plan. {PLAN_AGAIN}",
+        lock_holder(status).unwrap_or_default()
+    )
+}
+
 pub fn uncounted(link: Option<&str>) -> Status {
     GateStatus::Blocked
         .write(&format!("The approvals could not be counted again. {PLAN_AGAIN}"), link)
@@ -97,6 +126,11 @@ pub fn uncounted(link: Option<&str>) -> Status {
 
 pub fn for_report(report: &Report, publication: Publication, link: Option<&str>) -> Status {
     let (status, text) = match report.verdict {
+        Verdict::Denied if let Some(holder) = report.lock_holders().first() => {
+            return locked(*holder, link);
+        }
+        Verdict::Pass if report.awaits_apply() => (GateStatus::AwaitsApply, words::details(report)),
+        Verdict::Pass if report.is_targeted() => (GateStatus::Blocked, words::description(report)),
         Verdict::Pass if report.passes_by_approval() => (GateStatus::Approved, approvers(report)),
         Verdict::Pass => (GateStatus::Passed, words::description(report)),
         Verdict::Stale => (GateStatus::Stale, words::details(report)),
@@ -160,12 +194,13 @@ pub enum Update {
 }
 
 pub fn decide_update(current: Current, new: &Status, publication: Publication) -> Update {
-    use GateStatus::{Approved, Blocked, Passed};
+    use GateStatus::{Approved, AwaitsApply, Blocked, Passed};
     match (current, publication) {
         (Current::Status(current), _) if current == new => Update::AlreadyThere,
         (_, Publication::First) | (Current::NoStatus, Publication::Recount) => Update::Write,
         (Current::Status(current), Publication::Recount) => {
-            let is_verdict = matches!(GateStatus::read(current), Passed | Approved | Blocked);
+            let is_verdict =
+                matches!(GateStatus::read(current), Passed | Approved | AwaitsApply | Blocked);
             let is_of_same_plan = current.links_to(new.target_url.as_deref());
             if is_verdict && is_of_same_plan { Update::Write } else { Update::Overtaken }
         }

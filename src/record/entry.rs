@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{StateContents, StateVersion};
-use crate::report::{Attempt, Progress};
+use crate::report::{Attempt, Lock, Progress};
 
 /// An entry keeps this many attempts. The older ones stay in the record's history.
 const MAX_ATTEMPTS: usize = 5;
@@ -31,6 +31,11 @@ pub struct Entry {
     pub live: Option<Attempt>,
     /// Oldest first.
     pub attempts: Vec<Attempt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Lock>,
+    /// The pull request that was applied and then unlocked, until a whole plan is applied after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmerged: Option<u64>,
 }
 
 /// What a job tells the record about one stack.
@@ -57,6 +62,29 @@ impl Entry {
         self.attempts.iter().rfind(|attempt| attempt.outcome.may_have_changed_something())
     }
 
+    /// The attempt that says how the stack stands. A targeted plan can make that worse, but never better.
+    pub fn deciding_run(&self) -> Option<&Attempt> {
+        let start = self.attempts.iter().rposition(is_whole_run).unwrap_or(0);
+        let runs =
+            self.attempts[start..].iter().filter(|one| one.outcome.may_have_changed_something());
+        let runs = runs.filter(|one| !one.targeted || one.outcome != Progress::Applied);
+        runs.max_by_key(|one| (one.outcome.is_unfinished(), one.outcome == Progress::Failed))
+    }
+
+    /// The pull request that holds the lock, unless that is `own`.
+    pub fn locked_against(&self, own: Option<u64>) -> Option<u64> {
+        self.lock.as_ref().map(|lock| lock.pull_request).filter(|holder| Some(*holder) != own)
+    }
+
+    pub fn is_locked_by(&self, pull_request: u64) -> bool {
+        self.locked_against(None) == Some(pull_request)
+    }
+
+    /// Whether the stack may have this open pull request's changes, whatever its diff is now.
+    pub fn is_tied_to(&self, pull_request: u64) -> bool {
+        self.is_locked_by(pull_request) || self.unmerged == Some(pull_request)
+    }
+
     pub fn revision(&self) -> Revision {
         self.last_run().map(|attempt| (attempt.id.clone(), attempt.outcome))
     }
@@ -72,7 +100,7 @@ impl Entry {
     ///
     /// A higher serial alone proves nothing, since the engines store snapshots during an apply.
     pub fn unfinished(&self, stored: Option<(&StateVersion, &StateContents)>) -> Option<&Attempt> {
-        let attempt = self.last_run().filter(|attempt| attempt.outcome.is_unfinished())?;
+        let attempt = self.deciding_run().filter(|attempt| attempt.outcome.is_unfinished())?;
         let unsaved = attempt.unsaved.as_ref().and_then(|unsaved| unsaved.objects.as_ref());
         let was_pushed = stored.is_some_and(|(version, contents)| {
             *version != self.state && unsaved == Some(&contents.digest)
@@ -103,11 +131,21 @@ impl Entry {
                 self.attempts.push(attempt.clone());
             }
         }
-        self.attempts.drain(..self.attempts.len().saturating_sub(MAX_ATTEMPTS));
-        if attempt.outcome == Progress::Applied && self.last_run() == Some(attempt) {
-            self.live = Some(attempt.clone());
+        while self.attempts.len() > MAX_ATTEMPTS {
+            let is_needed = self.deciding_run() == self.attempts.first();
+            self.attempts.remove(usize::from(is_needed));
+        }
+        if attempt.outcome == Progress::Applied
+            && !attempt.targeted
+            && self.last_run() == Some(attempt)
+        {
+            (self.live, self.unmerged) = (Some(attempt.clone()), None);
         }
     }
+}
+
+fn is_whole_run(attempt: &Attempt) -> bool {
+    attempt.outcome.may_have_changed_something() && !attempt.targeted
 }
 
 impl Record {
@@ -123,15 +161,67 @@ impl Record {
         self.entries.get(self.key_of(stack, address)?)
     }
 
+    /// Returns the updates that were taken. A pull request gets all its locks or none, so if one is
+    /// refused, no update is taken.
+    pub fn update_all<'u>(&mut self, updates: &'u [Update]) -> Vec<&'u Update> {
+        let (mut new, mut taken) = (self.clone(), Vec::new());
+        for update in updates {
+            match new.update(update) {
+                true => taken.push(update),
+                false if update.attempt.outcome == Progress::Locked => return Vec::new(),
+                false => {}
+            }
+        }
+        *self = new;
+        taken
+    }
+
+    fn update_lock(&mut self, Update { stack, workspace, address, attempt, .. }: &Update) -> bool {
+        let key = self.key_of(stack, address.as_deref()).or(address.as_ref()).cloned();
+        let Some((key, pull_request)) = key.zip(attempt.pull_request) else { return false };
+        let new =
+            || Entry { stack: stack.clone(), workspace: workspace.clone(), ..Entry::default() };
+        let mut entry = self.entries.get(&key).cloned().unwrap_or_else(new);
+        if entry.locked_against(Some(pull_request)).is_some() {
+            return false;
+        }
+        if attempt.outcome == Progress::Locked {
+            entry.lock.get_or_insert(Lock {
+                pull_request,
+                by: attempt.by.clone(),
+                time: attempt.time,
+            });
+        } else if entry.lock.take().is_some()
+            // Nobody is named when the merge releases the lock.
+            && attempt.by.is_some()
+            && entry.last_run().is_some_and(|last| last.is_before_merge_of(pull_request))
+        {
+            entry.unmerged = Some(pull_request);
+        }
+        match entry.lock.is_some() || !entry.attempts.is_empty() {
+            true => self.entries.insert(key, entry),
+            false => self.entries.remove(&key),
+        };
+        true
+    }
+
     /// Returns false if the update was dropped. Giving the same update twice changes nothing more.
     pub fn update(&mut self, update: &Update) -> bool {
         let Update { stack, workspace, address, attempt, state, objects, based_on } = update;
+        if matches!(attempt.outcome, Progress::Locked | Progress::Unlocked) {
+            return self.update_lock(update);
+        }
         let old_key = self.key_of(stack, address.as_deref()).cloned();
         let mut entry = old_key.as_ref().map(|key| self.entries[key].clone()).unwrap_or_default();
         if entry.attempts.contains(attempt) {
             return true;
         }
         if based_on.as_ref().is_some_and(|revision| *revision != entry.revision()) {
+            return false;
+        }
+        let own = attempt.pull_request.filter(|_| attempt.before_merge);
+        let is_claim = based_on.is_some() && attempt.outcome.may_have_changed_something();
+        if is_claim && entry.locked_against(own).is_some() {
             return false;
         }
         // A refused plan has no say about the stack's name or the address of its state.
@@ -145,7 +235,8 @@ impl Record {
             if !is_refusal {
                 (entry.stack, entry.workspace) = (stack.clone(), workspace.clone());
             }
-            if let Some(state) = state {
+            // The state after a targeted plan must not pass for the one that was lost.
+            if let Some(state) = state.as_ref().filter(|_| !attempt.targeted) {
                 entry.objects = objects.clone().or(entry.objects.filter(|_| entry.state == *state));
                 entry.state = state.clone();
             }
@@ -250,6 +341,46 @@ mod tests {
                 entry.has_lost_its_state(&stored, &contents),
                 is_lost,
                 "{serial} {lineage} {objects}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_pull_request_gets_all_its_locks_or_none_and_only_it_can_start() {
+        let of = |number, stack: &str, outcome| {
+            let mut update = update(stack, stack, &format!("{number}{outcome:?}"), outcome);
+            (update.attempt.pull_request, update.attempt.before_merge) = (Some(number), true);
+            Update { based_on: Some(None), ..update }
+        };
+        let mut record = after(&[of(1, "b", Progress::Locked)]);
+        let both = [
+            of(2, "a", Progress::Locked),
+            of(2, "b", Progress::Locked),
+            of(2, "a", Progress::Started),
+        ];
+        assert!(record.update_all(&both).is_empty() && record.entries.len() == 1);
+        assert!(
+            !record.update(&of(2, "b", Progress::Started))
+                && !record.update(&of(2, "b", Progress::Unlocked))
+        );
+        assert!(record.update(&of(1, "b", Progress::Unlocked)) && record.entries.is_empty());
+        assert_eq!(record.update_all(&both).len(), 3);
+    }
+
+    #[test]
+    fn targeted_plans_make_nothing_live_and_clear_no_alarm() {
+        for earlier in [Progress::Applied, Progress::Failed, Progress::Started] {
+            let mut updates = vec![update("app", "a", "whole", earlier)];
+            for id in 0..20 {
+                let mut targeted = update("app", "a", &id.to_string(), Progress::Applied);
+                (targeted.attempt.targeted, targeted.state) =
+                    (true, Some(StateVersion { serial: 1, lineage: "new".into() }));
+                updates.push(targeted);
+            }
+            let entry = &after(&updates).entries["a"];
+            assert_eq!(entry.deciding_run().map(|run| run.outcome), Some(earlier));
+            assert!(
+                entry.live.as_ref().is_none_or(|live| live.id == "whole") && !entry.state.exists()
             );
         }
     }

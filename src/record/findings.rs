@@ -188,6 +188,18 @@ impl About<'_> {
         StateFinding::new(StateRule::UnappliedChanges, &cause, message)
     }
 
+    pub fn unmerged(&self, pull_request: u64) -> StateFinding {
+        let message = format!(
+            "Pull request {pull_request} was applied to {}, and then unlocked without being merged. The next apply takes its changes back. To do that now, run the apply workflow from the Actions tab.",
+            code(self.stack)
+        );
+        StateFinding::new(
+            StateRule::UnappliedChanges,
+            &[self.stack, &pull_request.to_string()],
+            message,
+        )
+    }
+
     /// For the default branch. `what` names the merges, or the attempt that failed.
     pub fn not_live(&self, what: &str, missed: &[Merge]) -> StateFinding {
         let message = format!(

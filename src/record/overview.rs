@@ -47,11 +47,13 @@ pub async fn read(
 
 /// `is_going` says that the last attempt's run has not ended.
 pub fn standing(entry: Option<&Entry>, not_live: &[Merge], is_going: bool) -> Standing {
-    match entry.and_then(Entry::last_run).map(|attempt| attempt.outcome) {
+    match entry.and_then(Entry::deciding_run).map(|attempt| attempt.outcome) {
         _ if is_going => Standing::Applying,
         Some(outcome) if outcome.is_unfinished() => Standing::Unfinished,
         _ if !not_live.is_empty() && backlog::missed(not_live).is_empty() => Standing::Applying,
         Some(Progress::Failed) => Standing::Failed,
+        _ if entry.is_some_and(|entry| entry.lock.is_some()) => Standing::Locked,
+        _ if entry.is_some_and(|entry| entry.unmerged.is_some()) => Standing::Unmerged,
         _ if !not_live.is_empty() => Standing::Behind,
         Some(_) => Standing::Live,
         None => Standing::NoRecord,
@@ -66,8 +68,9 @@ fn status(
 ) -> StackStatus {
     let live = entry.and_then(|entry| entry.live.clone());
     let failure =
-        entry.and_then(Entry::last_run).filter(|attempt| attempt.outcome != Progress::Applied);
+        entry.and_then(Entry::deciding_run).filter(|attempt| attempt.outcome != Progress::Applied);
     let last = failure.or(entry.and_then(|entry| entry.attempts.last()));
     let last_attempt = last.filter(|last| Some(*last) != live.as_ref()).cloned();
-    StackStatus { name: name.to_owned(), standing, live, not_live, last_attempt }
+    let lock = entry.and_then(|entry| entry.lock.clone());
+    StackStatus { name: name.to_owned(), standing, live, not_live, last_attempt, lock }
 }

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, Record, Update};
 use crate::git::RefStore;
 use crate::repo::Repo;
-use crate::report::Event;
 use crate::report::prose::code;
+use crate::report::{Event, Progress};
 use crate::{files, github};
 
 const REF: &str = "refs/plangate/record";
@@ -98,7 +98,7 @@ impl Store {
             let (parent, old) = self.seen.borrow().clone();
             let mut new =
                 Record { since: old.since.clone().or(Some(since.to_owned())), ..old.clone() };
-            let taken: Vec<_> = updates.iter().filter(|update| new.update(update)).collect();
+            let taken = new.update_all(updates);
             if new.entries == old.entries {
                 return Ok(taken.len() == updates.len());
             }
@@ -197,8 +197,11 @@ fn changed_files(old: &Record, new: &Record) -> Result<BTreeMap<String, Option<V
 
 /// A subject for people, and one line of JSON for each update.
 fn message(old: &Record, updates: &[&Update]) -> Result<String> {
-    let subject = updates.first().map(|update| update.attempt.subject()).unwrap_or_default();
-    let mut lines = vec![format!("Record the apply of {subject}"), String::new()];
+    let subject = updates.last().map(|Update { attempt, .. }| match attempt.outcome {
+        Progress::Unlocked => format!("Release the locks of {}", attempt.subject()),
+        _ => format!("Record the apply of {}", attempt.subject()),
+    });
+    let mut lines = vec![subject.unwrap_or_default(), String::new()];
     for Update { stack, address, attempt, .. } in updates {
         let recorded = old.entry(stack, address.as_deref()).map(|entry| entry.stack.clone());
         let former_name = recorded.filter(|name| name != stack && !attempt.outcome.is_refusal());

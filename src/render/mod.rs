@@ -2,6 +2,7 @@
 
 mod alerts;
 pub mod annotations;
+mod approvers;
 pub mod escape;
 mod findings;
 pub mod fix;

@@ -12,6 +12,8 @@ fn standing(standing: Standing) -> &'static str {
         Standing::Live => "live",
         Standing::Applying => "applying",
         Standing::Behind => "behind",
+        Standing::Locked => "locked",
+        Standing::Unmerged => "has changes that were never merged",
         Standing::Failed => "failed",
         Standing::Unfinished => "unfinished",
         Standing::NoRecord => "no record",
@@ -31,6 +33,8 @@ pub fn outcome(outcome: Progress) -> &'static str {
         Progress::Interrupted => "interrupted",
         Progress::Unsaved => "state not stored",
         Progress::Removed => "removed",
+        Progress::Locked => "locked",
+        Progress::Unlocked => "unlocked",
     }
 }
 
@@ -42,13 +46,18 @@ fn time(attempt: &Attempt) -> String {
 fn source(attempt: &Attempt) -> String {
     let origin = match attempt.pull_request {
         _ if attempt.recovery => " (recovery plan)".to_owned(),
+        Some(number) if attempt.before_merge => {
+            format!(" (pull request {number}, before its merge)")
+        }
         Some(number) => format!(" (pull request {number})"),
         None => String::new(),
     };
     let approvers: Vec<_> = attempt.approvers.iter().map(|login| code(login)).collect();
     let approved =
         (!approvers.is_empty()).then(|| format!(", approved by {}", listed(&approvers, 5)));
-    format!("{:.7}{origin}{}", attempt.commit, approved.unwrap_or_default())
+    let by = attempt.by.as_ref().map(|login| format!(", by {}", code(login))).unwrap_or_default();
+    let targeted = if attempt.targeted { ", targeted" } else { "" };
+    format!("{:.7}{origin}{targeted}{by}{}", attempt.commit, approved.unwrap_or_default())
 }
 
 fn live(stack: &StackStatus) -> Option<String> {
@@ -66,7 +75,10 @@ fn problems(stack: &StackStatus) -> Vec<String> {
     let lock = last
         .and_then(|last| last.lock_id.as_ref())
         .map(|id| format!("it left the state lock {}", code(id)));
-    [ahead, attempt, lock].into_iter().flatten().collect()
+    let held = stack.lock.as_ref().map(|lock| {
+        format!("pull request {} holds the lock until it is merged or unlocked", lock.pull_request)
+    });
+    [held, ahead, attempt, lock].into_iter().flatten().collect()
 }
 
 fn run_url(stack: &StackStatus) -> Option<&str> {
@@ -107,7 +119,7 @@ pub fn markdown(overview: &Overview) -> String {
             .to_owned();
     for stack in &overview.stacks {
         let status = match stack.standing {
-            Standing::Behind | Standing::Failed | Standing::Unfinished => {
+            Standing::Behind | Standing::Unmerged | Standing::Failed | Standing::Unfinished => {
                 format!("**{}**", standing(stack.standing))
             }
             other => standing(other).to_owned(),

@@ -41,7 +41,7 @@ pub fn render(report: &Report, colour: bool) -> String {
         page.summary(stack, report);
     }
     report.diagnostics.iter().for_each(|diagnostic| page.diagnostic(diagnostic, ""));
-    for needed in wording::still_needed(report) {
+    for needed in super::approvers::still_needed(report) {
         page.line(&[(PLAIN, "Still needed: "), (PLAIN, &needed)]);
     }
     if let Some(code) = report

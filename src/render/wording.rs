@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::escape::visible;
-use super::groups;
 use crate::report::prose::{code, listed, plural};
 use crate::report::{
     ANY_OUTPUT, Action, Change, Cost, Counts, Diagnostic, Drift, Effect, Finding, FollowUp,
     FollowUpStage, Freshness, FreshnessStatus, HintKind, Invocation, Outcome, Question, Report,
-    Requirement, Stack, Verdict,
+    Stack, Verdict,
 };
 
 pub const FORCES: &str = "  # forces replacement";
 pub const INVOKE_SIGN: &str = "!";
+const LOCKED: &str = "locked by another pull request";
+const READY: &str = "ready to apply";
 const NOT_LIVE: &str = "the default branch is not live";
 
 pub fn headline(report: &Report) -> &'static str {
@@ -55,6 +56,16 @@ pub fn headline(report: &Report) -> &'static str {
         {
             "no stack is affected"
         }
+        (Verdict::Denied, Question::Gate) if !report.lock_holders().is_empty() => LOCKED,
+        (Verdict::Pass, Question::Gate) if report.awaits_apply() => READY,
+        (Verdict::Pass, Question::Gate) if report.takes_approvals() && report.is_targeted() => {
+            "blocked, a targeted plan cannot be merged"
+        }
+        (Verdict::Pass, Question::Gate)
+            if report.stacks.iter().any(Stack::is_applied_before_merge) =>
+        {
+            "applied"
+        }
         (Verdict::Pass, Question::Freshness) => "the saved plan is fresh",
         (Verdict::Pass, Question::Gate) if report.stacks.iter().any(Stack::is_approved) => {
             "approved"
@@ -83,7 +94,10 @@ pub fn result(stack: &Stack) -> &'static str {
         _ if let Some(applied) = &stack.applied => outcome(applied.outcome),
         _ if stack.held.is_some() => "held back",
         _ if stack.awaits_command() => "a new plan waits",
+        Verdict::Denied if stack.locked_by().is_some() => LOCKED,
         Verdict::Pass if stack.is_deferred() => "planned after its dependency",
+        Verdict::Pass if stack.is_applied_before_merge() => "applied",
+        Verdict::Pass if stack.awaits_apply() => READY,
         Verdict::Drifted if stack.found_drift().is_empty() => NOT_LIVE,
         Verdict::Pass if stack.excluded => "excluded",
         Verdict::Pass if stack.checked_for_drift => "no drift",
@@ -134,6 +148,10 @@ pub fn follow_up(stack: &Stack) -> Option<String> {
         false => names(missing_outputs),
     };
     Some(match stage {
+        FollowUpStage::Deferred if stack.before_merge.is_some() => format!(
+            "This stack needs {needed} from {}, which only the apply will add, so it has no plan yet. After that apply, comment `/plangate plan`, and apply again.",
+            names(after)
+        ),
         FollowUpStage::Deferred => format!(
             "This stack needs {needed} from {}, which only the apply will add, so it has no plan yet. plangate plans it after that apply, and the policy applies to that plan.",
             names(after)
@@ -171,6 +189,10 @@ fn own_overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
     if !stack.outputs.is_empty() {
         text += &format!(", {} to change", plural(stack.outputs.len(), "output"));
     }
+    if !stack.flags.is_empty() {
+        let flags = Vec::from_iter(stack.flags.iter().map(|flag| code(&visible(flag))));
+        text += &format!(" · planned with {}", listed(&flags, 3));
+    }
     if let Some(Cost { monthly_difference, currency }) = &stack.cost {
         text +=
             &format!(" · {monthly_difference:+.2} {} a month", super::escape::sentence(currency));
@@ -198,6 +220,7 @@ fn own_overview(stack: &Stack, stress: impl Fn(&str) -> String) -> String {
                 if applied.outcome == Outcome::Failed { stress(what) } else { what.to_owned() }
             )
         }
+        None if stack.is_applied_before_merge() => format!("{text} · applied"),
         None => format!("{text} · {}", freshness(&stack.freshness, &stress)),
     }
 }
@@ -339,42 +362,4 @@ pub fn one_line(diagnostic: &Diagnostic) -> String {
     let about: Vec<_> = diagnostic.address.iter().chain(&place).map(|text| code(text)).collect();
     let summary = diagnostic.summary.split_whitespace().collect::<Vec<_>>().join(" ");
     if about.is_empty() { summary } else { format!("{}: {summary}", about.join(" at ")) }
-}
-
-/// One sentence for each `approval` that is not met yet, unless any one approver will do.
-pub fn still_needed(report: &Report) -> Vec<String> {
-    let waiting = report.stacks.iter().filter(|stack| stack.pending_approval_code().is_some());
-    let open = waiting.flat_map(|stack| {
-        let is_worth_saying = stack.requirements.iter().any(Requirement::is_specific);
-        // Whoever meets the other requirements most likely has write access.
-        let is_implied = |one: &Requirement| {
-            !one.is_specific()
-                && stack
-                    .requirements
-                    .iter()
-                    .any(|other| other.is_specific() && other.missing() >= one.missing())
-        };
-        let open = stack
-            .requirements
-            .iter()
-            .filter(move |one| is_worth_saying && one.missing() > 0 && !is_implied(one));
-        open.map(move |requirement| (requirement, stack))
-    });
-    let sentence = |alike: Vec<(&Requirement, &Stack)>| {
-        let (requirement, _) = alike[0];
-        let more = if requirement.approved_by.is_empty() { "" } else { "more " };
-        let approvals = plural(requirement.missing(), &format!("{more}approval"));
-        let reason = requirement.asked_by.as_ref().map(|what| format!(", for {what}"));
-        let stacks = Vec::from_iter(alike.iter().map(|(_, stack)| code(&stack.name)));
-        let place = (report.stacks.len() > 1).then(|| format!(", in {}", listed(&stacks, 5)));
-        format!(
-            "{approvals} from {}{}{}",
-            requirement.people.in_words(),
-            reason.unwrap_or_default(),
-            place.unwrap_or_default()
-        )
-    };
-    let alike =
-        groups::gather(open, |(one, _)| (&one.asked_by, &one.people, one.missing(), one.count));
-    alike.into_iter().map(sentence).collect()
 }

@@ -24,7 +24,9 @@ pub struct Change {
     pub now: Vec<StackConfig>,
     /// The stacks whose `backend-config` has changed without changing the address of their state.
     pub(super) keeping_state: Vec<String>,
-    changes_engine: bool,
+    pub(super) changes_engine: bool,
+    /// The stacks that the pull request has been applied to, or has locked.
+    pub(super) tied: Vec<String>,
 }
 
 impl Change {
@@ -71,6 +73,7 @@ impl Change {
             now,
             before,
             changes_engine: old.engine != new.engine,
+            tied: Vec::new(),
             paths,
         })
     }
@@ -99,6 +102,11 @@ impl Change {
             edit.or(self.changes_engine.then_some("`engine` changed in the configuration"))
                 .map(str::to_owned)
                 .or_else(|| changed.cause(stack))
+                .or_else(|| {
+                    self.tied
+                        .contains(&stack.name)
+                        .then(|| "this pull request has locked it".to_owned())
+                })
         };
         stacks.into_iter().filter_map(|stack| cause(&stack).map(|cause| (stack, cause))).collect()
     }

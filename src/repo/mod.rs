@@ -140,6 +140,14 @@ impl<'c> Repo<'c> {
         Ok(Self { config, states_read: OnceCell::new(), ..self })
     }
 
+    /// Makes these stacks count as affected by the change under review, whatever its diff is.
+    pub fn with_tied_stacks(mut self, names: Vec<String>) -> Self {
+        if let Some(change) = &mut self.trust.change {
+            change.tied = names;
+        }
+        self
+    }
+
     /// Works out the change that `--changed-since` asks about, if it is given.
     pub fn with_requested_change(self, filter: &ChangeFilter) -> Result<Self> {
         let Some(revision) = &filter.changed_since else { return Ok(self) };

@@ -11,6 +11,32 @@ use crate::report::prose::{code, listed};
 
 /// The finding for a change to `ignore`, or to a stack's environment, `env` or `approval`.
 pub fn finding(change: &Change, old: &Config, new: &Config) -> Option<RawFinding> {
+    let (mut edits, mut values) = edits_of_stacks(change, old, new);
+    if old.ignored.written != new.ignored.written {
+        edits.push("changes `ignore`".to_owned());
+        values.push(digest::of_parts(&new.ignored.written));
+    }
+    let message = format!(
+        "This pull request {}. That decides what is planned, with which login, and when it is applied.",
+        listed(&edits, 10)
+    );
+    (!edits.is_empty()).then(|| RawFinding {
+        digest: Some(digest::of_parts(edits.iter().chain(&values))),
+        covers_plan: false,
+        ..RawFinding::new(POLICY_CHANGE, Effect::Approve, message)
+    })
+}
+
+/// What the change does to the login or the program with which an existing stack is applied.
+pub fn edits_of_how_stacks_run(change: &Change, old: &Config, new: &Config) -> Vec<String> {
+    let program = |config: &Config| config.gate.guarded.get("engine").cloned();
+    let engine =
+        (program(old) != program(new)).then(|| "changes the program in `engine`".to_owned());
+    edits_of_stacks(change, old, new).0.into_iter().chain(engine).collect()
+}
+
+/// Each edit in words, and the digests of the new values.
+fn edits_of_stacks(change: &Change, old: &Config, new: &Config) -> (Vec<String>, Vec<String>) {
     let before: BTreeMap<_, _> =
         change.before.iter().map(|stack| (stack.stack_name(), stack)).collect();
     let (mut edits, mut values) = (Vec::new(), Vec::new());
@@ -34,17 +60,5 @@ pub fn finding(change: &Change, old: &Config, new: &Config) -> Option<RawFinding
             values.push(new.stacks_digest.clone());
         }
     }
-    if old.ignored.written != new.ignored.written {
-        edits.push("changes `ignore`".to_owned());
-        values.push(digest::of_parts(&new.ignored.written));
-    }
-    let message = format!(
-        "This pull request {}. That decides what is planned, with which login, and when it is applied.",
-        listed(&edits, 10)
-    );
-    (!edits.is_empty()).then(|| RawFinding {
-        digest: Some(digest::of_parts(edits.iter().chain(&values))),
-        covers_plan: false,
-        ..RawFinding::new(POLICY_CHANGE, Effect::Approve, message)
-    })
+    (edits, values)
 }

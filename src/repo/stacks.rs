@@ -11,6 +11,7 @@ use super::work_tree::WorkTree;
 use crate::config::{Config, NO_ENVIRONMENT, StackConfig};
 use crate::order::OrderError;
 use crate::paths::DEFAULT_WORKSPACE;
+use crate::policy::arguments::Selection;
 use crate::policy::{command, unused_rules};
 use crate::report::StackReason;
 use crate::report::prose::{code, listed, suggestion};
@@ -193,10 +194,10 @@ impl<'r> Stacks<'r> {
             || stacks.any(|stack| stack.environment.as_deref() == Some(name))
     }
 
-    /// The names of the stacks that these words of a command stand for. A word names a stack, or else
-    /// an environment.
-    pub fn named_by(&self, words: &[String]) -> Result<BTreeSet<String>> {
-        let (stacks, mut names) = (self.all()?, BTreeSet::new());
+    /// The names of the stacks that a command is for. A word names a stack, or else an environment.
+    pub fn named_by(&self, selection: &Selection) -> Result<BTreeSet<String>> {
+        let (stacks, words) = (self.all()?, &selection.names);
+        let mut names = BTreeSet::new();
         for word in words {
             let with = |value_in: fn(&Stack) -> Option<&String>| {
                 let is_meant =
@@ -219,7 +220,11 @@ impl<'r> Stacks<'r> {
             })?;
             names.extend(found.into_iter().map(|stack| stack.name.clone()));
         }
-        Ok(names)
+        if selection.dir.is_none() && selection.workspace.is_none() {
+            return Ok(names);
+        }
+        let named = stacks.iter().filter(|stack| words.is_empty() || names.contains(&stack.name));
+        at_place(named.collect(), selection)
     }
 
     /// The result is empty only if the change has removed the last stack.
@@ -328,6 +333,31 @@ impl<'r> Stacks<'r> {
         let stack = with_settings(declared, &workspace, filter);
         Stack { reason, environment: self.config.environment_of(declared, &stack.name), ..stack }
     }
+}
+
+/// As in Atlantis, `-d` without `-w` means one stack: the directory's only one, or that of its default workspace.
+fn at_place(
+    mut stacks: Vec<&Stack>,
+    Selection { dir, workspace, .. }: &Selection,
+) -> Result<BTreeSet<String>> {
+    stacks.retain(|stack| {
+        dir.as_ref().is_none_or(|dir| paths::joined(".", dir) == stack.dir)
+            && workspace.as_ref().is_none_or(|workspace| *workspace == stack.workspace)
+    });
+    let flags = [("-d", dir), ("-w", workspace)]
+        .map(|(flag, value)| Some(code(&format!("{flag} {}", value.as_ref()?))));
+    let flags = listed(&Vec::from_iter(flags.into_iter().flatten()), 2);
+    ensure!(!stacks.is_empty(), "no stack fits {flags}. `plangate stacks` lists the stacks");
+    let all = Vec::from_iter(stacks.iter().map(|stack| code(&stack.name)));
+    if dir.is_some() && all.len() > 1 {
+        stacks.retain(|stack| workspace.is_none() && stack.workspace == DEFAULT_WORKSPACE);
+        ensure!(
+            stacks.len() == 1,
+            "several stacks fit {flags}: {}. Name one of them",
+            listed(&all, 10)
+        );
+    }
+    Ok(stacks.into_iter().map(|stack| stack.name.clone()).collect())
 }
 
 /// Each stack whose `terraform_remote_state` has the address of another stack's state, with that stack.

@@ -30,6 +30,8 @@ pub struct Trust {
     /// The change adds the first configuration, and touches nothing that a plan could use.
     pub only_adopts: bool,
     pub change: Option<Change>,
+    /// How the change alters the login or the program of an existing stack, as in "moves `app` from …".
+    pub edits_of_how_stacks_run: Vec<String>,
     pub removed_stacks: RemovedStacks,
     pub base_changes: Option<BaseChanges>,
     /// Why the checkout is not the code that the pull request would merge.
@@ -146,6 +148,7 @@ fn from_commit(
             && change.paths.iter().all(|path| is_unused_by_plans(path));
         let moves = (!trust.only_adopts).then(|| moved_stacks::finding(&change, old, &own));
         trust.findings.extend(moves.flatten());
+        trust.edits_of_how_stacks_run = moved_stacks::edits_of_how_stacks_run(&change, old, &own);
         trust.change = Some(change);
         trust.findings.extend(policy_change);
         trust.findings.extend(trust.removed_stacks.finding(&own, is_first_config));

@@ -8,12 +8,21 @@ use serde::{Deserialize, Serialize};
 pub struct Attempt {
     pub id: String,
     pub outcome: Progress,
-    /// The commit of the default branch.
+    /// The commit of the default branch, or the pull request's latest commit until that is merged.
     pub commit: String,
     pub pull_request: Option<u64>,
     /// The plan was a recovery plan, and the pull request is only where it was requested.
     #[serde(default)]
     pub recovery: bool,
+    /// The plan was applied while the pull request was open.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub before_merge: bool,
+    /// The plan had only some of the stack's resources, so it says nothing about the others.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub targeted: bool,
+    /// Who asked for an apply before the merge, or for an unlock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
     /// The id of the saved plan.
     pub plan: Option<String>,
     pub fingerprint: Option<String>,
@@ -59,6 +68,18 @@ pub enum Progress {
     Unsaved,
     /// The stack was removed from the repository.
     Removed,
+    /// The pull request has taken the stack's lock. Only the history has this and the next.
+    Locked,
+    /// A person has released the lock, or its pull request was merged.
+    Unlocked,
+}
+
+/// Only this pull request may change the stack, until it is merged or someone unlocks the stack.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lock {
+    pub pull_request: u64,
+    pub by: Option<String>,
+    pub time: Timestamp,
 }
 
 /// A state that the engine could not store.
@@ -76,7 +97,13 @@ impl Progress {
             Self::Started | Self::Applied | Self::Failed | Self::Interrupted | Self::Unsaved => {
                 true
             }
-            Self::Refused | Self::Held | Self::Proposed | Self::NotStarted | Self::Removed => false,
+            Self::Refused
+            | Self::Held
+            | Self::Proposed
+            | Self::NotStarted
+            | Self::Removed
+            | Self::Locked
+            | Self::Unlocked => false,
         }
     }
 
@@ -99,6 +126,10 @@ impl Attempt {
             Some(number) => format!("pull request {number}"),
             None => format!("commit {:.7}", self.commit),
         }
+    }
+
+    pub fn is_before_merge_of(&self, pull_request: u64) -> bool {
+        self.before_merge && self.pull_request == Some(pull_request)
     }
 
     /// The id of the workflow run.

@@ -5,6 +5,7 @@
 
 mod applied;
 mod attempt;
+mod before_merge;
 mod change;
 mod diagnostic;
 mod diff;
@@ -306,7 +307,10 @@ impl Report {
     pub fn has_nothing_to_say(&self) -> bool {
         self.verdict == Verdict::Pass
             && self.stacks.iter().all(|stack| {
-                !stack.has_changes() && stack.findings.is_empty() && !stack.is_deferred()
+                !stack.has_changes()
+                    && stack.findings.is_empty()
+                    && !stack.is_deferred()
+                    && stack.flags.is_empty()
             })
     }
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Attempt;
 use super::prose::listed;
+use super::{Attempt, Lock};
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -27,6 +27,8 @@ pub struct StackStatus {
     pub not_live: Vec<Merge>,
     /// The latest attempt, unless it is the live one.
     pub last_attempt: Option<Attempt>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Lock>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,6 +39,10 @@ pub enum Standing {
     Applying,
     /// The default branch is ahead, and no run is going to apply it.
     Behind,
+    /// A pull request is being applied before its merge.
+    Locked,
+    /// A pull request was applied, and then unlocked without being merged.
+    Unmerged,
     Failed,
     Unfinished,
     NoRecord,

@@ -76,6 +76,11 @@ pub struct Stack {
     pub turn: Option<Turn>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follow_up: Option<FollowUp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_merge: Option<BeforeMerge>,
+    /// The `-replace` and `-target` flags that a comment has asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,6 +88,19 @@ pub struct Cost {
     /// It is negative if the plan saves money.
     pub monthly_difference: f64,
     pub currency: String,
+}
+
+/// Only a plan under `apply.when: before-merge` has this.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BeforeMerge {
+    /// The id of the saved plan, and the digest of the state's address. The record knows the plan by them.
+    pub plan: Option<String>,
+    pub state_address: Option<String>,
+    /// Only a published report has the other two.
+    pub is_applied: bool,
+    /// The other pull request that holds the stack's lock.
+    pub locked_by: Option<u64>,
 }
 
 /// The digests that an approval code is made of.
@@ -163,6 +181,7 @@ impl Stack {
         let others = [
             self.diagnostics.iter().any(Diagnostic::is_error).then_some(Verdict::Error),
             self.held.as_ref().map(|held| held.verdict),
+            self.before_merge.as_ref().and_then(|one| one.locked_by).map(|_| Verdict::Denied),
             (self.awaits_command() && self.follow_up.as_ref().is_some_and(|one| one.is_required))
                 .then_some(Verdict::NeedsApproval),
             (!self.found_drift().is_empty() || !self.alarms.is_empty()).then_some(Verdict::Drifted),
@@ -180,6 +199,7 @@ impl Stack {
             approval_covers: None,
             requirements: Vec::new(),
             turn: None,
+            before_merge: None,
             ..self.clone()
         };
         for change in &mut stack.changes {

@@ -114,6 +114,7 @@ pub fn add_entries(config: &Value, files: &[String], layout: &mut Layout) -> Vec
             "The {} of atlantis.yaml became stacks.",
             plural(layout.entries.len(), "project")
         ));
+        layout.guesses.push("Merging applies the plans. To apply before the merge as Atlantis does, set `apply.when: before-merge`, and run `plangate init --update`.".to_owned());
     }
     for (what, names) in not_carried_over {
         let subject = if names.len() > 1 { "each of " } else { "" };

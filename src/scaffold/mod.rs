@@ -74,6 +74,7 @@ pub struct Repository {
 pub struct KeptConfig {
     pub name: String,
     pub applies: bool,
+    pub applies_before_merge: bool,
     pub allows_author: bool,
 }
 
@@ -96,8 +97,9 @@ pub fn branch(text: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
-pub fn workflow_paths() -> [String; 3] {
-    ["plangate", "plangate-apply", "plangate-drift"].map(|name| format!("{WORKFLOWS}/{name}.yml"))
+pub fn workflow_paths() -> [String; 4] {
+    ["plangate", "plangate-review", "plangate-apply", "plangate-drift"]
+        .map(|name| format!("{WORKFLOWS}/{name}.yml"))
 }
 
 impl Repository {
@@ -107,7 +109,7 @@ impl Repository {
         let config = self.kept_config.as_ref().map_or(CONFIG, |kept| &kept.name).to_owned();
         let paths = workflow_paths().into_iter().chain([config]);
         paths
-            .zip(["plan", "apply", "drift", "config"])
+            .zip(["plan", "review", "apply", "drift", "config"])
             .map(|(path, name)| Ok((path, templates.render(name, &context)?)))
             .collect()
     }
@@ -126,6 +128,7 @@ impl Repository {
             "action": self.action,
             "is_pinned": version.len() == 40 && version.bytes().all(|byte| byte.is_ascii_hexdigit()),
             "solo": self.solo,
+            "before_merge": self.kept_config.as_ref().is_some_and(|kept| kept.applies_before_merge),
             "matrix": self.needs_matrix(),
             "has_environments": !self.environments.is_empty(),
             "own_jobs": Vec::from_iter(own_jobs.split_whitespace()).join(" "),
@@ -151,6 +154,7 @@ fn templates() -> Result<Tera> {
     tera.add_raw_templates([
         ("job", include_str!("../../templates/init/job.yml.tera")),
         ("plan", include_str!("../../templates/init/plan.yml.tera")),
+        ("review", include_str!("../../templates/init/review.yml.tera")),
         ("apply", include_str!("../../templates/init/apply.yml.tera")),
         ("drift", include_str!("../../templates/init/drift.yml.tera")),
         ("config", include_str!("../../templates/init/config.yml.tera")),

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::blocks::{self, Block, find};
 use crate::report::prose::code;
-use crate::workflows::is_plangate_step;
+use crate::workflows::{is_plangate_step, takes_only_merged};
 
 /// These keys of a job, and these inputs of plangate's step, tie the jobs to each other.
 const WIRING: [&str; 4] = ["name", "needs", "strategy", "outputs"];
@@ -24,6 +24,10 @@ pub fn updated(old: &str, new: &str) -> Result<String> {
         let Some(wanted) = find(&new, block.key()) else { continue };
         match block.key() {
             "jobs" => *block = block.with_inside(&jobs(&block.inside(), &wanted.inside())),
+            // The job for a closed pull request needs its event.
+            "on" if wanted.text.contains("types: [closed]") => {
+                *block = with_missing(block, wanted, &[])
+            }
             "on" => *block = with_missing(block, wanted, &["workflow_dispatch", "inputs"]),
             _ => {}
         }
@@ -142,6 +146,11 @@ fn job_keys(old: &Block, new: &Block, own_jobs: &[Block]) -> Vec<Block> {
                     .collect();
                 *key =
                     Block { text: wanted.text.replace(" }}", &format!("{passed} }}}}")), ..wanted };
+            }
+            "if" if wanted.text.contains("'/plangate apply'")
+                && takes_only_merged(&wanted.text) != takes_only_merged(&key.text) =>
+            {
+                *key = wanted
             }
             "environment" if is_wired || !is_same_job => *key = wanted,
             "name" if !is_wired => {}

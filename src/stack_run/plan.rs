@@ -1,6 +1,6 @@
 //! Plans one stack to a saved file, compares the plan with the state, and keeps it in a bundle.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::prepare::PreparedStack;
 use super::reporter::Reporter;
@@ -14,16 +14,24 @@ use crate::engine::{self, Arguments, Cancel};
 use crate::freshness::outputs::OutputsRead;
 use crate::freshness::{self, Backend, Snapshot, Sources};
 use crate::paths::DEFAULT_WORKSPACE;
+use crate::plan::{Plan, Resource};
 use crate::policy::StateFinding;
 use crate::repo::{Repo, not_planned};
 use crate::report::prose::{code, listed};
-use crate::report::{self, Diagnostic, Origin, Progress, Severity, Verdict};
+use crate::report::{self, BeforeMerge, Diagnostic, Origin, Progress, Severity, Verdict};
 use crate::stack::{self, Stack, Uncommitted, produced, sources};
 use crate::{digest, files, paths};
+
+/// The `-replace` and `-target` flags that a comment has asked for, and the stack that they are for.
+pub struct Flags {
+    pub stack: String,
+    pub words: Vec<String>,
+}
 
 pub struct Planner<'a> {
     pub repo: &'a Repo<'a>,
     pub engine_args: &'a [String],
+    pub flags: Option<&'a Flags>,
     /// Where the bundles go.
     pub plan_dir: &'a PlanDir,
     pub origin: Option<Origin>,
@@ -63,6 +71,7 @@ impl Planner<'_> {
         self.plan_dir.remove_bundle(&stack.name)?;
         ready::generate(self.repo, stack, self.cancel).await?;
         let mut words = self.engine_args.to_vec();
+        words.extend_from_slice(self.flags_for(stack));
         words.extend(stack.destroy.then(|| "-destroy".to_owned()));
         let arguments = Arguments::new(&stack.var_files, &words)?;
         let var_files = arguments.values_of("var-file").map(str::to_owned).collect();
@@ -79,6 +88,12 @@ impl Planner<'_> {
         bundle.report.diagnostics.extend(self.warn_of_remaining_dependents(stack)?);
         bundle.report.diagnostics.extend(self.warn_of_unparsed_code(stack)?);
         self.turns.iter().for_each(|turns| turns.add_to_report(stack, &mut bundle.report));
+        let is_under_review = self.origin.as_ref().is_some_and(|origin| !origin.recovery);
+        if is_under_review && self.repo.config.gate.applies_before_merge() {
+            let (plan, state_address) = (Some(bundle.id()), bundle.manifest.state_address.clone());
+            bundle.report.before_merge =
+                Some(BeforeMerge { plan, state_address, ..BeforeMerge::default() });
+        }
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {
             self.plan_dir.write_bundle(&bundle, &self.keys)?;
@@ -109,6 +124,7 @@ impl Planner<'_> {
         }
         let new_plan = new_plan?;
         let plan = engine::parse_shown_plan(&new_plan.json)?;
+        self.flags_for(stack).iter().try_for_each(|flag| require_in_plan(flag, &plan))?;
         uncommitted.add_likely_inputs(plan.json, &mut sources);
         let produced = produced::collect(
             self.repo.root(),
@@ -132,6 +148,7 @@ impl Planner<'_> {
         let mut report =
             reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?;
         report.diagnostics.extend(new_plan.warnings);
+        report.flags = self.flags_for(stack).to_vec();
         report.freshness = freshness::compare_states(&new_plan.state, &new_plan.state_now);
         report.freshness.add(base.and_then(|base| base.stale_reason(&stack.dir, &sources)));
         let manifest = Manifest {
@@ -166,6 +183,10 @@ impl Planner<'_> {
             sources,
         };
         Ok(Bundle { manifest, plan: new_plan.bytes, report, lock_file, produced })
+    }
+
+    fn flags_for(&self, stack: &Stack) -> &[String] {
+        self.flags.filter(|flags| flags.stack == stack.name).map_or(&[], |flags| &flags.words)
     }
 
     async fn other_workspaces(
@@ -226,4 +247,21 @@ impl Planner<'_> {
             .then(|| Diagnostic::new(Severity::Error, no_key));
         warning.into_iter().chain(error).collect()
     }
+}
+
+/// The engines make a plan without it if an address is mistyped, and at most warn.
+fn require_in_plan(flag: &str, plan: &Plan) -> Result<()> {
+    let (name, address) = flag.split_once('=').unwrap_or_default();
+    let is_meant = |resource: &Resource| match resource.address.strip_prefix(address) {
+        Some(rest) if name == "-target" => rest.is_empty() || rest.starts_with(['.', '[']),
+        Some(rest) => rest.is_empty() && resource.change.action.loses_the_object(),
+        None => false,
+    };
+    let missing = if name == "-target" { "has nothing at" } else { "replaces nothing at" };
+    ensure!(
+        plan.resources.iter().any(is_meant),
+        "the plan {missing} {}. Check the address, with its module and its instance key, or comment `/plangate plan` to plan without `{name}`",
+        code(address)
+    );
+    Ok(())
 }

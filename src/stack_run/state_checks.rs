@@ -348,6 +348,9 @@ impl<'r> StateChecks<'r> {
         if observed.changed.is_empty() {
             return Ok(None);
         }
+        if let Some(unmerged) = self.unmerged(observed)? {
+            return Ok(Some(unmerged));
+        }
         let backlog = self.backlog(observed, sources, base).await?;
         let missed = backlog.missed();
         if missed.is_empty() {
@@ -359,6 +362,15 @@ impl<'r> StateChecks<'r> {
         Ok(merged
             .are_carried(observed.changed, &own, has_moved)
             .then(|| observed.about().carries(&missed)))
+    }
+
+    fn unmerged(&self, observed: &Observed) -> Result<Option<StateFinding>> {
+        let own = self.repo.context.trigger.pull_request().map(|pull| pull.number);
+        let other = self
+            .entry(observed)?
+            .and_then(|entry| entry.unmerged)
+            .filter(|number| Some(*number) != own);
+        Ok(other.map(|number| observed.about().unmerged(number)))
     }
 
     fn own_edits(
@@ -389,6 +401,9 @@ impl<'r> StateChecks<'r> {
         sources: &Sources,
         tip: &str,
     ) -> Result<Option<StateFinding>> {
+        if let Some(unmerged) = self.unmerged(observed)? {
+            return Ok(Some(unmerged));
+        }
         let (backlog, about) = (self.backlog(observed, sources, tip).await?, observed.about());
         if !backlog.merges.is_empty() {
             let missed = backlog.missed();
@@ -398,8 +413,11 @@ impl<'r> StateChecks<'r> {
         }
         // A recovery plan can fail too, and the first merge that the record knows may be the stack's.
         let entry = self.entry(observed)?.unwrap_or_default();
-        let failed = entry.last_run().filter(|attempt| attempt.outcome == Progress::Failed);
-        let refused = entry.attempts.last().filter(|_| entry.last_run().is_none());
+        if entry.lock.is_some() {
+            return Ok(None);
+        }
+        let failed = entry.deciding_run().filter(|attempt| attempt.outcome == Progress::Failed);
+        let refused = entry.attempts.last().filter(|_| entry.deciding_run().is_none());
         Ok(failed.or(refused).map(|attempt| about.not_live(&attempt.subject(), &[])))
     }
 

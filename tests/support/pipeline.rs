@@ -129,13 +129,47 @@ impl Pipeline {
         self.plan("pull_request", &self.github.pull_request_event(number))
     }
 
+    /// Gives a command that asks for a re-run of the pull request's plan, and does that re-run.
+    #[track_caller]
+    pub fn replan(&self, number: u64, command: &str) -> Run {
+        self.github.state().permissions.insert("actions: write");
+        let head = self.head(number);
+        self.command(number, "author", command).0.exits(0);
+        let state = self.github.state();
+        let (id, run) =
+            state.runs.iter().rfind(|(_, run)| run.head == head && run.reruns > 0).unwrap();
+        let (id, attempt) = (*id, run.reruns + 1);
+        drop(state);
+        let (mut job, checkout) = self.job("pull_request", &self.github.pull_request_event(number));
+        job.env.extend([
+            ("GITHUB_RUN_ID", id.to_string()),
+            ("GITHUB_RUN_ATTEMPT", attempt.to_string()),
+        ]);
+        action::run(&job, &self.github, &checkout, &[])
+    }
+
     /// Posts a comment, and runs the job that answers it. Returns that run and plangate's reply.
     pub fn command(&self, number: u64, login: &str, body: &str) -> (Run, String) {
         let event = self.says(number, login, body);
         let run = self.run("issue_comment", &event, "publish --pr");
+        (run, self.reply_to(&event))
+    }
+
+    pub fn reply_to(&self, event: &Value) -> String {
         let marker = format!("<!-- plangate-reply {} ", event["comment"]["id"]);
         let replies = self.github.own_comments().into_iter().map(|comment| comment.body);
-        (run, replies.filter(|body| body.starts_with(&marker)).collect())
+        replies.filter(|body| body.starts_with(&marker)).collect()
+    }
+
+    /// Approves the pull request's latest commit in a review. Returns the review's id.
+    pub fn review(&self, number: u64, login: &str) -> u64 {
+        self.github.state().add_review(number, login, "APPROVED", "")
+    }
+
+    /// The author comments, and the Action's job for that command runs.
+    pub fn order(&self, number: u64, body: &str) -> Run {
+        let verb = body.split(' ').nth(1).unwrap();
+        self.action("issue_comment", &self.says(number, "author", body), &[("command", verb)])
     }
 
     /// Returns the `push` event.

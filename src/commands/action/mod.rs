@@ -12,9 +12,9 @@ use anyhow::{Context as _, Result};
 
 use self::task::Task;
 use super::output::{Exit, Output};
-use super::{apply, drift, plan, publish, stacks};
+use super::{apply, drift, plan, publish, stacks, unlock};
 use crate::apply::saved_plans::PlanSource;
-use crate::apply::{environments, follow_up};
+use crate::apply::{before_merge, environments, follow_up};
 use crate::bundle::PlanDir;
 use crate::config::NO_ENVIRONMENT;
 use crate::context::Context;
@@ -22,8 +22,9 @@ use crate::engine::Cancel;
 use crate::github::runner::{self, variable};
 use crate::policy::approval::recovery_fingerprint;
 use crate::pull_request::job::Job;
-use crate::pull_request::{artifacts, closed};
-use crate::repo::{ChangeFilter, Repo};
+use crate::pull_request::{artifacts, closed, unmerged_issues};
+use crate::record::Store;
+use crate::repo::{ChangeFilter, PolicySource, Repo};
 use crate::report::Report;
 use crate::stack_run::pool::Pool;
 use crate::{console, digest, engine};
@@ -62,7 +63,13 @@ async fn start(task: Task, context: &Context) -> Result<()> {
             let job = Job::connect(context, &Cancel::listen()?)?;
             !closed::was_closed_before_this_run(&job).await?
         }
-        Task::Shard(_) | Task::Approve | Task::Apply | Task::Drift | Task::Environments => true,
+        Task::Shard(_)
+        | Task::Approve
+        | Task::Apply
+        | Task::Drift
+        | Task::Environments
+        | Task::Unlock
+        | Task::Closed => true,
     };
     if !goes_on {
         return Ok(());
@@ -133,6 +140,15 @@ async fn do_task(task: Task, context: &Context, out: &Path) -> Result<Output> {
             output
         }
         Task::Environments => list_environments(context).await.map(|()| Output::Nothing)?,
+        Task::Unlock => unlock::run(&unlock::Args::default(), options).await?,
+        Task::Closed => {
+            let (job, repo) = (
+                Job::connect(context, &Cancel::listen()?)?,
+                Repo::open(context, PolicySource::DefaultBranchAlone, None)?,
+            );
+            let record = Store::open(&repo).await?.record().clone();
+            unmerged_issues::update(&job.client, &record).await.map(|()| Output::Nothing)?
+        }
         Task::Drift => {
             let (stacks, pool) = (inputs::stack_filter(), Pool { jobs: inputs::count("jobs")? });
             let refresh_only = inputs::is("refresh-only", "true");
@@ -162,17 +178,18 @@ fn upload_follow_ups(plan_dir: &PlanDir) -> Result<()> {
 
 async fn list_environments(context: &Context) -> Result<()> {
     let job = Job::connect(context, &Cancel::listen()?)?;
-    let repo = match Repo::open_checkout(context, None)
-        .and_then(|repo| repo.stacks().all().map(|_| repo))
-    {
-        Ok(repo) => repo,
-        Err(error) => {
-            // One apply job then meets the same fault, and reports it on the pull request.
-            runner::set_outputs(&[("others", serde_json::to_string(&[NO_ENVIRONMENT])?)])?;
-            return Err(error);
+    let all = match context.trigger.comment_on_open_pull() {
+        Some(event) => before_merge::environments(&job, event).await?,
+        None => {
+            let repo = Repo::open_checkout(context, None)
+                .and_then(|repo| repo.stacks().all().map(|_| repo));
+            if repo.is_err() {
+                // One apply job then meets the same fault, and reports it on the pull request.
+                runner::set_outputs(&[("others", serde_json::to_string(&[NO_ENVIRONMENT])?)])?;
+            }
+            environments::with_work(&job, &repo?).await?
         }
     };
-    let all = environments::with_work(&job, &repo).await?;
     let except = inputs::text("except").unwrap_or_default();
     let others = Vec::from_iter(
         all.iter().filter(|name| !except.split_whitespace().any(|own| own == *name)),

@@ -20,6 +20,9 @@ pub enum Task {
     Drift,
     /// Lists the environments that the run has work in.
     Environments,
+    Unlock,
+    /// Opens the issue for a pull request that was applied and then closed.
+    Closed,
 }
 
 impl Task {
@@ -39,9 +42,11 @@ impl Task {
             "publish" => Self::Publish,
             "drift" => Self::Drift,
             "environments" => Self::Environments,
+            "unlock" => Self::Unlock,
+            "closed" => Self::Closed,
             _ => {
                 bail!(
-                    "the input `command` must be plan, approve, apply, stacks, publish, environments or drift"
+                    "the input `command` must be plan, approve, apply, stacks, publish, environments, unlock, closed or drift"
                 )
             }
         };
@@ -73,7 +78,13 @@ impl Task {
             Self::Shard(_) | Self::Approve => &[Exit::Blocked, Exit::Stale],
             // The drift issue already reports the drift.
             Self::Drift if !fail_on_drift => &[Exit::Drifted],
-            Self::Drift | Self::Apply | Self::Stacks | Self::Publish | Self::Environments => &[],
+            Self::Drift
+            | Self::Apply
+            | Self::Stacks
+            | Self::Publish
+            | Self::Environments
+            | Self::Unlock
+            | Self::Closed => &[],
         }
     }
 }

@@ -20,6 +20,7 @@ pub fn repository(repo: &Repo) -> Result<Repository> {
     let kept = |name| KeptConfig {
         name,
         applies: gate.apply.is_some(),
+        applies_before_merge: gate.applies_before_merge(),
         allows_author: gate.approval.allow_author,
     };
     let names = gate.environments.names().chain(stacks.iter().flat_map(|stack| &stack.environment));

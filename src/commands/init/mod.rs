@@ -57,8 +57,8 @@ pub async fn run(args: &Args, options: &GlobalOptions) -> Result<Output> {
         lines
             .extend(layout.guesses.iter().map(|guess| format!("- {guess}")).chain([String::new()]));
     }
+    keep_earlier_choices(&repo, &mut found);
     if args.update {
-        keep_earlier_choices(&repo, &mut found);
         lines.extend(update(&repo, &found)?);
     } else {
         lines.extend(write(&repo, &found)?);

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::{COMMENT_BYTES, fit};
 use crate::digest;
-use crate::render::escape::{link_target, visible};
-use crate::report::prose::shortened;
+use crate::render::escape::{link_target, sentence, visible};
+use crate::report::prose::{code, listed, shortened};
 use crate::report::{Next, Question, Report, Stack};
 
 pub const PREFIX: &str = "<!-- plangate-drift ";
@@ -52,4 +52,36 @@ pub fn render(stack: &Stack, run_url: Option<&str>) -> Result<(String, String)> 
 /// Whether two issue bodies report the same drift, whichever runs wrote them.
 pub fn reports_same_drift(one: &str, other: &str) -> bool {
     one.lines().take(2).eq(other.lines().take(2))
+}
+
+/// Starts the issue for a pull request that was applied and then closed.
+pub const UNMERGED_PREFIX: &str = "<!-- plangate-unmerged ";
+
+pub fn unmerged_marker(pull_request: u64) -> String {
+    format!("{UNMERGED_PREFIX}{pull_request} -->")
+}
+
+/// Returns the title and the text.
+pub fn unmerged(pull_request: u64, stacks: &[String]) -> (String, String) {
+    let names = Vec::from_iter(stacks.iter().map(|name| code(&shortened(name, 200))));
+    let (names, marker) = (sentence(&listed(&names, 100)), unmerged_marker(pull_request));
+    let body = format!(
+        "{marker}
+#{pull_request} was applied, and then closed without being merged. So the infrastructure of {names} may differ from the default branch. \
+The pull request keeps its locks until someone releases them.
+
+**To keep the changes,** reopen the pull request and merge it.
+
+**To return to the default branch:**
+
+1. Comment `/plangate unlock` on the closed pull request.
+2. Run the apply workflow from the Actions tab, with these stacks in `stacks` and `fingerprint` left empty. That makes a recovery plan.
+3. Read the plan, and run the workflow again with its fingerprint.
+
+If the pull request added a stack, the default branch cannot plan it. Reopen the pull request instead, set `destroy: true` for that stack, and apply that.
+
+The drift check closes this issue once that is done.
+"
+    );
+    (format!("plangate: pull request {pull_request} was applied, but not merged"), body)
 }

@@ -20,3 +20,9 @@ pub fn of_apply(has_run: bool, subject: &str) -> String {
     let kind = if has_run { "apply" } else { "not-applied" };
     format!("<!-- plangate-{kind} {subject} -->")
 }
+
+/// Starts the marker of the reply that asks this attempt of a plan run to use a command's flags. The
+/// id of the command's comment follows.
+pub fn of_request(run: u64, attempt: u32) -> String {
+    format!("<!-- plangate-request {run} {attempt} ")
+}

@@ -29,6 +29,7 @@ use self::detail::{Cut, Detail};
 use self::outline::Outline;
 use self::view::View;
 use super::escape;
+use crate::policy::help;
 use crate::report::prose::shortened;
 use crate::report::{Report, rule};
 
@@ -76,6 +77,14 @@ pub fn stale_comment(earlier: Option<&str>, cause: &str) -> String {
     )
 }
 
+/// The text that replaces the main comment when another pull request locks one of its stacks.
+pub fn locked_comment(cause: &str) -> String {
+    format!(
+        "{MARKER}\n### plangate: locked by another pull request\n\n> [!CAUTION]\n> {}\n",
+        escape::sentence(&shortened(cause, 600))
+    )
+}
+
 pub fn summary(report: &Report, template: Option<&Template>) -> Result<String> {
     fit(report, template, SUMMARY_BYTES)
 }
@@ -90,6 +99,25 @@ pub fn reply(comment: u64, url: Option<&str>, sentence: &str) -> (String, String
         "{marker}\n**plangate**{about}: {}\n",
         escape::sentence(&shortened(sentence, budget::LONGEST_TEXT))
     );
+    (marker, body)
+}
+
+/// Like [`reply`], with a table of the commands below the sentence.
+pub fn help(
+    comment: u64,
+    url: Option<&str>,
+    sentence: &str,
+    entries: &[help::Entry],
+) -> (String, String) {
+    let (marker, mut body) = reply(comment, url, sentence);
+    body += "\n| command | what it does | can you use it here now? |\n|---|---|---|\n";
+    for help::Entry { command, effect, obstacle } in entries {
+        let usable = obstacle
+            .as_ref()
+            .map_or("✅ Yes".to_owned(), |why| format!("No. {}", shortened(why, 600)));
+        let cells = [escape::code(command), escape::sentence(effect), escape::sentence(&usable)];
+        body += &format!("| {} |\n", cells.map(|text| escape::cell(&text)).join(" | "));
+    }
     (marker, body)
 }
 

@@ -50,6 +50,7 @@ pub fn has_nothing_of_its_own(stack: &Stack) -> bool {
     each_key(stack).next().is_none()
         && stack.drift.is_empty()
         && stack.cost.is_none()
+        && stack.flags.is_empty()
         && stack.verdict != Verdict::Stale
         && !stack.is_deferred()
 }
@@ -156,6 +157,8 @@ fn with_only(stack: &Stack, is_kept: impl Fn(&str) -> bool) -> Stack {
         approvals_needed: stack.approvals_needed,
         requirements: stack.requirements.clone(),
         follow_up: stack.follow_up.clone(),
+        before_merge: stack.before_merge.clone(),
+        flags: stack.flags.clone(),
         findings,
         changes,
         ..Stack::default()

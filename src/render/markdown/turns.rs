@@ -1,4 +1,4 @@
-//! What merging will apply, where, and in what order.
+//! What merging or `/plangate apply` will apply, where, and in what order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,10 @@ fn names<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
 
 /// The text is empty if the order says nothing new. `None` means that it does not fit.
 pub fn render(report: &Report, budget: &Budget) -> Option<String> {
-    let has_work = |stack: &&Stack| stack.has_changes() || stack.is_deferred();
+    let has_work = |stack: &&Stack| {
+        (stack.has_changes() || stack.is_deferred()) && !stack.is_applied_before_merge()
+    };
+    let is_before_merge = report.stacks.iter().any(|stack| stack.before_merge.is_some());
     let stacks: Vec<_> = report.stacks.iter().filter(has_work).collect();
     let changed: BTreeSet<_> = stacks.iter().map(|stack| &stack.name).collect();
     let environments: BTreeSet<_> =
@@ -33,7 +36,10 @@ pub fn render(report: &Report, budget: &Budget) -> Option<String> {
     let follow_ups = report.expected_follow_ups();
     let has_an_order = steps.values().any(|rounds| rounds.len() > 1);
     let will_be_applied = report.takes_approvals() && report.verdict <= Verdict::NeedsApproval;
-    if !will_be_applied || (environments.is_empty() && !has_an_order && follow_ups.is_empty()) {
+    if !will_be_applied
+        || stacks.is_empty()
+        || (environments.is_empty() && !has_an_order && follow_ups.is_empty())
+    {
         return Some(String::new());
     }
     let mut lines = Vec::new();
@@ -54,7 +60,12 @@ pub fn render(report: &Report, budget: &Budget) -> Option<String> {
             rounds.join(", then ")
         ));
     }
-    let mut text = "**Merging applies**\n\n".to_owned();
+    let (start, then) = if is_before_merge {
+        ("`/plangate apply`", "after the merge plangate")
+    } else {
+        ("Merging", "plangate then")
+    };
+    let mut text = format!("**{start} applies**\n\n");
     for line in lines.iter().take(MOST_LINES) {
         text += &format!("- {}\n", budget.sentence(line)?);
     }
@@ -62,7 +73,7 @@ pub fn render(report: &Report, budget: &Budget) -> Option<String> {
     if !follow_ups.is_empty() {
         let sources: BTreeSet<_> = follow_ups.values().flatten().copied().collect();
         let sentence = format!(
-            "The outputs of {} change, so plangate then makes and posts a new plan of {}.",
+            "The outputs of {} change, so {then} makes and posts a new plan of {}.",
             names(sources),
             names(follow_ups.keys().copied())
         );

@@ -15,7 +15,7 @@ use super::{applied, brief, sharing, turns};
 use crate::render::escape::{self, cell, code, fenced};
 use crate::render::findings::FindingGroup;
 use crate::render::groups::{self, Group};
-use crate::render::wording;
+use crate::render::{approvers, wording};
 use crate::report::prose::{self, listed, shortened};
 use crate::report::{Approval, Counts, Diagnostic, Effect, Hazard, Report, Stack, Verdict};
 
@@ -177,7 +177,7 @@ impl View {
                 .collect::<Option<_>>()?,
             stacks,
             still_needed: budget
-                .sentences(wording::still_needed(report).into_iter(), "requirement")?,
+                .sentences(approvers::still_needed(report).into_iter(), "requirement")?,
             counts_any_review: report.counts_any_review,
             rollout: turns::render(report, &budget)?,
             codes: if takes_approvals { codes_of(&alike, &budget)? } else { None },

@@ -24,6 +24,7 @@ pub use self::state::{BOT, Comment, Issue, Pull, Review, State, Status};
 
 pub const REPOSITORY: &str = "acme/infra";
 pub const WORKFLOW: &str = ".github/workflows/plangate.yml";
+pub const REVIEW_WORKFLOW: &str = ".github/workflows/plangate-review.yml";
 pub const APPLY_WORKFLOW: &str = ".github/workflows/plangate-apply.yml";
 pub const TOKEN: &str = "ghs_testtoken";
 

@@ -49,7 +49,7 @@ pub struct State {
     last_id: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pull {
     pub head: String,
     /// The user `author`, unless this is set.

@@ -1,0 +1,102 @@
+//! Adds to a pull request's report what the record says: which plans are applied, and who holds a lock.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+
+use super::job::Job;
+use super::locks::{Holders, who_holds};
+use crate::record::{Entry, Record, Store};
+use crate::repo::Repo;
+use crate::report::prose::{code, listed};
+use crate::report::{
+    self, Diagnostic, Progress, Report, Severity, StaleKind, StaleReason, Verdict,
+};
+
+/// `own` are the pull requests whose locks are no obstacle: the report's own, or those in the merge queue.
+pub async fn add_to_report(
+    job: &Job<'_>,
+    repo: &Repo<'_>,
+    own: &[u64],
+    report: &mut Report,
+) -> Result<()> {
+    let record = Store::open(repo).await?.record().clone();
+    let mut holders = Holders::new(&job.client);
+    for stack in report.stacks.iter_mut().filter(|stack| !stack.is_repository() && !stack.excluded)
+    {
+        let mut standing = stack.before_merge.take().unwrap_or_default();
+        let entry = record
+            .entry(&stack.name, standing.state_address.as_deref())
+            .cloned()
+            .unwrap_or_default();
+        let holder = holders.of(&entry).await?.filter(|holder| !own.contains(&holder.number));
+        if let Some(holder) = &holder {
+            let summary = who_holds(&[stack.name.clone()], holder);
+            stack.diagnostics.retain(|earlier| earlier.summary != summary);
+            stack.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
+        }
+        standing.locked_by = holder.map(|holder| holder.number);
+        standing.is_applied = note_progress(stack, standing.plan.as_deref(), &entry);
+        stack.before_merge = Some(standing);
+    }
+    report.decide();
+    // Only the run that has planned knows the pull request's stacks.
+    if repo.trust.change.is_some()
+        && !report.stacks.iter().any(|stack| stack.verdict == Verdict::Stale)
+    {
+        for name in &repo.trust.removed_stacks.names {
+            let entry = record.entry(name, None).cloned().unwrap_or_default();
+            if let Some(holder) =
+                holders.of(&entry).await?.filter(|holder| !own.contains(&holder.number))
+            {
+                bail!("{}", who_holds(std::slice::from_ref(name), &holder));
+            }
+        }
+        refuse_dropped_stacks(repo, &record, own)?;
+    }
+    Ok(())
+}
+
+/// Returns whether the plan is applied. A plan that has run and is not live needs a new one.
+fn note_progress(stack: &mut report::Stack, plan: Option<&str>, entry: &Entry) -> bool {
+    let is_last = entry.last_run().is_some_and(|last| last.plan.as_deref() == plan);
+    let message = match plan.and_then(|plan| entry.progress_of(plan)) {
+        None | Some(Progress::Started) => return false,
+        Some(Progress::Applied) if is_last => return true,
+        Some(Progress::Applied) => {
+            "Another plan was applied to this stack after this one. To plan again, comment `/plangate plan`."
+        }
+        Some(_) => {
+            "The apply of this plan failed, and a plan is never applied twice. Push a fix, or comment `/plangate plan`."
+        }
+    };
+    if stack.freshness.reasons.is_empty() {
+        stack.freshness.add([StaleReason { kind: StaleKind::Serial, message: message.to_owned() }]);
+    }
+    false
+}
+
+/// A stack that a pull request has created and then deleted again is in no diff, and in no plan.
+fn refuse_dropped_stacks(repo: &Repo, record: &Record, own: &[u64]) -> Result<()> {
+    let mut left = record.entries.clone();
+    left.retain(|_, entry| {
+        let has_applied = |number: &u64| {
+            entry.is_locked_by(*number)
+                && entry.last_run().is_some_and(|last| last.is_before_merge_of(*number))
+        };
+        own.iter().any(has_applied)
+            && !entry.had_no_objects()
+            && !repo.trust.removed_stacks.names.contains(&entry.stack)
+    });
+    for stack in if left.is_empty() { Vec::new() } else { repo.stacks().all()? } {
+        let address = repo.state_address(&stack)?.digest(&stack.name);
+        record.key_of(&stack.name, Some(&address)).and_then(|key| left.remove(key));
+    }
+    let names = BTreeSet::from_iter(left.values().map(|entry| code(&entry.stack)));
+    ensure!(
+        names.is_empty(),
+        "this pull request was applied to {}, and no longer has that stack, so its resources would be left behind. Put the stack back with `destroy: true`, apply that, and then remove it. To leave the resources as they are, comment `/plangate unlock`",
+        listed(&Vec::from_iter(names), 10)
+    );
+    Ok(())
+}
