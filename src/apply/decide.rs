@@ -27,6 +27,8 @@ pub struct Facts {
 pub struct History {
     /// How far an earlier apply of this very plan came.
     pub progress: Option<Progress>,
+    /// That apply has not ended yet.
+    pub is_running: bool,
     /// A newer plan has settled the stack.
     pub is_superseded: bool,
     /// Another apply is still running, or has failed in a way that this plan does not account for.
@@ -88,6 +90,7 @@ impl History {
         };
         Self {
             progress: entry.progress_of(plan),
+            is_running: is_going && entry.progress_of(plan) == Some(Progress::Started),
             is_superseded: entry.live.as_ref().filter(is_other).is_some_and(is_newer),
             other_apply_is_unfinished: entry.last_run().filter(is_other).is_some_and(is_in_the_way),
             locked_by: entry.locked_against(source.open_pull_request()),
@@ -153,6 +156,10 @@ pub fn decide(facts: &Facts) -> Decision {
     }
     if history.other_apply_is_unfinished {
         return Decision::Stop(Stop::OtherApplyIsUnfinished);
+    }
+    // The state moves during that apply, which must not pass for staleness.
+    if history.is_running {
+        return Decision::Stop(Stop::TriedBefore);
     }
 
     let Some(stack) = &facts.stack else { return Decision::Undecided };
@@ -240,6 +247,7 @@ mod tests {
             "may-replan" => facts.replanning_is_allowed = true,
             "applied" => history.progress = Some(Progress::Applied),
             "started" => history.progress = Some(Progress::Started),
+            "running" => history.is_running = true,
             "not-started" => history.progress = Some(Progress::NotStarted),
             "failed" => history.progress = Some(Progress::Failed),
             "lost-state" => history.progress = Some(Progress::Unsaved),
@@ -282,6 +290,7 @@ mod tests {
             ("withdrawn", Stops(DestroyIsWithdrawn)),
             ("killed", Stops(TriedBefore)),
             ("started", Stops(TriedBefore)),
+            ("started running serial", Stops(TriedBefore)),
             ("failed", Stops(TriedBefore)),
             ("lost-state", Stops(TriedBefore)),
             ("errored.tfstate", Stops(UnsavedState)),

@@ -18,6 +18,8 @@ pub mod follow_up;
 pub mod from_plan_dir;
 pub mod job;
 mod journal;
+#[cfg(test)]
+mod lock_model_test;
 mod merge_queue;
 mod merged_pulls;
 #[cfg(test)]

@@ -217,11 +217,17 @@ impl Run<'_> {
         let mut apply = async || {
             one_stack::apply(self.applier, bundle, outputs_may_differ, worker, reporter).await
         };
-        match apply().await {
-            // The second time, this job waits for the one that came first.
-            Err(error) if error.is::<Overtaken>() => apply().await,
-            applied => applied,
-        }
+        let result = apply().await;
+        let was_overtaken = match (&result, self.applier.journal.recorder()) {
+            (Err(error), _) => error.is::<Overtaken>(),
+            // The plan may be stale only because another job has just applied it.
+            (Ok(report), Some(recorder)) if !report.freshness.reasons.is_empty() => {
+                recorder.was_overtaken(bundle).await?
+            }
+            (Ok(_), _) => false,
+        };
+        // The second time, this job waits for the one that came first.
+        if was_overtaken { apply().await } else { result }
     }
 
     /// Names the dependents that get no follow-up plan, in this job or in another.

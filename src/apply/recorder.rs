@@ -131,6 +131,14 @@ impl<'a> Recorder<'a> {
         Ok(History::in_record(&entry, &position, is_going))
     }
 
+    /// Whether another job has started on the stack since this job decided on it without claiming it.
+    pub async fn was_overtaken(&self, bundle: &Bundle) -> Result<bool> {
+        let decided_on = self.decided_on.borrow().get(&bundle.manifest.stack).cloned();
+        let Some(decided_on) = decided_on else { return Ok(false) };
+        self.store.refresh().await?;
+        Ok(self.entry(bundle).revision() != decided_on)
+    }
+
     /// The entry's commits that come after the job's own. The branch is fetched after the record was
     /// read, so one fetch places every commit that the record has.
     pub fn later_among(&self, entry: &Entry) -> Result<Vec<String>> {

@@ -17,9 +17,18 @@ impl Stack {
             && (self.has_changes() || self.is_deferred())
     }
 
-    /// Whether a comment has asked for a plan of only some of the stack's resources.
+    /// Whether the plan was asked to leave some of the stack's changes out.
     pub fn is_targeted(&self) -> bool {
-        self.flags.iter().any(|flag| flag.starts_with("-target="))
+        self.flags.iter().any(|flag| narrows_the_plan(flag))
+    }
+}
+
+pub fn narrows_the_plan(flag: &str) -> bool {
+    let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
+    match name.trim_end_matches("-file") {
+        "-target" | "-exclude" | "-invoke" => true,
+        "-refresh-only" => value != "false",
+        _ => false,
     }
 }
 

@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use applied::*;
 pub use attempt::*;
+pub use before_merge::narrows_the_plan;
 pub use change::*;
 pub use diagnostic::*;
 pub use diff::*;

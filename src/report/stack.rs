@@ -78,7 +78,8 @@ pub struct Stack {
     pub follow_up: Option<FollowUp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before_merge: Option<BeforeMerge>,
-    /// The `-replace` and `-target` flags that a comment has asked for.
+    /// The `-replace` and `-target` flags that a comment has asked for. For a recovery plan, also the
+    /// workflow's flags that leave changes out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
 }

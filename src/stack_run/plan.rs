@@ -149,6 +149,11 @@ impl Planner<'_> {
             reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?;
         report.diagnostics.extend(new_plan.warnings);
         report.flags = self.flags_for(stack).to_vec();
+        // A recovery plan that leaves changes out must settle nothing, whoever has given the flag.
+        if self.origin.as_ref().is_some_and(|origin| origin.recovery) {
+            let narrowing = workdir.arguments.all().filter(|flag| report::narrows_the_plan(flag));
+            report.flags.extend(narrowing.filter(|flag| !self.flags_for(stack).contains(flag)));
+        }
         report.freshness = freshness::compare_states(&new_plan.state, &new_plan.state_now);
         report.freshness.add(base.and_then(|base| base.stale_reason(&stack.dir, &sources)));
         let manifest = Manifest {

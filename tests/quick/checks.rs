@@ -122,7 +122,8 @@ fn a_check_gets_neither_token_nor_key_and_what_it_says_is_redacted() {
         sandbox.set("PLANGATE_KEY", "WITHHELD_KEY");
         sandbox.set("INFRACOST_API_KEY", "PASSED_ON");
         let run = sandbox.check(&plan(), format).says("is weak.").never_says("FAKE_PASSWORD");
-        assert!(format != "markdown" || run.stdout.contains("`<b>@all</b>`"), "{}", run.stdout);
+        let has_markup = format == "markdown" && script.contains("<b>");
+        assert!(!has_markup || run.stdout.contains("`<b>@all</b>`"), "{}", run.stdout);
         let env = sandbox.read("../env");
         assert!(env.contains("PASSED_ON") && !env.contains("WITHHELD"), "{env}");
     }

@@ -130,7 +130,8 @@ fn a_failed_apply_keeps_the_lock_and_is_fixed_in_the_same_pull_request() {
     pipeline.order(1, "/plangate apply").exits(6).says("/plangate plan");
     assert_status(&pipeline, 1, "failure: Stale plan");
     pipeline.order(1, "/plangate apply").exits(1).says("the plan is stale");
-    pipeline.open(2, &[("app/other.tf", &adds("other"))]).exits(3).says("holds the lock");
+    pipeline.open(2, &[("app/other.tf", &adds("other"))]).exits(3);
+    assert_status(&pipeline, 2, "failure: Locked by pull request 1");
 
     std::fs::remove_file(broken).unwrap();
     pipeline.replan(1, "/plangate plan").exits(0);
@@ -165,7 +166,8 @@ fn environments_are_applied_by_name_and_in_order_and_all_are_locked_from_the_sta
         .says("no stack fits `-d dev` and `-w blue`");
     pipeline.order(1, "/plangate apply -d ./dev/").exits(0);
     assert_status(&pipeline, 1, "pending");
-    pipeline.open(2, &[("prod/other.tf", &adds("a"))]).exits(3).says("holds the lock on `prod`");
+    pipeline.open(2, &[("prod/other.tf", &adds("a"))]).exits(3);
+    assert_contains(&pipeline.comment(2, "plangate"), &["holds the lock on `prod`"]);
 
     pipeline.replan(1, "/plangate plan -p prod").exits(0);
     pipeline.order(1, "/plangate apply live").exits(0);

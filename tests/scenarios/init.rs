@@ -1,6 +1,6 @@
 //! What `init` writes for a repository. `action.rs` runs those workflows.
 
-use crate::support::github::{APPLY_WORKFLOW, WORKFLOW};
+use crate::support::github::{APPLY_WORKFLOW, REVIEW_WORKFLOW, WORKFLOW};
 use crate::support::{LANTERNS, Run, Sandbox, assert_contains, tool};
 
 const S3: &str = "terraform {\n backend \"s3\" {}\n}";
@@ -114,6 +114,29 @@ fn each_environment_has_its_own_github_environment_in_every_workflow() {
         ],
     );
     assert_contains(&sandbox.read(".github/workflows/plangate-drift.yml"), &["}}-plan"]);
+}
+
+#[test]
+fn an_update_for_applying_before_the_merge_gives_what_a_fresh_start_gives() {
+    for example in ["examples/atlantis/.", "examples/monorepo/."] {
+        let sandbox = Sandbox::without_engine();
+        sandbox.copy(example, ".");
+        sandbox.write("dns/backend.tf", S3);
+        init(&sandbox, "");
+        assert!(!sandbox.read(APPLY_WORKFLOW).contains("command: unlock"));
+        let config =
+            sandbox.read(".plangate.yml").replace("when: after-merge", "when: before-merge");
+        sandbox.configure(config.replace("apply: {follow", "apply: {when: before-merge, follow"));
+        init(&sandbox, "--update");
+        let workflows = || [APPLY_WORKFLOW, REVIEW_WORKFLOW].map(|file| sandbox.read(file));
+        let updated = workflows();
+        assert_contains(&updated.concat(), &["command: unlock", "command: closed", "checks: read"]);
+        std::fs::remove_dir_all(sandbox.repo.join(".github")).unwrap();
+        init(&sandbox, "");
+        // An update may list a job's permissions in another order.
+        let parsed = |text: String| serde_saphyr::from_str::<serde_json::Value>(&text).unwrap();
+        assert_eq!(workflows().map(parsed), updated.map(parsed));
+    }
 }
 
 #[test]

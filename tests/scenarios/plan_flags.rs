@@ -103,6 +103,10 @@ fn a_targeted_recovery_makes_no_commit_live_and_clears_no_alarm() {
     for context in ["plangate/apply", "plangate/apply/app"] {
         assert!(pipeline.status(merge["after"].as_str().unwrap(), context).starts_with("failure"));
     }
+    let by_hand = pipeline.dispatch("author", "");
+    pipeline
+        .run("workflow_dispatch", &by_hand, "plan -- -target terraform_data.one")
+        .says("planned with");
     recover("");
     pipeline.night().exits(0);
 }

@@ -35,6 +35,8 @@ pub fn assert_valid_config(sandbox: &Sandbox, config: &str) {
     for dir in ["envs/account", "envs/dev/a", "envs/prod/a", "live/a", "shared/dns"] {
         sandbox.write(format!("{dir}/main.tf"), "");
     }
+    sandbox.write("CODEOWNERS", "* @acme/platform");
+    sandbox.script("bin/trivy", r#"echo '{"runs": [{"results": []}]}'"#);
     sandbox.write("live/a/envs/dev.tfvars", "");
     sandbox.write(".plangate.yml", config);
     sandbox.plangate("stacks").exits(0);

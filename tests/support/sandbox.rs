@@ -117,8 +117,10 @@ impl Sandbox {
         let real = self.outside("bin").join(self.engine);
         // Written by another process: a file that this one has open could be busy when it is run.
         let path = self.outside(path);
-        let text =
-            format!("#!/bin/bash\nREAL={}\n{body}\n", real.canonicalize().unwrap().display());
+        let text = format!(
+            "#!/bin/bash\nREAL={}\n{body}\n",
+            real.canonicalize().unwrap_or(real).display()
+        );
         self.write(self.outside("script.txt"), text);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         Run::of(self.command("cp").arg(self.outside("script.txt")).arg(&path)).exits(0);

@@ -166,10 +166,8 @@ fn closing_keeps_the_lock_and_opens_an_issue_whose_steps_lead_back_to_the_defaul
         issue,
         &["pull request 1 was applied, but not merged", "`app`", "/plangate unlock"],
     );
-    pipeline
-        .open(2, &[("app/second.tf", &logged("second"))])
-        .exits(3)
-        .says("closed without being merged");
+    pipeline.open(2, &[("app/second.tf", &logged("second"))]).exits(3);
+    assert_contains(&pipeline.comment(2, "plangate"), &["closed without being merged"]);
 
     let by_reader = pipeline.says(1, "reader", "/plangate unlock");
     pipeline
@@ -215,5 +213,6 @@ fn a_terminal_releases_a_lock_and_leaves_the_engines_lock_alone() {
 fn a_rename_does_not_get_past_a_lock() {
     let pipeline = locked("stacks: [{dir: app}]");
     let renamed = format!("{BEFORE_MERGE}\nstacks: [{{dir: app, name: other}}]");
-    pipeline.open(2, &[(".plangate.yml", &renamed)]).exits(1).says("holds the lock on `other`");
+    pipeline.open(2, &[(".plangate.yml", &renamed)]).exits(1);
+    assert_contains(&pipeline.comment(2, "plangate"), &["holds the lock on `app`"]);
 }

@@ -85,7 +85,7 @@ fn the_example_moves_from_its_atlantis_yaml_to_a_first_apply() {
             sandbox.read(".plangate.yml").replace("when: after-merge", "when: before-merge");
         sandbox.configure(config.replace("  count: 1\n", "  count: 1\n  reviews: any\n"));
         sandbox.plangate("init --update").exits(0).says("+  unlock:").says("+  closed:");
-        sandbox.git(&["rm", "--quiet", "atlantis.yaml"]);
+        std::fs::remove_file(sandbox.repo.join("atlantis.yaml")).unwrap();
         github.state().main = sandbox.merge();
 
         pipeline.commit(

@@ -1,6 +1,7 @@
 //! The record under racing jobs, failing reads and writes, and damage.
 
 use super::{backend, runs, status, with_record};
+use crate::before_merge;
 use crate::support::Run;
 use crate::support::hcl::adds;
 use crate::support::pipeline::{Merge, Pipeline};
@@ -105,6 +106,36 @@ fn each_read_and_write_of_the_record_fails_in_turn() {
         let (again, applies_in_all, _) = apply(0, 0, false);
         assert!(applies <= applies_in_all && applies_in_all <= 1, "call {first}");
         assert!(again.code != Some(0) || applies_in_all == 1, "call {first}: {}", again.all());
+    }
+}
+
+#[test]
+fn nothing_is_applied_before_the_merge_without_its_lock_whichever_use_of_the_record_fails() {
+    let pipeline = before_merge::pipeline("tofu", "");
+    let sandbox = &pipeline.sandbox;
+    before_merge::open_reviewed(&pipeline, 1, "new");
+    let event = pipeline.says(1, "author", "/plangate apply");
+    let (state, statuses) = (pipeline.state(), pipeline.github.state().statuses.clone());
+    let apply = |first, times, is_done| {
+        sandbox.git_in_origin(&["update-ref", "-d", RECORD]);
+        sandbox.write_all(&[("../state", &state), ("../applied", "")]);
+        pipeline.github.state().statuses = statuses.clone();
+        break_git(&pipeline, first, times, is_done);
+        let run = pipeline.run("issue_comment", &event, "apply --pr");
+        std::fs::remove_file(sandbox.outside("bin/git")).unwrap();
+        let is_applied = before_merge::applied(&pipeline) == "new";
+        assert!(is_applied || !pipeline.status_of(1).starts_with("success"), "call {first}");
+        if is_applied {
+            status(&pipeline, "").says("pull request 1 holds the lock");
+        }
+        (run.code, is_applied)
+    };
+    apply(0, 0, false);
+    let calls = sandbox.read("../calls").lines().count();
+    assert!(calls >= 3, "one read and two writes");
+    for (first, is_done) in (1..=calls).flat_map(|first| [(first, false), (first, true)]) {
+        assert_eq!(apply(first, 1, is_done), (Some(0), true), "call {first}");
+        assert_eq!(apply(first, 1000, is_done).0, Some(1), "call {first}");
     }
 }
 
