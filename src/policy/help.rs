@@ -50,7 +50,7 @@ pub fn entries(situation: Situation) -> Vec<Entry> {
     vec![
         entry(
             "/plangate approve CODE",
-            "Approves the findings with this code, which is in plangate's comment.",
+            "Approves the findings. Copy the whole code from plangate's comment.",
             is_open().or(why_no_approval),
         ),
         entry("/plangate plan [NAME]", plan_effect, can_plan()),

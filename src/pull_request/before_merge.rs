@@ -31,7 +31,7 @@ pub async fn add_to_report(
             .unwrap_or_default();
         let holder = holders.of(&entry).await?.filter(|holder| !own.contains(&holder.number));
         if let Some(holder) = &holder {
-            let summary = who_holds(&[stack.name.clone()], holder);
+            let summary = who_holds(std::slice::from_ref(&stack.name), holder);
             stack.diagnostics.retain(|earlier| earlier.summary != summary);
             stack.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
         }

@@ -45,7 +45,7 @@ fn an_approval_that_does_not_count_gets_the_reason() {
     review.refuses("reader", &command, "write access");
     review.refuses("stranger", &command, "write access");
     review.refuses("maintainer", &format!("/plangate approve {}", "0".repeat(32)), "outdated");
-    review.refuses("maintainer", &command.replace("approve", "aprove"), "/plangate approve CODE");
+    review.refuses("maintainer", &command.replace("approve", "aprove"), "`/plangate approve CODE`");
     review.refuses("maintainer", &command[..30], "whole code");
     for (login, body) in [
         ("helper[bot]", command.clone()),
