@@ -45,7 +45,11 @@ pub async fn run(check: &Check, plan: &str) -> Result<Output> {
     let scratch = files::private_scratch()?;
     let mut command = command_in(scratch.path(), check, plan)?;
     let mut child = command.spawn().with_context(|| {
-        format!("{} cannot be started. Install it in a step before plangate's", code(&check.run[0]))
+        let advice = match check.files.contains_key(check.run[0].trim_start_matches("./")) {
+            true => "Its first line must name an installed interpreter, as in `#!/bin/sh`",
+            false => "Install it in a step before plangate's",
+        };
+        format!("{} cannot be started. {advice}", code(&check.run[0]))
     })?;
     let _group = ProcessGroup(child.id());
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
@@ -72,6 +76,8 @@ pub async fn run(check: &Check, plan: &str) -> Result<Output> {
 
 fn command_in(dir: &Path, check: &Check, plan: &str) -> Result<Command> {
     for (path, text) in &check.files {
+        // The system cannot start a script with Windows line endings.
+        let text = if text.starts_with("#!") { &text.replace("\r\n", "\n") } else { text };
         files::write_inside(dir, path, text.as_bytes())?;
         #[cfg(unix)]
         std::fs::set_permissions(

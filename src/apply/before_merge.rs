@@ -23,7 +23,7 @@ use crate::pull_request::recount::{self, NothingToCount};
 use crate::pull_request::{locks, mark_stale, replies, unmerged_issues};
 use crate::record::Store;
 use crate::repo::{BaseChanges, PolicySource, Repo, RepoOrError, coverage};
-use crate::report::prose::{code, listed};
+use crate::report::prose::{code, ended, listed};
 use crate::report::{self, Origin, Question, Report, Verdict};
 use crate::stack_run::pool::Pool;
 
@@ -95,13 +95,13 @@ async fn replying_to_errors<T>(
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
     let Some(Command::Apply { .. }) = event.command else {
-        bail!("this comment does not say `/plangate apply`, so nothing is applied");
+        bail!("this comment is not a valid `/plangate apply` command, so nothing is applied");
     };
     replies::acknowledge(&job.client, &event.comment).await;
     let result = work.await;
     if let Err(error) = &result {
         // The job of an earlier environment, or an earlier attempt, may have applied its plans.
-        let reply = format!("This job applies nothing: {error:#}.");
+        let reply = ended(format!("This job applies nothing: {error:#}"));
         replies::reply(&job.client, event.pull, &event.comment, &reply).await?;
     }
     result
@@ -157,12 +157,8 @@ async fn prepare<'c>(
 fn require_same_setup(repo: &Repo, planned: &Report) -> Result<()> {
     coverage::require_current_policy(repo, planned)?;
     repo.tree.refuse_committed_terraform_dir()?;
-    let edits = &repo.trust.edits_of_how_stacks_run;
-    ensure!(
-        edits.is_empty() || !planned.awaits_apply(),
-        "this pull request {}. Before the merge, only the default branch decides how a stack is applied. Make that change in a pull request of its own",
-        listed(edits, 5)
-    );
+    // The report says the same, but it comes from the pull request's own workflow.
+    ensure!(repo.trust.edits_of_how_stacks_run.is_empty(), apply_conditions::LEFT_TO_MERGE);
     let unplanned = coverage::missing_stacks(repo, &planned.stacks)?;
     ensure!(
         unplanned.is_empty(),

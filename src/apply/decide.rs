@@ -29,6 +29,8 @@ pub struct History {
     pub progress: Option<Progress>,
     /// That apply has not ended yet.
     pub is_running: bool,
+    /// That apply came before the merge, and another has followed it which may have undone it.
+    pub may_be_undone: bool,
     /// A newer plan has settled the stack.
     pub is_superseded: bool,
     /// Another apply is still running, or has failed in a way that this plan does not account for.
@@ -88,9 +90,12 @@ impl History {
             Progress::Failed => source == Source::Queue && known_attempt != Some(&attempt.id),
             _ => false,
         };
+        let last_own = entry.live.iter().chain(&entry.attempts).rfind(|one| !is_other(one));
         Self {
             progress: entry.progress_of(plan),
             is_running: is_going && entry.progress_of(plan) == Some(Progress::Started),
+            may_be_undone: entry.last_run().filter(is_other).is_some()
+                && last_own.is_some_and(|own| own.before_merge && own.commit != commit),
             is_superseded: entry.live.as_ref().filter(is_other).is_some_and(is_newer),
             other_apply_is_unfinished: entry.last_run().filter(is_other).is_some_and(is_in_the_way),
             locked_by: entry.locked_against(source.open_pull_request()),

@@ -104,22 +104,16 @@ impl<'a> FollowUpPlans<'a> {
     pub fn is_owed(&self, recorder: &Recorder, stack: &Stack, source: &str) -> Result<bool> {
         let entry = |name| recorder.store.entry(name, None).unwrap_or_default();
         let (own, of_source, survey) = (entry(&stack.name), entry(source), recorder.repo.survey()?);
-        // Its apply before the merge came after those of its dependencies.
-        let own_merge =
-            recorder.subject.pull_request.filter(|_| recorder.subject.source.is_a_merge());
-        if own
-            .live
-            .as_ref()
-            .zip(own_merge)
-            .is_some_and(|(live, number)| live.is_before_merge_of(number))
-        {
-            return Ok(false);
-        }
         let later = [recorder.later_among(&own)?, recorder.later_among(&of_source)?].concat();
         let is_recent = |attempt: &&Attempt| {
             attempt.commit == recorder.subject.commit || later.contains(&attempt.commit)
         };
-        let seen_until = own.live.as_ref().filter(is_recent).map(|live| live.time);
+        let own_merge =
+            recorder.subject.pull_request.filter(|_| recorder.subject.source.is_a_merge());
+        let is_of_this_merge = |live: &&Attempt| {
+            is_recent(live) || own_merge.is_some_and(|number| live.is_before_merge_of(number))
+        };
+        let seen_until = own.live.as_ref().filter(is_of_this_merge).map(|live| live.time);
         // The run of a newer merge makes the follow-up plans for its own applies.
         let is_ours =
             |attempt: &&Attempt| recorder.is_resuming || attempt.commit == recorder.subject.commit;

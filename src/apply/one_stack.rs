@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::applier::Applier;
-use super::decide::{Decision, Facts, History, RestoredStack, Stop, decide};
+use super::decide::{Decision, Facts, RestoredStack, Stop, decide};
 use super::execute::Execution;
 use super::replan;
 use super::tip_plan::TipPlanner;
@@ -62,8 +62,8 @@ pub async fn apply(
 
     let restored = RestoredPlan::new(bundle, worker, reporter, applier.cancel).await?;
     let tip = TipPlanner { applier, restored: &restored, worker };
-    if facts.history.is_some_and(History::says_it_is_live) {
-        facts.is_confirmed_live = Some(tip.confirms_live().await?);
+    if let Some(history) = facts.history.filter(|history| history.says_it_is_live()) {
+        facts.is_confirmed_live = Some(tip.confirms_live(history.may_be_undone).await?);
     }
     if let Decision::Stop(stop) = decide(&facts) {
         return stopped_early(stop, &facts, applier, bundle);
@@ -155,7 +155,7 @@ fn stopped(stop: Stop, report: report::Stack) -> Result<report::Stack> {
         Stop::NothingToApply => Outcome::NothingToApply,
         Stop::AlreadyApplied => Outcome::AlreadyApplied,
         Stop::HistoryIsWrong => bail!(
-            "the record says that this plan or a newer one was applied, but a fresh plan still has its changes. Either the state was restored, or the record was edited. Make a recovery plan"
+            "the record says that this plan or a newer one was applied, but a fresh plan still has its changes. Either another apply has undone it, the state was restored, or the record was edited. Make a recovery plan"
         ),
         Stop::Locked(holder) => bail!(
             "pull request {holder} holds the lock on this stack. Plan again once it is merged, or once someone has commented `/plangate unlock` there"

@@ -209,6 +209,7 @@ impl<'a> Recorder<'a> {
         );
         let attempt = Attempt {
             before_merge: source.open_pull_request().is_some(),
+            base: source.open_pull_request().map(|_| self.subject.before.to_owned()),
             targeted: bundle.is_some_and(|bundle| bundle.report.is_targeted()),
             by: self.asked_by.clone(),
             outputs: Vec::from_iter(outputs),

@@ -24,6 +24,7 @@ use crate::pull_request::{artifacts, locks, replies};
 use crate::record::{Store, overview};
 use crate::repo::Repo;
 use crate::report::prose::code;
+use crate::report::prose::ended;
 use crate::report::{self, Origin, Progress, Report, Verdict};
 use crate::stack::Stack;
 
@@ -103,7 +104,7 @@ async fn replying_to_errors<T>(
         )),
     };
     if let Err(error) = &result {
-        let reply = format!("Nothing is applied: {error:#}.");
+        let reply = ended(format!("Nothing is applied: {error:#}"));
         replies::reply(&job.client, event.pull, &event.comment, &reply).await?;
     }
     result

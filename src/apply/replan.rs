@@ -40,9 +40,11 @@ pub async fn run(
             .find(|old| old.asked_by == requirement.asked_by && old.people == requirement.people);
         requirement.approved_by = met.map(|old| old.approved_by.clone()).unwrap_or_default();
     }
-    // The approvals of a merge queue and of `--approve` come with no requirements.
+    // The approvals of a merge queue and of `--approve` name no requirements. They have met those of the
+    // reviewed plan, and no others.
     if report.is_approved() && report.requirements.is_empty() {
-        new.requirements.clear();
+        let met = applier.repo.requirements_for(&report);
+        new.requirements.retain(|requirement| !met.contains(requirement));
     }
     // The apply adds the warnings from preparing the stack.
     new.diagnostics

@@ -89,15 +89,16 @@ impl TipPlanner<'_> {
     }
 
     /// Whether the record can be right that the saved plan needs no apply. It cannot if the state has not
-    /// moved on since the plan, and the default branch still wants one of the plan's changes.
-    pub async fn confirms_live(&self) -> Result<bool> {
+    /// moved on since the plan, and the default branch still wants one of the plan's changes. If the
+    /// plan `may_be_undone`, a state that has moved on proves nothing.
+    pub async fn confirms_live(&self, may_be_undone: bool) -> Result<bool> {
         let RestoredPlan { bundle, stored, file, prepared, .. } = self.restored;
         let planned_against = &bundle.manifest.snapshot.state;
         let has_moved_on = |state: &StateVersion| {
             state.serial > planned_against.serial
                 && (state.lineage == planned_against.lineage || !planned_against.exists())
         };
-        if stored.as_ref().is_some_and(|(state, _)| has_moved_on(state)) {
+        if !may_be_undone && stored.as_ref().is_some_and(|(state, _)| has_moved_on(state)) {
             return Ok(true);
         }
         if self.applier.is_before_merge() {

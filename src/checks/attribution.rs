@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Alert;
+use super::sarif::{Alert, Place};
 use crate::address;
 use crate::plan::{Plan, ScannerInput};
 
@@ -27,10 +27,14 @@ impl<'a> Attribution<'a> {
 
     /// The addresses of the instances. The list is empty if the scanner does not tell.
     pub fn resources_of(&self, alert: &Alert) -> BTreeSet<&'a str> {
-        let in_plan = alert.place.as_ref().filter(|(file, _)| file.ends_with(ScannerInput::FILE));
-        let at_line = in_plan.and_then(|(_, line)| self.input.address_at(*line));
-        let mut named = alert.names.iter().map(String::as_str).chain(at_line);
         // An address in a message may only be a neighbour of the resource, so it does not count.
-        named.find_map(|name| self.by_name.get(name)).into_iter().flatten().copied().collect()
+        let at = |place: &Place| {
+            let in_plan =
+                place.line.as_ref().filter(|(file, _)| file.ends_with(ScannerInput::FILE));
+            let at_line = in_plan.and_then(|(_, line)| self.input.address_at(*line));
+            let mut named = place.names.iter().map(String::as_str).chain(at_line);
+            named.find_map(|name| self.by_name.get(name))
+        };
+        alert.places.iter().filter_map(at).flatten().copied().collect()
     }
 }

@@ -105,6 +105,11 @@ mod tests {
                 Some(0),
                 "its SARIF says that the scan failed",
             ),
+            (
+                r#"{"runs": [{"results": [], "invocations": [{"toolExecutionNotifications": [{"level": "error", "message": {"text": "no input"}}]}]}]}"#,
+                Some(0),
+                "its SARIF says that the scan failed: no input",
+            ),
             ("", Some(0), "its output is not JSON"),
             ("[]", Some(0), "its output is neither"),
             (&cost(r#""diffTotalMonthlyCost": "-1.50""#), Some(0), "-1.5 EUR"),

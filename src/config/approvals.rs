@@ -25,6 +25,7 @@ pub struct Written<'w> {
     pub checks: &'w [CheckEntry],
     pub environments: &'w BTreeMap<String, Spanned<Option<file::Environment>>>,
     pub stacks: BTreeMap<String, ListedStack>,
+    pub of_patterns: Vec<(globset::GlobMatcher, Approvers)>,
 }
 
 /// Also returns the path and the text of CODEOWNERS, if some `approval` uses it.
@@ -32,12 +33,13 @@ pub fn rules(
     written: Written,
     tree: &dyn Tree,
 ) -> Result<(ApprovalRules, Option<(String, String)>)> {
-    let Written { general, policy, checks, environments, stacks } = written;
+    let Written { general, policy, checks, environments, stacks, of_patterns } = written;
     let mut rules = ApprovalRules {
         general: approvers(&general.from, general.count.as_ref())?,
         allow_author: general.allow_author,
         reviews: general.reviews,
         stacks,
+        of_patterns,
         ..ApprovalRules::default()
     };
     for (id, effect, approval) in policy.defaults.settings() {

@@ -155,8 +155,8 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
     mistakes::refuse_pasted_characters(&written, text)?;
     let rego = rego(&policy.conftest, tree)?;
     let ignored = Ignored::new(&ignore);
-    let (pattern_entries, stacks) =
-        (stacks::patterns(&stacks), stacks::expand(&stacks, &ignored, tree)?);
+    let (entries, pattern_entries) = (&stacks, stacks::patterns(&stacks));
+    let stacks = stacks::expand(entries, &ignored, tree)?;
     let (approval, code_owners) = approvals::rules(
         approvals::Written {
             general: &approval,
@@ -164,6 +164,7 @@ fn checked(text: &str, tree: &dyn Tree) -> Result<Config> {
             checks: &checks,
             environments: &environments,
             stacks: stacks.iter().map(StackConfig::listed).collect(),
+            of_patterns: stacks::approvers_of_patterns(entries)?,
         },
         tree,
     )?;

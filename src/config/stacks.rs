@@ -107,6 +107,19 @@ pub fn patterns(entries: &[Spanned<StackEntry>]) -> Vec<PatternEntry> {
     entries.iter().filter_map(pattern).collect()
 }
 
+/// The `approval` of each entry that also stands for stacks which do not exist yet.
+pub fn approvers_of_patterns(
+    entries: &[Spanned<StackEntry>],
+) -> Result<Vec<(globset::GlobMatcher, Approvers)>> {
+    let mut all = Vec::new();
+    for StackEntry { dir, each, approval, .. } in entries.iter().map(|entry| &entry.value) {
+        if let Some(approval) = approval.as_ref().filter(|_| dir.contains('*') || each.is_some()) {
+            all.push((matcher(&inside(dir, "dir")?)?, approvals::scoped(approval)?));
+        }
+    }
+    Ok(all)
+}
+
 /// An entry that names a directory outright takes it from every pattern. One that names a stack
 /// outright takes it from every pattern in `each`.
 pub fn expand(
@@ -262,13 +275,17 @@ fn check_variable(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// The files below the pattern's fixed start. Only `*` is special in the pattern.
+/// Only `*` is special in the pattern.
+fn matcher(pattern: &str) -> Result<globset::GlobMatcher> {
+    paths::matcher(&Vec::from_iter(pattern.split('*').map(globset::escape)).join("*"))
+}
+
+/// The files below the pattern's fixed start.
 fn candidates(pattern: &str, tree: &dyn Tree) -> Result<(globset::GlobMatcher, Vec<String>)> {
-    let parts: Vec<_> = pattern.split('*').map(globset::escape).collect();
     let mut files = tree.files_under(&parent_dir(pattern.split('*').next().unwrap_or_default()))?;
     files.retain(|file| !is_working_data(file));
     files.sort();
-    Ok((paths::matcher(&parts.join("*"))?, files))
+    Ok((matcher(pattern)?, files))
 }
 
 fn matching_dirs(pattern: &str, ignored: &Ignored, tree: &dyn Tree) -> Result<BTreeSet<String>> {

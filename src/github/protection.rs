@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::client::segment;
 use super::exchange::{Refusal, Request};
-use super::{Client, PullRequest, State, Status};
+use super::{Client, PullRequest, ReviewState, State, Status};
 
 const REVIEWS: &str = "query($owner: String!, $name: String!, $number: Int!) { repository(owner: $owner, name: $name) { \
     pullRequest(number: $number) { reviewDecision \
@@ -42,6 +42,14 @@ struct CheckRun {
 struct IssueEvent {
     event: String,
     created_at: Timestamp,
+    dismissed_review: Option<DismissedReview>,
+}
+
+#[derive(Deserialize)]
+struct DismissedReview {
+    review_id: u64,
+    /// What it was before it was dismissed.
+    state: ReviewState,
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -126,8 +134,7 @@ impl Client {
     /// When the pull request's base was last changed, or its branch was last force-pushed. Either can
     /// change what is under review, without a commit that is new to GitHub.
     pub async fn last_switch(&self, pull: u64) -> Result<Option<Timestamp>> {
-        let events: Vec<IssueEvent> =
-            self.list(&format!("issues/{pull}/events"), "pull-requests: write").await?;
+        let events = self.events(pull).await?;
         let switches =
             ["base_ref_changed", "automatic_base_change_succeeded", "head_ref_force_pushed"];
         Ok(events
@@ -135,5 +142,18 @@ impl Client {
             .filter(|one| switches.contains(&one.event.as_str()))
             .map(|one| one.created_at)
             .max())
+    }
+
+    /// The ids of the dismissed reviews that had approved. A review itself no longer tells.
+    pub async fn dismissed_approvals(&self, pull: u64) -> Result<Vec<u64>> {
+        let dismissed = self.events(pull).await?.into_iter().filter_map(|one| one.dismissed_review);
+        Ok(dismissed
+            .filter(|one| one.state == ReviewState::Approved)
+            .map(|one| one.review_id)
+            .collect())
+    }
+
+    async fn events(&self, pull: u64) -> Result<Vec<IssueEvent>> {
+        self.list(&format!("issues/{pull}/events"), "pull-requests: write").await
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use http::Method;
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::client::segment;
@@ -38,6 +39,7 @@ pub struct ListedArtifact {
     pub id: u64,
     name: String,
     expired: bool,
+    created_at: Option<Timestamp>,
     /// Null for an artifact from `actions/upload-artifact` v3.
     digest: Option<String>,
     workflow_run: Option<ArtifactRun>,
@@ -167,6 +169,12 @@ impl Client {
             Some(artifact) => self.download(artifact).await,
             None => Ok(Upload::Missing),
         }
+    }
+
+    /// When the run last uploaded an artifact of that name.
+    pub async fn last_upload(&self, run: &Run, name: &str) -> Result<Option<Timestamp>> {
+        let listed = self.listed(&format!("actions/runs/{}/artifacts", run.id), name).await?;
+        Ok(listed.iter().max_by_key(|artifact| artifact.id).and_then(|last| last.created_at))
     }
 
     /// Lists the artifacts of that name from every run, including runs for forks.

@@ -21,6 +21,9 @@ pub struct Arguments {
     pub flags: Vec<String>,
 }
 
+/// Phones and editors turn two hyphens into a dash.
+pub const DASHES: [char; 3] = ['-', '–', '—'];
+
 const LONGEST_ADDRESS: usize = 500;
 
 impl Selection {
@@ -37,7 +40,7 @@ impl Arguments {
             if word == "--" {
                 continue;
             }
-            if !word.starts_with('-') {
+            if !word.starts_with(DASHES) {
                 let names = Vec::from_iter(bare_words(word).into_iter().map(str::to_lowercase));
                 // A name that vanished would turn the command into one for every stack.
                 names.first()?;
@@ -48,7 +51,7 @@ impl Arguments {
             let value = Some(unquoted(value)).filter(|value| !value.is_empty())?.to_owned();
             let only_one =
                 |place: &mut Option<String>| place.replace(value.clone()).is_none().then_some(());
-            match flag.trim_start_matches('-') {
+            match flag.trim_start_matches(DASHES) {
                 "p" | "project" => all.selection.names.push(value.to_lowercase()),
                 "d" | "dir" => only_one(&mut all.selection.dir)?,
                 "w" | "workspace" => only_one(&mut all.selection.workspace)?,
@@ -119,6 +122,7 @@ mod tests {
                 r#"-p app -- -target 'module.m[0]' --target='a.b["c"]'"#,
                 Some(r#"app||-target=module.m[0] -target=a.b["c"]"#),
             ),
+            ("app —target=a.b", Some("app||-target=a.b")),
             ("-d", None),
             ("-d a -d b", None),
             ("app -var=a=b", None),

@@ -1,5 +1,7 @@
 //! What `/plangate help` lists: every command, and why a person cannot use it on this pull request now.
 
+use super::arguments::{DASHES, bare_words};
+
 pub struct Entry {
     pub command: &'static str,
     pub effect: &'static str,
@@ -27,6 +29,25 @@ pub struct Situation {
 
 pub const HOW_TO_WRITE: &str = "A command is the whole first line of a new comment. A NAME is a stack or an environment. \
     Atlantis's `-p NAME`, `-d DIR` and `-w WORKSPACE` work in its place.";
+
+/// What is wrong with a command that would work in Atlantis.
+pub fn advice_for(comment: &str) -> Option<&'static str> {
+    let line = comment.trim_start().lines().next()?.to_lowercase();
+    let words = bare_words(&line);
+    let has_flags = words.iter().any(|word| word.starts_with(DASHES));
+    Some(match *words.get(1)? {
+        "import" => "To import a resource, push an `import` block.",
+        "state" => "To change the state, push a `removed` or a `moved` block.",
+        "approve_policies" => "To approve findings, use `/plangate approve CODE`.",
+        "plan" if has_flags => {
+            "The only flags of the engine that a comment can give are `-replace=ADDRESS` and `-target=ADDRESS`, each with a whole address."
+        }
+        "apply" | "unlock" if has_flags => {
+            "This command takes no flags of the engine. Give `-replace` and `-target` to `/plangate plan`."
+        }
+        _ => return None,
+    })
+}
 
 pub fn entries(situation: Situation) -> Vec<Entry> {
     let Situation {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Policy, Verb, Waiver};
 use crate::address;
+use crate::checks::Check;
 use crate::pattern::{Pattern, names_exactly};
 use crate::plan::Plan;
 use crate::report::prose::code;
@@ -84,22 +85,36 @@ pub(super) fn misspelt_types(policy: &Policy, plan: &Plan) -> Vec<Diagnostic> {
     named.filter_map(warning).collect()
 }
 
-/// Warns of each `stacks` pattern that matches no stack. Each of `stacks` is a name and a directory.
-pub fn stack_patterns(policy: &Policy, stacks: &[(&str, &str)]) -> Vec<String> {
-    let rules = policy.rules.iter().map(|rule| ("rule", &rule.id, &rule.stacks));
-    let limits = policy.limits.iter().map(|limit| ("limit", &limit.id, &limit.stacks));
-    let waivers = policy.waivers.iter().map(|waiver| ("waiver of", &waiver.rule, &waiver.stacks));
+/// Warns of each `stacks` pattern that matches no stack. Each of `stacks` is a name, a directory and an
+/// environment.
+pub fn stack_patterns(
+    policy: &Policy,
+    checks: &[Check],
+    stacks: &[(&str, &str, Option<&str>)],
+) -> Vec<String> {
+    let rules = policy.rules.iter().map(|rule| ("rule", &rule.id, &rule.stacks, rule.effect));
+    let limits =
+        policy.limits.iter().map(|limit| ("limit", &limit.id, &limit.stacks, limit.effect));
+    let checks = checks.iter().map(|check| ("check", &check.id, &check.stacks, check.effect));
+    let waivers = policy
+        .waivers
+        .iter()
+        .map(|waiver| ("waiver of", &waiver.rule, &waiver.stacks, Effect::Allow));
     let mut warnings = Vec::new();
-    for (kind, id, patterns) in rules.chain(limits).chain(waivers) {
+    for (kind, id, patterns, effect) in rules.chain(limits).chain(checks).chain(waivers) {
         for pattern in patterns {
             let written = pattern.pattern();
             // `--workspace` makes stacks that no listing has.
             let without_workspace = written.rsplit_once(':').map(|(dir, _)| dir);
-            if !stacks.iter().any(|&(name, dir)| {
-                pattern.matches(name) || pattern.matches(dir) || without_workspace == Some(dir)
+            if !stacks.iter().any(|&(name, dir, environment)| {
+                let environment = environment.filter(|_| effect != Effect::Allow);
+                environment.is_some_and(|one| pattern.matches(one))
+                    || pattern.matches(name)
+                    || pattern.matches(dir)
+                    || without_workspace == Some(dir)
             }) {
                 warnings.push(format!(
-                    "the {kind} {} names {}, which matches no stack; `plangate stacks` lists them",
+                    "The {kind} {} names {}, which matches no stack. `plangate stacks` lists them.",
                     code(id),
                     code(&written)
                 ));

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::approvals::Approvals;
 use super::job::Job;
-use super::status::{self, GateStatus, PLAN_AGAIN};
+use super::status::{self, GateStatus};
 use super::{artifacts, before_merge, replies, reports, review_conditions};
 use crate::bundle::Artifact;
 use crate::github::{Comment, PastStatus, PullRequest};
@@ -17,6 +17,14 @@ use crate::report::prose::{code, listed};
 use crate::report::{Report, Verdict};
 
 pub const ONLY_AFTER_MERGE: &str = "this pull request is not merged. Merge it to apply its plan";
+
+pub const LEFT_TO_MERGE: &str = "this pull request changes a stack's environment, `env` or `approval`, or the engine's program, and only the default branch may decide those. Merge it, which applies its plans";
+
+const PLAN_IT_AGAIN: &str =
+    "Comment `/plangate plan`, unless plangate's comment asks you to update the branch";
+
+const NEWER_PLAN: &str =
+    "the current plan was published after this command was given. Read it, and post a new command";
 
 /// A pull request that may be applied.
 pub struct Cleared {
@@ -54,6 +62,9 @@ pub async fn require(
         artifacts::plan_run(client, &pull, &latest.status, &repo.trusted_workflows()?).await?;
     let (artifact, origin) =
         (artifacts::plans_for_run(job, &run).await?, job.workflow.origin_of(&pull));
+    // Re-running one job of a matrix replaces its plans, with no status that says so beforehand.
+    let uploaded = client.last_upload(&run, artifacts::REPORT).await?;
+    ensure!(uploaded.is_some_and(|time| Some(time) <= comment.created_at), NEWER_PLAN);
     let mut report = reports::merge(artifact.reports()?, "the plan run's artifact", &origin)?;
     report.confirm_deferrals();
     coverage::require_current_policy(repo, &report)?;
@@ -61,6 +72,7 @@ pub async fn require(
     Approvals::new(client, &repo.config.gate.approval, Some(&pull))
         .count(&comments, &mut report)
         .await?;
+    ensure!(!report.is_left_to_merge(), LEFT_TO_MERGE);
     require_pass(&report)?;
     Ok(Cleared { pull, by, report, artifact })
 }
@@ -98,7 +110,7 @@ fn require_published_plan(
             bail!("the plan is still running. Read it when it is done, and ask again")
         }
         GateStatus::PlanFailed => bail!("the last plan run failed. Fix the error, and plan again"),
-        GateStatus::Stale => bail!("the plan is stale. {PLAN_AGAIN}"),
+        GateStatus::Stale => bail!("the plan is stale. {PLAN_IT_AGAIN}"),
         GateStatus::Locked => bail!(status::why_locked(&latest.status)),
     }
     // A job can wait for a long time, or be run again, and then meets a plan that nobody asked to apply.
@@ -106,7 +118,7 @@ fn require_published_plan(
         statuses.iter().take_while(|one| GateStatus::read(&one.status) != GateStatus::Planning);
     ensure!(
         of_this_plan.last().is_some_and(|published| Some(published.created_at) <= asked_at),
-        "the current plan was published after this command was given. Read it, and post a new command"
+        NEWER_PLAN
     );
     Ok((latest, first.created_at))
 }
@@ -120,10 +132,12 @@ fn require_pass(report: &Report) -> Result<()> {
             "pull request {holder} holds the lock on a stack that this one affects. Wait until it is merged or unlocked, and then update this branch"
         ),
         (Verdict::NeedsApproval, _) => {
-            bail!("the plan of {stacks} still needs approval. plangate's comment says whose")
+            bail!(
+                "the plan of {stacks} still needs approval. plangate's comment says how to give it"
+            )
         }
         (Verdict::Denied, _) => bail!("the plan of {stacks} is denied by policy"),
-        (Verdict::Stale, _) => bail!("the plan of {stacks} is stale. {PLAN_AGAIN}"),
+        (Verdict::Stale, _) => bail!("the plan of {stacks} is stale. {PLAN_IT_AGAIN}"),
         (Verdict::Drifted | Verdict::Error, _) => {
             bail!("the last plan run failed. Fix the error, and plan again")
         }

@@ -31,6 +31,7 @@ pub struct Answers {
     /// Whether each comment or review was edited, by whether it is a review and by its id.
     edits: HashMap<(bool, u64), bool>,
     reviews: Option<Vec<Review>>,
+    dismissed_approvals: Option<Vec<u64>>,
     /// The codes that were on show for each review, by its id.
     on_show: HashMap<u64, Vec<String>>,
 }
@@ -160,13 +161,36 @@ impl<'a> Approvals<'a> {
         let reviews = self.reviews().await?;
         let stands = match statement {
             Statement::Review(review) => review.stands(&reviews),
-            Statement::Comment(comment) => !reviews.iter().any(|review| {
-                review.state == ReviewState::ChangesRequested
-                    && review.is_by_writer_of(comment)
-                    && review.submitted_at >= comment.created_at
-            }),
+            Statement::Comment(comment) => !self.is_taken_back(comment, &reviews).await?,
         };
         Ok((!stands).then(|| TAKEN_BACK.to_owned()))
+    }
+
+    /// Whether the comment's writer has asked for changes since. Dismissing that review does not bring the
+    /// approval back. A dismissed approval takes nothing back, since any push can dismiss one.
+    async fn is_taken_back(&mut self, comment: &Comment, reviews: &[Review]) -> Result<bool> {
+        let is_later = |review: &&Review| {
+            review.is_by_writer_of(comment) && review.submitted_at >= comment.created_at
+        };
+        for review in reviews.iter().filter(is_later) {
+            let asked_for_changes = match review.state {
+                ReviewState::Dismissed => !self.had_approved(review).await?,
+                state => state == ReviewState::ChangesRequested,
+            };
+            if asked_for_changes {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn had_approved(&mut self, dismissed: &Review) -> Result<bool> {
+        if let (None, Some(pull)) = (&self.answers.dismissed_approvals, self.pull) {
+            let ids = self.client.dismissed_approvals(pull.number).await;
+            self.answers.dismissed_approvals =
+                Some(ids.context("cannot tell what a dismissed review said")?);
+        }
+        Ok(self.answers.dismissed_approvals.iter().flatten().any(|id| *id == dismissed.comment.id))
     }
 
     /// Returns why this vote does not count for any of these approvers, whichever codes it has.

@@ -1,6 +1,6 @@
 //! Adds to a pull request's report what the record says: which plans are applied, and who holds a lock.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
@@ -13,7 +13,7 @@ use crate::report::{
     self, Diagnostic, Progress, Report, Severity, StaleKind, StaleReason, Verdict,
 };
 
-/// `own` are the pull requests whose locks are no obstacle: the report's own, or those in the merge queue.
+/// `own` are the pull requests whose locks are no obstacle: the report's own, or those in its merge group.
 pub async fn add_to_report(
     job: &Job<'_>,
     repo: &Repo<'_>,
@@ -21,7 +21,7 @@ pub async fn add_to_report(
     report: &mut Report,
 ) -> Result<()> {
     let record = Store::open(repo).await?.record().clone();
-    let mut holders = Holders::new(&job.client);
+    let (mut holders, is_left_to_merge) = (Holders::new(&job.client), report.is_left_to_merge());
     for stack in report.stacks.iter_mut().filter(|stack| !stack.is_repository() && !stack.excluded)
     {
         let mut standing = stack.before_merge.take().unwrap_or_default();
@@ -35,23 +35,26 @@ pub async fn add_to_report(
             stack.diagnostics.retain(|earlier| earlier.summary != summary);
             stack.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
         }
+        standing.is_left_to_merge = is_left_to_merge;
         standing.locked_by = holder.map(|holder| holder.number);
         standing.is_applied = note_progress(stack, standing.plan.as_deref(), &entry);
         stack.before_merge = Some(standing);
     }
+    note_outdated_readers(report);
     report.decide();
-    // Only the run that has planned knows the pull request's stacks.
-    if repo.trust.change.is_some()
-        && !report.stacks.iter().any(|stack| stack.verdict == Verdict::Stale)
-    {
-        for name in &repo.trust.removed_stacks.names {
-            let entry = record.entry(name, None).cloned().unwrap_or_default();
-            if let Some(holder) =
-                holders.of(&entry).await?.filter(|holder| !own.contains(&holder.number))
-            {
-                bail!("{}", who_holds(std::slice::from_ref(name), &holder));
-            }
+    if report.stacks.iter().any(|stack| stack.verdict == Verdict::Stale) {
+        return Ok(());
+    }
+    for name in BTreeSet::from_iter(report.stacks.iter().flat_map(|stack| &stack.removed_stacks)) {
+        let entry = record.entry(name, None).cloned().unwrap_or_default();
+        if let Some(holder) =
+            holders.of(&entry).await?.filter(|holder| !own.contains(&holder.number))
+        {
+            bail!("{}", who_holds(std::slice::from_ref(name), &holder));
         }
+    }
+    // Only the run that has planned knows the pull request's stacks.
+    if repo.trust.change.is_some() {
         refuse_dropped_stacks(repo, &record, own)?;
     }
     Ok(())
@@ -74,6 +77,30 @@ fn note_progress(stack: &mut report::Stack, plan: Option<&str>, entry: &Entry) -
         stack.freshness.add([StaleReason { kind: StaleKind::Serial, message: message.to_owned() }]);
     }
     false
+}
+
+/// A plan without changes awaits no apply, but it says nothing once an output that it has read is new.
+fn note_outdated_readers(report: &mut Report) {
+    let applied = report.stacks.iter().filter(|stack| stack.is_applied_before_merge());
+    let sources: BTreeMap<_, _> = applied
+        .flat_map(|source| {
+            let readers = source.turn.iter().flat_map(|turn| &turn.output_readers);
+            readers.map(|reader| (reader.clone(), code(&source.name)))
+        })
+        .collect();
+    for stack in &mut report.stacks {
+        let is_settled = !stack.awaits_apply() && !stack.is_applied_before_merge();
+        if let Some(source) = sources.get(&stack.name)
+            && is_settled
+            && !stack.excluded
+            && stack.freshness.reasons.is_empty()
+        {
+            let message = format!(
+                "{source} has been applied with new outputs that this stack may read. To plan again, comment `/plangate plan`."
+            );
+            stack.freshness.add([StaleReason { kind: StaleKind::Inputs, message }]);
+        }
+    }
 }
 
 /// A stack that a pull request has created and then deleted again is in no diff, and in no plan.

@@ -91,6 +91,10 @@ pub async fn write_for_merge_group(
 fn next_step(report: &Report) -> Option<Next> {
     let is_ready = |stack: &report::Stack| stack.awaits_apply() && !stack.is_deferred();
     let (message, command) = match report.verdict {
+        Verdict::Pass if report.is_targeted() && report.stacks.iter().any(is_ready) => (
+            "This plan is targeted, so applying it does not turn the status green. To apply it, get an approving review of the latest commit, and comment:",
+            Some("/plangate apply"),
+        ),
         Verdict::Pass if report.stacks.iter().any(is_ready) => (
             "The status turns green once every plan is applied. When someone other than the author has approved the latest commit in a review, comment:",
             Some("/plangate apply"),
@@ -99,11 +103,15 @@ fn next_step(report: &Report) -> Option<Next> {
             "A targeted plan may leave changes out. To plan everything, comment:",
             Some("/plangate plan"),
         ),
+        Verdict::Pass if report.is_left_to_merge() => (
+            "This pull request changes how a stack is run, and only the default branch may decide that. So its plans are applied after the merge.",
+            None,
+        ),
         Verdict::Pass if report.awaits_apply() => {
             ("To plan the remaining stacks, comment:", Some("/plangate plan"))
         }
         Verdict::Pass if report.stacks.iter().any(report::Stack::is_applied_before_merge) => {
-            ("Every plan is applied. Merge the pull request to release its locks.", None)
+            ("Every plan is applied. Merge the pull request.", None)
         }
         _ => return None,
     };

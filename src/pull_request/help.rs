@@ -77,6 +77,9 @@ async fn situation(
             store.record().entries.values().any(|entry| entry.is_locked_by(pull.number));
         situation.why_no_apply =
             match apply_conditions::require(job, repo, pull.number, comment).await {
+                Ok(_) if repo.workflows()?.apply_only_merged => {
+                    Some("The workflows need `plangate init --update` first.".to_owned())
+                }
                 Ok(cleared) => {
                     (!cleared.report.awaits_apply()).then(|| "Nothing is left to apply.".to_owned())
                 }

@@ -181,8 +181,10 @@ async fn block(
         );
         return mark_stale::mark(client, open.number, &open.head, &cause).await;
     };
-    let planned = report.stacks.iter().map(|stack| &stack.name);
-    let shared = Vec::from_iter(planned.filter(|name| stacks.contains(name)).cloned());
+    let is_affected = |name: &&String| {
+        report.stacks.iter().any(|one| one.name == **name || one.removed_stacks.contains(name))
+    };
+    let shared = Vec::from_iter(stacks.iter().filter(is_affected).cloned());
     if shared.is_empty() {
         return Ok(());
     }

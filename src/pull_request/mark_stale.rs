@@ -12,7 +12,7 @@ use crate::console;
 use crate::diff::history;
 use crate::freshness::serial_has_moved;
 use crate::github::{Client, OpenPull, PullRequest, Status};
-use crate::record::{Entry, Record};
+use crate::record::Record;
 use crate::render::markdown::{self, MARKER};
 use crate::report::prose::{code, listed};
 use crate::report::{Outcome, Report, Verdict};
@@ -106,13 +106,15 @@ async fn mark_open_pulls(
 
 /// A pull request's own apply before the merge does not make its plan stale.
 fn with_own_applies(mut planned: Serials, pull: u64, record: &Record) -> Serials {
-    for (name, serial) in &mut planned {
-        let is_own =
-            |entry: &&Entry| entry.last_run().is_some_and(|last| last.is_before_merge_of(pull));
-        if let Some(entry) = record.entry(name, None).filter(is_own) {
-            *serial = Some(entry.state.serial);
-        }
-    }
+    planned.retain(|name, serial| {
+        let own = record.entry(name, None).and_then(|entry| {
+            Some((entry, entry.last_run().filter(|last| last.is_before_merge_of(pull))?))
+        });
+        let Some((entry, last)) = own else { return true };
+        *serial = Some(entry.state.serial);
+        // The record has no serial for a targeted plan, whose status is never green anyway.
+        !last.targeted
+    });
     planned
 }
 

@@ -80,4 +80,4 @@ pub fn refusal(approvers: &[People]) -> String {
     text
 }
 
-pub const TEAMS_ARE_HIDDEN: &str = " If you are in one of those teams, plangate's token cannot see your membership, because `GITHUB_TOKEN` cannot read teams. Ask a maintainer to set the Action's input `token` to the token of a GitHub App with the permission Members: read.";
+pub const TEAMS_ARE_HIDDEN: &str = " If you are in one of those teams, either its name is misspelt, or plangate's token cannot see your membership. `GITHUB_TOKEN` cannot read teams, so ask a maintainer to set the Action's input `token` to the token of a GitHub App with the permission Members: read.";

@@ -26,7 +26,7 @@ pub async fn announce(
 ) -> Result<()> {
     let marker = format!("{}{} -->", marker::of_request(run.id, run.next_attempt()), comment.id);
     let sentence = format!(
-        "Planning again, with {}. The next plan after that will be without them.",
+        "Planning again, with {}. That holds for this one plan.",
         listed(&Vec::from_iter(flags.iter().map(|flag| code(flag))), 5)
     );
     let (own_marker, body) = markdown::reply(comment.id, comment.html_url.as_deref(), &sentence);

@@ -127,6 +127,7 @@ impl<'a> Publisher<'a> {
             Publication::Recount => coverage::require_current_policy(repo, &report),
         });
         report.record(covered);
+        repo.iter().for_each(|repo| coverage::warn_of_unused_patterns(repo, &mut report));
         if let Some(repo) =
             repo.filter(|repo| repo.config.gate.applies_before_merge() && !self.is_from_fork())
         {
@@ -165,7 +166,7 @@ impl<'a> Publisher<'a> {
     async fn add_locks(&self, repo: &Repo<'_>, report: &mut Report) -> Result<()> {
         let own = match self.subject {
             Subject::Pull(pull) => vec![pull.number],
-            Subject::Group(group) => self.job.client.queued(group.branch()).await?,
+            Subject::Group(group) => queue_approvals::numbers_in(&self.job.client, group).await?,
         };
         before_merge::add_to_report(self.job, repo, &own, report).await
     }

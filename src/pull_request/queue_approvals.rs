@@ -31,12 +31,17 @@ pub async fn add_to_report(
     Ok(())
 }
 
-/// The group's own pull request, and the pull requests ahead of it.
-async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest>> {
+/// The pull requests ahead in the queue, and then the group's own.
+pub async fn numbers_in(client: &Client, group: &MergeGroup) -> Result<Vec<u64>> {
     let (own, mut numbers) = (group.pull_number()?, client.queued(group.branch()).await?);
     numbers.truncate(numbers.iter().position(|number| *number == own).unwrap_or(0));
+    numbers.push(own);
+    Ok(numbers)
+}
+
+async fn pulls_in(client: &Client, group: &MergeGroup) -> Result<Vec<PullRequest>> {
     let mut pulls = Vec::new();
-    for number in numbers.into_iter().chain([own]) {
+    for number in numbers_in(client, group).await? {
         pulls.push(client.pull_request(number).await?);
     }
     Ok(pulls)

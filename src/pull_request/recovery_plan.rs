@@ -15,6 +15,7 @@ use crate::policy::approval::recovery_fingerprint;
 use crate::policy::command::Command;
 use crate::render::markdown;
 use crate::repo::Repo;
+use crate::report::prose::ended;
 use crate::report::{Next, Origin, Report, Verdict};
 use crate::stack::{self, Changed, Stack};
 
@@ -104,7 +105,7 @@ impl<'a> RecoveryPlan<'a> {
         };
         let authorized = authorized.await;
         if let Err(error) = &authorized {
-            reply(client, *pull, comment, &format!("Nothing is planned: {error:#}.")).await?;
+            reply(client, *pull, comment, &ended(format!("Nothing is planned: {error:#}"))).await?;
         }
         authorized
     }

@@ -7,6 +7,9 @@ use super::job::Job;
 use super::status::{GateStatus, PLAN_AGAIN};
 use super::{artifacts, plan_request, replies};
 use crate::github::{Comment, PullRequest};
+use crate::paths;
+use crate::policy::arguments::Selection;
+use crate::policy::command;
 use crate::repo::Repo;
 use crate::report::prose::{code, listed};
 use crate::report::{Report, StaleKind};
@@ -17,7 +20,7 @@ pub async fn start(
     repo: &Repo<'_>,
     pull: &PullRequest,
     comment: &Comment,
-    flags: &[String],
+    (selection, flags): (&Selection, &[String]),
 ) -> Result<()> {
     let client = &job.client;
     replies::require_right_to_plan(client, comment).await?;
@@ -35,6 +38,7 @@ pub async fn start(
     );
     // Without the earlier report, the re-run itself finds out whether its code is out of date.
     if let Ok(report) = artifacts::linked_report(job, pull, &status, workflows).await {
+        require_known(repo, &report, selection)?;
         let outdated = outdated_stacks(repo, pull, &report).unwrap_or_default();
         ensure!(
             outdated.is_empty(),
@@ -48,6 +52,17 @@ pub async fn start(
         plan_request::announce(client, pull.number, comment, &run, flags).await?;
     }
     client.run_again(&run).await
+}
+
+/// The default branch does not have a stack that the pull request adds, and the report does.
+fn require_known(repo: &Repo, report: &Report, selection: &Selection) -> Result<()> {
+    let (mut others, planned) = (selection.clone(), || report.stacks.iter());
+    others.names.retain(|word| !planned().any(|stack| command::means(word, &stack.name)));
+    let is_planned = |dir: &String| planned().any(|stack| stack.dir == paths::joined(".", dir));
+    if others.names != selection.names || others.dir.as_ref().is_some_and(is_planned) {
+        (others.dir, others.workspace) = (None, None);
+    }
+    repo.stacks().named_by(&others).map(drop)
 }
 
 /// The planned stacks whose files have changed on the base branch since the plan.

@@ -16,8 +16,11 @@ use crate::config::{Checkout, Tree};
 use crate::console;
 use crate::context::{CommentAction, CommentEvent, Trigger};
 use crate::github::{Comment, PullRequest, Review};
+use crate::policy::approval::Vote;
 use crate::policy::command::Command;
+use crate::policy::help::advice_for;
 use crate::repo::RepoOrError;
+use crate::report::prose::ended;
 use crate::report::{Report, Verdict};
 
 /// A run answers at most this many of the commands that no run has seen, the newest ones.
@@ -89,6 +92,15 @@ fn is_by_person(comment: &Comment) -> bool {
     comment.user.as_ref().is_some_and(|user| !user.is_bot())
 }
 
+/// A team that the token cannot see looks like a team that the person is not in.
+fn about_teams(vote: &Vote, report: &Report) -> Option<String> {
+    let approved = report.stacks.iter().filter(|stack| vote.approves(stack));
+    let mut open = approved.flat_map(|stack| &stack.requirements).filter(|one| one.missing() > 0);
+    let team =
+        open.find(|one| one.people.has_a_team() && !one.approved_by.contains(&vote.login))?;
+    Some(format!("This approval does not count for {}.{TEAMS_ARE_HIDDEN}", team.people.in_words()))
+}
+
 impl Responder<'_> {
     /// If this run is for a new comment, later comments are skipped, since each gets its own run.
     async fn answer_unseen(&self, event: &CommentEvent) -> Result<()> {
@@ -113,7 +125,9 @@ impl Responder<'_> {
         let reply = match command {
             Command::Help => return self.help(comment, "").await,
             Command::Mistyped => {
-                return self.help(comment, "plangate found no valid command in this comment, so nothing was done. ").await;
+                let advice = advice_for(&comment.body).map(|advice| format!("{advice} "));
+                let start = format!("plangate found no valid command in this comment, so nothing was done. {}", advice.unwrap_or_default());
+                return self.help(comment, &start).await;
             }
             Command::Approve(_) => self.reply_to_approval(Statement::Comment(comment)).await?,
             Command::Plan { .. } if self.pull.is_merged() => {
@@ -136,10 +150,10 @@ impl Responder<'_> {
             Command::Plan { selection, flags } if selection.is_empty() && !flags.is_empty() => Some(
                 "Nothing is planned: `-replace` and `-target` need a stack, as in `/plangate plan STACK -replace=ADDRESS`.".to_owned(),
             ),
-            Command::Plan { flags, .. } => {
+            Command::Plan { selection, flags } => {
                 let started =
-                    async { rerun::start(self.job, self.repo.get()?, self.pull, comment, flags).await };
-                started.await.err().map(|error| format!("Nothing is planned: {error:#}."))
+                    async { rerun::start(self.job, self.repo.get()?, self.pull, comment, (selection, flags)).await };
+                started.await.err().map(|error| ended(format!("Nothing is planned: {error:#}")))
             }
         };
         if let Some(reply) = &reply {
@@ -165,7 +179,7 @@ impl Responder<'_> {
         match Command::parse(&review.comment.body) {
             Some(Command::Approve(_)) => self.reply_to_approval(Statement::Review(review)).await,
             Some(_) => Ok(Some(
-                "Nothing was done. The only command that a review can give is `/plangate approve CODE`, as its whole first line. Post any other command as a comment.".to_owned(),
+                "The command in this review was not carried out. The only command that a review can give is `/plangate approve CODE`, as its whole first line. Post any other command as a comment.".to_owned(),
             )),
             None => self.reply_to_review_without_code(review).await,
         }
@@ -181,8 +195,9 @@ impl Responder<'_> {
         let rules = &self.repo.get()?.config.gate.approval;
         let mut approvals = Approvals::new(&self.job.client, rules, Some(self.pull));
         let vote = approvals.vote_without_code(review, &report.approval_codes()).await?;
-        Ok(vote.filter(|vote| !vote.is_for(report)).map(|_| {
-            "This review does not approve the current findings, because they were not on show when it was given. Read plangate's comment, and approve again.".to_owned()
+        Ok(vote.and_then(|vote| match vote.is_for(report) {
+            true => about_teams(&vote, report),
+            false => Some("This review does not approve the current findings, because they were not on show when it was given. Read plangate's comment, and approve again.".to_owned()),
         }))
     }
 
@@ -204,19 +219,7 @@ impl Responder<'_> {
         if let Some(objection) = approvals.objection(&vote, statement, report).await? {
             return Ok(Some(format!("This approval does not count. {objection}")));
         }
-        // A team that the token cannot see looks like a team that the person is not in.
-        let approved = report.stacks.iter().filter(|stack| vote.approves(stack));
-        let mut open =
-            approved.flat_map(|stack| &stack.requirements).filter(|one| one.missing() > 0);
-        let team =
-            open.find(|one| one.people.has_a_team() && !one.approved_by.contains(&vote.login));
-        let about_team = team.map(|one| {
-            format!(
-                "This approval counts, but not for {}.{TEAMS_ARE_HIDDEN}",
-                one.people.in_words()
-            )
-        });
-        Ok(vote.why_not_unblocked(report).or(about_team))
+        Ok(vote.why_not_unblocked(report).or_else(|| about_teams(&vote, report)))
     }
 
     async fn reply_to_recovery_command(

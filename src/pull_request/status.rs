@@ -7,7 +7,7 @@ use crate::github::{State, Status};
 use crate::policy::approval::digest_of_codes;
 use crate::render::{status as words, wording};
 use crate::report::prose::{listed, shortened};
-use crate::report::{Report, Verdict};
+use crate::report::{Report, Stack, Verdict};
 
 /// Unlike a re-run, this advice always works: it makes a new test merge, and has no limit of 30
 /// days.
@@ -114,7 +114,7 @@ pub fn lock_holder(status: &Status) -> Option<u64> {
 /// What to tell someone who gives a command while the status is [`GateStatus::Locked`].
 pub fn why_locked(status: &Status) -> String {
     format!(
-        "pull request {} had locked one of the stacks. Once that is merged or unlocked, this one needs a new plan. {PLAN_AGAIN}",
+        "this plan met a lock of pull request {}. Wait until that is merged or unlocked, and then update this branch",
         lock_holder(status).unwrap_or_default()
     )
 }
@@ -133,6 +133,9 @@ pub fn for_report(report: &Report, publication: Publication, link: Option<&str>)
         Verdict::Pass if report.is_targeted() => (GateStatus::Blocked, words::description(report)),
         Verdict::Pass if report.passes_by_approval() => (GateStatus::Approved, approvers(report)),
         Verdict::Pass => (GateStatus::Passed, words::description(report)),
+        Verdict::Stale if let Some(reason) = reason_before_merge(report) => {
+            return stale(reason, link);
+        }
         Verdict::Stale => (GateStatus::Stale, words::details(report)),
         Verdict::Error if publication == Publication::First => {
             (GateStatus::PlanFailed, words::description(report))
@@ -156,6 +159,12 @@ pub fn for_report(report: &Report, publication: Publication, link: Option<&str>)
     }
 }
 
+/// Before the merge, a plan is mostly stale by its own pull request's applies, which the counts do not tell.
+fn reason_before_merge(report: &Report) -> Option<&str> {
+    let stacks = report.stacks.iter().filter(|stack| stack.before_merge.is_some());
+    stacks.flat_map(|stack| &stack.freshness.reasons).next().map(|reason| &*reason.message)
+}
+
 /// The digest of the approval codes that were published with this status.
 pub fn codes_on_show(status: &Status) -> Option<&str> {
     let is_verdict =
@@ -171,7 +180,9 @@ fn approvers(report: &Report) -> String {
     let approvals = report.stacks.iter().flat_map(|stack| &stack.approvals);
     let names: BTreeSet<_> = approvals.map(|approval| approval.by.clone()).collect();
     let counts = wording::counts(report.counts(), str::to_owned);
-    format!(" by {}: {counts}", listed(&Vec::from_iter(names), 3))
+    let is_applied = report.stacks.iter().any(Stack::is_applied_before_merge);
+    let applied = if is_applied { ", and applied" } else { "" };
+    format!(" by {}{applied}: {counts}", listed(&Vec::from_iter(names), 3))
 }
 
 /// What GitHub said when it was asked for the commit's status.
@@ -216,7 +227,7 @@ mod tests {
     use super::GateStatus::*;
     use super::Publication::{First, Recount};
     use super::*;
-    use crate::report::{Approval, Question, Stack};
+    use crate::report::{Approval, Question};
 
     fn report(verdict: Verdict, approver: Option<&str>) -> Report {
         let approval = approver.map(|by| Approval { by: by.to_owned(), url: None });

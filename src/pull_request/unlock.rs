@@ -9,23 +9,24 @@ use crate::policy::command::{self, Command};
 use crate::record::{Entry, Store, Update};
 use crate::repo::Repo;
 use crate::report::Attempt;
-use crate::report::prose::{code, listed};
+use crate::report::prose::{code, ended, listed};
 
 /// Returns the reply, which is posted too.
 pub async fn by_comment(job: &Job<'_>, repo: &Repo<'_>, event: &CommentEvent) -> Result<String> {
     let client = &job.client;
     replies::acknowledge(client, &event.comment).await;
     let released = release(job, repo, event).await;
-    let reply = released
-        .as_ref()
-        .map_or_else(|error| format!("Nothing is unlocked: {error:#}."), |updates| result(updates));
+    let reply = released.as_ref().map_or_else(
+        |error| ended(format!("Nothing is unlocked: {error:#}")),
+        |updates| result(updates),
+    );
     replies::reply(client, event.pull, &event.comment, &reply).await?;
     released.map(|_| reply)
 }
 
 async fn release(job: &Job<'_>, repo: &Repo<'_>, event: &CommentEvent) -> Result<Vec<Update>> {
     let Some(Command::Unlock(selection)) = &event.command else {
-        bail!("this comment does not say `/plangate unlock`")
+        bail!("this comment is not a valid `/plangate unlock` command")
     };
     ensure!(
         job.workflow.rerun.is_none(),

@@ -22,17 +22,26 @@ pub struct Backlog {
     pub merges: Vec<Merge>,
 }
 
+pub struct Live {
+    pub commit: String,
+    /// For a pull request's own commit, the commit of the default branch that it was applied with.
+    base: Option<String>,
+}
+
 /// A stack that plangate has never applied is compared with the commit at which the record began.
-pub fn live_commit<'r>(record: &'r Record, entry: Option<&'r Entry>) -> Option<&'r str> {
-    let live = entry.and_then(|entry| entry.live.as_ref());
-    live.map(|live| live.commit.as_str()).or(record.since.as_deref())
+pub fn live_commit(record: &Record, entry: Option<&Entry>) -> Option<Live> {
+    match entry.and_then(|entry| entry.live.clone()) {
+        Some(live) => Some(Live { commit: live.commit, base: live.base }),
+        None => Some(Live { commit: record.since.clone()?, base: None }),
+    }
 }
 
 /// Fetches the live commits of these stacks at once. Any that is still missing is fetched when it is needed.
 pub fn prefetch(repo: &Repo, record: &Record, stacks: &[Stack]) {
     let live =
         stacks.iter().filter_map(|stack| live_commit(record, record.entry(&stack.name, None)));
-    let mut commits: Vec<_> = live.collect();
+    let live: Vec<_> = live.collect();
+    let mut commits = Vec::from_iter(live.iter().map(|live| live.commit.as_str()));
     commits.sort_unstable();
     commits.dedup();
     let _ = repo.history().fetch_alone(&commits);
@@ -43,24 +52,29 @@ impl Backlog {
     pub async fn between(
         runs: &Runs<'_>,
         repo: &Repo<'_>,
-        [live, tip]: [&str; 2],
+        (Live { commit: live, base }, tip): (Live, &str),
         stack: &Stack,
         sources: &Sources,
     ) -> Result<Self> {
-        let history = repo.history();
-        let edits = || repo.edits_between([live, tip], (&stack.name, &stack.dir), sources);
+        let (history, start) = (repo.history(), base.as_deref().unwrap_or(&live));
+        let edits = |from| repo.edits_between([from, tip], (&stack.name, &stack.dir), sources);
         // Most stacks are up to date, and that can be told without the history.
-        if edits().is_ok_and(|edited| edited.is_empty()) || !history.contains(tip, live)? {
+        if edits(start).is_ok_and(|edited| edited.is_empty()) || !history.contains(tip, start)? {
             return Ok(Self::default());
         }
-        let (edited, mut merges) = (edits()?, Vec::new());
+        let (mut edited, mut merges) = (edits(start)?, Vec::new());
+        if base.is_some() {
+            // What the pull request's own merge has brought is live.
+            let unlike_the_pull_request = edits(&live)?;
+            edited.retain(|file| unlike_the_pull_request.contains(file));
+        }
         if edited.is_empty() {
             return Ok(Self::default());
         }
-        for (commit, subject) in history.changing(live, tip, &edited)?.iter().take(MAX_MERGES) {
+        for (commit, subject) in history.changing(start, tip, &edited)?.iter().take(MAX_MERGES) {
             merges.push(runs.merge(commit, subject, tip).await);
         }
-        Ok(Self { live: live.to_owned(), edited, merges })
+        Ok(Self { live, edited, merges })
     }
 
     pub fn missed(&self) -> Vec<Merge> {

@@ -221,7 +221,8 @@ impl Record {
         }
         let own = attempt.pull_request.filter(|_| attempt.before_merge);
         let is_claim = based_on.is_some() && attempt.outcome.may_have_changed_something();
-        if is_claim && entry.locked_against(own).is_some() {
+        if (is_claim || attempt.outcome == Progress::Removed) && entry.locked_against(own).is_some()
+        {
             return false;
         }
         // A refused plan has no say about the stack's name or the address of its state.
@@ -363,6 +364,7 @@ mod tests {
             !record.update(&of(2, "b", Progress::Started))
                 && !record.update(&of(2, "b", Progress::Unlocked))
         );
+        assert!(!record.update(&update("b", "b", "merge", Progress::Removed)));
         assert!(record.update(&of(1, "b", Progress::Unlocked)) && record.entries.is_empty());
         assert_eq!(record.update_all(&both).len(), 3);
     }

@@ -27,7 +27,7 @@ pub async fn read(
         let mut merges = Vec::new();
         if let Some(live) = backlog::live_commit(&record, entry) {
             let (sources, _) = sources::read(repo.survey()?, stack)?;
-            merges = Backlog::between(&runs, repo, [live, tip], stack, &sources).await?.merges;
+            merges = Backlog::between(&runs, repo, (live, tip), stack, &sources).await?.merges;
         }
         let is_going = match entry.and_then(Entry::last_run) {
             Some(attempt) if attempt.outcome == Progress::Started => runs.is_going(attempt).await,

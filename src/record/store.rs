@@ -169,7 +169,8 @@ fn parse(files: &BTreeMap<String, Vec<u8>>) -> Result<Record> {
             format!("it has the file {}, which does not belong there", code(path))
         })?;
         let names_commits = |entry: &Entry| {
-            entry.live.iter().chain(&entry.attempts).all(|one| is_hex(&one.commit, 40))
+            let attempts = entry.live.iter().chain(&entry.attempts);
+            attempts.flat_map(|one| one.base.iter().chain([&one.commit])).all(|one| is_hex(one, 40))
         };
         let entry = serde_json::from_slice(json).ok().filter(names_commits);
         entries

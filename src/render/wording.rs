@@ -148,7 +148,7 @@ pub fn follow_up(stack: &Stack) -> Option<String> {
         false => names(missing_outputs),
     };
     Some(match stage {
-        FollowUpStage::Deferred if stack.before_merge.is_some() => format!(
+        FollowUpStage::Deferred if stack.awaits_apply() => format!(
             "This stack needs {needed} from {}, which only the apply will add, so it has no plan yet. After that apply, comment `/plangate plan`, and apply again.",
             names(after)
         ),

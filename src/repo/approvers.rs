@@ -17,26 +17,22 @@ impl Repo<'_> {
         scoped.into_iter().filter(|one| one.approvers.any_change).map(|one| one.asked_by).collect()
     }
 
-    /// Every `approval` but the top-level one that applies to the stack's findings.
-    pub fn requirements_for(&self, stack: &report::Stack) -> Vec<Requirement> {
-        let rules = &self.config.gate.approval;
-        let removes_stacks = stack.findings.iter().any(|finding| finding.rule == STACK_VANISHED);
-        let removed = if removes_stacks { &self.trust.removed_stacks.names[..] } else { &[] };
-        let scoped = self.scoped_approvals(&stack.name, &stack.dir, removed);
-        let mut requirements = rules.requirements(stack, &scoped);
-        let before = self.trust.change.iter().flat_map(|change| &change.before);
-        let asks_owners = rules.general.code_owners && stack.approval_code.is_some();
-        for gone in before.filter(|one| asks_owners && removed.contains(&one.stack_name())) {
-            // The directory may be gone, so it cannot be told whether it was a unit.
-            let owners = [true, false].map(|kind| rules.owners_of_dir(&gone.dir, kind)).concat();
-            let asked_by = format!("the removed stack {}", code(&gone.stack_name()));
-            requirements.push(
-                rules
-                    .general
-                    .requirement(Some(asked_by), &Vec::from_iter(BTreeSet::from_iter(owners))),
-            );
+    /// Adds every `approval` but the top-level one that applies to the stack's findings, and the stacks
+    /// that those findings say are removed.
+    pub fn add_requirements(&self, stack: &mut report::Stack) {
+        if stack.findings.iter().any(|finding| finding.rule == STACK_VANISHED) {
+            stack.removed_stacks = self.trust.removed_stacks.names.clone();
         }
-        requirements
+        stack.requirements = self.requirements_for(stack);
+    }
+
+    pub fn requirements_for(&self, stack: &report::Stack) -> Vec<Requirement> {
+        let scoped = self.scoped_approvals(&stack.name, &stack.dir, &stack.removed_stacks);
+        let before = self.trust.change.iter().flat_map(|change| &change.before);
+        let before = before.map(|one| (one.stack_name(), one.dir.as_str()));
+        let removed =
+            Vec::from_iter(before.filter(|(name, _)| stack.removed_stacks.contains(name)));
+        self.config.gate.approval.requirements(stack, &scoped, &removed)
     }
 
     fn scoped_approvals(&self, name: &str, dir: &str, other_names: &[String]) -> Vec<Scoped<'_>> {
@@ -52,16 +48,15 @@ impl Repo<'_> {
             of_stacks.extend(listed.and_then(|stack| Some((name, stack.approvers.as_ref()?))));
         }
         // A pattern gives its `approval` to a stack that the default branch does not have yet.
-        let new = self.stacks().configured(name).filter(|_| !rules.stacks.contains_key(name));
-        of_stacks.extend(new.and_then(|stack| Some((name, stack.approvers.as_ref()?))));
+        let new = rules.of_new_stack(dir).filter(|_| own.is_none() && !dir.is_empty());
         let scoped = |kind: &str, name: &str, approvers| Scoped {
             asked_by: format!("the {kind} {}", code(name)),
             approvers,
         };
         let of_environment =
             |name: &String| Some(scoped("environment", name, rules.of_environments.get(name)?));
-        let of_stacks =
-            of_stacks.into_iter().map(|(name, approvers)| scoped("stack", name, approvers));
+        let of_stacks = of_stacks.into_iter().chain(new.map(|approvers| (name, approvers)));
+        let of_stacks = of_stacks.map(|(name, approvers)| scoped("stack", name, approvers));
         environments.iter().filter_map(of_environment).chain(of_stacks).collect()
     }
 }

@@ -39,6 +39,17 @@ pub fn complete(repo: &Repo, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+/// A mistyped pattern turns a rule or a check off, so the reviewers must see it, and not only the log.
+pub fn warn_of_unused_patterns(repo: &Repo, report: &mut Report) {
+    let has_changes = report.stacks.iter().any(report::Stack::has_changes);
+    let Some(Ok(stacks)) = has_changes.then(|| repo.stacks().all()) else { return };
+    for summary in repo.stacks().unused_patterns(&stacks) {
+        if report.diagnostics.iter().all(|earlier| earlier.summary != summary) {
+            report.diagnostics.push(Diagnostic::new(Severity::Warning, summary));
+        }
+    }
+}
+
 pub fn require_current_policy(repo: &Repo, report: &Report) -> Result<()> {
     let is_outdated = |stack: &report::Stack| {
         stack.policy_digest.is_some() && stack.policy_digest != repo.trust.policy_digest
@@ -86,9 +97,8 @@ pub fn repository_entry(
     let removed =
         requested.and_then(|change| RemovedStacks::by(change).finding(&repo.config, false));
     let entry = policy::without_plan(under_review.into_iter().chain(removed).collect());
-    Ok(entry.map(|entry| report::Stack {
-        policy_digest: repo.trust.policy_digest.clone(),
-        requirements: repo.requirements_for(&entry),
-        ..entry
+    Ok(entry.map(|mut entry| {
+        repo.add_requirements(&mut entry);
+        report::Stack { policy_digest: repo.trust.policy_digest.clone(), ..entry }
     }))
 }

@@ -1,6 +1,6 @@
 //! Edits of the configuration that take a stack out from under its gate, although no rule changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::Change;
 use crate::config::{Config, NO_ENVIRONMENT, StackConfig};
@@ -12,6 +12,18 @@ use crate::report::prose::{code, listed};
 /// The finding for a change to `ignore`, or to a stack's environment, `env` or `approval`.
 pub fn finding(change: &Change, old: &Config, new: &Config) -> Option<RawFinding> {
     let (mut edits, mut values) = edits_of_stacks(change, old, new);
+    let names = BTreeSet::from_iter(change.before.iter().map(StackConfig::stack_name));
+    for now in change.now.iter().filter(|now| !names.contains(&now.stack_name())) {
+        let expected = Vec::from_iter(old.gate.approval.of_new_stack(&now.dir));
+        if !expected.is_empty() && now.approvers.as_ref().is_none_or(|own| !expected.contains(&own))
+        {
+            edits.push(format!(
+                "adds {} without the `approval` that its directory has",
+                code(&now.stack_name())
+            ));
+            values.push(new.stacks_digest.clone());
+        }
+    }
     if old.ignored.written != new.ignored.written {
         edits.push("changes `ignore`".to_owned());
         values.push(digest::of_parts(&new.ignored.written));

@@ -227,9 +227,26 @@ impl<'r> Stacks<'r> {
         at_place(named.collect(), selection)
     }
 
+    /// A warning for each `stacks` pattern of the gate that matches none of these stacks.
+    pub fn unused_patterns(&self, stacks: &[Stack]) -> Vec<String> {
+        let named = stacks.iter().map(|one| (&*one.name, &*one.dir, one.environment.as_deref()));
+        let gate = &self.config.gate;
+        unused_rules::stack_patterns(&gate.policy, &gate.checks, &Vec::from_iter(named))
+    }
+
     /// The result is empty only if the change has removed the last stack.
     pub fn matching(&self, filter: &StackFilter) -> Result<Vec<Stack>> {
-        let dir = filter.dir.as_deref().map(|dir| self.tree.relative(dir)).transpose()?;
+        let dir = filter.dir.as_deref().map(|dir| {
+            let name = dir.to_string_lossy();
+            self.tree.relative(dir).map_err(|error| match self.configured(&name) {
+                Some(_) => anyhow!(
+                    "{} is a stack's name, and no directory. Write `--stack {name}`",
+                    code(&name)
+                ),
+                None => error,
+            })
+        });
+        let dir = dir.transpose()?;
         let is_listed = |dir: &String| {
             self.config.stacks.iter().any(|stack| stack.dir == *dir && !stack.is_matched)
                 || (self.config.stacks.iter().any(|stack| stack.dir == *dir)
@@ -242,8 +259,7 @@ impl<'r> Stacks<'r> {
             _ => self.all_with_settings(filter)?,
         };
         if dir.is_none() {
-            let named = Vec::from_iter(stacks.iter().map(|stack| (&*stack.name, &*stack.dir)));
-            for warning in unused_rules::stack_patterns(&self.config.gate.policy, &named) {
+            for warning in self.unused_patterns(&stacks) {
                 console::note(&format!("warning: {warning}"));
             }
         }

@@ -17,6 +17,9 @@ pub struct Attempt {
     /// The plan was applied while the pull request was open.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub before_merge: bool,
+    /// Until the pull request is merged, the commit of the default branch that it was applied with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
     /// The plan had only some of the stack's resources, so it says nothing about the others.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub targeted: bool,

@@ -13,7 +13,7 @@ impl Stack {
 
     /// Whether the pull request must not be merged until this stack is applied.
     pub fn awaits_apply(&self) -> bool {
-        self.before_merge.as_ref().is_some_and(|one| !one.is_applied)
+        self.before_merge.as_ref().is_some_and(|one| !one.is_applied && !one.is_left_to_merge)
             && (self.has_changes() || self.is_deferred())
     }
 
@@ -36,6 +36,11 @@ impl Report {
     /// A merge group's plans are applied by its merge.
     pub fn awaits_apply(&self) -> bool {
         self.takes_approvals() && self.stacks.iter().any(Stack::awaits_apply)
+    }
+
+    /// Whether the plans are applied after the merge, although the repository applies before it.
+    pub fn is_left_to_merge(&self) -> bool {
+        self.stacks.iter().flat_map(|stack| &stack.before_merge).any(|one| one.is_left_to_merge)
     }
 
     pub fn is_targeted(&self) -> bool {

@@ -100,6 +100,11 @@ pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The sentence with a full stop, unless it ends as a question.
+pub fn ended(sentence: String) -> String {
+    if sentence.ends_with('?') { sentence } else { sentence + "." }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

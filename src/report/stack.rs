@@ -63,6 +63,9 @@ pub struct Stack {
     /// Each `approval` that applies. The top-level one is added when approvals are counted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<Requirement>,
+    /// The stacks that the finding `stack-vanished` is about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed_stacks: Vec<String>,
     /// On a pull request, the digest of the default branch's policy that the plan was checked against.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy_digest: Option<String>,
@@ -98,6 +101,8 @@ pub struct BeforeMerge {
     /// The id of the saved plan, and the digest of the state's address. The record knows the plan by them.
     pub plan: Option<String>,
     pub state_address: Option<String>,
+    /// The pull request changes how a stack is run, so only its merge may apply it.
+    pub is_left_to_merge: bool,
     /// Only a published report has the other two.
     pub is_applied: bool,
     /// The other pull request that holds the stack's lock.
@@ -199,6 +204,7 @@ impl Stack {
             approval_code: None,
             approval_covers: None,
             requirements: Vec::new(),
+            removed_stacks: Vec::new(),
             turn: None,
             before_merge: None,
             ..self.clone()

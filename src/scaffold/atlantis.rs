@@ -34,6 +34,19 @@ fn flag_values(workflow: &Value, step: &str, flag: &str) -> Vec<String> {
     words.iter().enumerate().filter_map(value).collect()
 }
 
+/// Whether a step has a flag in `extra_args` that no key of a stack takes over.
+fn has_other_flags(workflow: &Value) -> bool {
+    let steps = ["plan", "apply"].iter().flat_map(|stage| list(&workflow[stage]["steps"]));
+    let arguments = steps.filter_map(Value::as_object).flat_map(|step| step.values());
+    let words =
+        arguments.flat_map(|step| texts(&step["extra_args"])).flat_map(str::split_whitespace);
+    let mut flags =
+        words.filter_map(|word| word.strip_prefix('-')?.trim_start_matches('-').split('=').next());
+    flags.any(|flag| {
+        !["var-file", "backend-config", "input", "no-color", "reconfigure"].contains(&flag)
+    })
+}
+
 /// `files` are the repository's files. Returns the directories that now have an entry.
 pub fn add_entries(config: &Value, files: &[String], layout: &mut Layout) -> Vec<String> {
     let mut not_carried_over = BTreeMap::<_, Vec<_>>::new();
@@ -100,6 +113,18 @@ pub fn add_entries(config: &Value, files: &[String], layout: &mut Layout) -> Vec
             (
                 !project["execution_order_group"].is_null(),
                 "an `execution_order_group`. Use `depends-on` or `after`",
+            ),
+            (
+                has_other_flags(workflow),
+                "other flags in `extra_args`. Put each `-var` in a variable file, and the rest in the Action's input `engine-args`",
+            ),
+            (
+                !project["branch"].is_null(),
+                "a `branch`. plangate plans it for every pull request, and applies only the default branch's",
+            ),
+            (
+                project["autoplan"]["enabled"] == false,
+                "`autoplan` turned off. plangate plans every stack that a change affects",
             ),
             (is_on_the_server, "a workflow on the server. Check its flags and steps"),
         ];

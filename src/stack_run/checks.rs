@@ -125,8 +125,9 @@ impl Scan<'_> {
     /// One short line without secrets.
     fn safe(&self, text: &str) -> String {
         let redacted = self.redactor.message(text);
-        shortened(&Vec::from_iter(redacted.split_whitespace()).join(" "), LONGEST_MESSAGE)
-            .into_owned()
+        // Joining the lines can put together a secret that the scanner has wrapped.
+        let line = Vec::from_iter(redacted.split_whitespace()).join(" ");
+        shortened(&self.redactor.message(&line), LONGEST_MESSAGE).into_owned()
     }
 }
 

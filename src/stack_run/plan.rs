@@ -91,8 +91,13 @@ impl Planner<'_> {
         let is_under_review = self.origin.as_ref().is_some_and(|origin| !origin.recovery);
         if is_under_review && self.repo.config.gate.applies_before_merge() {
             let (plan, state_address) = (Some(bundle.id()), bundle.manifest.state_address.clone());
-            bundle.report.before_merge =
-                Some(BeforeMerge { plan, state_address, ..BeforeMerge::default() });
+            let is_left_to_merge = !self.repo.trust.edits_of_how_stacks_run.is_empty();
+            bundle.report.before_merge = Some(BeforeMerge {
+                plan,
+                state_address,
+                is_left_to_merge,
+                ..BeforeMerge::default()
+            });
         }
         bundle.report.decide();
         if bundle.report.verdict != Verdict::Error {

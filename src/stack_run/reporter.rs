@@ -91,9 +91,10 @@ impl<'a> Reporter<'a> {
             Ok(found) => outside.extend(found),
             Err(error) => review.stack.diagnostics.push(Diagnostic::from(&error)),
         }
-        let other_names =
-            [std::slice::from_ref(&self.dir), trust.removed_stacks.former_names_of(&self.name)]
-                .concat();
+        let former_names = trust.removed_stacks.former_names_of(&self.name);
+        let mut other_names = [std::slice::from_ref(&self.dir), former_names].concat();
+        let names = former_names.iter().chain([&self.name]);
+        other_names.extend(names.filter_map(|name| self.repo.stacks().environment_of(name)));
         let names = [std::slice::from_ref(&self.name), &other_names].concat();
         let checked = match known {
             Some(known) => Ok(known),
@@ -120,7 +121,7 @@ impl<'a> Reporter<'a> {
         (stack.dir, stack.main_file) = (self.dir.clone(), locator.main_file(&self.dir));
         drop(redactor);
         self.checked = Some(checked).filter(|checked| !checked.digest.is_empty());
-        stack.requirements = self.repo.requirements_for(&stack);
+        self.repo.add_requirements(&mut stack);
         Ok(report::Stack { policy_digest: trust.policy_digest.clone(), ..stack })
     }
 

@@ -334,9 +334,9 @@ impl<'r> StateChecks<'r> {
         let (Some(store), entry) = (self.store, self.entry(observed)?) else {
             return Ok(Backlog::default());
         };
-        let live = backlog::live_commit(&store.record(), entry.as_ref()).map(str::to_owned);
+        let live = backlog::live_commit(&store.record(), entry.as_ref());
         let Some(live) = live else { return Ok(Backlog::default()) };
-        Backlog::between(&self.runs, self.repo, [&live, tip], observed.stack, sources).await
+        Backlog::between(&self.runs, self.repo, (live, tip), observed.stack, sources).await
     }
 
     async fn carried(

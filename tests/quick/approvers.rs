@@ -127,6 +127,64 @@ fn code_owners_are_those_of_the_default_branch_and_need_write_access() {
 }
 
 #[test]
+fn the_owner_of_one_stack_cannot_approve_a_change_to_the_gate() {
+    let review = with_files(&[
+        (".plangate.yml", "approval: {from: [codeowners]}"),
+        ("CODEOWNERS", "* @admin\n/web/ @maintainer"),
+    ]);
+    review.sandbox.write("CODEOWNERS", "* @author");
+    destroy_in(&review, "web").says("1 approval from `admin`, for the change to the gate");
+    review.says("maintainer", &review.command()).1.exits(3);
+    review.says("admin", &review.command()).1.exits(0);
+}
+
+#[test]
+fn a_stack_that_is_moved_needs_the_owners_of_its_former_directory() {
+    let owners = "approval: {from: [codeowners]}";
+    for more in [owners.to_owned(), format!("environments: {{prod: {{stacks: [db], {owners}}}}}")] {
+        let config =
+            |dir: &str| format!("stacks: [{{dir: web}}, {{dir: {dir}, name: db}}]\n{more}");
+        let review = with_files(&[
+            (".plangate.yml", &config("db")),
+            ("CODEOWNERS", "* @maintainer\n/db/ @admin"),
+        ]);
+        review.sandbox.git(&["mv", "db", "data"]);
+        review.sandbox.configure(config("data"));
+        destroy_in(&review, "data").says("1 approval from `admin`, for the removed stack `db`");
+        review.says("maintainer", &review.command()).1.exits(3);
+        review.says("admin", &review.command()).1.exits(0);
+    }
+}
+
+#[test]
+fn a_new_stack_gets_the_approvers_of_a_pattern_even_with_an_entry_of_its_own() {
+    let config =
+        |more: &str| format!("stacks: [{{dir: web}}, {{dir: db}}, {{dir: 'prod/*', {DBA}}}{more}]");
+    for own_entry in ["", ", {dir: prod/new}"] {
+        let review = with_files(&[(".plangate.yml", &config("")), ("prod/a/main.tf", "")]);
+        review.sandbox.configure(config(own_entry));
+        let run =
+            destroy_in(&review, "prod/new").says("1 approval from `dba`, for the stack `prod/new`");
+        assert_eq!(run.stdout.contains("without the `approval`"), !own_entry.is_empty());
+    }
+}
+
+#[test]
+fn a_rule_can_name_an_environment_and_the_comment_warns_of_a_name_that_fits_nothing() {
+    let config = format!(
+        "environments: {{prod: {{stacks: [db]}}}}
+policy: {{rules: [{{id: data, effect: approve, stacks: [prod], {DBA}}}]}}
+checks: [{{id: scan, run: [missing], stacks: [porduction]}}]"
+    );
+    let review = with_files(&[(".plangate.yml", &config)]);
+    destroy_in(&review, "db").says("1 approval from `dba`, for the rule `data`");
+    review.says("maintainer", &review.command()).1.exits(3);
+    let comment = &review.github.own_comments()[0].body;
+    assert_eq!(comment.matches("matches no stack").count(), 1, "{comment}");
+    assert_contains(comment, &["The check `scan` names `porduction`"]);
+}
+
+#[test]
 fn an_environment_can_ask_for_approval_of_any_change() {
     let review = Review::under(
         "stacks: [{dir: ., environment: prod}]\nenvironments: {prod: {approval: {any-change: true, count: 2}}}",

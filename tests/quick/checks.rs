@@ -69,6 +69,35 @@ fn a_finding_counts_only_for_a_resource_that_the_plan_changes() {
 }
 
 #[test]
+fn a_finding_counts_if_any_of_its_places_is_a_changed_resource() {
+    let [old, new] = ["cache.old", "cache.new[0]"].map(|name| json!({"fullyQualifiedName": name}));
+    for locations in [
+        json!([{"logicalLocations": [old]}, {"logicalLocations": [new]}]),
+        json!([{"logicalLocations": [old, new]}]),
+    ] {
+        let result = json!({"ruleId": "A", "message": {"text": "Weak."}, "locations": locations});
+        let run = with_script(&sarif(&json!([result])), "").check(&plan(), "json").exits(3);
+        assert_eq!(findings(&run), ["approve cache.new[0] `A`: Weak."]);
+    }
+}
+
+#[test]
+fn a_secret_that_a_check_wraps_over_two_lines_stays_hidden() {
+    let plan = plans::with_secret_variables(plan(), &["correct horse battery"]);
+    let sandbox = with_script("printf 'bad: correct horse\\n   battery' >&2; exit 2", "");
+    sandbox.check(&plan, "text").exits(1).says("bad: (sensitive)").never_says("horse");
+}
+
+#[test]
+fn a_script_runs_however_it_was_saved_or_the_error_names_its_first_line() {
+    let (sandbox, script) = (with_script("", ""), sarif(&json!([about("cache.new[0]", "A")])));
+    sandbox.write("ci/scan", format!("\u{feff}#!/bin/sh\n{script}\n").replace('\n', "\r\n"));
+    sandbox.check(&plan(), "text").exits(3).says("It is weak.");
+    sandbox.write("ci/scan", "#!/no/such/shell");
+    sandbox.check(&plan(), "text").exits(1).says("must name an installed interpreter");
+}
+
+#[test]
 fn findings_have_the_effect_of_their_check_and_can_be_waived() {
     let script = sarif(&json!([about("cache.new[0]", "A")]));
     let waiver =

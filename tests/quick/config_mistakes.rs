@@ -149,9 +149,9 @@ policy:
     assert_eq!(
         Vec::from_iter(run.stderr.lines().map(|line| line.split(", which").next().unwrap())),
         [
-            "warning: the rule `keep` names `envs/prdo`",
-            "warning: the limit `few` names `dev*`",
-            "warning: the waiver of `few` names `life`",
+            "warning: The rule `keep` names `envs/prdo`",
+            "warning: The limit `few` names `dev*`",
+            "warning: The waiver of `few` names `life`",
         ]
     );
 }

@@ -212,3 +212,27 @@ fn a_mistake_in_the_description_names_its_line() {
         sandbox.plangate("plan").exits(1).says("line 3").says(message);
     }
 }
+
+#[test]
+fn init_names_what_it_cannot_carry_over_from_atlantis() {
+    for (project, step, named) in [
+        ("", "plan: {extra_args: [-var-file=a.tfvars, -no-color]}", ""),
+        ("", "plan: {extra_args: [-var, servers=9]}", "other flags in `extra_args`"),
+        ("", "run: make", "commands of its own"),
+        ("branch: /release/", "init: {}", "a `branch`"),
+        ("autoplan: {enabled: false}", "init: {}", "`autoplan` turned off"),
+    ] {
+        let sandbox = Sandbox::without_engine();
+        let atlantis = format!(
+            "projects: [{{dir: shop, workflow: own, {project}}}]\nworkflows: {{own: {{plan: {{steps: [{{{step}}}]}}}}}}"
+        );
+        sandbox.write_all(&[
+            ("shop/a.tf", ROOT),
+            ("shop/a.tfvars", ""),
+            ("atlantis.yaml", &atlantis),
+        ]);
+        let run = sandbox.plangate("init").exits(0);
+        let said = run.stdout.contains(&format!("In Atlantis, `shop` has {named}"));
+        assert_eq!(said, !named.is_empty(), "{}", run.stdout);
+    }
+}

@@ -36,13 +36,13 @@ fn a_dismissal_an_edit_or_a_request_for_changes_takes_an_approval_back() {
         review.reviews("maintainer", "COMMENTED", "One more thought.");
         review.reviews("admin", "CHANGES_REQUESTED", "");
         assert_eq!(review.state(), "success");
-        review.github.state().review(id).state = "DISMISSED";
+        review.github.state().dismiss(id);
         review.respond_to_review("dismissed", id).exits(3);
 
         review.reviews("maintainer", "APPROVED", &body).1.exits(0);
         let (id, run) = review.reviews("maintainer", "CHANGES_REQUESTED", "");
         run.exits(3);
-        review.github.state().review(id).state = "DISMISSED";
+        review.github.state().dismiss(id);
         review.respond_to_review("dismissed", id).exits(3);
         assert_eq!(review.state(), "failure");
     }
@@ -53,7 +53,12 @@ fn a_dismissal_an_edit_or_a_request_for_changes_takes_an_approval_back() {
 
     let command = review.command();
     review.says("admin", &command).1.exits(0);
-    review.reviews("admin", "CHANGES_REQUESTED", "").1.exits(3);
+    for (state, code) in [("APPROVED", 0), ("CHANGES_REQUESTED", 3)] {
+        let (id, run) = review.reviews("admin", state, "");
+        run.exits(code);
+        review.github.state().dismiss(id);
+        review.respond_to_review("dismissed", id).exits(code);
+    }
     review.says("admin", &command).1.exits(0);
 }
 

@@ -59,7 +59,7 @@ fn the_status_turns_green_by_the_apply_and_the_merge_has_nothing_left_to_do(engi
         "the default branch is back"
     );
     assert_eq!(applied(&pipeline), "new");
-    assert_status(&pipeline, 1, "success: Approved by maintainer");
+    assert_status(&pipeline, 1, "success: Approved by maintainer, and applied");
     assert_contains(
         &pipeline.comment(1, "plangate"),
         &["plangate: applied", "Merge the pull request"],
@@ -128,8 +128,8 @@ fn a_failed_apply_keeps_the_lock_and_is_fixed_in_the_same_pull_request() {
     open_reviewed(&pipeline, 1, "new");
     let broken = pipeline.sandbox.write("../broken", "");
     pipeline.order(1, "/plangate apply").exits(6).says("/plangate plan");
-    assert_status(&pipeline, 1, "failure: Stale plan");
-    pipeline.order(1, "/plangate apply").exits(1).says("the plan is stale");
+    assert_status(&pipeline, 1, "failure: Stale plan: The apply of this plan failed");
+    pipeline.order(1, "/plangate apply").exits(1).says("is stale. Comment `/plangate plan`");
     pipeline.open(2, &[("app/other.tf", &adds("other"))]).exits(3);
     assert_status(&pipeline, 2, "failure: Locked by pull request 1");
 
@@ -201,6 +201,60 @@ fn a_dependent_is_planned_again_before_the_merge_or_follows_after_it() {
         .exits(0)
         .says("a new plan waits")
         .says("untouched: 0 to add, 1 to change");
+}
+
+#[test]
+fn a_dependent_without_changes_is_not_green_once_the_output_that_it_reads_is_new() {
+    let pipeline = pipeline("tofu", "");
+    let host = |name: &str| format!("output \"host\" {{ value = \"{name}\" }}");
+    pipeline.add_stack("db", &host("first"));
+    let reads = remote_state(&pipeline.sandbox.outside("db.state"), "");
+    pipeline.add_stack(
+        "reader",
+        &(reads + "resource \"terraform_data\" \"r\" { input = local.db.host }"),
+    );
+    for (file, code, command) in
+        [("reader/more.tf", adds("more"), "reader"), ("db/main.tf", host("second"), "db")]
+    {
+        pipeline.open(1, &[(file, &code)]).exits(0);
+        pipeline.review(1, "maintainer");
+        // The record has its times in whole seconds.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        pipeline.order(1, &format!("/plangate apply {command}")).exits(0);
+    }
+    assert_status(&pipeline, 1, "failure: Stale plan");
+    assert_contains(&pipeline.comment(1, "plangate"), &["`db` has been applied with new outputs"]);
+    pipeline.apply(&pipeline.merge(1, Merge::Squash)).says("a new plan waits");
+}
+
+#[test]
+fn a_change_to_how_a_stack_is_run_is_applied_by_its_merge() {
+    let config =
+        |size| format!("{BEFORE_MERGE}\nstacks: [{{dir: app, env: {{TF_VAR_size: {size}}}}}]");
+    let code = "variable \"size\" { default = \"small\" }\nresource \"terraform_data\" \"a\" { input = var.size }";
+    let pipeline = Pipeline::new("tofu", &config("small"), code);
+    pipeline.open(1, &[(".plangate.yml", &config("large"))]).exits(3);
+    pipeline.approve(1);
+    assert_status(&pipeline, 1, "success");
+    assert_contains(&pipeline.comment(1, "plangate"), &["its plans are applied after the merge"]);
+    pipeline.apply(&pipeline.merge(1, Merge::Squash)).exits(0);
+    assert!(pipeline.state().contains("large"));
+}
+
+#[test]
+fn an_apply_that_another_has_undone_does_not_pass_for_applied_at_the_merge() {
+    let pipeline = pipeline("tofu", "");
+    open_reviewed(&pipeline, 1, "first");
+    pipeline.order(1, "/plangate apply").exits(0);
+    pipeline.order(1, "/plangate unlock").exits(0);
+    pipeline.open(2, &[("app/second.tf", &logged("second"))]).exits(3);
+    pipeline.approve(2);
+    pipeline.review(2, "maintainer");
+    pipeline.order(2, "/plangate apply").exits(0);
+    assert_status(&pipeline, 1, "failure");
+    pipeline.apply(&pipeline.merge(1, Merge::Squash)).exits(1).says("another apply has undone it");
+    pipeline.apply(&pipeline.merge(2, Merge::Squash));
+    pipeline.sandbox.plangate("status").says("app  behind");
 }
 
 #[test]

@@ -26,10 +26,17 @@ fn a_replacement_is_gated_and_applied_like_any_other(engine: &'static str) {
         pipeline.replan(1, &format!("/plangate plan {command}")).exits(1).says(message);
         assert_status(&pipeline, 1, "error");
     }
-    assert_contains(
-        &pipeline.command(1, "author", "/plangate plan -replace=a.b").1,
-        &["need a stack"],
-    );
+    for (command, reply) in [
+        ("plan -replace=a.b", "need a stack"),
+        ("plan -p ap", "Did you mean `app`?\n"),
+        ("plan -d .", "no stack fits"),
+        ("plan -p app -- -var a=b", "The only flags of the engine"),
+        ("apply app -target=a.b", "takes no flags of the engine"),
+        ("state rm a.b", "push a `removed`"),
+    ] {
+        let said = pipeline.command(1, "author", &format!("/plangate {command}")).1;
+        assert_contains(&(said + "\n"), &[reply]);
+    }
     let flags = r#"-replace='terraform_data.Server["a b"]' -replace=terraform_data.Server["$(touch pwned)"]"#;
     pipeline
         .replan(1, &format!("/plangate plan -p app -- {flags}"))
@@ -62,9 +69,10 @@ fn a_targeted_plan_never_turns_the_status_green() {
     pipeline.open(1, &both).exits(0);
     pipeline.review(1, "maintainer");
     pipeline.replan(1, "/plangate plan app -target=terraform_data.two").exits(0);
+    assert_contains(&pipeline.comment(1, "plangate"), &["does not turn the status green"]);
     pipeline.order(1, "/plangate apply").exits(0);
     assert_eq!(applied(&pipeline), "two");
-    assert_status(&pipeline, 1, "failure");
+    assert_status(&pipeline, 1, "failure: Blocked, a targeted plan");
     pipeline.replan(1, "/plangate plan").exits(0);
     pipeline.order(1, "/plangate apply").exits(0);
     assert_eq!(applied(&pipeline), "two one");

@@ -216,7 +216,7 @@ fn the_default_branch_decides_whether_how_and_from_where_it_is_applied() {
     pipeline.open(1, &[(".plangate.yml", &with_login)]).exits(3);
     pipeline.approve(1);
     pipeline.review(1, "maintainer");
-    assert_refused(&pipeline, &command(&pipeline), "changes the `env` of `app`. Before the merge");
+    assert_refused(&pipeline, &command(&pipeline), "only the default branch may decide those");
 }
 
 #[test]
@@ -238,6 +238,13 @@ fn the_plan_must_be_fresh() {
             ),
         ],
     );
+    let early = command(&pipeline);
+    let mut state = pipeline.github.state();
+    let again =
+        state.artifacts.last().map(|one| (one.run, one.name.clone(), one.zip.clone())).unwrap();
+    state.add_artifact(again.0, &again.1, again.2);
+    drop(state);
+    assert_refused(&pipeline, &early, "published after this command");
     on_main(
         &pipeline,
         ".plangate.yml",

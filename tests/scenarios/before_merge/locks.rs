@@ -49,7 +49,7 @@ fn two_pull_requests_that_race_for_a_stack_never_both_apply() {
         if codes == [Some(0), Some(1)] { ((1, "one"), 2) } else { ((2, "two"), 1) };
     assert_eq!(applied(&pipeline), winner.1, "{codes:?}");
     assert_status(&pipeline, loser, &format!("failure: Locked by pull request {}", winner.0));
-    pipeline.order(loser, "/plangate apply").exits(1).says("had locked one of the stacks");
+    pipeline.order(loser, "/plangate apply").exits(1).says("met a lock of pull request");
     pipeline.order(winner.0, "/plangate apply").exits(0);
 }
 
@@ -91,6 +91,16 @@ fn a_merge_releases_the_lock_even_if_no_job_ran() {
     open_reviewed(&pipeline, 2, "second");
     pipeline.order(2, "/plangate apply").exits(0);
     assert_eq!(applied(&pipeline), "first second");
+}
+
+#[test]
+fn a_missed_merge_raises_an_alarm_although_the_live_commit_was_squashed_away() {
+    let pipeline = locked("");
+    pipeline.merge(1, Merge::Squash);
+    pipeline.night().exits(0);
+    pipeline.commit(2, &[("app/second.tf", &logged("second"))]);
+    pipeline.merge(2, Merge::Squash);
+    pipeline.night().exits(5).says("pull request 2");
 }
 
 #[test]
@@ -215,4 +225,34 @@ fn a_rename_does_not_get_past_a_lock() {
     let renamed = format!("{BEFORE_MERGE}\nstacks: [{{dir: app, name: other}}]");
     pipeline.open(2, &[(".plangate.yml", &renamed)]).exits(1);
     assert_contains(&pipeline.comment(2, "plangate"), &["holds the lock on `app`"]);
+}
+
+#[test]
+fn a_removal_that_was_green_before_the_lock_turns_red_and_cannot_erase_the_lock() {
+    let pipeline = pipeline("tofu", "");
+    pipeline.add_stack("dns", "");
+    pipeline.sandbox.configure(format!("{BEFORE_MERGE}\nstacks: [{{dir: app}}, {{dir: dns}}]"));
+    pipeline.github.state().main = pipeline.sandbox.merge();
+    pipeline
+        .open(2, &[(".plangate.yml", &format!("{BEFORE_MERGE}\nstacks: [{{dir: dns}}]"))])
+        .exits(3);
+    pipeline.approve(2);
+    assert_status(&pipeline, 2, "success");
+    open_reviewed(&pipeline, 1, "first");
+    pipeline.order(1, "/plangate apply").exits(0);
+    assert_status(&pipeline, 2, "failure: Locked by pull request 1");
+    pipeline.apply(&pipeline.merge(2, Merge::Squash));
+    pipeline.sandbox.plangate("unlock --pr 1").exits(0);
+}
+
+#[test]
+fn a_merge_group_passes_only_with_the_locks_of_its_own_pull_requests() {
+    let pipeline = pipeline("tofu", "policy: {defaults: {destroy: allow}}");
+    pipeline.open(2, &[("app/note.tf", "# only a comment")]).exits(0);
+    let ahead = pipeline.enqueue(2, None);
+    open_reviewed(&pipeline, 1, "first");
+    pipeline.order(1, "/plangate apply").exits(0);
+    let behind = pipeline.enqueue(1, Some(&ahead));
+    pipeline.plan("merge_group", &ahead).exits(3);
+    pipeline.plan("merge_group", &behind).exits(0);
 }

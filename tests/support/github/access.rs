@@ -108,7 +108,7 @@ fn artifact(state: &State, artifact: &Artifact) -> Value {
         "workflow_run": run,
         "id": artifact.id, "node_id": "a", "name": artifact.name, "size_in_bytes": artifact.zip.len(),
         "url": state.url, "archive_download_url": state.url, "expired": artifact.expired,
-        "created_at": null, "expires_at": null, "updated_at": null,
+        "created_at": shapes::time_of(artifact.id), "expires_at": null, "updated_at": null,
         "digest": format!("sha256:{}", hex::encode(Sha256::digest(&artifact.zip))),
     })
 }

@@ -200,6 +200,10 @@ pub fn review(state: &State, review: &Review) -> Value {
 pub fn event(state: &State, id: u64, name: &str) -> Value {
     let mut fields =
         json!({"event": name, "actor": user(state, "author"), "created_at": time_of(id)});
+    if let Some((review, former)) = state.dismissals.get(&id) {
+        fields["dismissed_review"] =
+            json!({"review_id": review, "state": former.to_lowercase(), "dismissal_message": null});
+    }
     fill(
         &mut fields,
         "commit_id commit_url performed_via_github_app lock_reason",

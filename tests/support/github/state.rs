@@ -23,6 +23,8 @@ pub struct State {
     pub reviews: Vec<Review>,
     /// Each event's id, its pull request, and its name, such as `base_ref_changed`.
     pub events: Vec<(u64, u64, &'static str)>,
+    /// By the id of its event, each dismissed review's id and former state.
+    pub dismissals: BTreeMap<u64, (u64, &'static str)>,
     pub protection: Protection,
     /// Each check run's commit, name and conclusion. One that is still running has no conclusion.
     pub check_runs: Vec<(String, &'static str, Option<&'static str>)>,
@@ -226,6 +228,13 @@ impl State {
 
     pub fn review(&mut self, id: u64) -> &mut Review {
         self.reviews.iter_mut().find(|review| review.id == id).unwrap()
+    }
+
+    pub fn dismiss(&mut self, id: u64) {
+        let review = self.review(id);
+        let (pull, former) = (review.pull, std::mem::replace(&mut review.state, "DISMISSED"));
+        self.add_event(pull, "review_dismissed");
+        self.dismissals.insert(self.events.last().unwrap().0, (id, former));
     }
 
     pub fn add_event(&mut self, pull: u64, name: &'static str) {
