@@ -11,22 +11,24 @@ use crate::report::{Attempt, Progress};
 use crate::stack_run::restore;
 
 impl Recorder<'_> {
-    /// `head` is the commit that was planned. The apply that follows still checks the record's word
-    /// against each stack's state.
-    pub async fn adopt_applies_before_merge(
-        &mut self,
-        plans: &mut SavedPlans,
-        head: &str,
-    ) -> Result<()> {
-        let Some(number) = self.subject.pull_request else { return Ok(()) };
+    /// Makes the merge answer for the outputs that these pull requests have changed before it.
+    pub fn adopt_outputs(&mut self, plans: &mut SavedPlans, pulls: &[u64]) {
         for entry in self.store.record().entries.values() {
-            let own = entry.attempts.iter().filter(|attempt| attempt.is_before_merge_of(number));
+            let is_own =
+                |one: &&Attempt| pulls.iter().any(|number| one.is_before_merge_of(*number));
+            let own = entry.attempts.iter().filter(is_own);
             let outputs = Vec::from_iter(own.flat_map(|attempt| attempt.outputs.clone()));
             if !outputs.is_empty() {
                 plans.changing_outputs.push(entry.stack.clone());
                 self.earlier_outputs.insert(entry.stack.clone(), outputs);
             }
         }
+    }
+
+    /// `head` is the commit that was planned. The apply that follows still checks the record's word
+    /// against each stack's state.
+    pub async fn adopt_applies_before_merge(&self, plans: &SavedPlans, head: &str) -> Result<()> {
+        let Some(number) = self.subject.pull_request else { return Ok(()) };
         let mut updates = Vec::new();
         for bundle in plans.bundles.iter().flat_map(|(_, bundle)| bundle) {
             let entry = self.entry(bundle);

@@ -145,7 +145,12 @@ impl AfterMerge<'_> {
         locks::release_merged(job, &store, subject.commit).await?;
         let mut recorder = Recorder::new(job, repo, &store, subject);
         recorder.is_resuming = self.filter.only.is_some();
-        recorder.adopt_applies_before_merge(&mut plans, gated).await?;
+        let pulls = match &approvals {
+            ApprovalSource::Queue { pulls, .. } => pulls.iter().map(|pull| pull.number).collect(),
+            _ => Vec::from_iter(subject.pull_request),
+        };
+        recorder.adopt_outputs(&mut plans, &pulls);
+        recorder.adopt_applies_before_merge(&plans, gated).await?;
         if let Some(planned) = planned {
             self.add_unplanned(repo, &mut plans, &planned)?;
         }

@@ -158,7 +158,7 @@ fn require_same_setup(repo: &Repo, planned: &Report) -> Result<()> {
     coverage::require_current_policy(repo, planned)?;
     repo.tree.refuse_committed_terraform_dir()?;
     // The report says the same, but it comes from the pull request's own workflow.
-    ensure!(repo.trust.edits_of_how_stacks_run.is_empty(), apply_conditions::LEFT_TO_MERGE);
+    ensure!(repo.trust.run_otherwise.is_empty(), apply_conditions::LEFT_TO_MERGE);
     let unplanned = coverage::missing_stacks(repo, &planned.stacks)?;
     ensure!(
         unplanned.is_empty(),

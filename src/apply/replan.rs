@@ -1,15 +1,18 @@
 //! Replaces a stale plan with a new plan, and applies that if all its changes were reviewed.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::decide::{Decision, decide_on_destroys};
 use super::execute::Execution;
 use super::tip_plan::TipPlanner;
+use crate::checks::Check;
 use crate::engine;
 use crate::freshness::{self, drift::Blocking, replanned::Replanned, reviewed::Comparison};
 use crate::plan::Plan;
 use crate::report::prose::{code, listed};
-use crate::report::{self, Diagnostic, Severity, Verdict};
+use crate::report::{self, Diagnostic, Effect, Severity, Verdict};
 use crate::stack_run::planning::{self, NewPlan};
 use crate::stack_run::reporter::Reporter;
 
@@ -40,11 +43,13 @@ pub async fn run(
             .find(|old| old.asked_by == requirement.asked_by && old.people == requirement.people);
         requirement.approved_by = met.map(|old| old.approved_by.clone()).unwrap_or_default();
     }
-    // The approvals of a merge queue and of `--approve` name no requirements. They have met those of the
-    // reviewed plan, and no others.
+    // The approvals of a merge queue and of `--approve` come with no requirements.
     if report.is_approved() && report.requirements.is_empty() {
-        let met = applier.repo.requirements_for(&report);
-        new.requirements.retain(|requirement| !met.contains(requirement));
+        new.requirements.clear();
+    }
+    if has_new_findings(&new, &report, &applier.repo.config.gate.checks) {
+        new.approvals.clear();
+        applier.repo.add_requirements(&mut new);
     }
     // The apply adds the warnings from preparing the stack.
     new.diagnostics
@@ -81,4 +86,17 @@ pub async fn run(
         .await?;
     new.applied.iter_mut().for_each(|applied| applied.replanned = true);
     Ok(new)
+}
+
+/// Whether the new plan asks for an approval that the reviewed plan did not ask for. One check has many
+/// rules of its own, which only its messages tell apart.
+fn has_new_findings(new: &report::Stack, reviewed: &report::Stack, checks: &[Check]) -> bool {
+    let asking = |stack: &report::Stack| {
+        let findings = stack.findings.iter().filter(|one| one.effect == Effect::Approve);
+        BTreeSet::from_iter(findings.map(|one| {
+            let is_of_check = checks.iter().any(|check| check.id == one.rule);
+            (one.rule.clone(), one.address.clone(), is_of_check.then(|| one.message.clone()))
+        }))
+    };
+    !asking(new).is_subset(&asking(reviewed))
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::approval_code;
 use crate::report::prose::{code, listed};
-use crate::report::{Approval, Diagnostic, Severity, Stack};
+use crate::report::{Approval, Diagnostic, Requirement, Severity, Stack};
 
 /// Approves `stack` only if everything in it that needs approval is covered by one of the `approved` stacks.
 pub fn carry_approvals(stack: &mut Stack, approved: &[Stack]) {
@@ -13,9 +13,16 @@ pub fn carry_approvals(stack: &mut Stack, approved: &[Stack]) {
         (needed.in_stack.iter().collect(), needed.in_repository.iter().collect());
     let mut approvals: Vec<Approval> = Vec::new();
     // Under another policy, the same changes may have needed other approvers.
-    let has_own_approvers = stack.requirements.iter().any(|one| one.asked_by.is_some());
-    let had_same_approvers =
-        |source: &&Stack| !has_own_approvers || source.policy_digest == stack.policy_digest;
+    let own = Vec::from_iter(stack.requirements.iter().filter(|one| one.asked_by.is_some()));
+    let had_same_approvers = |source: &&Stack| {
+        let was_asked = |needed: &&Requirement| {
+            source
+                .requirements
+                .iter()
+                .any(|one| one.people == needed.people && one.count >= needed.count)
+        };
+        source.policy_digest == stack.policy_digest || own.iter().all(was_asked)
+    };
     for source in approved.iter().filter(|source| source.is_approved()).filter(had_same_approvers) {
         // People approved the approval code, so digests that do not produce that code are ignored.
         let Some(covered) = source

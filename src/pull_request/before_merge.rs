@@ -53,6 +53,14 @@ pub async fn add_to_report(
             bail!("{}", who_holds(std::slice::from_ref(name), &holder));
         }
     }
+    // A merge applies only what its diff affects, which may not undo all that was applied before.
+    let holds_a_lock = |entry: &Entry| own.iter().any(|number| entry.is_locked_by(*number));
+    ensure!(
+        !(is_left_to_merge
+            && report.takes_approvals()
+            && record.entries.values().any(holds_a_lock)),
+        "this pull request has been applied before its merge, so it cannot also change a stack's environment, `env` or `approval`, or the engine's program. Move that edit to another pull request"
+    );
     // Only the run that has planned knows the pull request's stacks.
     if repo.trust.change.is_some() {
         refuse_dropped_stacks(repo, &record, own)?;

@@ -1,15 +1,31 @@
-//! Which stacks' and environments' approvers a change needs. The default branch says so, and a stack
-//! keeps its approvers when the change renames it or moves it.
+//! Which rules and approvers a stack is under. The default branch says so, and a stack keeps them
+//! when the change renames it or moves it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Repo;
 use crate::policy::STACK_VANISHED;
 use crate::policy::approvers::Scoped;
+use crate::report;
 use crate::report::prose::code;
-use crate::report::{self, Requirement};
 
 impl Repo<'_> {
+    /// The other names by which a rule or a check selects the stack: its directory and its environment,
+    /// now and before the change, and those of each removed stack that it may be.
+    pub fn other_names_of(&self, name: &str, dir: &str) -> Vec<String> {
+        let former = self.trust.removed_stacks.former_names_of(name);
+        let mut others = [&[dir.to_owned()], former].concat();
+        let before = self.trust.change.iter().flat_map(|change| &change.before);
+        for name in former.iter().map(String::as_str).chain([name]) {
+            others.extend(self.stacks().environment_of(name));
+            for earlier in before.clone().filter(|one| one.stack_name() == name) {
+                others.push(earlier.dir.clone());
+                others.extend(self.config.environment_of(earlier, name));
+            }
+        }
+        others
+    }
+
     /// What asks for approval of any change to this stack, as in "the environment `prod`".
     pub fn guarding_any_change(&self, name: &str, dir: &str) -> Vec<String> {
         let scoped =
@@ -23,16 +39,12 @@ impl Repo<'_> {
         if stack.findings.iter().any(|finding| finding.rule == STACK_VANISHED) {
             stack.removed_stacks = self.trust.removed_stacks.names.clone();
         }
-        stack.requirements = self.requirements_for(stack);
-    }
-
-    pub fn requirements_for(&self, stack: &report::Stack) -> Vec<Requirement> {
         let scoped = self.scoped_approvals(&stack.name, &stack.dir, &stack.removed_stacks);
         let before = self.trust.change.iter().flat_map(|change| &change.before);
         let before = before.map(|one| (one.stack_name(), one.dir.as_str()));
         let removed =
             Vec::from_iter(before.filter(|(name, _)| stack.removed_stacks.contains(name)));
-        self.config.gate.approval.requirements(stack, &scoped, &removed)
+        stack.requirements = self.config.gate.approval.requirements(stack, &scoped, &removed);
     }
 
     fn scoped_approvals(&self, name: &str, dir: &str, other_names: &[String]) -> Vec<Scoped<'_>> {

@@ -1,5 +1,7 @@
 //! Takes the policy from a trusted commit, and finds what the code under review changes about it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::base::BaseChanges;
@@ -30,8 +32,8 @@ pub struct Trust {
     /// The change adds the first configuration, and touches nothing that a plan could use.
     pub only_adopts: bool,
     pub change: Option<Change>,
-    /// How the change alters the login or the program of an existing stack, as in "moves `app` from …".
-    pub edits_of_how_stacks_run: Vec<String>,
+    /// The stacks to which the change may give another login, program or approvers.
+    pub run_otherwise: BTreeSet<String>,
     pub removed_stacks: RemovedStacks,
     pub base_changes: Option<BaseChanges>,
     /// Why the checkout is not the code that the pull request would merge.
@@ -148,7 +150,7 @@ fn from_commit(
             && change.paths.iter().all(|path| is_unused_by_plans(path));
         let moves = (!trust.only_adopts).then(|| moved_stacks::finding(&change, old, &own));
         trust.findings.extend(moves.flatten());
-        trust.edits_of_how_stacks_run = moved_stacks::edits_of_how_stacks_run(&change, old, &own);
+        trust.run_otherwise = moved_stacks::run_otherwise(&change, old, &own);
         trust.change = Some(change);
         trust.findings.extend(policy_change);
         trust.findings.extend(trust.removed_stacks.finding(&own, is_first_config));

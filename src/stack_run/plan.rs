@@ -1,6 +1,6 @@
 //! Plans one stack to a saved file, compares the plan with the state, and keeps it in a bundle.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::prepare::PreparedStack;
 use super::reporter::Reporter;
@@ -91,7 +91,7 @@ impl Planner<'_> {
         let is_under_review = self.origin.as_ref().is_some_and(|origin| !origin.recovery);
         if is_under_review && self.repo.config.gate.applies_before_merge() {
             let (plan, state_address) = (Some(bundle.id()), bundle.manifest.state_address.clone());
-            let is_left_to_merge = !self.repo.trust.edits_of_how_stacks_run.is_empty();
+            let is_left_to_merge = !self.repo.trust.run_otherwise.is_empty();
             bundle.report.before_merge = Some(BeforeMerge {
                 plan,
                 state_address,
@@ -150,6 +150,14 @@ impl Planner<'_> {
         reporter.state_findings.extend(self.not_planned.iter().cloned());
         reporter.state_findings.extend(self.other_workspaces(stack, prepared).await?);
         let entry = self.checks.entry(&observed)?.unwrap_or_default();
+        let own = self.origin.as_ref().and_then(|origin| origin.pull_request);
+        if let Some(holder) = own.and(entry.locked_against(own))
+            && !self.repo.config.gate.applies_before_merge()
+        {
+            bail!(
+                "pull request {holder} was applied before its merge, and still holds the lock on this stack. Merge it, or run `plangate unlock --pr {holder}`. Then plan again"
+            );
+        }
         let mut report =
             reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?;
         report.diagnostics.extend(new_plan.warnings);

@@ -91,10 +91,7 @@ impl<'a> Reporter<'a> {
             Ok(found) => outside.extend(found),
             Err(error) => review.stack.diagnostics.push(Diagnostic::from(&error)),
         }
-        let former_names = trust.removed_stacks.former_names_of(&self.name);
-        let mut other_names = [std::slice::from_ref(&self.dir), former_names].concat();
-        let names = former_names.iter().chain([&self.name]);
-        other_names.extend(names.filter_map(|name| self.repo.stacks().environment_of(name)));
+        let other_names = self.repo.other_names_of(&self.name, &self.dir);
         let names = [std::slice::from_ref(&self.name), &other_names].concat();
         let checked = match known {
             Some(known) => Ok(known),

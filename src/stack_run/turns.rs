@@ -91,8 +91,11 @@ impl<'r> Turns<'r> {
     ) {
         let renamed = (!self.repo.trust.removed_stacks.keeps(&stack.name))
             .then_some("It may be a removed stack under another name.");
-        let objections =
-            Vec::from_iter(findings.iter().map(|one| one.message.as_str()).chain(renamed));
+        let edited = (self.repo.trust.run_otherwise.contains(&stack.name))
+            .then_some("The pull request changes its environment, `env`, `approval` or engine.");
+        let objections = Vec::from_iter(
+            findings.iter().map(|one| one.message.as_str()).chain(renamed.or(edited)),
+        );
         if !objections.is_empty() {
             let summary = format!(
                 "This stack needs outputs that do not exist yet, and it cannot wait for them, because it must be planned before the merge. Add the outputs in a pull request of their own first. {}",

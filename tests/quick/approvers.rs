@@ -185,6 +185,22 @@ checks: [{{id: scan, run: [missing], stacks: [porduction]}}]"
 }
 
 #[test]
+fn a_stack_stays_under_a_rule_for_its_former_environment_or_directory() {
+    for (selector, dir, environment) in [("prod", "db", "dev"), ("db", "data", "prod")] {
+        let config = |dir: &str, environment: &str| {
+            format!(
+                "stacks: [{{dir: web}}, {{name: main, dir: {dir}, environment: {environment}}}]
+policy: {{rules: [{{id: keep, effect: deny, actions: [destroy], stacks: [{selector}]}}]}}"
+            )
+        };
+        let review = with_files(&[(".plangate.yml", &config("db", "prod"))]);
+        std::fs::rename(review.sandbox.repo.join("db"), review.sandbox.repo.join(dir)).unwrap();
+        review.sandbox.configure(config(dir, environment));
+        destroy_in(&review, dir).exits(3).says("denied [keep]");
+    }
+}
+
+#[test]
 fn an_environment_can_ask_for_approval_of_any_change() {
     let review = Review::under(
         "stacks: [{dir: ., environment: prod}]\nenvironments: {prod: {approval: {any-change: true, count: 2}}}",

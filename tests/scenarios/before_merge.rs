@@ -1,11 +1,12 @@
 //! Applying a pull request before its merge.
 
 mod conditions;
+mod dependents;
 mod locks;
 mod workflows;
 
 use crate::on_both_engines;
-use crate::support::hcl::{adds, remote_state};
+use crate::support::hcl::adds;
 use crate::support::pipeline::{Merge, Pipeline};
 use crate::support::{Run, assert_contains};
 
@@ -178,56 +179,6 @@ fn environments_are_applied_by_name_and_in_order_and_all_are_locked_from_the_sta
 }
 
 #[test]
-fn a_dependent_is_planned_again_before_the_merge_or_follows_after_it() {
-    let pipeline = pipeline("tofu", "");
-    let reads = |output: &str| {
-        remote_state(&pipeline.sandbox.outside("db.state"), "")
-            + &format!("resource \"terraform_data\" \"r\" {{ input = local.db.{output} }}")
-    };
-    pipeline.add_stack("db", "output \"host\" { value = \"first\" }");
-    pipeline.add_stack("touched", &reads("host"));
-    pipeline.add_stack("untouched", &reads("host"));
-    let outputs = "output \"host\" { value = \"second\" }\noutput \"port\" { value = \"five\" }";
-    pipeline.open(1, &[("db/main.tf", outputs), ("touched/main.tf", &reads("port"))]).exits(0);
-    pipeline.review(1, "maintainer");
-    pipeline.order(1, "/plangate apply").exits(4).says("so plan it again");
-    assert_status(&pipeline, 1, "failure: Stale plan");
-    pipeline.replan(1, "/plangate plan").exits(0);
-    pipeline.order(1, "/plangate apply").exits(0);
-    assert_status(&pipeline, 1, "success");
-    assert!(pipeline.sandbox.read("../touched.state").contains("five"));
-    pipeline
-        .apply(&pipeline.merge(1, Merge::Squash))
-        .exits(0)
-        .says("a new plan waits")
-        .says("untouched: 0 to add, 1 to change");
-}
-
-#[test]
-fn a_dependent_without_changes_is_not_green_once_the_output_that_it_reads_is_new() {
-    let pipeline = pipeline("tofu", "");
-    let host = |name: &str| format!("output \"host\" {{ value = \"{name}\" }}");
-    pipeline.add_stack("db", &host("first"));
-    let reads = remote_state(&pipeline.sandbox.outside("db.state"), "");
-    pipeline.add_stack(
-        "reader",
-        &(reads + "resource \"terraform_data\" \"r\" { input = local.db.host }"),
-    );
-    for (file, code, command) in
-        [("reader/more.tf", adds("more"), "reader"), ("db/main.tf", host("second"), "db")]
-    {
-        pipeline.open(1, &[(file, &code)]).exits(0);
-        pipeline.review(1, "maintainer");
-        // The record has its times in whole seconds.
-        std::thread::sleep(std::time::Duration::from_secs(1));
-        pipeline.order(1, &format!("/plangate apply {command}")).exits(0);
-    }
-    assert_status(&pipeline, 1, "failure: Stale plan");
-    assert_contains(&pipeline.comment(1, "plangate"), &["`db` has been applied with new outputs"]);
-    pipeline.apply(&pipeline.merge(1, Merge::Squash)).says("a new plan waits");
-}
-
-#[test]
 fn a_change_to_how_a_stack_is_run_is_applied_by_its_merge() {
     let config =
         |size| format!("{BEFORE_MERGE}\nstacks: [{{dir: app, env: {{TF_VAR_size: {size}}}}}]");
@@ -237,8 +188,26 @@ fn a_change_to_how_a_stack_is_run_is_applied_by_its_merge() {
     pipeline.approve(1);
     assert_status(&pipeline, 1, "success");
     assert_contains(&pipeline.comment(1, "plangate"), &["its plans are applied after the merge"]);
+    pipeline.open(1, &[("app/more.tf", &adds("more"))]).exits(3);
+    assert_status(&pipeline, 1, "failure");
+    pipeline.approve(1);
     pipeline.apply(&pipeline.merge(1, Merge::Squash)).exits(0);
     assert!(pipeline.state().contains("large"));
+}
+
+#[test]
+fn a_rename_gets_no_other_login_before_the_merge_and_an_applied_pull_request_gets_none_at_all() {
+    let config =
+        |more| format!("{BEFORE_MERGE}\nstacks: [{{dir: app, {more}env: {{AWS_PROFILE: admin}}}}]");
+    let pipeline = pipeline("tofu", "stacks: [{dir: app}]");
+    pipeline.open(2, &[(".plangate.yml", &config("name: other, ")), ("app/a.tf", &logged("a"))]);
+    pipeline.approve(2);
+    pipeline.review(2, "maintainer");
+    pipeline.order(2, "/plangate apply").exits(1).says("only the default branch may decide");
+
+    open_reviewed(&pipeline, 1, "first");
+    pipeline.order(1, "/plangate apply").exits(0);
+    pipeline.open(1, &[(".plangate.yml", &config(""))]).exits(1).says("Move that edit");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The team's checks with a real scanner, and from the plan to the apply.
 
+use serde_json::{Value, json};
+
 use crate::support::hcl::adds;
 use crate::support::moto::Moto;
 use crate::support::pipeline::{Merge, Pipeline};
@@ -57,4 +59,25 @@ fn an_apply_asks_for_what_the_check_found_in_the_plan_and_does_not_run_it_again(
     pipeline.says(1, "maintainer", &approval);
     pipeline.apply(&merge).exits(0);
     assert!(pipeline.state().contains("terraform_data"));
+}
+
+#[test]
+fn a_new_plan_is_applied_only_if_the_check_finds_nothing_new_in_it() {
+    let config = "apply: {on-stale: replan}\nchecks: [{id: scan, run: [sh, -c, cat $HOME/result]}]";
+    let pipeline = Pipeline::new("tofu", config, &adds("old"));
+    let finds = |rules: &[&str]| {
+        let results = Vec::from_iter(rules.iter().map(|rule| json!({"ruleId": rule})));
+        pipeline.sandbox.write("../result", json!({"runs": [{"results": results}]}).to_string());
+    };
+    finds(&["MILD"]);
+    pipeline.open(1, &[("app/new.tf", &adds("new"))]).exits(3);
+    pipeline.approve(1);
+    let merge = pipeline.merge(1, Merge::Squash);
+    let mut state: Value = serde_json::from_str(&pipeline.state()).unwrap();
+    state["serial"] = json!(9);
+    pipeline.sandbox.write("../state", state.to_string());
+    finds(&["MILD", "PUBLIC"]);
+    pipeline.apply(&merge).exits(3).says("needs approval [scan]");
+    finds(&["MILD"]);
+    pipeline.apply(&merge).exits(0);
 }

@@ -169,9 +169,37 @@ fn a_late_run_undoes_nothing_and_a_failed_apply_is_not_repeated() {
     pipeline.open(4, &[("app/4.tf", &adds("four"))]).exits(0);
     let third = pipeline.enqueue(3, None);
     let fourth = pipeline.enqueue(4, Some(&third));
-    [&third, &fourth].iter().for_each(|group| _ = pipeline.plan("merge_group", group).exits(0));
+    pipeline.plan("merge_group", &third).exits(0);
+    // Two plans of the same code can be the same file if their times are equal, and then count as one.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    pipeline.plan("merge_group", &fourth).exits(0);
     pipeline.sandbox.write("../broken", "");
     pipeline.apply(&pipeline.dequeue(&[&third])).exits(6).says("the apply failed");
     pipeline.apply(&pipeline.dequeue(&[&fourth])).exits(1).says("would repeat its changes");
     assert!(pipeline.state().contains("\"four\""));
+}
+
+#[test]
+fn a_policy_change_ahead_in_the_queue_voids_an_approval_only_if_it_asks_for_other_approvers() {
+    let config = |who: &str, more: &str| {
+        format!(
+            "apply: {{}}\npolicy: {{defaults: {{destroy: {{approval: {{from: [{who}]}}}}{more}}}}}"
+        )
+    };
+    for (changed, code) in [(config("maintainer", ", forget: deny"), 0), (config("dba", ""), 3)] {
+        let old = "resource \"terraform_data\" \"old\" {}";
+        let pipeline = Pipeline::new("tofu", &config("maintainer", ""), old);
+        for (number, file) in [(1, (".plangate.yml", &*changed)), (2, ("app/main.tf", ""))] {
+            pipeline.open(number, &[file]).exits(3);
+            pipeline.approve(number);
+        }
+        let first = pipeline.enqueue(1, None);
+        let second = pipeline.enqueue(2, Some(&first));
+        for group in [&first, &second] {
+            pipeline.plan("merge_group", group).exits(0);
+        }
+        pipeline.apply(&pipeline.dequeue(&[&first])).exits(0);
+        let run = pipeline.apply(&pipeline.dequeue(&[&second])).exits(code);
+        run.says(if code == 0 { "plangate: applied" } else { "1 approval from `dba`" });
+    }
 }

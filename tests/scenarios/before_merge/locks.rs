@@ -256,3 +256,12 @@ fn a_merge_group_passes_only_with_the_locks_of_its_own_pull_requests() {
     pipeline.plan("merge_group", &ahead).exits(3);
     pipeline.plan("merge_group", &behind).exits(0);
 }
+
+#[test]
+fn a_lock_still_blocks_after_a_switch_to_applying_after_the_merge() {
+    let pipeline = locked("");
+    pipeline.commit(2, &[(".plangate.yml", "apply: {}")]);
+    pipeline.merge(2, Merge::Squash);
+    pipeline.open(3, &[("app/second.tf", &adds("b"))]).exits(1).says("`plangate unlock --pr 1`");
+    pipeline.plan_again(1).exits(0);
+}
