@@ -53,6 +53,23 @@ fn a_version_1_record_is_shown_in_every_format() {
 }
 
 #[test]
+fn a_version_1_entry_keeps_its_lock_and_its_apply_before_the_merge() {
+    let (sandbox, sample) =
+        (repository(), project("tests/fixtures/stored/v1-record/locked-entry.json"));
+    let stored = std::fs::read_to_string(sample).unwrap();
+    push_record(&sandbox, |sandbox| {
+        sandbox.write("../record/stacks/623c60e9bc5936ce6a94f03f454614b3.json", &stored);
+    });
+    let stored: serde_json::Value = serde_json::from_str(&stored).unwrap();
+    let shown = sandbox.plangate("status --stack app --format json").json()["stacks"][0].take();
+    assert_eq!(shown["standing"], "locked");
+    assert_eq!([&shown["lock"], &shown["last_attempt"]], [&stored["lock"], &stored["attempts"][1]]);
+    sandbox.git(&["config", "user.name", "On Call"]);
+    sandbox.plangate("unlock --pr 9").exits(0).says("Unlocked `app`");
+    sandbox.plangate("status --stack app").says("has changes that were never merged");
+}
+
+#[test]
 fn a_record_that_cannot_be_used_says_why_and_what_to_do() {
     let entry = "../record/stacks/00000000000000000000000000000000.json";
     let option = r#"{"stack": "a", "workspace": "", "state": {"serial": 1, "lineage": ""}, "attempts": [{"id": "", "outcome": "applied", "commit": "--help", "time": "2026-01-01T00:00:00Z"}]}"#;
