@@ -40,6 +40,7 @@ class GitHub(HTTPServer):
         self.answers = {
             f"GET /repos/{REPOSITORY}/pulls/1": pull,
             f"GET /repos/{REPOSITORY}/issues/1/comments": [comment],
+            f"GET /repos/{REPOSITORY}/pulls/1/reviews": [],
             f"PATCH /repos/{REPOSITORY}/issues/comments/1": comment,
             f"GET /repos/{REPOSITORY}/commits/{head}/statuses": [],
             f"POST /repos/{REPOSITORY}/statuses/{head}": {},
