@@ -19,6 +19,7 @@ mod diff;
 mod digest;
 mod freshness;
 mod harm;
+mod json;
 mod order;
 mod paths;
 mod pattern;

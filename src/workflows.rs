@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::json::list;
+
 #[derive(Default)]
 pub struct Workflows {
     apply_steps: Vec<Selection>,
@@ -35,10 +37,6 @@ pub fn is_plangate_step(step: &Value) -> bool {
 /// Whether a job's condition takes `/plangate apply` only from a merged pull request.
 pub fn takes_only_merged(condition: &str) -> bool {
     condition.contains("merged_at && startsWith(github.event.comment.body, '/plangate apply')")
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 impl Workflows {

@@ -1,7 +1,7 @@
 //! Finds the reviewed plans of merged pull requests, and applies them.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::OnceCell;
 
 use super::approval_source::ApprovalSource;
 use super::decide::Source;
@@ -85,14 +85,7 @@ impl AfterMerge<'_> {
         {
             merge_queue::await_turn(job, &repo, before).await?;
         }
-        let comments = job.client.comments(pull.number).await?;
-        let approvals = ApprovalSource::Comments {
-            client: &job.client,
-            pull,
-            answers: Mutex::default(),
-            comments: &comments,
-            codes: plans.approval_codes.clone(),
-        };
+        let approvals = ApprovalSource::on_pull_request(&job.client, pull, &plans).await?;
         let planned = match earlier.filter(|_| before_push.is_some()) {
             Some(earlier) => Some([earlier, &artifact.report()?.stacks].concat()),
             None => None,

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use tokio::sync::{Mutex, OnceCell};
 
+use super::saved_plans::SavedPlans;
 use crate::bundle::Bundle;
 use crate::github::{Client, Comment, PullRequest};
 use crate::policy::approval::{self, Vote};
@@ -24,7 +25,7 @@ pub enum ApprovalSource<'a> {
         pull: &'a PullRequest,
         /// The stacks share these, so that a hundred stacks cost no more requests than one.
         answers: Mutex<Answers>,
-        comments: &'a [Comment],
+        comments: Vec<Comment>,
         /// The approval codes of the plan run's report.
         codes: BTreeSet<String>,
     },
@@ -34,7 +35,17 @@ pub enum ApprovalSource<'a> {
     Fingerprint { client: &'a Client, votes: Vec<Vote>, answers: Mutex<Answers> },
 }
 
-impl ApprovalSource<'_> {
+impl<'a> ApprovalSource<'a> {
+    /// The comments and the reviews of the pull request for which `plans` were made.
+    pub async fn on_pull_request(
+        client: &'a Client,
+        pull: &'a PullRequest,
+        plans: &SavedPlans,
+    ) -> Result<Self> {
+        let (comments, codes) = (client.comments(pull.number).await?, plans.approval_codes.clone());
+        Ok(Self::Comments { client, pull, answers: Mutex::default(), comments, codes })
+    }
+
     /// `stack` was derived just now from the plan in `bundle`.
     pub async fn count(
         &self,

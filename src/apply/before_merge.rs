@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use tokio::sync::Mutex;
 
 use super::approval_source::ApprovalSource;
 use super::decide::Source;
@@ -229,14 +228,7 @@ async fn apply(run: &ApplyJob<'_>, prepared: &Prepared<'_>, event: &CommentEvent
     recorder.asked_by = Some(by.clone());
     recorder.to_lock = repo.stacks().all()?;
     recorder.to_lock.retain(|stack| stacks_with_work.contains(&stack.name));
-    let comments = job.client.comments(pull.number).await?;
-    let approvals = ApprovalSource::Comments {
-        client: &job.client,
-        pull,
-        answers: Mutex::default(),
-        comments: &comments,
-        codes: plans.approval_codes.clone(),
-    };
+    let approvals = ApprovalSource::on_pull_request(&job.client, pull, &plans).await?;
     let (mut report, if_the_job_fails) = run.apply(&recorder, &plans, approvals, false).await?;
     recorder.conclude(&mut report).await;
     report.origin = Some(Origin { run_url: job.workflow.run_url.clone(), ..origin });

@@ -3,14 +3,13 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::json::list;
 use crate::report::Cost;
 
 pub fn cost(output: &Value) -> Result<Cost> {
-    let projects = output["projects"].as_array().map_or(&[][..], Vec::as_slice);
+    let projects = list(&output["projects"]);
     // Infracost exits with 0 and a total of zero when it cannot read a project.
-    let has_errors = |project: &Value| {
-        project["metadata"]["errors"].as_array().is_some_and(|all| !all.is_empty())
-    };
+    let has_errors = |project: &Value| !list(&project["metadata"]["errors"]).is_empty();
     ensure!(
         !projects.is_empty() && !projects.iter().any(has_errors),
         "Infracost could not estimate the plan. Run the command by hand to see why"

@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::json::list;
+
 /// One result. Its texts may quote secrets.
 pub struct Alert {
     pub rule: String,
@@ -22,10 +24,6 @@ pub struct Place {
 
 fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 pub fn alerts(log: &Value) -> Result<Vec<Alert>> {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::client::segment;
 use super::exchange::{Refusal, Request};
 use super::{Client, PullRequest, ReviewState, State, Status};
+use crate::json::list;
 
 const REVIEWS: &str = "query($owner: String!, $name: String!, $number: Int!) { repository(owner: $owner, name: $name) { \
     pullRequest(number: $number) { reviewDecision \
@@ -50,10 +51,6 @@ struct DismissedReview {
     review_id: u64,
     /// What it was before it was dismissed.
     state: ReviewState,
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 impl Client {

@@ -81,8 +81,8 @@ pub struct Stack {
     pub follow_up: Option<FollowUp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before_merge: Option<BeforeMerge>,
-    /// The `-replace` and `-target` flags that a comment has asked for. For a recovery plan, also the
-    /// workflow's flags that leave changes out.
+    /// The `-replace` and `-target` flags that a comment has asked for. For a recovery plan, and with
+    /// `apply.when: before-merge`, also the workflow's flags that leave changes out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
 }
@@ -103,7 +103,7 @@ pub struct BeforeMerge {
     pub state_address: Option<String>,
     /// The pull request changes how a stack is run, so only its merge may apply it.
     pub is_left_to_merge: bool,
-    /// Only a published report has the other two.
+    /// Only a published report has `is_applied` and `locked_by`.
     pub is_applied: bool,
     /// The other pull request that holds the stack's lock.
     pub locked_by: Option<u64>,

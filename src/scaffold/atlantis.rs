@@ -5,15 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::layout::{Entry, Layout};
+use crate::json::list;
 use crate::paths::{self, DEFAULT_WORKSPACE, joined};
 use crate::report::prose::{code, listed, plural};
 use crate::version::is_version;
 
 pub const NAMES: [&str; 2] = ["atlantis.yaml", "atlantis.yml"];
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
 
 fn texts(value: &Value) -> impl Iterator<Item = &str> {
     list(value).iter().filter_map(Value::as_str)

@@ -162,8 +162,10 @@ impl Planner<'_> {
             reporter.evaluate_plan(&plan, new_plan.plan_mode, &new_plan.engine_messages).await?;
         report.diagnostics.extend(new_plan.warnings);
         report.flags = self.flags_for(stack).to_vec();
-        // A recovery plan that leaves changes out must settle nothing, whoever has given the flag.
-        if self.origin.as_ref().is_some_and(|origin| origin.recovery) {
+        // A recovery plan or an apply before the merge claims that the stack is up to date, which a plan
+        // that leaves changes out cannot show, whoever has given the flag.
+        let is_before_merge = self.repo.config.gate.applies_before_merge();
+        if self.origin.as_ref().is_some_and(|origin| origin.recovery || is_before_merge) {
             let narrowing = workdir.arguments.all().filter(|flag| report::narrows_the_plan(flag));
             report.flags.extend(narrowing.filter(|flag| !self.flags_for(stack).contains(flag)));
         }

@@ -68,6 +68,9 @@ fn a_targeted_plan_never_turns_the_status_green() {
     let pipeline = pipeline("tofu", "");
     pipeline.open(1, &both).exits(0);
     pipeline.review(1, "maintainer");
+    let by_workflow = [("engine-args", "-target=terraform_data.absent")];
+    pipeline.action("pull_request", &pipeline.github.pull_request_event(1), &by_workflow);
+    assert_status(&pipeline, 1, "failure: Blocked, a targeted plan");
     pipeline.replan(1, "/plangate plan app -target=terraform_data.two").exits(0);
     assert_contains(&pipeline.comment(1, "plangate"), &["does not turn the status green"]);
     pipeline.order(1, "/plangate apply").exits(0);
